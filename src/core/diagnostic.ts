@@ -1,0 +1,83 @@
+/** A file as it was read, without a byte-order mark. `path` is what the user is shown. */
+export interface SourceFile {
+  readonly path: string;
+  readonly text: string;
+  /** For text that a template gave: where the character at this offset was written. */
+  readonly origin?: ((offset: number) => Span | undefined) | undefined;
+}
+
+/** Half-open offsets into `file.text`, in UTF-16 units. */
+export interface Span {
+  readonly file: SourceFile;
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface Diagnostic {
+  /** Stable, in kebab case: scripts may match on it. */
+  readonly code: string;
+  readonly message: string;
+  /** The next step for the user. */
+  readonly help: string;
+  readonly span?: Span | undefined;
+  /** An error when absent. */
+  readonly severity?: "error" | "warning";
+  readonly model?: string;
+}
+
+/** A mistake that the user can mend. Any other exception is a bug in ingot. */
+export class IngotError extends Error {
+  readonly diagnostics: readonly Diagnostic[];
+  /** "usage" is bad arguments or configuration (exit 2); "failure" is a refusal or failed work (exit 1). */
+  readonly kind: "usage" | "failure";
+
+  constructor(diagnostics: readonly Diagnostic[], kind: "usage" | "failure" = "failure") {
+    super(diagnostics.map((diagnostic) => diagnostic.message).join("\n"));
+    this.name = "IngotError";
+    this.diagnostics = diagnostics;
+    this.kind = kind;
+  }
+}
+
+export const failure = (diagnostic: Diagnostic): IngotError => new IngotError([diagnostic]);
+export const usageError = (diagnostic: Diagnostic): IngotError => new IngotError([diagnostic], "usage");
+export const warning = (diagnostic: Diagnostic): Diagnostic => ({ ...diagnostic, severity: "warning" });
+export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity !== "warning";
+export const hasCode = (error: unknown, code: string): error is IngotError =>
+  error instanceof IngotError && error.diagnostics.some((diagnostic) => diagnostic.code === code);
+
+/** The place of nodes that ingot made itself. */
+export const nowhere: Span = { file: { path: "", text: "" }, start: 0, end: 0 };
+
+export const wholeFile = (path: string, text: string): Span => ({ file: { path, text }, start: 0, end: text.length });
+export const textOf = (span: Span): string => span.file.text.slice(span.start, span.end);
+
+export interface Location {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+  readonly lineText: string;
+}
+
+/** Lines and columns count characters from 1. */
+export function locate(span: Span): Location {
+  const written = span.file.origin?.(span.start);
+  if (written) return locate(written);
+  const { path, text } = span.file;
+  const linesBefore = text.slice(0, span.start).split("\n");
+  const prefix = linesBefore.at(-1) ?? "";
+  const [rest = ""] = text.slice(span.start).split("\n", 1);
+  return { file: path, line: linesBefore.length, column: [...prefix].length + 1, lineText: (prefix + rest).trimEnd() };
+}
+
+/** `file:line:column`. */
+export function placeOf(span: Span): string {
+  const { file, line, column } = locate(span);
+  return `${file}:${line}:${column}`;
+}
+
+/** For what the types cannot prove present. */
+export function present<T>(value: T | undefined, what = "value"): T {
+  if (value === undefined) throw new Error(`Internal error: a ${what} is missing.`);
+  return value;
+}

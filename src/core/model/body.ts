@@ -1,0 +1,43 @@
+import type { Diagnostic, Span } from "../diagnostic.js";
+import type { TableName } from "../relation.js";
+import type { TableInfo, TextResult } from "../result.js";
+import type { Instant, Window } from "../time.js";
+
+/** What a template may ask of the run that renders it. */
+export interface RenderContext {
+  /** The table exists and this run adds to it. */
+  readonly incremental: boolean;
+  /** Set by `verify` and `explain`: give the query for all of history, whatever interval the run was given. */
+  readonly wholeHistory?: boolean | undefined;
+  readonly fullRefresh: boolean;
+  readonly startedAt: Instant;
+  /** The batch being written, for a microbatch model. */
+  readonly batch?: Window | undefined;
+  /** Set by `explain`: the model's own interval modifiers move `batch`. */
+  readonly modifiesInterval?: boolean | undefined;
+  /** Runs a statement of the model dialect on the target. */
+  query(sql: string): Promise<TextResult>;
+  describe(table: TableName): Promise<TableInfo | undefined>;
+  warn(diagnostic: Diagnostic): void;
+}
+
+export interface Rendered {
+  /** It names tables directly, with ephemeral models already inlined. */
+  readonly sql: Span;
+  /** Statements to run before and after the write. They are asked for only then, since rendering them may run queries. */
+  readonly hooks?: ((when: "before" | "after", context: RenderContext) => Promise<readonly string[]>) | undefined;
+  /** Statements that cannot run inside a transaction. */
+  readonly afterCommit?: ((context: RenderContext) => Promise<readonly string[]>) | undefined;
+  /** What a `time-interval` write replaces: two timestamps, both included. */
+  readonly interval?: { readonly low: string; readonly high: string } | undefined;
+}
+
+/** SQL that is known only when it is about to run. */
+export interface Template {
+  readonly kind: "template";
+  /** Names of models, seeds and sources. */
+  readonly dependsOn: readonly string[];
+  render(context: RenderContext): Promise<Rendered>;
+}
+
+export type Body = { readonly kind: "sql"; readonly sql: Span } | Template;

@@ -1,0 +1,155 @@
+/** What every project format is read into. A name is an address without its `smelt.` or `ingot.` prefix. */
+import type { Diagnostic, Span } from "../diagnostic.js";
+import type { Interval } from "../interval.js";
+import type { FileSet, TableName } from "../relation.js";
+import type { Clock, Window } from "../time.js";
+import type { Check, UnitTest } from "./assertions.js";
+import type { Body, RenderContext, Rendered } from "./body.js";
+import type { Derivation } from "./derivation.js";
+import type { Load } from "./load.js";
+import type { Target } from "./target.js";
+
+export interface ColumnSpec {
+  readonly name: string;
+  readonly span: Span;
+  /** As written; the binder reads it. */
+  readonly type?: string | undefined;
+  readonly description?: string | undefined;
+  /** Of a table that has no query. */
+  readonly primaryKey?: boolean | undefined;
+  /** SQL for the rows that were stored before the column existed. */
+  readonly default?: string | undefined;
+  readonly backfill?: string | undefined;
+}
+
+interface Described {
+  readonly name: string;
+  readonly table: TableName;
+  /** Set where an environment or a test stores the node elsewhere: the table that SQL knows it by. */
+  readonly usualTable?: TableName | undefined;
+  /** Where it is declared. */
+  readonly span: Span;
+  readonly description?: string | undefined;
+  readonly owner?: string | undefined;
+  readonly tags: readonly string[];
+  readonly columns: readonly ColumnSpec[];
+  /** `span` is the declaration, for a clock column that turns out not to exist. */
+  readonly clock?: (Clock & { readonly span: Span }) | undefined;
+}
+
+export type Waiver = "window-functions" | "having" | "limit" | "subqueries" | "nondeterministic" | "distinct";
+
+/** What the user tells ingot to take on trust, or to read whole. */
+export interface Assumptions {
+  /** Rows that share `key` share the partition of `column`. */
+  readonly determines: readonly { readonly key: string; readonly column: string; readonly span: Span }[];
+  readonly waivers: readonly Waiver[];
+  /** Columns that may differ between runs. */
+  readonly plausibleColumns: readonly string[];
+  /** Inputs that are read whole although they have a clock. */
+  readonly fullScan: readonly string[];
+  /** Inputs without a clock whose changes dirty nothing. */
+  readonly ignoreChanges: readonly string[];
+}
+
+export const noAssumptions: Assumptions = {
+  determines: [],
+  waivers: [],
+  plausibleColumns: [],
+  fullScan: [],
+  ignoreChanges: [],
+};
+
+export type Strategy =
+  | { readonly kind: "view" | "ephemeral" | "table" | "partition" }
+  /** With `bestEffort`, what cannot be folded is rebuilt whole and not refused, and joins come after the fold. */
+  | { readonly kind: "key"; readonly uniqueKey?: readonly string[] | undefined; readonly bestEffort?: boolean }
+  | Load;
+
+export interface Model extends Described {
+  readonly kind: "model";
+  readonly body: Body;
+  readonly strategy: Strategy;
+  readonly derivation?: Derivation | undefined;
+  readonly assumptions: Assumptions;
+  /** The query must give exactly `columns`, with their types. The table has them in that order. */
+  readonly contract?: boolean | undefined;
+  /** Rebuild the table when its columns change, instead of altering it. */
+  readonly rebuildOnSchemaChange?: boolean | undefined;
+  /** Warn when a derived reach is longer. */
+  readonly horizonCeiling?: Interval | undefined;
+}
+
+export interface Source extends Described {
+  readonly kind: "source";
+  /** Read in place where the target can; elsewhere `copy` puts the rows in `table`. */
+  readonly files?: Omit<FileSet, "columns"> | undefined;
+  readonly appendOnly: boolean;
+  /** Only partitions this close to the newest one of the previous run can change. */
+  readonly changesWithin?: Interval | undefined;
+  /** Rows that share the key lie within this long of each other. */
+  readonly keyRecurrence?: { readonly key: readonly string[]; readonly window: Interval } | undefined;
+}
+
+export interface Seed extends Described {
+  readonly kind: "seed";
+  /** Absolute. */
+  readonly path: string;
+  /** Whose rules give the types of undeclared columns. */
+  readonly inference: "native" | "dbt";
+  /** The name of each column, from the one in the file. */
+  readonly rename?: ((name: string) => string) | undefined;
+  readonly hooks?: Rendered["hooks"];
+  readonly delimiter?: string | undefined;
+  readonly ephemeral: boolean;
+}
+
+export type ProjectNode = Model | Source | Seed;
+
+export interface FunctionParam {
+  readonly name: string;
+  /** As written, such as `Expr<Numeric>` or `TableExpr`. */
+  readonly type?: string | undefined;
+  readonly default?: Span | undefined;
+}
+
+/** A `smelt.define`. Calls are inlined. */
+export interface SqlFunction {
+  readonly name: string;
+  readonly span: Span;
+  readonly params: readonly FunctionParam[];
+  /** What stands between the parentheses after AS. */
+  readonly body: Span;
+}
+
+/** A model or seed of a run. It has a status once it is finished. */
+export interface NodeRun {
+  readonly name: string;
+  readonly status?: string;
+  readonly seconds?: number;
+}
+
+/** A project as it is for one target. */
+export interface Project {
+  readonly format: "native" | "dbt" | "bruin" | "profiles";
+  readonly name: string;
+  /** Absolute. */
+  readonly root: string;
+  readonly target: Target;
+  readonly nodes: readonly ProjectNode[];
+  readonly functions: readonly SqlFunction[];
+  readonly checks: readonly Check[];
+  readonly tests: readonly UnitTest[];
+  readonly vars: Readonly<Record<string, string>>;
+  /** Statements to run before and after the models of a run. */
+  readonly hooks?:
+    | ((when: "start" | "end", context: RenderContext, nodes: readonly NodeRun[]) => Promise<readonly string[]>)
+    | undefined;
+  /** Texts that templates can print and that differ on every run: its id and its time. */
+  readonly runStamps?: readonly string[] | undefined;
+  /** The window that the templates were read for, in a format whose every model sees it. */
+  readonly window?: Window | undefined;
+  /** How many models to work on at once, where the project says so. */
+  readonly jobs?: number | undefined;
+  readonly warnings: readonly Diagnostic[];
+}

@@ -1,0 +1,27 @@
+import type { Span } from "../diagnostic.js";
+import type { Instant, Window } from "../time.js";
+import type { Tokenize } from "../token.js";
+import type { SqlContent } from "./declaration.js";
+
+export interface ReadOptions {
+  /** Absolute. */
+  readonly root: string;
+  readonly target?: string | undefined;
+  /** Replaces the database file of a DuckDB target. */
+  readonly database?: string | undefined;
+  /** Each `--var` or `--vars` as it was typed; the format says what it means. */
+  readonly vars: readonly string[];
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly startedAt: Instant;
+  readonly fullRefresh: boolean;
+  /** The window of the command, which a Bruin project takes for its interval. */
+  readonly window?: Window | undefined;
+  /** Bruin's `--start-date`, `--end-date` and `--apply-interval-modifiers`; Profiles' `--begin_time` and `--end_time`. */
+  readonly interval?: { readonly start?: string | undefined; readonly end?: string | undefined } | undefined;
+  readonly applyIntervalModifiers?: boolean | undefined;
+  /** dbt's `--profiles-dir`. */
+  readonly profilesDir?: string | undefined;
+  classify(sql: Span): Promise<SqlContent>;
+  readonly tokenize: Tokenize;
+  isAggregate(name: string, arity: number): Promise<boolean>;
+}

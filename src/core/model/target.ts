@@ -1,0 +1,45 @@
+interface Named {
+  readonly name: string;
+  readonly schema: string;
+}
+
+export interface DuckDbTarget extends Named {
+  readonly type: "duckdb";
+  /** An absolute path, or `:memory:`. */
+  readonly database: string;
+  readonly settings?: Readonly<Record<string, string>> | undefined;
+  /** Set on every connection. Only so can another tool's project leave UTC. */
+  readonly sessionSettings?: Readonly<Record<string, string>> | undefined;
+  readonly extensions?: readonly string[] | undefined;
+  readonly attach?:
+    | readonly { readonly path: string; readonly alias?: string; readonly readOnly?: boolean }[]
+    | undefined;
+}
+
+export interface SparkTarget extends Named {
+  readonly type: "spark";
+  readonly host: string;
+  readonly port: number;
+  readonly transport: "tcp" | "http";
+  readonly httpPath?: string | undefined;
+  /** `ca` is the absolute path of a PEM file. */
+  readonly tls?: { readonly ca?: string | undefined } | undefined;
+  readonly user?: string | undefined;
+  /** Secrets: never print or store a target whole. */
+  readonly password?: string | undefined;
+  readonly token?: string | undefined;
+  readonly catalog?: string | undefined;
+  /** An absolute folder that both ingot and the server can see, for loading through Parquet. */
+  readonly staging?: string | undefined;
+  readonly connectTimeoutSeconds?: number | undefined;
+  readonly queryTimeoutSeconds?: number | undefined;
+}
+
+export interface DeltaTarget extends Named {
+  readonly type: "delta";
+  /** Absolute. Tables are at `<path>/<schema>/<table>`. */
+  readonly path: string;
+  readonly settings?: Readonly<Record<string, string>> | undefined;
+}
+
+export type Target = DuckDbTarget | SparkTarget | DeltaTarget;

@@ -1,0 +1,130 @@
+/** The one rule: a partition is stale when its recipe is no longer the one that it would be built from now. */
+import { digest, type Fingerprint, type Fingerprints, totalOf } from "../fingerprint.js";
+import {
+  contains,
+  countPartitions,
+  type Grain,
+  type Instant,
+  partitionAt,
+  partitionsIn,
+  type Window,
+} from "../time.js";
+import { foreign, type Recipe } from "./state.js";
+import { type Edge, edgesOf, readBy, type Unit } from "./unit.js";
+
+/** Some partitions of a table, or all of it. */
+export type Marks = ReadonlySet<Instant> | "all";
+
+export const isMarked = (marks: Marks | undefined): boolean => marks === "all" || (marks?.size ?? 0) > 0;
+
+export interface InputState {
+  readonly content: Fingerprints;
+  /** What this run changed. */
+  readonly changed?: Marks | undefined;
+  /** In a dry run: what would be recomputed first, and so may change. */
+  readonly pending?: Marks | undefined;
+}
+
+export type Inputs = ReadonlyMap<string, InputState>;
+
+export type Cause =
+  | { readonly kind: "missing" | "code" | "foreign" | "asked" | "volatile" | "surplus" }
+  /** "input": its rows changed. "upstream": it is itself stale. */
+  | { readonly kind: "input" | "upstream"; readonly input: string };
+
+export function causesAgainst(built: Recipe | undefined, now: Recipe): Cause[] {
+  if (!built) return [{ kind: "missing" }];
+  if (built.code === foreign.code) return [{ kind: "foreign" }];
+  if (built.code !== now.code) return [{ kind: "code" }];
+  return Object.keys({ ...built.inputs, ...now.inputs })
+    .filter((input) => built.inputs[input] !== now.inputs[input])
+    .map((input) => ({ kind: "input", input }));
+}
+
+const digestOne = ({ rows, hash }: Fingerprint): string => digest([rows, hash]);
+
+export const wholeDigest = (content: Fingerprints): string => digestOne(totalOf(content));
+
+/** The keys that lie in a window, found from whichever side is smaller. */
+function keysIn(keys: ReadonlySet<Instant> | ReadonlyMap<Instant, unknown>, window: Window, grain: Grain): Instant[] {
+  return countPartitions(window, grain) <= keys.size
+    ? partitionsIn(window, grain).filter((start) => keys.has(start))
+    : [...keys.keys()].filter((start) => contains(window, start));
+}
+
+/** Judges the partitions of one unit. It looks at `inputs` afresh each time, so an ordered model can read its own progress. */
+export class Judge {
+  readonly edges: readonly Edge[];
+  private readonly terms = new WeakMap<Fingerprint, readonly [number, number]>();
+  private readonly wholeDigests = new WeakMap<Fingerprints, string>();
+
+  constructor(
+    private readonly unit: Unit,
+    private readonly inputs: Inputs,
+  ) {
+    this.edges = edgesOf(unit);
+  }
+
+  recipe(start: Instant): Recipe {
+    const digests = this.edges.map((edge) => [edge.input, this.digestOf(edge, start)] as const);
+    return { code: this.unit.code, inputs: Object.fromEntries(digests.filter(([, value]) => value !== "")) };
+  }
+
+  /** Empty for a fresh partition. */
+  causes(start: Instant, built: Recipe | undefined): Cause[] {
+    const own = causesAgainst(built, this.recipe(start));
+    if (own.some(({ kind }) => kind !== "input")) return own;
+    const waiting = this.edges
+      .filter((edge) => this.touches(edge, start, "pending"))
+      .filter(({ input }) => !own.some((cause) => cause.kind === "input" && cause.input === input));
+    return [...own, ...waiting.map(({ input }): Cause => ({ kind: "upstream", input }))];
+  }
+
+  /** Whether this run wrote, or would write, something that the partition reads. */
+  isDisturbed(start: Instant): boolean {
+    return this.edges.some((edge) => this.touches(edge, start, "changed") || this.touches(edge, start, "pending"));
+  }
+
+  private readWindows(edge: Edge, start: Instant): Window[] {
+    return readBy(edge, [partitionAt(start, this.unit.clock.grain)]);
+  }
+
+  private touches(edge: Edge, start: Instant, which: "changed" | "pending"): boolean {
+    const marks = this.inputs.get(edge.input)?.[which];
+    const grain = edge.clock?.grain;
+    if (!marks || marks === "all" || marks.size === 0 || !grain) return isMarked(marks);
+    return this.readWindows(edge, start).some((window) => keysIn(marks, window, grain).length > 0);
+  }
+
+  /** A sum of one hash for each non-empty input partition in reach; "" when there is none. */
+  private digestOf(edge: Edge, start: Instant): string {
+    const content = this.inputs.get(edge.input)?.content;
+    if (!content) return "";
+    const grain = edge.clock?.grain;
+    if (!grain) {
+      const whole = this.wholeDigests.get(content) ?? wholeDigest(content);
+      this.wholeDigests.set(content, whole);
+      return whole;
+    }
+    const terms = this.readWindows(edge, start)
+      .flatMap((window) => keysIn(content.partitions, window, grain))
+      .flatMap((at) => content.partitions.get(at) ?? [])
+      .map((fingerprint) => this.termOf(fingerprint));
+    const sum = (half: 0 | 1): string =>
+      terms
+        .reduce((total, term) => (total + term[half]) % 2 ** 32, 0)
+        .toString(16)
+        .padStart(8, "0");
+    return terms.length === 0 ? "" : sum(0) + sum(1);
+  }
+
+  // A row's hash covers its clock, so the term need not name the partition.
+  private termOf(fingerprint: Fingerprint): readonly [number, number] {
+    const known = this.terms.get(fingerprint);
+    if (known) return known;
+    const hex = digestOne(fingerprint);
+    const term = [Number.parseInt(hex.slice(0, 8), 16), Number.parseInt(hex.slice(8), 16)] as const;
+    this.terms.set(fingerprint, term);
+    return term;
+  }
+}

@@ -1,0 +1,46 @@
+/** The queries that give one unit's rows for some windows. */
+import { present } from "../diagnostic.js";
+import { call, columnNamed, conform, emptyQuery, ifElse, inWindows, isNull, standIn, text } from "../ir/build.js";
+import type { Expr, Query, Select } from "../ir/nodes.js";
+import { mapScans } from "../ir/walk.js";
+import type { Window } from "../time.js";
+import { type Field, findNamed, types } from "../types.js";
+import { neverNull } from "./never-null.js";
+import type { Unit } from "./unit.js";
+
+/** What a guarded query fails with. Narrowed reads can make up such a row, so only the whole query can confirm it. */
+export const NULL_PARTITION = "ingot: a row has no partition value";
+
+export const clockField = ({ columns, clock }: Pick<Unit, "columns" | "clock">): Field =>
+  present(findNamed(columns, clock.column), "partition column");
+
+function filtered(unit: Unit, query: Query, condition: (partition: Expr) => Expr): Select {
+  const typed = conform(query, unit.columns);
+  return { ...typed, where: condition(columnNamed(typed.from, unit.clock.column)) };
+}
+
+/** Self-reads follow the unit to whichever table it is being built in, and find no rows while there is none. */
+export function readingItsTable(unit: Unit, query: Query, exists = true): Query {
+  if (!unit.analysis.ordered) return query;
+  return mapScans(query, (scan) => {
+    if (scan.input !== unit.name) return scan;
+    return exists ? { ...scan, relation: unit.table } : standIn(scan, emptyQuery(scan.columns));
+  });
+}
+
+/** Exactly the rows of these windows, in the table's types. When `guarded`, a NULL partition value is an error. */
+export function windowQuery(unit: Unit, windows: readonly Window[], guarded: boolean): Query {
+  const narrowed = readingItsTable(unit, unit.analysis.narrow(windows));
+  const mayBeNull = guarded && !neverNull(narrowed, unit.columns.indexOf(clockField(unit)));
+  return filtered(unit, narrowed, (partition) => {
+    const inside = inWindows(partition, windows);
+    return mayBeNull ? ifElse(isNull(partition), call("error", [text(NULL_PARTITION)], types.BOOLEAN), inside) : inside;
+  });
+}
+
+/** What the unit gives when none of its clocked inputs has a row. */
+export const unfedQuery = (unit: Unit): Query =>
+  mapScans(unit.analysis.narrow([]), (scan) => (scan.within ? standIn(scan, emptyQuery(scan.columns)) : scan));
+
+/** The rows of the whole query that belong to no partition. */
+export const unplacedQuery = (unit: Unit): Query => filtered(unit, unit.query, isNull);

@@ -1,0 +1,124 @@
+/** Derives, from a model's SQL, which input partitions each of its partitions depends on. */
+import type { Diagnostic } from "../diagnostic.js";
+import { outputsOf } from "../ir/build.js";
+import type { From, Query, Scan } from "../ir/nodes.js";
+import type { Clock } from "../time.js";
+import { findNamed } from "../types.js";
+import type { Analysis, Subject } from "./analysis.js";
+import { type Assumed, analysisOf, type Conclusions, type Read } from "./conclusions.js";
+import { atMost, countIn, isClosed } from "./distance.js";
+import { type Proof, proved } from "./formula.js";
+import { latenessOf } from "./lateness.js";
+import { aggregatesAll, memoized, queryOf } from "./lineage.js";
+import type { Premise, Setting } from "./premises.js";
+import { type Attempt, ownPartition, prove, settingOf } from "./proof.js";
+import { forwardSelfRead, unboundedRead, volatileCall } from "./refusals.js";
+import { leaksOf } from "./volatility.js";
+import { ruleOf } from "./windows.js";
+
+function referencesOf({ subject, scans, clockOf }: Setting, clock: Clock, proof: Attempt): Read[] {
+  return scans.flatMap((scan): Read[] => {
+    const [bands, theirs] = [proof.bands.get(scan), clockOf(scan)];
+    if (!bands || !theirs || !bands.every(isClosed)) return [{ scan }];
+    // No row of it matters, so any will do.
+    const filler: Proof =
+      scan.input === subject.name
+        ? proved({ up: atMost(-1, clock.grain), down: atMost(1, clock.grain) })
+        : ownPartition(clock);
+    return (bands.length > 0 ? bands : [filler]).map((band) => ({
+      scan,
+      bound: { ...ruleOf(band, clock.grain, theirs.grain), clock: theirs },
+    }));
+  });
+}
+
+function boundRefusals(setting: Setting, clock: Clock, proof: Attempt): Diagnostic[] {
+  const unbounded = proof.unbounded
+    .filter((read, index) => proof.unbounded.findIndex(({ scan }) => scan === read.scan) === index)
+    .map((read) => unboundedRead(setting, clock, read));
+  const forward = [...proof.bands].flatMap(([scan, bands]) => {
+    const band = bands.find((each) => isClosed(each) && countIn(each.up, clock.grain) >= 0);
+    return scan.input === setting.subject.name && band ? [forwardSelfRead(scan, band, clock)] : [];
+  });
+  return [...new Map([...unbounded, ...forward].map((each) => [`${each.span?.start}:${each.message}`, each])).values()];
+}
+
+/** Whether every row of the query stems from a row of one of these scans. */
+function stemsFrom(root: Query, scans: ReadonlySet<Scan>): boolean {
+  const ofFrom = (from: From | undefined): boolean => {
+    if (!from) return false;
+    if (from.kind === "scan") return scans.has(from);
+    if (from.kind !== "join") return ofQuery(queryOf(from));
+    if (from.type === "inner" || from.type === "semi") return ofFrom(from.left) || ofFrom(from.right);
+    return (
+      (from.type === "right" || ofFrom(from.left)) &&
+      ((from.type !== "right" && from.type !== "full") || ofFrom(from.right))
+    );
+  };
+  const ofQuery: (query: Query | undefined) => boolean = memoized((query) => {
+    if (query?.kind === "select") return !aggregatesAll(query) && ofFrom(query.from);
+    if (query?.kind !== "set") return false;
+    if (query.op === "except") return ofQuery(query.branches[0]);
+    return query.op === "union" ? query.branches.every(ofQuery) : query.branches.some(ofQuery);
+  });
+  return ofQuery(root);
+}
+
+function refused(scans: readonly Scan[], refusals: readonly Diagnostic[]): Conclusions {
+  const references = scans.map((scan) => ({ scan }));
+  return { references, refusals, assumptions: [], ordered: false, anchored: false };
+}
+
+function missingClock({ clock, span, name }: Subject): Diagnostic {
+  return {
+    code: "no-partition-column",
+    span,
+    message: clock
+      ? `${name} does not select its partition column ${clock.column}.`
+      : `${name} has no partition column.`,
+    help: "Set `timeseries.partition_column` to a date or timestamp in its select list.",
+  };
+}
+
+export function conclude(subject: Subject): Conclusions {
+  const { query, clock } = subject;
+  const setting = settingOf(subject);
+  const opaque = setting.lineage.nodes.queries.flatMap((part) => (part.kind === "opaque" ? [part.reason] : []));
+  if (opaque.length > 0)
+    return refused(
+      setting.scans,
+      opaque.map((reason) => ({ ...reason, severity: "error" })),
+    );
+  if (!clock || !findNamed(outputsOf(query), clock.column)) return refused(setting.scans, [missingClock(subject)]);
+
+  const proof = prove(setting, clock);
+  const references = referencesOf(setting, clock, proof);
+  const assumption = ({ kind, says, span, checkedOnRun, output, breaches }: Premise): Assumed => ({
+    kind,
+    says,
+    span,
+    checkedOnRun,
+    output,
+    breaches: breaches?.(),
+  });
+
+  const leaks = leaksOf(setting);
+  const mayVary = subject.assumptions.waivers.includes("nondeterministic");
+  const waived = (mayVary ? leaks : []).map(({ call }): Assumed => {
+    const says = `${call.name} may differ from run to run (allow_nondeterministic)`;
+    return { kind: "waiver", says, span: call.span, checkedOnRun: false };
+  });
+  const premises = proof.premises.filter((premise) => !proof.premises.some((other) => other.extends === premise));
+  const refusals = [...boundRefusals(setting, clock, proof), ...(mayVary ? [] : leaks.map(volatileCall))];
+  return {
+    references,
+    refusals: refusals.map((refusal) => ({ ...refusal, model: subject.name })),
+    assumptions: [...premises.map(assumption), ...waived],
+    // A lateness only widens what is written, so it may rest on premises that no run checks.
+    lateness: proof.unbounded.length > 0 ? undefined : latenessOf(setting, clock, proof.fullest),
+    ordered: setting.scans.some((scan) => scan.input === subject.name),
+    anchored: stemsFrom(query, new Set(references.flatMap(({ scan, bound }) => (bound ? [scan] : [])))),
+  };
+}
+
+export const analyze = (subject: Subject): Analysis => analysisOf(subject, conclude(subject));

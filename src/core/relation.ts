@@ -1,0 +1,48 @@
+import type { Field } from "./types.js";
+
+export interface TableName {
+  readonly kind: "table";
+  readonly catalog?: string | undefined;
+  readonly schema: string;
+  readonly name: string;
+}
+
+/** Files read in place. */
+export interface FileSet {
+  readonly kind: "files";
+  readonly format: "parquet" | "csv" | "json" | "delta";
+  /** Absolute. A glob, except for a Delta folder. */
+  readonly path: string;
+  /** Of CSV. Without it, each file's own is guessed. */
+  readonly delimiter?: string | undefined;
+  /** Declared columns, which are cast to these types. */
+  readonly columns?: readonly Field[] | undefined;
+}
+
+/** A glob that matches this very path. */
+export const literalGlob = (path: string): string => path.replace(/[*?[]/g, "[$&]");
+
+/** A table function with constant arguments, such as `read_csv('x.csv')`, as the model dialect spells it. */
+export interface ExternalRows {
+  readonly kind: "external";
+  readonly sql: string;
+}
+
+/** Anything stored that a query can scan. */
+export type Relation = TableName | FileSet | ExternalRows;
+
+export const tableName = (schema: string, name: string): TableName => ({ kind: "table", schema, name });
+
+/** For people. Never put it in SQL: the dialects quote. */
+export const tableLabel = ({ catalog, schema, name }: TableName): string =>
+  [catalog, schema, name].filter((part) => part !== undefined).join(".");
+
+/** Equal for two names of one table. */
+export const tableKey = (table: TableName): string => tableLabel(table).toLowerCase();
+
+/** A helper table that belongs to `table`, kept out of the user's schema. */
+export const companionTable = (table: TableName, role: string): TableName => ({
+  ...table,
+  schema: table.schema.endsWith("__ingot") ? table.schema : `${table.schema}__ingot`,
+  name: `${table.name}__${role}`,
+});

@@ -1,0 +1,57 @@
+/** Holds the arguments of a project's functions to the types that their parameters declare. */
+import { failure, type Span } from "../diagnostic.js";
+import type { PassedArgument } from "../syntax/expand.js";
+import { isNumeric, isTemporal, type SqlType, typeText } from "../types.js";
+
+const isText = ({ kind }: SqlType): boolean => kind === "VARCHAR" || kind === "JSON" || kind === "UUID";
+/** Sources often keep their dates as text. */
+const isTime = (type: SqlType): boolean => isTemporal(type) || type.kind === "VARCHAR";
+
+/** Only the family counts, since calls are inlined and no argument is converted. */
+const families: Readonly<Record<string, (type: SqlType) => boolean>> = {
+  integer: isNumeric,
+  bigint: isNumeric,
+  numeric: isNumeric,
+  decimal: isNumeric,
+  double: isNumeric,
+  text: isText,
+  boolean: ({ kind }) => kind === "BOOLEAN",
+  date: isTime,
+  timestamp: isTime,
+  interval: ({ kind }) => kind === "INTERVAL" || kind === "VARCHAR",
+  struct: ({ kind }) => kind === "STRUCT",
+};
+
+export interface ArgumentTypes {
+  /** Called for every expression, the outermost last. */
+  note(span: Span, type: SqlType): void;
+  check(): void;
+}
+
+export function watchArguments(passed: readonly PassedArgument[]): ArgumentTypes {
+  const byStart = new Map<number, PassedArgument[]>();
+  for (const each of passed) byStart.set(each.span.start, [...(byStart.get(each.span.start) ?? []), each]);
+  const found = new Map<PassedArgument, SqlType>();
+  return {
+    note({ file, start, end }, type) {
+      for (const each of byStart.get(start) ?? [])
+        if (each.span.file === file && each.span.end === end) found.set(each, type);
+    },
+    check() {
+      for (const [{ callee, param, span }, type] of found) {
+        const [sort = "", family = ""] = (param.type ?? "")
+          .toLowerCase()
+          .split(/[<>]/)
+          .map((part) => part.trim());
+        const admits = sort.endsWith("expr") && Object.hasOwn(families, family) ? families[family] : undefined;
+        if (!admits || admits(type) || type.kind === "NULL" || type.kind === "OTHER") continue;
+        throw failure({
+          code: "argument-type",
+          message: `${callee.name} takes ${param.type} for ${param.name}, and is given ${typeText(type)}.`,
+          help: "Cast the argument, or pass another.",
+          span,
+        });
+      }
+    },
+  };
+}
