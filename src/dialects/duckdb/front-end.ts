@@ -1,0 +1,40 @@
+import type { Span } from "../../core/diagnostic.js";
+import type { Query } from "../../core/ir/nodes.js";
+import type { Catalog, Definitions, TableReference } from "../../core/resolve/catalog.js";
+import { references, resolve } from "../../core/resolve/resolve.js";
+import type { Tokenize } from "../../core/token.js";
+import { type SqlType, scalarKinds, types } from "../../core/types.js";
+import { createOracle } from "./oracle.js";
+import { createParser } from "./parse/parser.js";
+import { createScratch } from "./scratch.js";
+
+/** Reads the model dialect. Calls may overlap in time. */
+export interface FrontEnd {
+  readonly tokenize: Tokenize;
+  /** The tables that the SQL names, through function calls and without CTEs. Nothing is bound. */
+  references(sql: Span, definitions: Definitions): Promise<readonly TableReference[]>;
+  /** With `cte`, gives that CTE of the query in place of its result. */
+  resolve(sql: Span, catalog: Catalog, options?: { readonly cte?: string | undefined }): Promise<Query>;
+  parseType(text: string): Promise<SqlType | undefined>;
+  isAggregate(name: string, arity: number): Promise<boolean>;
+  close(): void;
+}
+
+export function openFrontEnd(): FrontEnd {
+  const scratch = createScratch();
+  const parser = createParser(scratch);
+  const oracle = createOracle(scratch);
+  return {
+    tokenize: parser.tokenize,
+    references: (sql, definitions) => references(sql, definitions, parser),
+    resolve: (sql, catalog, options) => resolve(sql, catalog, { parser, oracle }, options?.cte),
+    async parseType(text) {
+      const plain = scalarKinds.find((kind) => kind === text);
+      if (plain) return types[plain];
+      const described = await scratch.describe(`SELECT CAST(NULL AS ${text}\n)`);
+      return "columns" in described && described.columns.length === 1 ? described.columns[0]?.type : undefined;
+    },
+    isAggregate: oracle.isAggregate,
+    close: scratch.close,
+  };
+}

@@ -1,0 +1,119 @@
+/** The IR as DuckDB SQL. */
+import { guardNeighbours } from "../../core/ir/guard-neighbours.js";
+import type { Aggregate, Call, Cast, Expr, Literal, Query, Scan, WindowCall } from "../../core/ir/nodes.js";
+import { rewriteQuery } from "../../core/ir/walk.js";
+import { type SqlType, typeText } from "../../core/types.js";
+import type { Dialect, Printer } from "../printer/dialect.js";
+import { coerced, printList, printOrderings } from "../printer/expressions.js";
+import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js";
+import { printExpression, printStatement } from "../printer/printer.js";
+import { printFiles } from "./files.js";
+import { quoteName, quoteTable, quoteText } from "./quote.js";
+
+/** Whether DuckDB gives this type to the bare text. */
+function isNatural(value: string, type: SqlType): boolean {
+  if (type.kind === "BOOLEAN") return value === "true" || value === "false";
+  if (type.kind === "DOUBLE") return /^-?[\d.]+e[-+]?\d+$/i.test(value);
+  const [, whole, fraction] = /^-?(\d*)(?:\.(\d*))?$/.exec(value) ?? [];
+  if (whole === undefined || whole + (fraction ?? "") === "") return false;
+  if (fraction !== undefined) {
+    return (
+      type.kind === "DECIMAL" && type.scale === fraction.length && type.precision === whole.length + fraction.length
+    );
+  }
+  const size = BigInt(whole);
+  return type.kind === (size < 2n ** 31n ? "INTEGER" : size < 2n ** 63n ? "BIGINT" : size < 2n ** 127n && "HUGEINT");
+}
+
+function printLiteral({ value, type }: Literal): Printed {
+  if (value === null) return atom(type.kind === "NULL" ? "NULL" : `CAST(NULL AS ${typeText(type)})`);
+  if (type.kind === "VARCHAR") return atom(quoteText(value));
+  if (!isNatural(value, type)) return atom(`CAST(${quoteText(value)} AS ${typeText(type)})`);
+  return { text: value, binds: value.startsWith("-") ? binds.sum : binds.atom };
+}
+
+const prefixedTypes = new Set(["DATE", "TIMESTAMP", "TIMESTAMPTZ", "INTERVAL"]);
+
+function printCast({ operand, type, mode }: Cast, printer: Printer): Printed {
+  const { text } = printer.expr(operand);
+  if (mode !== "try" && operand.kind === "literal" && text.startsWith("'") && prefixedTypes.has(type.kind)) {
+    return atom(`${type.kind} ${text}`);
+  }
+  return atom(`${mode === "try" ? "TRY_CAST" : "CAST"}(${text} AS ${typeText(type)})`);
+}
+
+const spelledOperators = new Map([
+  ["~~", "LIKE"],
+  ["!~~", "NOT LIKE"],
+  ["~~*", "ILIKE"],
+  ["!~~*", "NOT ILIKE"],
+  ["~~~", "GLOB"],
+]);
+
+const strengths = new Map<string, number>([
+  ["+", binds.sum],
+  ["-", binds.sum],
+  ["*", binds.product],
+  ["/", binds.product],
+]);
+
+function printOperator(name: string, [left, right]: readonly Printed[]): Printed {
+  const [first, second] = [left, right].map((operand) => operand && atLeast(operand, binds.atom));
+  if (!left || !right) return { text: `${name}${first}`, binds: binds.operator };
+  const strength = strengths.get(name);
+  if (strength) return { text: `${atLeast(left, strength)} ${name} ${atLeast(right, strength + 1)}`, binds: strength };
+  return { text: `${first} ${spelledOperators.get(name) ?? name} ${second}`, binds: binds.comparison };
+}
+
+/** Syntax that looks like a call: quoted, it would name a function that does not exist. */
+const callSyntax = new Set(["coalesce", "grouping", "try"]);
+
+function printCall({ name, args, argNames }: Call, printer: Printer): Printed {
+  const printed = args.map((arg) => (name === "coalesce" ? coerced(arg, printer) : printer.expr(arg)));
+  // Among a function's arguments `->` would be read as a lambda.
+  if (name !== "->" && /^[^\p{L}\d_]+$/u.test(name)) return printOperator(name, printed);
+  const head = name === "->" ? "json_extract" : callSyntax.has(name) ? name : quoteName(name);
+  const named = printed.map(({ text }, at) =>
+    argNames?.[at] === undefined ? text : `${quoteName(argNames[at])} := ${text}`,
+  );
+  return atom(`${head}(${named.join(", ")})`);
+}
+
+function printFolding(call: Aggregate | WindowCall, printer: Printer): string {
+  const inside = words([
+    call.distinct && "DISTINCT",
+    call.name === "count" && call.args.length === 0 ? "*" : printList(call.args, printer),
+    printOrderings(call.orderBy, printer),
+    call.kind === "window" && call.ignoreNulls && "IGNORE NULLS",
+  ]);
+  return words([
+    `${quoteName(call.name)}(${inside})`,
+    call.filter && `FILTER (WHERE ${printer.expr(call.filter).text})`,
+  ]);
+}
+
+const printRelation = ({ relation }: Scan): string =>
+  relation.kind === "table" ? quoteTable(relation) : relation.kind === "files" ? printFiles(relation) : relation.sql;
+
+const dialect: Dialect = {
+  name: quoteName,
+  literal: printLiteral,
+  cast: printCast,
+  call: printCall,
+  lambda: (params, body) => `lambda ${params.join(", ")}: ${body}`,
+  folding: printFolding,
+  relation: printRelation,
+  generator: ({ name, args, columns }, printer) =>
+    `${name}(${printList(args, printer)})${columns.length > 1 ? " WITH ORDINALITY" : ""}`,
+  join: ({ type, asof }) => words([asof && "ASOF", type !== "inner" && type.toUpperCase(), "JOIN"]),
+  // The text may end in a comment.
+  opaque: ({ parts }) =>
+    `${parts.map((part) => (typeof part === "string" ? part : `(${printQuery(part)})`)).join("")}\n`,
+  castsImplicitly: true,
+  materializes: true,
+};
+
+export const printQuery = (query: Query): string =>
+  printStatement(rewriteQuery(query, { expr: guardNeighbours }), dialect);
+
+export const printExpr = (expr: Expr): string => printExpression(expr, dialect);

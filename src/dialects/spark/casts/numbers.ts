@@ -1,0 +1,132 @@
+/** Casts between numbers, and from text to numbers. */
+import { isNull, literal } from "../../../core/ir/build.js";
+import type { Expr } from "../../../core/ir/nodes.js";
+import { isFloat, isInteger, type SqlType, types, typeText } from "../../../core/types.js";
+import {
+  all,
+  as,
+  choose,
+  coalesce,
+  dbl,
+  is,
+  matches,
+  none,
+  over,
+  plus,
+  raise,
+  real,
+  remainder,
+  share,
+  spark,
+  str,
+  textValue,
+  times,
+  unknown,
+  when,
+} from "../native.js";
+import { bitsOf, decimal, integerRange, isUnsigned, scaleOf } from "../types.js";
+import { roundHalfAway } from "../values/floats.js";
+
+export type Mode = "strict" | "try";
+
+/** `attempt` gives NULL for a value that it cannot convert, and a strict cast must fail there. */
+export function checked(source: Expr, type: SqlType, mode: Mode, attempt: (value: Expr) => Expr): Expr {
+  return share([source], (value) => {
+    if (mode === "try") return attempt(value);
+    const problem = raise("Could not convert '", as(value, types.VARCHAR), `' to ${typeText(type)}`);
+    return coalesce(attempt(value), when(isNull(value), none, problem));
+  });
+}
+
+/** A whole number as an integer type. Spark holds an unsigned type in a wider one, and so would not check it. */
+export function fitInteger(whole: Expr, type: SqlType, mode: Mode): Expr {
+  const held = as(whole, type, mode);
+  if (
+    !isUnsigned(type) ||
+    (held.kind === "literal" && held !== whole && whole.type.kind !== type.kind && isWithin(held, type))
+  )
+    return held;
+  const [min, max] = integerRange(type);
+  const bound = (value: bigint): Expr => literal(String(value), type);
+  return checked(held, type, mode, (value) =>
+    when(all(is(value, ">=", bound(min)), is(value, "<=", bound(max))), value),
+  );
+}
+
+function isWithin(constant: Expr, type: SqlType): boolean {
+  const [min, max] = integerRange(type);
+  const value = BigInt(textValue(constant) ?? 0);
+  return value >= min && value <= max;
+}
+
+/** Spark converts a double by its shortest text, which past 2^53 is not its value. */
+function exactInteger(whole: Expr, digits: number, mode: Mode): Expr {
+  const small = (value: Expr): Expr => as(as(value, types.BIGINT, "try"), decimal(19, 0));
+  const word = 2n ** 64n;
+  return checked(whole, decimal(digits, 0), mode, (x) => {
+    const isSmall = is(dbl("abs", x), "<", real(2 ** 63));
+    if (digits <= 18) return when(isSmall, small(x));
+    const high = times(small(over(x, real(2 ** 64))), literal(String(word), decimal(20, 0)));
+    const low = times(small(over(remainder(x, real(2 ** 64)), 2)), 2);
+    const wide = decimal(38, 0);
+    return choose([
+      [isSmall, as(small(x), wide)],
+      [is(dbl("abs", x), "<", real(1e38)), as(plus(high, low), wide)],
+    ]);
+  });
+}
+
+function floatToExact(value: Expr, type: SqlType, mode: Mode): Expr {
+  const x = as(value, types.DOUBLE);
+  if (type.kind !== "DECIMAL") {
+    const whole = dbl("rint", x);
+    return fitInteger(bitsOf(type) < 64 ? whole : exactInteger(whole, 38, mode), type, mode);
+  }
+  const units = exactInteger(roundHalfAway(times(x, real(Number(`1e${type.scale}`)))), type.precision, mode);
+  return as(fromUnits(units, type.scale), type, mode);
+}
+
+/** The decimal that is this many of its last place. */
+export const fromUnits = (units: Expr, scale: number): Expr =>
+  scale === 0 ? units : times(units, literal(`0.${"1".padStart(scale, "0")}`, decimal(scale, scale)));
+
+export function numberToNumber(value: Expr, type: SqlType, mode: Mode): Expr {
+  const from = value.type;
+  if (from.kind === "DOUBLE" && type.kind === "FLOAT") {
+    return checked(value, type, mode, (x) => {
+      const isInfinite = (each: Expr): Expr => is(dbl("abs", each), "=", real(Infinity));
+      return when(is(isInfinite(as(x, type)), "=", isInfinite(x)), as(x, type));
+    });
+  }
+  if (from.kind === "DECIMAL" && isFloat(type) && value.kind === "literal") return literal(value.value, type);
+  if (isFloat(type)) return as(value, type);
+  if (isFloat(from)) return floatToExact(value, type, mode);
+  if (!isInteger(type)) return as(value, type, mode);
+  // DuckDB rounds, where Spark drops the fraction.
+  return fitInteger(scaleOf(from) > 0 ? spark("round", unknown, value) : value, type, mode);
+}
+
+const digits = "\\d++(?:_\\d++)*+";
+const numeral = `(?:${digits}(?:\\.(?:${digits})?)?|\\.${digits})(?:e[-+]?${digits})?`;
+const whole = (pattern: string): string => `(?i)\\A\\s*${pattern}\\s*\\z`;
+
+export const textToNumber = (source: Expr, type: SqlType, mode: Mode): Expr =>
+  checked(source, type, mode, (text) => {
+    const plain = str("regexp_replace", text, "[_\\s+]", "");
+    if (isFloat(type)) {
+      return choose([
+        [matches(text, whole(`\\+?-?(?:${numeral}|inf|infinity)`)), as(plain, type, "try")],
+        [matches(text, whole("\\+?-?nan(?:\\(\\w*\\))?")), literal("NaN", type)],
+      ]);
+    }
+    const sign = isUnsigned(type) ? "(?:\\+|-(?=0+\\s*\\z))?" : "[-+]?";
+    const isNumeral = matches(text, whole(sign + numeral));
+    if (!isInteger(type)) return when(isNumeral, as(plain, type, "try"));
+    const wide = decimal(38, 0);
+    const inBase = (base: number): Expr => as(str("conv", str("substr", plain, 3), base, 10), wide);
+    const prefixed = [
+      [matches(text, whole("0x0*[\\da-f](?:_?[\\da-f]){0,15}\\z")), inBase(16)],
+      [matches(text, whole("0b0*[01](?:_?[01]){0,63}\\z")), inBase(2)],
+    ] as const;
+    return fitInteger(choose([[isNumeral, as(plain, wide, "try")], ...prefixed]), type, "try");
+  });

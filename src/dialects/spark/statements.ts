@@ -1,0 +1,236 @@
+/** The statements that carry out a `Write`. A table's rows change in exactly one of them, which is one Delta commit. */
+import { nowhere, present } from "../../core/diagnostic.js";
+import {
+  and,
+  boolean,
+  cast,
+  columnNamed,
+  compare,
+  conform,
+  derived,
+  inWindows,
+  nullOf,
+  outputsOf,
+  ref,
+  scan,
+  selectAll,
+  text,
+} from "../../core/ir/build.js";
+import type { Expr, Query, Select } from "../../core/ir/nodes.js";
+import { companionTable, type TableName } from "../../core/relation.js";
+import type { TableInfo } from "../../core/result.js";
+import { ceilTo, formatInstant, type Instant, type Window } from "../../core/time.js";
+import { type Field, findNamed, isTemporal, sameName, sameType, storedType } from "../../core/types.js";
+import { type ColumnChange, changedColumns, type Write } from "../../core/write.js";
+import { sparkQuery } from "./print.js";
+import { quoteName, quoteTable, quoteText } from "./quote.js";
+import {
+  needsColumnMapping,
+  type Properties,
+  partitionColumns,
+  printProperties,
+  typeProperties,
+} from "./table-options.js";
+import { containsType, heldType, sparkType } from "./types.js";
+
+/** What the catalog says of a table or view. */
+export interface Shape extends TableInfo {
+  readonly isDelta: boolean;
+  readonly partitionedBy: readonly string[];
+  readonly properties: Properties;
+  /** The SQL of a view. */
+  readonly definition?: string | undefined;
+}
+
+export type Shapes = (table: TableName) => Shape | undefined;
+
+/** The tables whose shapes the statements of a write depend on. */
+export function tablesToDescribe(write: Write): TableName[] {
+  if (write.kind === "swap") return [write.table, write.from];
+  return ["append", "replace-rows", "replace-keys", "replace-between"].includes(write.kind) ? [] : [write.table];
+}
+
+export const quoteSchema = ({ catalog, schema }: Pick<TableName, "catalog" | "schema">): string =>
+  [catalog ?? [], schema].flat().map(quoteName).join(".");
+
+export const createSchema = (table: Pick<TableName, "catalog" | "schema">): string =>
+  `CREATE SCHEMA IF NOT EXISTS ${quoteSchema(table)}`;
+
+export const drop = (kind: TableInfo["kind"], table: TableName): string =>
+  `DROP ${kind.toUpperCase()} IF EXISTS ${quoteTable(table)}`;
+
+const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(", ")})`;
+const columnList = (query: Query): string => nameList(outputsOf(query).map(({ name }) => name));
+
+const propertiesClause = (properties: Properties): string =>
+  Object.keys(properties).length === 0 ? "" : `\n${printProperties(properties)}`;
+
+/** No table can have a column of a bare NULL's type. */
+export function storable(query: Query): Query {
+  const columns = outputsOf(query);
+  const stored = columns.map(({ name, type }) => ({ name, type: storedType(type) }));
+  return stored.every(({ type }, index) => sameType(type, present(columns[index]).type))
+    ? query
+    : conform(query, stored);
+}
+
+function createTable(table: TableName, query: Query, partitionedBy: readonly string[]): string {
+  const columns = outputsOf(query);
+  const mapping: Properties = columns.some(needsColumnMapping) ? { "delta.columnMapping.mode": "name" } : {};
+  const partitions = partitionedBy.length === 0 ? "" : `\nPARTITIONED BY ${nameList(partitionedBy)}`;
+  const properties = propertiesClause({ ...mapping, ...typeProperties(columns) });
+  return `CREATE OR REPLACE TABLE ${quoteTable(table)} USING delta${partitions}${properties} AS\n${sparkQuery(storable(query))}`;
+}
+
+const createView = (table: TableName, query: Query): string =>
+  `CREATE OR REPLACE VIEW ${quoteTable(table)}${propertiesClause(typeProperties(outputsOf(query)))} AS\n${sparkQuery(storable(query))}`;
+
+/** Only a Delta table can be replaced by one. Anything else is dropped, once the new rows are safe in a draft. */
+function replaceTable(
+  table: TableName,
+  query: Query,
+  partitionedBy: readonly string[],
+  old: Shape | undefined,
+): string[] {
+  if (!old || old.isDelta) return [createTable(table, query, partitionedBy)];
+  const draft = companionTable(table, "draft");
+  return [
+    createSchema(draft),
+    createTable(draft, query, []),
+    drop(old.kind, table),
+    createTable(table, selectAll(scan(draft, outputsOf(storable(query)))), partitionedBy),
+    drop("table", draft),
+  ];
+}
+
+/** A table gives way only to a view that Spark has accepted. */
+const replaceWithView = (table: TableName, query: Query, old: Shape | undefined): string[] =>
+  old?.kind === "table"
+    ? [`DESCRIBE QUERY ${sparkQuery(query)}`, drop("table", table), createView(table, query)]
+    : [createView(table, query)];
+
+/** Delta takes only comparisons of a bare column with a literal here. */
+function windowCondition({ name, type }: Field, windows: readonly Window[]): string {
+  const bound = (instant: Instant): string =>
+    `${sparkType(type)} ${quoteText(formatInstant(type.kind === "DATE" ? ceilTo(instant, "day") : instant))}`;
+  const column = quoteName(name);
+  return windows.map(({ start, end }) => `${column} >= ${bound(start)} AND ${column} < ${bound(end)}`).join("\n  OR ");
+}
+
+/** REPLACE WHERE takes columns only by position. */
+function inTableOrder(query: Query, shape: Shape | undefined): Query {
+  const columns = outputsOf(query);
+  if (!shape || shape.columns.every(({ name }, index) => sameName(name, columns[index]?.name ?? ""))) return query;
+  return conform(
+    query,
+    shape.columns.map((column) => findNamed(columns, column.name) ?? column),
+  );
+}
+
+/** One source holds the keys to delete and the rows to insert. A row to insert matches nothing. */
+function deleteAndInsert(table: TableName, keys: Query, query: Query): string {
+  const [old, fresh] = [derived(keys, "_keys"), derived(query, "_rows")];
+  const branch = (from: typeof old): Select => {
+    const slots = (of: typeof old, prefix: string) =>
+      of.columns.map((column, index) => ({
+        name: prefix + index,
+        expr: of === from ? ref(column) : nullOf(column.type),
+      }));
+    const items = [{ name: "is_key", expr: boolean(from === old) }, ...slots(old, "k"), ...slots(fresh, "c")];
+    return { kind: "select", items, from, span: from.span };
+  };
+  const branches = [branch(old), branch(fresh)];
+  const columns = outputsOf(branch(old));
+  const source = sparkQuery({ kind: "set", op: "union", all: true, branches, columns, span: nowhere });
+  const same = old.columns.map(({ name }, index) => `_old.${quoteName(name)} <=> _new.k${index}`);
+  return [
+    `MERGE INTO ${quoteTable(table)} AS _old`,
+    `USING (\n${source}\n) AS _new`,
+    `ON ${["_new.is_key", ...same].join(" AND ")}`,
+    "WHEN MATCHED THEN DELETE",
+    `WHEN NOT MATCHED AND NOT _new.is_key THEN INSERT ${columnList(query)}`,
+    `VALUES (${fresh.columns.map((_, index) => `_new.c${index}`).join(", ")})`,
+  ].join("\n");
+}
+
+/** The stored values of a column that meet a condition. */
+function storedValues(table: TableName, column: Field, condition: (value: Expr) => Expr): Query {
+  const from = scan(table, [column]);
+  return { ...selectAll(from, condition(columnNamed(from, column.name))), distinct: { on: [] } };
+}
+
+function addColumns(table: TableName, columns: readonly Field[]): string[] {
+  const hasTimestamp = columns.some(({ type }) => containsType(heldType(type), ({ kind }) => kind === "TIMESTAMP"));
+  const properties = {
+    ...(hasTimestamp ? { "delta.feature.timestampNtz": "supported" } : {}),
+    ...typeProperties(columns),
+  };
+  const definitions = columns.map(({ name, type }) => `${quoteName(name)} ${sparkType(storedType(type))}`);
+  return [
+    ...(Object.keys(properties).length === 0
+      ? []
+      : [`ALTER TABLE ${quoteTable(table)} SET ${printProperties(properties)}`]),
+    `ALTER TABLE ${quoteTable(table)} ADD COLUMNS (${definitions.join(", ")})`,
+  ];
+}
+
+/** Dropping or widening in place needs table features that older readers lack, so the table is rewritten. */
+function alter(table: TableName, changes: readonly ColumnChange[], old: Shape | undefined): string[] {
+  if (changes.length === 0) return [];
+  const added = changes.flatMap((change) => (change.kind === "add" ? [change.column] : []));
+  if (added.length === changes.length && !added.some(needsColumnMapping)) return addColumns(table, added);
+  if (!old) return [`DESCRIBE TABLE ${quoteTable(table)}`];
+  const columns = changedColumns(old.columns, changes);
+  const kept = old.columns.filter(({ name }) => !findNamed(added, name));
+  const partitionedBy = partitionColumns({ columns: old.partitionedBy }, columns);
+  return [createTable(table, conform(selectAll(scan(table, kept)), columns), partitionedBy)];
+}
+
+export function writeStatements(write: Write, shapeOf: Shapes): readonly string[] {
+  const { table } = write;
+  const old = shapeOf(table);
+  switch (write.kind) {
+    case "view":
+      return replaceWithView(table, write.query, old);
+    case "replace-table":
+      return replaceTable(table, write.query, partitionColumns(write.layout, outputsOf(write.query)), old);
+    case "replace-windows": {
+      const { query, clock, windows } = write;
+      if (windows.length === 0) return [];
+      if (!isTemporal(clock.type)) {
+        return [
+          deleteAndInsert(
+            table,
+            storedValues(table, clock, (value) => inWindows(value, windows)),
+            query,
+          ),
+        ];
+      }
+      const rows = sparkQuery(inTableOrder(query, old));
+      return [`INSERT INTO ${quoteTable(table)}\nREPLACE WHERE ${windowCondition(clock, windows)}\n${rows}`];
+    }
+    case "replace-between": {
+      const bound = (value: string): Expr => cast(text(value), write.column.type);
+      const between = (value: Expr): Expr =>
+        and([compare(">=", value, bound(write.low)), compare("<=", value, bound(write.high))]);
+      return [deleteAndInsert(table, storedValues(table, write.column, between), write.query)];
+    }
+    case "replace-keys":
+      return [deleteAndInsert(table, write.keys, write.query)];
+    case "replace-rows":
+      return [`INSERT OVERWRITE ${quoteTable(table)} ${columnList(write.query)}\n${sparkQuery(write.query)}`];
+    case "append":
+      return [`INSERT INTO ${quoteTable(table)} ${columnList(write.query)}\n${sparkQuery(write.query)}`];
+    case "alter":
+      return alter(table, write.changes, old);
+    case "swap": {
+      // Renaming a managed table moves its folder, which is not atomic on an object store.
+      const from = shapeOf(write.from);
+      if (!from) return [`DESCRIBE TABLE ${quoteTable(write.from)}`];
+      const rows = selectAll(scan(write.from, from.columns));
+      return [...replaceTable(table, rows, from.partitionedBy, old), drop(from.kind, write.from)];
+    }
+    case "drop":
+      return old ? [drop(old.kind, table)] : [];
+  }
+}
