@@ -1,0 +1,104 @@
+import type { RecordBatch } from "apache-arrow";
+import type { Fingerprints } from "../core/fingerprint.js";
+import type { Query } from "../core/ir/nodes.js";
+import type { Relation, TableName } from "../core/relation.js";
+import type { TableInfo, TextResult } from "../core/result.js";
+import type { Clock } from "../core/time.js";
+import type { Field } from "../core/types.js";
+import type { Write } from "../core/write.js";
+
+/** Every failure of a statement is an `IngotError` with one message; a cancelled one has the code "cancelled". */
+export interface Reader {
+  /** Undefined only when it is certain that nothing is there. A catalog error throws. */
+  describe(relation: Relation): Promise<TableInfo | undefined>;
+  /** For small results. */
+  rows(query: Query): Promise<TextResult>;
+  /** Streams. The Arrow types follow from the query's types in the same way on every backend. */
+  batches(query: Query): AsyncIterable<RecordBatch>;
+  /** In one pass. With `countOnly`, every hash is "0". */
+  fingerprint(
+    query: Query,
+    options?: { readonly clock?: Clock | undefined; readonly countOnly?: boolean },
+  ): Promise<Fingerprints>;
+}
+
+/** A JSON document of the engine's. */
+export interface StateRecord {
+  readonly document: string;
+  /** The table that it describes, if any. */
+  readonly table?: TableName | undefined;
+}
+
+export interface StoredRecord extends StateRecord {
+  /** The table is as it was when the record was put: not dropped, replaced or, as far as can be told cheaply, written. */
+  readonly intact: boolean;
+}
+
+/** Its reads see its own writes. */
+export interface Transaction extends Reader {
+  write(write: Write): Promise<void>;
+  /** Runs the query once and keeps its rows until the transaction ends. The result reads them. */
+  stage(query: Query): Promise<Query>;
+  /** The same for rows from elsewhere, in bounded memory. */
+  stageBatches(columns: readonly Field[], batches: AsyncIterable<RecordBatch>): Promise<Query>;
+  /** Runs statements of the user's as they are written: hooks and scripts. Gives the last one's rows. */
+  script(sql: string): Promise<TextResult>;
+  /** Stores or removes a record. Call it after the writes that it describes. */
+  putState(key: string, record: StateRecord | undefined): Promise<void>;
+}
+
+/** A piece of a relation that can be seen to have changed without reading it: a file, or a partition of a Delta table. */
+export interface Piece {
+  readonly id: string;
+  /** Changes whenever its rows do. */
+  readonly stamp: string;
+}
+
+export interface Backend extends Reader {
+  readonly traits: {
+    readonly dialect: "duckdb" | "spark";
+    /** It scans `FileSet`s in place. */
+    readonly readsFiles: boolean;
+    /** A transaction is all or nothing. Otherwise each write commits alone, and state follows. */
+    readonly transactional: boolean;
+    /** Names the row hash. Fingerprints under different names are not comparable. */
+    readonly hashName: string;
+  };
+  /** The tables and views of a schema; none if it does not exist. */
+  tables(schema: string): Promise<readonly TableName[]>;
+  schemas(): Promise<readonly string[]>;
+  /** Drops it with all that it holds, if it exists. */
+  dropSchema(schema: string): Promise<void>;
+  /** The pieces of files and Delta tables, from metadata alone. Undefined for a relation that has no such signal. */
+  pieces(relation: Relation): Promise<readonly Piece[] | undefined>;
+  /** The fingerprints of the named pieces, in one pass. One without rows may be missing. */
+  fingerprintPieces(
+    relation: Relation,
+    options: {
+      readonly ids: readonly string[];
+      readonly columns: readonly Field[];
+      readonly clock?: Clock | undefined;
+    },
+  ): Promise<ReadonlyMap<string, Fingerprints>>;
+  /** The record under each of these keys that has one. */
+  readState(keys: readonly string[]): Promise<ReadonlyMap<string, StoredRecord>>;
+  /** Several may run at once, on different tables and keys. */
+  transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
+  /** The statements that these writes send as one transaction, without state bookkeeping. */
+  statements(writes: readonly Write[]): readonly string[];
+  /** Releases the lock too. */
+  close(): Promise<void>;
+}
+
+export interface OpenOptions {
+  /** The project's folder: relative paths in SQL start here. */
+  readonly root: string;
+  /** "write" takes the target's lock. "read" changes nothing but staged rows, and sees a missing database as empty. */
+  readonly access: "read" | "write";
+  /** Who is asking, such as `ingot run`; a waiting process is shown this with the process id and host. */
+  readonly holder: string;
+  readonly lockTimeoutSeconds: number;
+  onWait(holder: string): void;
+  /** Cancels running statements, which roll back. */
+  readonly signal?: AbortSignal | undefined;
+}

@@ -1,0 +1,72 @@
+/** How a table's rows are cut into files. */
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { Clock } from "../../core/time.js";
+import { findNamed, isInteger } from "../../core/types.js";
+import type { Layout } from "../../core/write.js";
+import { type Column, columnsOf } from "./columns.js";
+import { protocolFor } from "./features.js";
+import type { DeltaField, Metadata, Snapshot } from "./protocol.js";
+
+const clockProperty = "ingot.clock";
+
+/** Text is left out, because Delta cannot tell an empty partition value from NULL. */
+const partitionsWell = ({ stored }: Column): boolean =>
+  stored.kind === "DATE" || stored.kind === "BOOLEAN" || isInteger(stored);
+
+export function clockOf({ configuration }: Metadata): Clock | undefined {
+  const text = configuration[clockProperty];
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+export function layoutOf(metadata: Metadata): Layout {
+  const clock = clockOf(metadata);
+  return clock ? { clock } : { columns: metadata.partitionColumns };
+}
+
+/** The same files under other fields. */
+export function withFields(table: Snapshot, fields: readonly DeltaField[]): Snapshot {
+  const metadata = { ...table.metadata, schemaString: JSON.stringify({ type: "struct", fields }) };
+  return { ...table, metadata, protocol: protocolFor(metadata, table.protocol) };
+}
+
+/** A table without rows. It keeps the identity and properties of the one that it replaces. */
+export function emptyTable(
+  folder: string,
+  replaced: Snapshot | undefined,
+  fields: readonly DeltaField[],
+  layout: Layout | undefined,
+): Snapshot {
+  const { [clockProperty]: _, ...configuration } = replaced?.metadata.configuration ?? {};
+  const plain: Metadata = {
+    id: randomUUID(),
+    format: { provider: "parquet", options: {} },
+    createdTime: Date.now(),
+    ...replaced?.metadata,
+    schemaString: JSON.stringify({ type: "struct", fields }),
+    partitionColumns: [],
+    configuration,
+  };
+  const columns = columnsOf(plain);
+  const clock = layout && "clock" in layout && findNamed(columns, layout.clock.column) ? layout.clock : undefined;
+  const wanted = clock ? [clock.column] : layout && "columns" in layout ? layout.columns : [];
+  const partitions = [...new Set(wanted.flatMap((name) => findNamed(columns, name) ?? []))].filter(partitionsWell);
+  const metadata = {
+    ...plain,
+    // A Parquet file needs at least one column of its own.
+    partitionColumns: partitions.length < columns.length ? partitions.map(({ name }) => name) : [],
+    configuration: {
+      ...configuration,
+      ...(clock && { [clockProperty]: JSON.stringify({ column: clock.column, grain: clock.grain }) }),
+    },
+  };
+  // An unchanged definition is not logged again: a change of metadata stops the table's streaming readers.
+  const kept = replaced && isDeepStrictEqual(metadata, replaced.metadata) ? replaced.metadata : metadata;
+  return {
+    folder,
+    version: replaced?.version ?? -1,
+    metadata: kept,
+    protocol: protocolFor(metadata, replaced?.protocol),
+    files: [],
+  };
+}

@@ -1,0 +1,148 @@
+/** Reading a table's log, and adding to it. */
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { failure, type IngotError, usageError } from "../../core/diagnostic.js";
+import { withAddon } from "./addon.js";
+import { checkReadable } from "./features.js";
+import type { Action, DataFile, Snapshot } from "./protocol.js";
+
+export const logFolder = (folder: string): string => join(folder, "_delta_log");
+const entryPath = (folder: string, version: number): string =>
+  join(logFolder(folder), `${String(version).padStart(20, "0")}.json`);
+
+/** A writer that died before its first commit leaves a log without entries. */
+export const isTable = (folder: string): boolean =>
+  existsSync(logFolder(folder)) &&
+  readdirSync(logFolder(folder)).some((name) => /^\d{20}\..*(json|parquet)$/.test(name));
+
+export function checkLocal(path: string): void {
+  const [, scheme] = /([a-z][a-z0-9+.-]+):\/\//i.exec(path) ?? [];
+  if (!scheme) return;
+  throw usageError({
+    code: "unsupported-location",
+    message: `Delta tables must be on a local path, not at a ${scheme}:// URL.`,
+    help: "Mount or copy the folder and give its path, or use a spark target.",
+  });
+}
+
+export function checkFolder(folder: string): void {
+  checkLocal(folder);
+  // delta-rs decodes such a path twice, and would read another folder's log.
+  const [escaped] = /%[0-9a-f]{2}/i.exec(folder) ?? [];
+  if (!escaped) return;
+  throw usageError({
+    code: "unsupported-location",
+    message: `The path of a Delta table cannot hold ${escaped}, as ${folder} does.`,
+    help: "Rename the folder, or link to it from a path without a percent sign.",
+  });
+}
+
+type ListedFile = Omit<DataFile, "partitionValues" | "tags"> & {
+  readonly fileConstantValues?: Partial<Pick<DataFile, "partitionValues" | "tags">>;
+};
+
+async function load(folder: string): Promise<Snapshot> {
+  const listed: Omit<Snapshot, "files"> & { files: ListedFile[] } = JSON.parse(
+    await withAddon(folder, (addon) => addon.snapshot(folder)),
+  );
+  const files = listed.files.map(({ fileConstantValues: constants, ...file }) => ({
+    ...file,
+    partitionValues: constants?.partitionValues ?? {},
+    tags: constants?.tags,
+  }));
+  const snapshot = { ...listed, folder, files };
+  checkReadable(snapshot);
+  return snapshot;
+}
+
+/** Tells a log entry from one of the same number in a table that was made anew. */
+function identity(folder: string, version: number): string | undefined {
+  const stats = statSync(entryPath(folder, version), { bigint: true, throwIfNoEntry: false });
+  return stats && `${stats.ino}:${stats.size}:${stats.mtimeNs}`;
+}
+
+/** The newest snapshot of each table. A log is replayed again only when it has changed. */
+export class Snapshots {
+  private readonly known = new Map<string, { readonly snapshot: Snapshot; readonly identity: string | undefined }>();
+
+  async newest(folder: string): Promise<Snapshot | undefined> {
+    const known = this.known.get(folder);
+    if (known?.identity) {
+      const { version } = known.snapshot;
+      if (known.identity === identity(folder, version) && !identity(folder, version + 1)) return known.snapshot;
+    }
+    return isTable(folder) ? this.remember(await load(folder)) : undefined;
+  }
+
+  remember(snapshot: Snapshot): Snapshot {
+    this.known.set(snapshot.folder, { snapshot, identity: identity(snapshot.folder, snapshot.version) });
+    return snapshot;
+  }
+}
+
+/** Undefined if the log does not hold that version. */
+export async function actionsAt(folder: string, version: number): Promise<Action[] | undefined> {
+  if (!existsSync(entryPath(folder, version))) return undefined;
+  const lines = (await withAddon(folder, (addon) => addon.actions(folder, version)))?.split("\n");
+  return lines?.filter((line) => line.trim()).map((line) => JSON.parse(line));
+}
+
+/** Compaction and vacuuming keep a table's rows. A commit that has left the log may have done anything. */
+export async function sameRowsSince({ folder, version }: Snapshot, earlier: number): Promise<boolean> {
+  for (let each = version; each > earlier; each--) {
+    const actions = await actionsAt(folder, each);
+    if (!actions || actions.some(({ add, remove }) => (add ?? remove)?.dataChange)) return false;
+  }
+  return earlier <= version;
+}
+
+export const conflict = (folder: string): IngotError =>
+  failure({
+    code: "write-conflict",
+    message: `Another writer changed the Delta table at ${folder} while ingot was working on it.`,
+    help: "This write was discarded and the other stands. Run again.",
+  });
+
+function actionsBetween(before: Snapshot | undefined, after: Snapshot): Action[] {
+  const [had, has] = [new Set(before?.files), new Set(after.files)];
+  const removal = ({ path, size, partitionValues, deletionVector }: DataFile): Action => ({
+    remove: {
+      path,
+      size,
+      partitionValues,
+      deletionVector,
+      extendedFileMetadata: true,
+      deletionTimestamp: Date.now(),
+      dataChange: true,
+    },
+  });
+  return [
+    ...(after.protocol === before?.protocol ? [] : [{ protocol: after.protocol }]),
+    ...(after.metadata === before?.metadata ? [] : [{ metaData: after.metadata }]),
+    ...[...had].filter((file) => !has.has(file)).map(removal),
+    ...[...has].filter((file) => !had.has(file)).map((file) => ({ add: { ...file, dataChange: true } })),
+  ];
+}
+
+/** Commits `after` as exactly its version, the one that follows `before`. False if another writer was first. */
+export function commit(before: Snapshot | undefined, after: Snapshot, txnId: string): Promise<boolean> {
+  const changes = actionsBetween(before, after);
+  const commitInfo = {
+    timestamp: Date.now(),
+    operation: before ? "WRITE" : "CREATE TABLE AS SELECT",
+    operationParameters: before ? { mode: changes.some(({ remove }) => remove) ? "Overwrite" : "Append" } : {},
+    readVersion: before?.version,
+    isBlindAppend: false,
+    engineInfo: "ingot",
+    txnId,
+  };
+  const lines = [{ commitInfo }, ...changes].map((action) => `${JSON.stringify(action)}\n`);
+  return withAddon(after.folder, (addon) => addon.commit(after.folder, after.version, lines.join("")));
+}
+
+/** A checkpoint only speeds up readers, so a commit does not fail for want of one. */
+export async function checkpointIfDue({ folder, version, metadata }: Snapshot): Promise<void> {
+  const interval = Number(metadata.configuration["delta.checkpointInterval"] ?? 10);
+  if (version > 0 && version % interval === 0)
+    await withAddon(folder, (addon) => addon.checkpoint(folder)).catch(() => undefined);
+}

@@ -1,0 +1,149 @@
+/**
+ * A table's files as SQL that stands alone. DuckDB reads the Parquet; the log supplies what the files do not say:
+ * partition values, deleted rows, and the names and types that the columns have now.
+ */
+import { isAbsolute, join } from "node:path";
+import { failure, present } from "../../core/diagnostic.js";
+import type { Scan } from "../../core/ir/nodes.js";
+import { type Field, findNamed, type SqlType, sameType, typeText } from "../../core/types.js";
+import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
+import type { Session } from "../duckdb/session.js";
+import { withAddon } from "./addon.js";
+import { type Column, columnsOf, mappingMode, physicalName } from "./columns.js";
+import { refuseFeatures } from "./features.js";
+import { checkLocal } from "./log.js";
+import { type DataFile, fieldsOf, nestedFields, type Snapshot } from "./protocol.js";
+import { filesIn } from "./prune.js";
+
+/** A shallow clone names the files of another table by their URLs. */
+export function pathOnDisk(folder: string, { path }: DataFile): string {
+  const local = path.replace(/^file:(\/\/)?/, "");
+  checkLocal(local);
+  const decoded = decodeURIComponent(local);
+  return isAbsolute(decoded) ? decoded : join(folder, decoded);
+}
+
+const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
+
+/** DuckDB takes every path as a glob. */
+const pathList = ({ folder, files }: Snapshot): string =>
+  list(files.map((file) => quoteText(pathOnDisk(folder, file).replace(/[*?[]/g, "[$&]"))));
+
+/** Gives struct fields, at any depth, the names that they have in `to`. */
+function renamed(value: string, from: SqlType, to: SqlType, depth = 0): string {
+  if (sameType(from, to)) return value;
+  const item = `e${depth}`;
+  const inner = (each: string, a: SqlType, b: SqlType): string => renamed(each, a, b, depth + 1);
+  if (from.kind === "LIST" && to.kind === "LIST")
+    return `list_transform(${value}, lambda ${item}: ${inner(item, from.element, to.element)})`;
+  if (from.kind === "MAP" && to.kind === "MAP") {
+    const entry = `row(${inner(`${item}['key']`, from.key, to.key)}, ${inner(`${item}['value']`, from.value, to.value)})`;
+    return `map_from_entries(list_transform(map_entries(${value}), lambda ${item}: ${entry}))`;
+  }
+  if (from.kind !== "STRUCT" || to.kind !== "STRUCT") return value;
+  const fields = from.fields.map((field, index) => {
+    const { name, type } = present(to.fields[index]);
+    return `${quoteText(name)}: ${inner(`(${value})[${quoteText(field.name)}]`, field.type, type)}`;
+  });
+  return `CASE WHEN ${value} IS NOT NULL THEN {${fields.join(", ")}} END`;
+}
+
+/** Spark reads an empty partition value as empty text, and as NULL for every other type. */
+function partitionValue({ physical, stored }: Column, files: readonly DataFile[]): string {
+  const values = files.map((file) => {
+    const value = file.partitionValues[physical.name] ?? null;
+    return value === null || (value === "" && stored.kind !== "VARCHAR") ? "NULL" : quoteText(value);
+  });
+  const typed = stored.kind === "BLOB" ? `list_transform(${list(values)}, lambda v: encode(v))` : list(values);
+  return `CAST(${typed} AS ${typeText(stored)}[])[CAST(file_index AS BIGINT) + 1]`;
+}
+
+/** A join that takes away the rows that deletion vectors hide. They travel as one text: `file:block:mask,…`. */
+async function withoutDeleted({ folder, files }: Snapshot): Promise<string> {
+  const marked = [...files.keys()].filter((index) => files[index]?.deletionVector);
+  if (marked.length === 0) return "";
+  const vectors = marked.map((index) => JSON.stringify(files[index]?.deletionVector));
+  const hidden = await withAddon(folder, (addon) => addon.deletedRows(folder, vectors));
+  const blocks = hidden.flatMap((each, at) => each.map(([block, mask]) => `${marked[at]}:${block}:${mask}`));
+  if (blocks.length === 0) return "";
+  return ` ANTI JOIN (
+    SELECT CAST(part[1] AS UBIGINT) AS file, part[2] AS block, part[3] AS mask
+    FROM (SELECT CAST(string_split(unnest(string_split('${blocks.join(",")}', ',')), ':') AS BIGINT[]) AS part)
+  ) AS _gone ON _gone.file = _files.file_index AND _gone.block = _files.file_row_number // 32
+    AND (_gone.mask >> (_files.file_row_number % 32)) & 1 = 1`;
+}
+
+/** Columns are found by name. Under mapping by id, that is right only while the files' names agree with their ids. */
+async function checkFieldIds(session: Session, snapshot: Snapshot): Promise<void> {
+  const fields = fieldsOf(snapshot.metadata);
+  const names = new Map(
+    [...fields, ...nestedFields(fields)].map((field) => [
+      String(field.metadata["delta.columnMapping.id"]),
+      physicalName(field),
+    ]),
+  );
+  const found = await session.texts(
+    `SELECT DISTINCT CAST(field_id AS VARCHAR), name FROM parquet_schema(${pathList(snapshot)}) WHERE field_id IS NOT NULL`,
+  );
+  const known = new Set(names.values());
+  const disagree = found.some(([id, name]) =>
+    names.has(id ?? "") ? names.get(id ?? "") !== name : known.has(name ?? ""),
+  );
+  refuseFeatures(snapshot.folder, disagree ? ["columnMapping by id, over files with other column names"] : [], "read");
+}
+
+function columnOf(snapshot: Snapshot, columns: readonly Column[], name: string): Column {
+  const column = findNamed(columns, name);
+  if (column) return column;
+  throw failure({
+    code: "missing-column",
+    message: `The Delta table at ${snapshot.folder} has no column ${name}.`,
+    help: `Correct the name, or rebuild the table. It has: ${columns.map((each) => each.name).join(", ")}.`,
+  });
+}
+
+/**
+ * A FROM item with these columns of the snapshot's rows, each cast to the type asked for. With `numbered`, a last
+ * column `_ingot_file` holds the position of each row's file in `snapshot.files`.
+ */
+export async function tableSql(
+  session: Session,
+  snapshot: Snapshot,
+  fields: readonly Field[],
+  { numbered = false } = {},
+): Promise<string> {
+  const { metadata, files } = snapshot;
+  const columns = columnsOf(metadata);
+  const storedValue = (column: Column): string => {
+    if (files.length === 0) return "NULL";
+    if (metadata.partitionColumns.includes(column.name)) return partitionValue(column, files);
+    return renamed(`c${columns.indexOf(column)}`, column.physical.type, column.stored);
+  };
+  const items = fields.map(({ name, type }) => {
+    const column = columnOf(snapshot, columns, name);
+    return `CAST(CAST(${storedValue(column)} AS ${typeText(column.type)}) AS ${typeText(type)}) AS ${quoteName(name)}`;
+  });
+  if (numbered) items.push(`${files.length === 0 ? "0" : "file_index"} AS _ingot_file`);
+  if (files.length === 0) return `(SELECT ${items.join(", ")} WHERE false)`;
+
+  if (mappingMode(metadata) === "id") await checkFieldIds(session, snapshot);
+  // Names by position keep a user's column from hiding `file_index`. A column that a file lacks is NULL.
+  const schema = columns.map(
+    ({ physical }, index) =>
+      `${quoteText(physical.name)}: {name: 'c${index}', type: ${quoteText(typeText(physical.type))}, default_value: NULL}`,
+  );
+  const rows = `read_parquet(${pathList(snapshot)}, hive_partitioning = false, schema = MAP {${schema.join(", ")}})`;
+  return `(SELECT ${items.join(", ")} FROM ${rows} AS _files${await withoutDeleted(snapshot)})`;
+}
+
+/** Only the files that can hold rows of the scan's windows are opened. */
+export function scanSql(
+  session: Session,
+  snapshot: Snapshot,
+  { columns, clock, within }: Pick<Scan, "columns" | "clock" | "within">,
+): Promise<string> {
+  const column = clock && findNamed(columns, clock.column);
+  if (!column || !within) return tableSql(session, snapshot, columns);
+  const { whole, partly } = filesIn(snapshot, column, within);
+  return tableSql(session, { ...snapshot, files: [...whole, ...partly] }, columns);
+}

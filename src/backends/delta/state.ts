@@ -1,0 +1,100 @@
+/**
+ * The engine's records, a file each under `_ingot/state`. A record cannot be in a table's commit, so it is written
+ * first as a pledge that names that commit: it counts from the moment that the commit is in the log.
+ */
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { digest } from "../../core/fingerprint.js";
+import type { TableName } from "../../core/relation.js";
+import type { StateRecord, StoredRecord } from "../backend.js";
+import { identityOf } from "./columns.js";
+import { readDocument, writeDocument } from "./disk.js";
+import type { Entry, Lake } from "./lake.js";
+import { actionsAt, conflict, sameRowsSince } from "./log.js";
+
+/** Names the version of a table or view that a record describes. */
+interface Seal {
+  readonly identity: string;
+  readonly version: number;
+}
+
+export interface SealedRecord extends StateRecord {
+  readonly seal?: Seal | undefined;
+}
+
+export interface CommitName {
+  readonly table: TableName;
+  readonly version: number;
+  readonly txnId: string;
+}
+
+interface StateFile {
+  readonly key: string;
+  readonly record?: SealedRecord | undefined;
+  /** Replaces `record` if the commit landed. */
+  readonly pledge?: CommitName & { readonly record?: SealedRecord | undefined };
+}
+
+export function sealOf(entry: Entry): Seal {
+  if (entry.kind === "view") return { identity: entry.view.id, version: 0 };
+  const { metadata, version } = entry.table;
+  return { identity: identityOf(metadata), version };
+}
+
+const holds = async (seal: Seal | undefined, entry: Entry | undefined): Promise<boolean> =>
+  entry !== undefined &&
+  seal?.identity === sealOf(entry).identity &&
+  (entry.kind === "view" || sameRowsSince(entry.table, seal.version));
+
+export class State {
+  /** By folder: each table as the engine last knew it, from reading its record or from writing it. */
+  private readonly known = new Map<string, Seal>();
+
+  constructor(private readonly lake: Lake) {}
+
+  async read(keys: readonly string[]): Promise<Map<string, StoredRecord>> {
+    const found = new Map<string, StoredRecord>();
+    for (const key of keys) {
+      const record = await this.current(key);
+      if (!record) continue;
+      const { document, table, seal } = record;
+      const entry = table && (await this.lake.find(table));
+      if (table) this.note(this.lake.folderOf(table), entry);
+      found.set(key, { document, table, intact: !table || (await holds(seal, entry)) });
+    }
+    return found;
+  }
+
+  note(folder: string, entry: Entry | undefined): void {
+    if (entry) this.known.set(folder, sealOf(entry));
+    else this.known.delete(folder);
+  }
+
+  /** The lock keeps out only ingot. A change by anyone else during a run must not be sealed in as the run's own. */
+  async checkUndisturbed(folder: string, entry: Entry | undefined): Promise<void> {
+    const seal = this.known.get(folder);
+    if (seal && entry && !(await holds(seal, entry))) throw conflict(folder);
+  }
+
+  async pledge(key: string, record: SealedRecord | undefined, commit: CommitName): Promise<void> {
+    const file: StateFile = { key, record: await this.current(key), pledge: { ...commit, record } };
+    await writeDocument(this.pathOf(key), file);
+  }
+
+  async put(key: string, record: SealedRecord | undefined): Promise<void> {
+    await (record
+      ? writeDocument(this.pathOf(key), { key, record } satisfies StateFile)
+      : rm(this.pathOf(key), { force: true }));
+  }
+
+  private async current(key: string): Promise<SealedRecord | undefined> {
+    const { record, pledge } = readDocument<StateFile>(this.pathOf(key)) ?? {};
+    if (!pledge) return record;
+    const actions = await actionsAt(this.lake.folderOf(pledge.table), pledge.version);
+    return actions?.some(({ commitInfo }) => commitInfo?.txnId === pledge.txnId) ? pledge.record : record;
+  }
+
+  private pathOf(key: string): string {
+    return join(this.lake.root, "_ingot", "state", `${digest(key)}.json`);
+  }
+}

@@ -1,0 +1,105 @@
+import { setMaxListeners } from "node:events";
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import type { DuckDbTarget } from "../../core/model/target.js";
+import type { Relation } from "../../core/relation.js";
+import type { TableInfo } from "../../core/result.js";
+import { printQuery } from "../../dialects/duckdb/print.js";
+import { quoteTable } from "../../dialects/duckdb/quote.js";
+import type { Backend, OpenOptions, Reader } from "../backend.js";
+import { DeltaSources, isDeltaFolder } from "../delta/source.js";
+import { Catalog } from "./catalog.js";
+import { openDatabase } from "./database.js";
+import { describeFiles, filePieces, fingerprintFiles } from "./file-sets.js";
+import { hashName } from "./fingerprint.js";
+import { localize, statementsFor } from "./localize.js";
+import { type Print, queryReader } from "./reader.js";
+import { Schemas } from "./schemas.js";
+import { onlySession, type Session, SessionPool, type Sessions } from "./session.js";
+import { readState } from "./state.js";
+import { runTransaction } from "./transaction.js";
+
+/** A database that is not there yet is read as an empty one in memory, but statements are printed for the file. */
+async function catalogOf({ database }: DuckDbTarget, session: Session): Promise<Catalog> {
+  if (database !== ":memory:" && !existsSync(database)) return new Catalog(basename(database).split(".")[0] ?? "");
+  const [row] = await session.texts("SELECT current_database()");
+  return new Catalog(row?.[0] ?? "");
+}
+
+export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Promise<Backend> {
+  const database = await openDatabase(target, options);
+  // Every running statement listens to it.
+  if (options.signal) setMaxListeners(0, options.signal);
+  const pool = new SessionPool(database.instance, options.signal, target.sessionSettings);
+  // Opening and closing go on even after a cancel.
+  const chores = new SessionPool(database.instance, undefined);
+  const catalog = await chores.use((session) => catalogOf(target, session));
+  const schemas = new Schemas(pool, catalog);
+  const deltas = new DeltaSources();
+  const print: Print = async (query, session) => printQuery(localize(await deltas.expand(session, query), catalog));
+  /** What `describe` last saw under each name. */
+  const kinds = new Map<string, TableInfo["kind"] | undefined>();
+  let closed = false;
+
+  async function describe(session: Session, relation: Relation): Promise<TableInfo | undefined> {
+    if (isDeltaFolder(relation)) return deltas.describe(relation);
+    if (relation.kind === "files") return describeFiles(session, relation);
+    if (relation.kind === "external") return { kind: "table", columns: await session.columns(`FROM ${relation.sql}`) };
+    const entry = await catalog.entry(session, relation);
+    kinds.set(catalog.key(relation), entry?.kind);
+    return entry && { kind: entry.kind, columns: await session.columns(`FROM ${quoteTable(entry.table)}`) };
+  }
+
+  const readerOn = (sessions: Sessions): Reader => ({
+    ...queryReader(sessions, print),
+    describe: (relation) => sessions.use((session) => describe(session, relation)),
+  });
+
+  return {
+    ...readerOn(pool),
+    traits: { dialect: "duckdb", readsFiles: true, transactional: true, hashName },
+    tables: (schema) => pool.use((session) => catalog.tables(session, schema)),
+    schemas: async () =>
+      (await pool.use((session) => catalog.schemas(session))).filter((name) => !schemas.isSpare(name)),
+    dropSchema: (schema) => schemas.drop(schema),
+    async pieces(relation) {
+      if (isDeltaFolder(relation)) return deltas.pieces(relation);
+      return relation.kind === "files" ? pool.use((session) => filePieces(session, relation)) : undefined;
+    },
+    fingerprintPieces: (relation, which) =>
+      pool.use(async (session) => {
+        if (isDeltaFolder(relation)) return deltas.fingerprintPieces(session, relation, which);
+        return relation.kind === "files" ? fingerprintFiles(session, relation, which) : new Map();
+      }),
+    readState: (keys) => pool.use((session) => readState(session, catalog, keys)),
+    transaction: (work) =>
+      pool.fresh((session) =>
+        runTransaction(
+          {
+            session,
+            reader: readerOn(onlySession(session)),
+            catalog,
+            schemas: options.access === "write" ? schemas : undefined,
+            print,
+            prepare: (write) => deltas.expandWrite(session, write),
+          },
+          work,
+        ),
+      ),
+    statements: (writes) => [
+      "BEGIN",
+      ...writes.flatMap((write) => statementsFor(write, catalog, kinds.get(catalog.key(write.table)))),
+      "COMMIT",
+    ],
+    async close() {
+      if (closed) return;
+      closed = true;
+      pool.close();
+      for (const statement of schemas.dropSpareStatements()) {
+        await chores.use((session) => session.run(statement)).catch(() => undefined);
+      }
+      chores.close();
+      await database.release();
+    },
+  };
+}

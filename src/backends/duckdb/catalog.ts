@@ -1,0 +1,91 @@
+/** What the database holds. Any failed statement would abort a transaction, so nothing here finds out by trying. */
+import type { TableName } from "../../core/relation.js";
+import type { TableInfo } from "../../core/result.js";
+import { sameName } from "../../core/types.js";
+import { quoteTable } from "../../dialects/duckdb/quote.js";
+import type { Session } from "./session.js";
+
+export interface Entry {
+  readonly table: TableName;
+  readonly kind: TableInfo["kind"];
+  readonly comment: string;
+  /** A hash of a table's CREATE statement. A view cannot be altered, only replaced, so it needs none. */
+  readonly definition: string;
+}
+
+const everything = `(
+  SELECT database_name AS db, schema_name AS sch, table_name AS name, 'table' AS kind, comment, md5(sql) AS definition
+  FROM duckdb_tables()
+  UNION ALL
+  SELECT database_name, schema_name, view_name, 'view', comment, '' FROM duckdb_views()
+)`;
+
+/** DuckDB folds the case of ASCII letters only: `É` and `é` name two tables. */
+const folded = (name: string): string => name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+
+export class Catalog {
+  /** The name that DuckDB gave the database: the stem of its file. */
+  constructor(readonly name: string) {}
+
+  /** DuckDB cannot read `a.t` when `a` is both a schema and a database. */
+  isAmbiguous(schema: string): boolean {
+    return [this.name, "temp", "system"].some((name) => sameName(name, schema));
+  }
+
+  qualify(table: TableName): TableName {
+    return table.catalog === undefined && this.isAmbiguous(table.schema) ? { ...table, catalog: this.name } : table;
+  }
+
+  quote(table: TableName): string {
+    return quoteTable(this.qualify(table));
+  }
+
+  key({ catalog = this.name, schema, name }: TableName): string {
+    return folded(JSON.stringify([catalog, schema, name]));
+  }
+
+  isAttached(table: TableName): boolean {
+    return table.catalog !== undefined && !sameName(table.catalog, this.name);
+  }
+
+  /** Those of the tables that exist, by `key`. */
+  async find(session: Session, tables: readonly TableName[]): Promise<Map<string, Entry>> {
+    if (tables.length === 0) return new Map();
+    const names = JSON.stringify(tables.map(({ name }) => name));
+    const entries = await this.list(session, `lower(name) IN (SELECT lower(unnest(from_json($1, '["VARCHAR"]'))))`, [
+      names,
+    ]);
+    return new Map(entries.map((entry) => [this.key(entry.table), entry]));
+  }
+
+  async entry(session: Session, table: TableName): Promise<Entry | undefined> {
+    const entries = await this.list(session, "lower(name) = lower($1)", [table.name]);
+    const named = (wanted: TableName): Entry | undefined =>
+      entries.find((each) => this.key(each.table) === this.key(wanted));
+    // In `other.t`, `other` may be an attached database.
+    const attached = { ...table, catalog: table.schema, schema: "main" };
+    return named(table) ?? (this.qualify(table).catalog === undefined ? named(attached) : undefined);
+  }
+
+  async tables(session: Session, schema: string): Promise<TableName[]> {
+    const entries = await this.list(session, "db = $1 AND lower(sch) = lower($2) ORDER BY name", [this.name, schema]);
+    return entries.map(({ table: { catalog: _, ...table } }) => table);
+  }
+
+  async schemas(session: Session): Promise<string[]> {
+    const rows = await session.texts("SELECT schema_name FROM duckdb_schemas() WHERE database_name = $1 ORDER BY 1", [
+      this.name,
+    ]);
+    return rows.map(([name]) => name ?? "");
+  }
+
+  private async list(session: Session, condition: string, parameters: string[]): Promise<Entry[]> {
+    const rows = await session.texts(`FROM ${everything} WHERE ${condition}`, parameters);
+    return rows.map(([catalog, schema, name, kind, comment, definition]) => ({
+      table: { kind: "table", catalog: catalog ?? "", schema: schema ?? "", name: name ?? "" },
+      kind: kind === "view" ? "view" : "table",
+      comment: comment ?? "",
+      definition: definition ?? "",
+    }));
+  }
+}

@@ -1,0 +1,160 @@
+/** Opening a database file: creating it, and waiting for whoever has it. */
+import { randomUUID } from "node:crypto";
+import { existsSync, realpathSync } from "node:fs";
+import { link, mkdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { DuckDBInstance } from "@duckdb/node-api";
+import { failure, IngotError } from "../../core/diagnostic.js";
+import type { DuckDbTarget } from "../../core/model/target.js";
+import { connect, openInstance } from "../../dialects/duckdb/connect.js";
+import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
+import type { OpenOptions } from "../backend.js";
+import { cancelled, duckDbError, engineMessage } from "./errors.js";
+import { describeSelf, type Holder, holderIn, leaveNote, removeNote, removeStaleNotes } from "./holders.js";
+
+export interface Database {
+  readonly instance: DuckDBInstance;
+  /** Close every connection first. */
+  release(): Promise<void>;
+}
+
+/** A notebook or a shell keeps its database open for hours, so it is not worth the whole timeout. */
+const otherProgramSeconds = 10;
+/** A process takes the lock a moment before it leaves its note. */
+const noteDelayMs = 250;
+
+interface Shared {
+  readonly instance: Promise<DuckDBInstance>;
+  readonly options: OpenOptions;
+  users: number;
+}
+
+/** File locks are between processes. Within one, a second instance on a file would corrupt it, so there is only one. */
+const opened = new Map<string, Shared>();
+
+async function start(path: string, target: DuckDbTarget, options: OpenOptions): Promise<DuckDBInstance> {
+  const readOnly = options.access === "read";
+  const mode = readOnly && path !== ":memory:" ? { access_mode: "READ_ONLY" } : undefined;
+  const instance = await openInstance(path, { ...mode });
+  const connection = await connect(instance);
+  const attachments = (target.attach ?? [])
+    .filter((each) => !readOnly || each.path.includes(":") || existsSync(each.path))
+    .map(({ path, alias, readOnly: declared }) => {
+      const as = alias === undefined ? "" : ` AS ${quoteName(alias)}`;
+      return `ATTACH ${quoteText(path)}${as}${readOnly || declared ? " (READ_ONLY)" : ""}`;
+    });
+  try {
+    await connection.run(`SET GLOBAL file_search_path = ${quoteText(options.root)}`);
+    for (const name of target.extensions ?? []) {
+      await connection
+        .run(`LOAD ${quoteText(name)}`)
+        .catch(() => connection.run(`INSTALL ${quoteText(name)}; LOAD ${quoteText(name)}`));
+    }
+    // After the extensions, which bring settings of their own.
+    for (const [name, value] of Object.entries(target.settings ?? {})) {
+      await connection.run(`SET GLOBAL ${quoteName(name)} = ${quoteText(value)}`);
+    }
+    for (const statement of attachments) await connection.run(statement);
+    return instance;
+  } catch (error) {
+    instance.closeSync();
+    throw error;
+  } finally {
+    connection.closeSync();
+  }
+}
+
+/** The file appears whole or not at all, so neither a rival nor a run after a crash meets half a header. */
+async function create(path: string, target: DuckDbTarget): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  const draft = join(dirname(path), `.${basename(path)}.${randomUUID()}`);
+  const version = target.settings?.storage_compatibility_version;
+  try {
+    (await openInstance(draft, version ? { storage_compatibility_version: version } : {})).closeSync();
+    // Either a rival was first, or this file system has no links and DuckDB will create the file in place.
+    await link(draft, path).catch(() => undefined);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+async function tryToOpen(path: string, target: DuckDbTarget, options: OpenOptions): Promise<Database | Holder> {
+  const current = opened.get(path);
+  if (current && options.access === "write") return { label: describeSelf(current.options.holder), isIngot: true };
+  const shared = current ?? { instance: start(path, target, options), options, users: 0 };
+  opened.set(path, shared);
+  shared.users++;
+  const instance = await shared.instance.catch(async (error) => {
+    if (opened.get(path) === shared) opened.delete(path);
+    return (await holderIn(String(error), path)) ?? Promise.reject(error);
+  });
+  if ("label" in instance) return instance;
+  if (options.access === "write") await removeStaleNotes(path);
+  if (!current) await leaveNote(path, options.holder);
+  const release = async (): Promise<void> => {
+    if (--shared.users > 0) return;
+    instance.closeSync();
+    opened.delete(path);
+    await removeNote(path);
+  };
+  return { instance, release };
+}
+
+const locked = (path: string, { label, isIngot }: Holder): IngotError =>
+  failure({
+    code: "locked",
+    message: `${path} is in use by ${label}.`,
+    help: isIngot
+      ? "Wait for it to finish, or raise --lock-timeout."
+      : "Close the database in that program, then run again.",
+  });
+
+async function waitToOpen(path: string, target: DuckDbTarget, options: OpenOptions): Promise<Database> {
+  const started = Date.now();
+  let lastSawIngot = started;
+  let announced: string | undefined;
+  for (;;) {
+    if (options.signal?.aborted) throw cancelled();
+    const outcome = await tryToOpen(path, target, options);
+    if ("instance" in outcome) return outcome;
+    const now = Date.now();
+    if (outcome.isIngot) lastSawIngot = now;
+    if (outcome.label !== announced && (outcome.isIngot || now - lastSawIngot >= noteDelayMs)) {
+      announced = outcome.label;
+      options.onWait(outcome.label);
+    }
+    const timedOut = now - started >= options.lockTimeoutSeconds * 1000;
+    if (timedOut || now - lastSawIngot >= otherProgramSeconds * 1000) throw locked(path, outcome);
+    await sleep(40 + Math.random() * 60);
+  }
+}
+
+export async function openDatabase(target: DuckDbTarget, options: OpenOptions): Promise<Database> {
+  const path = target.database;
+  try {
+    if (path === ":memory:" || (options.access === "read" && !existsSync(path))) {
+      const instance = await start(":memory:", target, options);
+      return { instance, release: async () => instance.closeSync() };
+    }
+    if (dirname(path).includes("?")) {
+      const help = "Rename that folder, or keep the database elsewhere with --database.";
+      throw failure({
+        code: "cannot-open",
+        message: `DuckDB cannot keep its log in ${path}, which has a ? in it.`,
+        help,
+      });
+    }
+    if (!existsSync(path)) await create(path, target);
+    return await waitToOpen(existsSync(path) ? realpathSync(path) : path, target, options);
+  } catch (error) {
+    if (error instanceof IngotError) throw error;
+    const [cause] = duckDbError(error).diagnostics;
+    throw failure({
+      code: "cannot-open",
+      help: `Check the database, settings, extensions and attachments of target ${target.name}.`,
+      ...(cause?.code === "disk-full" || cause?.code === "not-writable" ? cause : undefined),
+      message: `Cannot open ${path}: ${engineMessage(error)}`,
+    });
+  }
+}

@@ -1,0 +1,98 @@
+/** A count and a sum of row hashes for each partition, in one pass. */
+import { failure, present } from "../../core/diagnostic.js";
+import { addFingerprints, type Fingerprint, type Fingerprints, noRows } from "../../core/fingerprint.js";
+import { limits } from "../../core/limits.js";
+import { type Clock, DAY, floorTo, HOUR, type Instant } from "../../core/time.js";
+import { type Field, isFloat, isNested, isTimestamp, type SqlType, sameName } from "../../core/types.js";
+import { byPosition } from "./positions.js";
+import type { Session } from "./session.js";
+
+/** Change it with anything that changes a row's hash: the expressions below, or DuckDB's `hash`. */
+export const hashName = "duckdb-2.0/1";
+
+export interface FingerprintOptions {
+  readonly clock?: Clock | undefined;
+  readonly countOnly?: boolean;
+}
+
+/** DuckDB hashes a 128-bit value of two equal halves to 0, `[]` as NULL, and 1 month as 30 days. */
+const hashedAsText = (type: SqlType): boolean =>
+  isNested(type) ||
+  (type.kind === "DECIMAL" && type.precision > 18) ||
+  ["HUGEINT", "UHUGEINT", "UUID", "INTERVAL", "OTHER"].includes(type.kind);
+
+function hashInputs({ type }: Field, index: number): string {
+  const column = `c${index}`;
+  // The second input tells NULL from the value that shares its hash, and -0.0 from 0.0.
+  if (isFloat(type)) return `${column}, ${column} = 0 AND signbit(${column})`;
+  return `${hashedAsText(type) ? `CAST(${column} AS VARCHAR)` : column}, ${column} IS NULL`;
+}
+
+// The inner hash takes in its last input by XOR alone, which a sum could cancel between rows.
+const rowHash = (columns: readonly Field[]): string => `hash(hash(${columns.map(hashInputs).join(", ")}))`;
+
+/** An input may have more partitions than its coarser readers, but not so many that listing them exhausts memory. */
+const MOST_STEPS = 4 * limits.partitions;
+
+const yearOne: Instant = Date.parse("0001-01-01T00:00:00Z");
+const yearTenThousand: Instant = Date.parse("+010000-01-01T00:00:00Z");
+
+/** Whole steps since the year 1, by integer arithmetic; NULL for what is no time of the years 1 to 9999. */
+function stepsSinceYearOne(column: string, type: SqlType, step: number): string {
+  if (type.kind === "DATE") {
+    const days = `${column} - DATE '0001-01-01'`;
+    return `CASE WHEN ${column} BETWEEN DATE '0001-01-01' AND DATE '9999-12-31' THEN (${days}) * ${DAY / step} END`;
+  }
+  // `epoch_us` would round a last nanosecond up into the next partition.
+  const [ticks, perMillisecond] =
+    type.kind === "TIMESTAMP_NS"
+      ? [`CAST(epoch_ns(${column}) AS HUGEINT)`, 1_000_000n]
+      : [`epoch_us(${isTimestamp(type) ? column : `TRY_CAST(${column} AS TIMESTAMP)`})`, 1000n];
+  const [low, high, size] = [yearOne, yearTenThousand, step].map((value) => BigInt(value) * perMillisecond);
+  return `CASE WHEN ${ticks} >= ${low} AND ${ticks} < ${high} THEN (${ticks} - (${low})) // ${size} END`;
+}
+
+/**
+ * `sql` is a query with these columns. With `byPiece` it has one more at the end, which names each row's piece;
+ * otherwise every row is in the piece "".
+ */
+export async function fingerprintSql(
+  session: Session,
+  sql: string,
+  columns: readonly Field[],
+  { clock, countOnly, byPiece }: FingerprintOptions & { readonly byPiece?: boolean },
+): Promise<Map<string, Fingerprints>> {
+  const step = clock?.grain === "hour" ? HOUR : DAY;
+  const position = clock ? columns.findIndex(({ name }) => sameName(name, clock.column)) : -1;
+  const steps = clock
+    ? stepsSinceYearOne(`c${position}`, present(columns[position], "clock column").type, step)
+    : "NULL";
+  const piece = byPiece ? `#${columns.length + 1}` : "''";
+  const hash = countOnly ? "0" : `sum(${rowHash(columns)})`;
+  const rows = await session.texts(
+    `SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (
+       SELECT ${piece} AS piece, ${steps} AS steps, count(*) AS n, ${hash} AS total
+       FROM ${byPosition(sql, columns)} ${byPiece || clock ? "GROUP BY 1, 2" : ""}
+     ) WHERE n > 0 ORDER BY steps + 0 ${byPiece ? "" : `LIMIT ${MOST_STEPS + 1}`}`,
+  );
+  if (!byPiece && rows.length > MOST_STEPS) {
+    throw failure({
+      code: "too-many-partitions",
+      message: `The values of ${clock?.column} lie in more than ${MOST_STEPS} different ${step === HOUR ? "hours" : "days"}.`,
+      help: "Use a coarser granularity, or leave out the rows whose times are wrong.",
+    });
+  }
+
+  const pieces = new Map<string, { partitions: Map<Instant, Fingerprint>; unplaced: Fingerprint }>();
+  for (const [id, count, total, sum] of rows) {
+    const found = pieces.get(id ?? "") ?? { partitions: new Map(), unplaced: noRows };
+    pieces.set(id ?? "", found);
+    const fingerprint = { rows: Number(total), hash: sum ?? "0" };
+    if (!clock || count === null) found.unplaced = fingerprint;
+    else {
+      const partition = floorTo(yearOne + Number(count) * step, clock.grain);
+      found.partitions.set(partition, addFingerprints(found.partitions.get(partition) ?? noRows, fingerprint));
+    }
+  }
+  return pieces;
+}

@@ -1,0 +1,153 @@
+import type { DuckDBConnection, DuckDBDataChunk, DuckDBInstance } from "@duckdb/node-api";
+import * as duckdb from "@duckdb/node-api";
+import type { TextRow } from "../../core/result.js";
+import type { Field } from "../../core/types.js";
+import { connect } from "../../dialects/duckdb/connect.js";
+import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
+import { fromDuckType } from "../../dialects/duckdb/types.js";
+import { cancelled, duckDbError } from "./errors.js";
+import { textRows } from "./vectors.js";
+
+/** One connection. Its calls can be cancelled, and fail only with an `IngotError`. */
+export class Session {
+  constructor(
+    private readonly connection: DuckDBConnection,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
+
+  async call<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
+    if (this.signal?.aborted) throw cancelled();
+    // An interrupt is lost if it comes before the statement has started, so it is repeated.
+    let timer: NodeJS.Timeout | undefined;
+    const interrupt = (): void => {
+      timer = setInterval(() => this.connection.interrupt(), 10);
+    };
+    this.signal?.addEventListener("abort", interrupt, { once: true });
+    try {
+      return await work(this.connection);
+    } catch (error) {
+      throw duckDbError(error, this.signal);
+    } finally {
+      clearInterval(timer);
+      this.signal?.removeEventListener("abort", interrupt);
+    }
+  }
+
+  async run(sql: string, parameters?: (string | null)[]): Promise<void> {
+    await this.call((connection) => connection.run(sql, parameters));
+  }
+
+  /** The rows of a query whose columns are all VARCHAR. */
+  texts(sql: string, parameters?: (string | null)[]): Promise<TextRow[]> {
+    return this.call(async (connection) => {
+      const result = await connection.run(sql, parameters);
+      return Array.from({ length: result.chunkCount }, (_, index) => textRows(result.getChunk(index))).flat();
+    });
+  }
+
+  /** Binds a query without running it. */
+  columns(sql: string): Promise<Field[]> {
+    return this.call(async (connection) => {
+      const prepared = await connection.prepare(sql);
+      // The columns of a PIVOT without IN are found by running it.
+      const isOpen = prepared.columnTypeId(0) === duckdb.DuckDBTypeId.INVALID;
+      const shape = isOpen ? await connection.run(`FROM (${sql}\n) LIMIT 0`) : prepared;
+      const fields = Array.from({ length: shape.columnCount }, (_, index) => ({
+        name: shape.columnName(index),
+        type: fromDuckType(shape.columnType(index)),
+      }));
+      prepared.destroySync();
+      return fields;
+    });
+  }
+
+  /** Another statement on this session ends the stream with an error. */
+  async *chunks(sql: string): AsyncGenerator<DuckDBDataChunk> {
+    const result = await this.call((connection) => connection.stream(sql));
+    for (;;) {
+      const chunk = await this.call(() => result.fetchChunk());
+      if (!chunk?.rowCount) return;
+      yield chunk;
+    }
+  }
+
+  /** Works after a cancel too. A failed COMMIT has left nothing to roll back, which is no further error. */
+  async rollBack(): Promise<void> {
+    await this.connection.run("ROLLBACK").catch(() => undefined);
+  }
+
+  /** Drops its temporary tables. */
+  close(): void {
+    this.connection.closeSync();
+  }
+}
+
+/** Lends sessions on one instance. */
+export interface Sessions {
+  /** For one piece of work that leaves nothing behind on the connection. */
+  use<T>(work: (session: Session) => Promise<T>): Promise<T>;
+  stream<T>(work: (session: Session) => AsyncIterable<T>): AsyncIterable<T>;
+}
+
+export class SessionPool implements Sessions {
+  private readonly idle: Session[] = [];
+  private readonly live = new Set<Session>();
+
+  constructor(
+    private readonly instance: DuckDBInstance,
+    private readonly signal: AbortSignal | undefined,
+    private readonly settings: Readonly<Record<string, string>> = {},
+  ) {}
+
+  async use<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    const session = this.idle.pop() ?? (await this.open());
+    try {
+      return await work(session);
+    } finally {
+      this.idle.push(session);
+    }
+  }
+
+  /** A connection of its own, closed afterwards with whatever the work left on it. */
+  async fresh<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    const session = await this.open();
+    try {
+      return await work(session);
+    } finally {
+      this.discard(session);
+    }
+  }
+
+  async *stream<T>(work: (session: Session) => AsyncIterable<T>): AsyncGenerator<T> {
+    const session = await this.open();
+    try {
+      yield* work(session);
+    } finally {
+      this.discard(session);
+    }
+  }
+
+  /** The database file stays locked for as long as any connection is open. */
+  close(): void {
+    for (const session of this.live) this.discard(session);
+  }
+
+  private async open(): Promise<Session> {
+    const connection = await connect(this.instance).catch((error) => Promise.reject(duckDbError(error)));
+    const session = new Session(connection, this.signal);
+    this.live.add(session);
+    for (const [name, value] of Object.entries(this.settings))
+      await session.run(`SET ${quoteName(name)} = ${quoteText(value)}`);
+    return session;
+  }
+
+  private discard(session: Session): void {
+    if (this.live.delete(session)) session.close();
+  }
+}
+
+/** Everything on one session, as a transaction needs. */
+export const onlySession = (session: Session): Sessions => ({
+  use: (work) => work(session),
+  stream: (work) => work(session),
+});

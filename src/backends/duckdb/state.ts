@@ -1,0 +1,142 @@
+/**
+ * The engine's records, in `_ingot.state`. One that describes a table is stored with a seal: a token that is also in
+ * the table's comment, which replacing the table loses, a hash of its definition, and its row count.
+ */
+import { randomBytes } from "node:crypto";
+import { failure } from "../../core/diagnostic.js";
+import { type TableName, tableName } from "../../core/relation.js";
+import { quoteTable, quoteText } from "../../dialects/duckdb/quote.js";
+import type { StateRecord, StoredRecord } from "../backend.js";
+import type { Catalog, Entry } from "./catalog.js";
+import type { Session } from "./session.js";
+
+export const stateTable = tableName("_ingot", "state");
+const format = 1;
+
+// No primary key: its index would make transactions on different keys conflict.
+export const createStateTable = (catalog: Catalog): string =>
+  `CREATE TABLE IF NOT EXISTS ${catalog.quote(stateTable)} (key VARCHAR NOT NULL, format INTEGER NOT NULL,
+   document VARCHAR NOT NULL, table_catalog VARCHAR, table_schema VARCHAR, table_name VARCHAR, seal VARCHAR)`;
+
+const tokenIn = (comment: string): string | undefined => /\[ingot ([0-9a-f]{16})\]/.exec(comment)?.[1];
+const inList = (column: string): string => `${column} IN (SELECT unnest(from_json($1, '["VARCHAR"]')))`;
+
+/** Planning time grows faster than the number of branches. */
+const countsPerStatement = 250;
+
+async function sealsOf(session: Session, entries: readonly Entry[]): Promise<Map<Entry, string>> {
+  const tables = entries.filter(({ kind }) => kind === "table");
+  const counts = new Map<Entry | undefined, string | null | undefined>();
+  for (let first = 0; first < tables.length; first += countsPerStatement) {
+    const branches = tables
+      .slice(first, first + countsPerStatement)
+      .map(({ table }, index) => `SELECT '${first + index}', count(*)::VARCHAR FROM ${quoteTable(table)}`);
+    for (const [index, count] of await session.texts(branches.join(" UNION ALL ")))
+      counts.set(tables[Number(index)], count);
+  }
+  return new Map(
+    entries.map((entry) => [entry, [tokenIn(entry.comment), entry.definition, counts.get(entry)].join(":")]),
+  );
+}
+
+export async function readState(
+  session: Session,
+  catalog: Catalog,
+  keys: readonly string[],
+): Promise<Map<string, StoredRecord>> {
+  if (keys.length === 0 || !(await catalog.entry(session, stateTable))) return new Map();
+  const rows = await session.texts(
+    `SELECT key, format::VARCHAR, document, table_catalog, table_schema, table_name, seal
+     FROM ${catalog.quote(stateTable)} WHERE ${inList("key")}`,
+    [JSON.stringify(keys)],
+  );
+  const records = rows.map(([key, version, document, database, schema, name, seal]) => {
+    if (Number(version) > format) {
+      throw failure({
+        code: "newer-state",
+        message: `This database was written by a newer ingot (state format ${version}; this one reads ${format}).`,
+        help: "Upgrade ingot.",
+      });
+    }
+    const table =
+      schema && name ? { ...tableName(schema, name), ...(database ? { catalog: database } : {}) } : undefined;
+    return { key: key ?? "", document: document ?? "", table, seal };
+  });
+  const entries = await catalog.find(
+    session,
+    records.flatMap(({ table }) => table ?? []),
+  );
+  const seals = await sealsOf(
+    session,
+    [...entries.values()].filter(({ comment }) => tokenIn(comment)),
+  );
+  const isIntact = (table: TableName, seal: unknown): boolean => {
+    const entry = entries.get(catalog.key(table));
+    return entry !== undefined && seals.get(entry) === seal;
+  };
+  return new Map(
+    records.map(({ key, document, table, seal }) => [
+      key,
+      { document, table, intact: !table || isIntact(table, seal) },
+    ]),
+  );
+}
+
+async function withToken(session: Session, entry: Entry): Promise<Entry> {
+  if (tokenIn(entry.comment)) return entry;
+  const comment = `${entry.comment} [ingot ${randomBytes(8).toString("hex")}]`.trimStart();
+  await session.run(`COMMENT ON ${entry.kind.toUpperCase()} ${quoteTable(entry.table)} IS ${quoteText(comment)}`);
+  return { ...entry, comment };
+}
+
+/** The seal of each of the tables that exists, by its catalog key. */
+export async function sealTables(
+  session: Session,
+  catalog: Catalog,
+  tables: readonly TableName[],
+): Promise<Map<string, string>> {
+  const found = await catalog.find(session, tables);
+  const entries: Entry[] = [];
+  for (const key of new Set(tables.map((table) => catalog.key(table)))) {
+    const entry = found.get(key);
+    if (entry) entries.push(await withToken(session, entry));
+  }
+  return new Map([...(await sealsOf(session, entries))].map(([entry, seal]) => [catalog.key(entry.table), seal]));
+}
+
+export interface StateChanges {
+  readonly records: ReadonlyMap<string, StateRecord | undefined>;
+  readonly seals: ReadonlyMap<string, string>;
+  /** Older records of these tables are no longer intact, whatever the row count says. */
+  readonly written: readonly TableName[];
+}
+
+export async function saveState(
+  session: Session,
+  catalog: Catalog,
+  { records, seals, written }: StateChanges,
+): Promise<void> {
+  const state = catalog.quote(stateTable);
+  const databaseOf = (table: TableName): string | undefined => (catalog.isAttached(table) ? table.catalog : undefined);
+  const text = (value: string | undefined): string => (value === undefined ? "NULL" : quoteText(value));
+  const statements = written.map(
+    (table) => `UPDATE ${state} SET seal = NULL WHERE lower(table_name) = lower(${text(table.name)})
+      AND lower(table_schema) = lower(${text(table.schema)})
+      AND lower(table_catalog) IS NOT DISTINCT FROM lower(${text(databaseOf(table))})`,
+  );
+  if (records.size > 0)
+    statements.unshift(`DELETE FROM ${state} WHERE key IN (${[...records.keys()].map(text).join(", ")})`);
+  if (statements.length > 0) await session.run(statements.join(";\n"));
+
+  const rows = [...records].flatMap(([key, record]) => {
+    if (!record) return [];
+    const { document, table } = record;
+    const place = table && [databaseOf(table), table.schema, table.name, seals.get(catalog.key(table))];
+    return [[key, String(format), document, ...(place ?? [])]];
+  });
+  if (rows.length === 0) return;
+  await session.run(
+    `INSERT INTO ${state} SELECT r[1], r[2], r[3], r[4], r[5], r[6], r[7] FROM unnest(from_json($1, '[["VARCHAR"]]')) AS _(r)`,
+    [JSON.stringify(rows)],
+  );
+}

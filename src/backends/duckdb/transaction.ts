@@ -1,0 +1,98 @@
+import { outputsOf } from "../../core/ir/build.js";
+import type { TableName } from "../../core/relation.js";
+import type { Write } from "../../core/write.js";
+import { creates } from "../../dialects/duckdb/statements.js";
+import type { Reader, StateRecord, Transaction } from "../backend.js";
+import type { Catalog } from "./catalog.js";
+import { Inserts } from "./inserts.js";
+import { statementsFor } from "./localize.js";
+import type { Print } from "./reader.js";
+import type { Schemas } from "./schemas.js";
+import { runScript } from "./script.js";
+import type { Session } from "./session.js";
+import { stageBatches, stageSql } from "./staging.js";
+import { saveState, sealTables } from "./state.js";
+
+export interface TransactionContext {
+  readonly session: Session;
+  /** Reads on that session. */
+  readonly reader: Reader;
+  readonly catalog: Catalog;
+  /** Absent when the database is open only for reading. */
+  readonly schemas: Schemas | undefined;
+  readonly print: Print;
+  /** Gives the write as this session can run it. */
+  prepare(write: Write): Promise<Write>;
+}
+
+/** BEGIN waits for the first change, so that the schema it needs can be created before the snapshot is taken. */
+export async function runTransaction<T>(
+  context: TransactionContext,
+  work: (transaction: Transaction) => Promise<T>,
+): Promise<T> {
+  const { session, catalog, schemas } = context;
+  const records = new Map<string, StateRecord | undefined>();
+  const written = new Map<string, TableName>();
+  const inserts = new Inserts(session);
+  let begun: Promise<void> | undefined;
+  let ranScript = false;
+  let endTurn: (() => void) | undefined;
+
+  const begin = (table: TableName | undefined, { takeTurn } = { takeTurn: false }): Promise<void> => {
+    begun ??= (async () => {
+      await schemas?.prepare(table);
+      if (takeTurn) endTurn = await schemas?.takeTurn();
+      await session.run("BEGIN");
+    })();
+    return begun;
+  };
+
+  /** Seals are taken last, so that they include what hooks did to the tables. */
+  const commit = async (): Promise<void> => {
+    const described = [...records.values()].flatMap((record) => record?.table ?? []);
+    const seals = await sealTables(session, catalog, described);
+    // One transaction can change only one database. Should the state not follow, the old one is merely out of date.
+    if ([...written.values(), ...described].some((table) => catalog.isAttached(table)))
+      await session.run("COMMIT; BEGIN");
+    await saveState(session, catalog, { records, seals, written: [...written.values()] });
+    await session.run("COMMIT");
+    for (const table of written.values()) schemas?.keep(table);
+    if (ranScript) schemas?.forget();
+  };
+
+  const transaction: Transaction = {
+    ...context.reader,
+    async write(write) {
+      const prepared = await context.prepare(write);
+      await begin(write.kind === "drop" ? undefined : write.table);
+      const existing = creates(write) || write.kind === "drop" ? await catalog.entry(session, write.table) : undefined;
+      if (write.kind === "drop" && !existing) return;
+      const key = catalog.key(write.table);
+      for (const statement of statementsFor(prepared, catalog, existing?.kind)) await inserts.run(key, statement);
+      written.set(key, write.table);
+    },
+    stage: async (query) => stageSql(session, await context.print(query, session), outputsOf(query)),
+    stageBatches: (columns, batches) => stageBatches(session, columns, batches),
+    async script(sql) {
+      // Which schemas follow a script is not known yet, so this transaction gets to create them alone.
+      await begin(undefined, { takeTurn: true });
+      ranScript = true;
+      return runScript(session, sql);
+    },
+    async putState(key, record) {
+      await begin(undefined);
+      records.set(key, record);
+    },
+  };
+
+  try {
+    const result = await work(transaction);
+    if (begun) await commit();
+    return result;
+  } catch (error) {
+    if (begun) await session.rollBack();
+    throw error;
+  } finally {
+    endTurn?.();
+  }
+}

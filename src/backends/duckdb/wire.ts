@@ -1,0 +1,32 @@
+/** The DuckDB types whose memory is laid out as Arrow's, so that buffers cross by plain copies. */
+import { type SqlType, types } from "../../core/types.js";
+
+export function wireType(type: SqlType): SqlType {
+  switch (type.kind) {
+    case "NULL":
+      return types.INTEGER;
+    // Narrower decimals are held in fewer than Arrow's 128 bits.
+    case "DECIMAL":
+      return { ...type, precision: 38 };
+    case "HUGEINT":
+    case "UHUGEINT":
+      return { kind: "DECIMAL", precision: 38, scale: 0 };
+    case "JSON":
+    case "UUID":
+    case "OTHER":
+      return types.VARCHAR;
+    case "LIST":
+      return { ...type, element: wireType(type.element) };
+    case "STRUCT":
+      return { ...type, fields: type.fields.map((field) => ({ ...field, type: wireType(field.type) })) };
+    case "MAP":
+      return { ...type, key: wireType(type.key), value: wireType(type.value) };
+    default:
+      return type;
+  }
+}
+
+/** A list entry is two 64-bit numbers, an offset and a length. */
+export const LIST_BYTES = 16;
+/** Months, days, then microseconds in DuckDB and nanoseconds in Arrow. */
+export const INTERVAL_BYTES = 16;

@@ -1,0 +1,106 @@
+import { setMaxListeners } from "node:events";
+import type { SparkTarget } from "../../core/model/target.js";
+import { type Relation, tableName } from "../../core/relation.js";
+import { sameName } from "../../core/types.js";
+import { quoteName } from "../../dialects/spark/quote.js";
+import { drop, type Shape } from "../../dialects/spark/statements.js";
+import type { Backend, OpenOptions, Reader } from "../backend.js";
+import { listSchemas, listTables } from "./catalog.js";
+import { hashName } from "./fingerprint.js";
+import { homeOf, isAbandonedStage, isBookkeeping, newStageTable, stateTable } from "./home.js";
+import { acquireLease, type Lease } from "./lease.js";
+import { LocalEngine } from "./local.js";
+import { deltaPieces, fingerprintDeltaPieces } from "./pieces.js";
+import { type Runner, SessionPool } from "./pool.js";
+import { queryReader } from "./reader.js";
+import { StateStore } from "./state.js";
+import { Tables } from "./tables.js";
+import { runTransaction } from "./transaction.js";
+
+/** Connects at once, so that a wrong address is one error and not one for each model. */
+async function enter(pool: SessionPool, home: string, options: OpenOptions): Promise<Lease | undefined> {
+  await pool.connect(options.signal);
+  if (options.access === "read") return undefined;
+  const chores = pool.runner();
+  const lease = await acquireLease(chores, home, options);
+  for (const name of lease.found.filter(isAbandonedStage)) {
+    await chores.run(drop("table", tableName(home, name))).catch(() => {});
+  }
+  return lease;
+}
+
+export async function openSpark(target: SparkTarget, options: OpenOptions): Promise<Backend> {
+  const pool = new SessionPool(target);
+  const home = homeOf(target);
+  const lease = await enter(pool, home, options).catch(async (error) => {
+    await pool.close();
+    throw error;
+  });
+  const signal = AbortSignal.any([options.signal ?? [], lease?.lost ?? []].flat());
+  setMaxListeners(0, signal);
+  const runner = pool.runner(signal);
+  const local = new LocalEngine(options);
+  const tables = new Tables();
+  const state = new StateStore(runner, stateTable(home), lease && pool.runner(lease.lost));
+  let closing: Promise<void> | undefined;
+
+  // Files are not read in place, so to this backend they are not there.
+  const describe = async (on: Runner, relation: Relation): Promise<Shape | undefined> =>
+    relation.kind === "table" ? tables.describe(on, relation) : undefined;
+
+  const readerOn = (on: Runner): Reader => ({
+    ...queryReader(on, local),
+    async describe(relation) {
+      const shape = await describe(on, relation);
+      return shape && { kind: shape.kind, columns: shape.columns };
+    },
+  });
+
+  const staging = {
+    chores: pool.runner(),
+    local,
+    folder: target.staging,
+    async newTable() {
+      if (!lease) await tables.ensureSchema(runner, { schema: home });
+      return newStageTable(home, options.access);
+    },
+  };
+
+  const backend: Backend = {
+    ...readerOn(runner),
+    traits: { dialect: "spark", readsFiles: false, transactional: false, hashName },
+    async tables(schema) {
+      const names = (await listTables(runner, schema)) ?? [];
+      return names.filter((name) => !isBookkeeping(name)).map((name) => tableName(schema, name));
+    },
+    schemas: () => listSchemas(runner),
+    async dropSchema(schema) {
+      tables.forgetSchemas();
+      if (!sameName(schema, home)) await runner.run(`DROP SCHEMA IF EXISTS ${quoteName(schema)} CASCADE`);
+      // This run's lock is in it.
+      else for (const table of await backend.tables(schema)) await tables.write(runner, { kind: "drop", table });
+    },
+    async pieces(relation) {
+      const shape = await describe(runner, relation);
+      return relation.kind === "table" && shape?.isDelta ? deltaPieces(runner, relation, shape) : undefined;
+    },
+    async fingerprintPieces(relation, which) {
+      const shape = which.ids.length > 0 ? await describe(runner, relation) : undefined;
+      return relation.kind === "table" && shape ? fingerprintDeltaPieces(runner, relation, shape, which) : new Map();
+    },
+    readState: (keys) => state.read(keys),
+    transaction: (work) =>
+      runTransaction({ pool, signal, schema: target.schema, tables, state: lease && state, staging, readerOn }, work),
+    statements: (writes) => writes.flatMap((write) => tables.statements(write)),
+    close() {
+      closing ??= (async () => {
+        // If this fails, the next run finds records that are not intact, and does their work again.
+        await state.close().catch(() => {});
+        await lease?.release();
+        await Promise.all([pool.close(), local.close()]);
+      })();
+      return closing;
+    },
+  };
+  return backend;
+}

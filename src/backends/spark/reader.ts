@@ -1,0 +1,39 @@
+import type { RecordBatch } from "apache-arrow";
+import { noRows } from "../../core/fingerprint.js";
+import { outputsOf } from "../../core/ir/build.js";
+import type { Query } from "../../core/ir/nodes.js";
+import { type Field, isInteger } from "../../core/types.js";
+import { sparkQuery } from "../../dialects/spark/print.js";
+import type { Reader } from "../backend.js";
+import { fingerprintRows } from "./fingerprint.js";
+import type { LocalEngine } from "./local.js";
+import type { Runner } from "./pool.js";
+import { byPosition, toWire } from "./wire.js";
+
+/** Spark's text for it is the model dialect's. */
+const readsAlike = ({ type }: Field): boolean => isInteger(type) || ["VARCHAR", "BOOLEAN"].includes(type.kind);
+
+export function queryReader(runner: Runner, local: LocalEngine): Omit<Reader, "describe"> {
+  async function* batches(query: Query): AsyncGenerator<RecordBatch> {
+    const columns = outputsOf(query);
+    const items = columns.map(({ type }, index) => toWire(`c${index}`, type));
+    const sql = `SELECT ${items.join(", ")}\nFROM ${byPosition(sparkQuery(query), columns)}`;
+    yield* (await import("./to-arrow.js")).toBatches(runner.stream(sql), columns);
+  }
+
+  return {
+    batches,
+    async rows(query) {
+      const columns = outputsOf(query);
+      if (!columns.every(readsAlike))
+        return local.withRows(columns, batches(query), (rows, engine) => engine.rows(rows));
+      const { rows } = await runner.run(sparkQuery(query));
+      return { columns, rows: rows.map((row) => row.map((cell) => (cell === null ? null : String(cell)))) };
+    },
+    async fingerprint(query, options = {}) {
+      const columns = outputsOf(query);
+      const pieces = await fingerprintRows(runner, byPosition(sparkQuery(query), columns), columns, options);
+      return pieces.get("") ?? { partitions: new Map(), unplaced: noRows };
+    },
+  };
+}

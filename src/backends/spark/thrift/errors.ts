@@ -1,0 +1,81 @@
+import { failure, IngotError } from "../../../core/diagnostic.js";
+import type { SparkTarget } from "../../../core/model/target.js";
+
+export const addressOf = ({ host, port }: SparkTarget): string => `${host}:${port}`;
+
+const hideSecrets = (text: string, { password, token }: SparkTarget): string =>
+  [password, token].reduce<string>((rest, secret) => (secret ? rest.replaceAll(secret, "***") : rest), text);
+
+const reasonOf = (cause: unknown, target: SparkTarget): string => {
+  const { message, code } = cause as { message?: string; code?: string };
+  const [line = ""] = (message || code || String(cause)).split("\n", 1);
+  return hideSecrets(line, target).trim().replace(/\.$/, "");
+};
+
+const isRefusedLogin = (cause: unknown): boolean =>
+  (cause instanceof Error && cause.message.startsWith("Authentication error")) ||
+  [401, 403].includes((cause as { statusCode?: number }).statusCode ?? 0);
+
+export const cannotConnect = (target: SparkTarget, cause: unknown): IngotError =>
+  isRefusedLogin(cause)
+    ? failure({
+        code: "spark-login",
+        message: `Spark at ${addressOf(target)} refused the login: ${reasonOf(cause, target)}.`,
+        help: `Check user, password and token of the target "${target.name}".`,
+      })
+    : failure({
+        code: "spark-unreachable",
+        message: `Cannot connect to Spark at ${addressOf(target)}: ${reasonOf(cause, target)}.`,
+        help:
+          `Check that a Thrift server runs there, and that transport and tls of the target "${target.name}" match it. ` +
+          "Kerberos and NOSASL servers are not supported.",
+      });
+
+export const connectionLost = (target: SparkTarget, cause: unknown): IngotError =>
+  failure({
+    code: "spark-connection-lost",
+    message: `Lost the connection to Spark at ${addressOf(target)}: ${reasonOf(cause, target)}.`,
+    help: "Run the command again when the server is back. Each write is either committed whole or not at all.",
+  });
+
+/** A signal that ingot aborted itself carries the reason. */
+export const cancelled = (signal: AbortSignal): IngotError =>
+  signal.reason instanceof IngotError
+    ? signal.reason
+    : failure({ code: "cancelled", message: "Cancelled.", help: "Run the command again to finish the work." });
+
+export const timedOut = (seconds: number | undefined): IngotError =>
+  failure({
+    code: "spark-timeout",
+    message: `Spark stopped a statement that ran ${seconds === undefined ? "past the server's limit" : `for over ${seconds} seconds`}.`,
+    help: "Raise the query timeout of the target or of the server, or run a smaller window.",
+  });
+
+const ERROR_CLASS = /\[([A-Z][A-Z0-9_]+(?:\.[A-Z0-9_]+)*)\] /;
+const JAVA_CLASSES = /^(?:(?:[a-z]\w*\.)+[A-Z][\w$]*: |Error running query: )+/;
+// What follows the message: the SQL state, an excerpt of generated SQL, a plan, or the stack.
+const TRAILER = / SQLSTATE: |\n== SQL|\n\s+at |\nCaused by/;
+// Advice on session options that ingot sets itself.
+const ANSI_ADVICE = / If necessary set "?spark\.sql\.ansi\.enabled"? to "?false"? to bypass this error\./;
+
+/** A Java exception as one line that starts with Spark's error class. Wrappers repeat the class, so the last one counts. */
+export function sparkMessage(report: string): string {
+  const [head = ""] = report.split(TRAILER, 1);
+  const classed = [...head.matchAll(new RegExp(ERROR_CLASS, "g"))];
+  const start = classed.findLast((match) => match[1] === classed[0]?.[1])?.index;
+  const message = start === undefined ? head.replace(JAVA_CLASSES, "") : head.slice(start);
+  return message.replace(ANSI_ADVICE, "").replace(/\s+/g, " ").trim().slice(0, 1000);
+}
+
+export const statementFailed = (report: string): IngotError =>
+  failure({
+    code: "spark-error",
+    message: `Spark: ${sparkMessage(report) || "the statement failed and the server gave no reason."}`,
+    help: "To see the SQL that was sent, run `ingot explain MODEL --show-sql` with this target.",
+  });
+
+/** Such as `TABLE_OR_VIEW_NOT_FOUND`, without a subclass. Undefined for an error that is not Spark's. */
+export function errorClassOf(error: unknown): string | undefined {
+  if (!(error instanceof Error) || !error.message.startsWith("Spark: [")) return undefined;
+  return ERROR_CLASS.exec(error.message)?.[1]?.split(".")[0];
+}
