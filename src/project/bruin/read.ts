@@ -1,0 +1,99 @@
+/** Reads a Bruin pipeline, or every pipeline under the folder of a .bruin.yml. */
+import { basename, posix } from "node:path";
+import { usageError } from "../../core/diagnostic.js";
+import type { Project } from "../../core/model/project.js";
+import type { ReadOptions } from "../../core/model/reader.js";
+import { firstExisting, listFiles } from "../files.js";
+import { Findings } from "../findings.js";
+import { timeStamps } from "../jinja/index.js";
+import { refuseEqualNames } from "../names.js";
+import { checksOf } from "./checks.js";
+import { runInterval } from "./dates.js";
+import { connectionOf, dependenciesOf, nodeOf, reasonToLeaveOut, typeOf } from "./nodes.js";
+import { type Asset, readAssets, readPipeline } from "./pipeline.js";
+import type { Run } from "./render.js";
+import { destinationOf } from "./target.js";
+import { readOverrides, refuseUndeclared } from "./variables.js";
+
+const pipelineFileNames = ["pipeline.yml", "pipeline.yaml"];
+
+function pipelineFiles(root: string): string[] {
+  const own = firstExisting(root, pipelineFileNames);
+  const files = own ? [own] : listFiles(root).filter((file) => pipelineFileNames.includes(posix.basename(file)));
+  if (files.length > 0) return files;
+  const help = "Name a pipeline's folder with --project-dir.";
+  throw usageError({ code: "no-project", message: `There is no pipeline.yml in or under ${root}.`, help });
+}
+
+function assetsToBuild(
+  run: Run,
+  assets: readonly Asset[],
+  connection: string | undefined,
+  findings: Findings,
+): Set<Asset> {
+  const built = assets.filter((asset) => {
+    const reason = reasonToLeaveOut(run, asset, connection);
+    if (reason && typeOf(asset) !== "empty") {
+      const help = "If other assets read its table, fill that first.";
+      findings.warn({ code: "left-out", message: `${asset.name} is left out: ${reason}.`, help, span: asset.span });
+    }
+    return !reason;
+  });
+  const foreign = built.find((asset) => asset.sql && typeOf(asset) !== "duckdb.sql");
+  if (foreign) {
+    findings.warn({
+      code: "other-dialect",
+      message: `Assets of type ${typeOf(foreign)} are read as DuckDB SQL.`,
+      help: "Check the places where the two dialects differ.",
+      span: foreign.placeOf("type").span,
+    });
+  }
+  return new Set(built);
+}
+
+export async function readBruinProject(options: ReadOptions): Promise<Project> {
+  const { root } = options;
+  const findings = new Findings();
+  const run = { options, interval: runInterval(options) };
+  const overrides = readOverrides(options.vars);
+  const pipelines = pipelineFiles(root).map((file) => readPipeline(root, file, overrides));
+  refuseUndeclared(
+    overrides,
+    pipelines.flatMap(({ variables }) => Object.keys(variables)),
+  );
+  const assets = (await Promise.all(pipelines.map((pipeline) => readAssets(root, pipeline, findings)))).flat();
+  findings.throwErrors();
+  refuseEqualNames(assets);
+
+  const named = assets.map(connectionOf).filter((name) => name !== undefined);
+  const usual = pipelines
+    .map(({ defaultConnection }) => defaultConnection)
+    .find((name) => name && named.includes(name));
+  const { target, connection } = destinationOf(options, usual ?? named[0], findings);
+  const built = assetsToBuild(run, assets, connection, findings);
+  const byName = new Map(assets.map((asset) => [asset.name.toLowerCase(), asset]));
+  const read = await Promise.all(
+    [...built].map((asset) =>
+      findings.attempt(() => ({
+        node: nodeOf(run, target, asset, dependenciesOf(asset, byName, built)),
+        checks: checksOf(run, asset, findings),
+      })),
+    ),
+  );
+  findings.throwErrors();
+
+  return {
+    format: "bruin",
+    name: (pipelines.length === 1 ? pipelines[0]?.name : undefined) ?? basename(root),
+    root,
+    target,
+    nodes: read.flatMap((each) => each?.node ?? []),
+    checks: read.flatMap((each) => each?.checks ?? []),
+    functions: [],
+    tests: [],
+    vars: {},
+    window: options.window,
+    runStamps: timeStamps(options.startedAt),
+    warnings: findings.warnings,
+  };
+}

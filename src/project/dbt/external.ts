@@ -1,0 +1,77 @@
+/** dbt-duckdb's `external` materialization: the table is written to a file, and a view of that takes its place. */
+import { posix, resolve } from "node:path";
+import { type Environment, own, renderTemplate, str } from "../jinja/index.js";
+import { type Connection, literal } from "./adapter.js";
+import { templateAt } from "./builtins.js";
+import { textAt, textMapAt } from "./config.js";
+import { isRemote } from "./profile.js";
+import { Relation } from "./relation.js";
+import type { Resource } from "./resource.js";
+import type { Site } from "./site.js";
+import { formats } from "./sources.js";
+
+const readNames: Readonly<Record<string, string>> = { delimiter: "delim", sep: "delim", null: "nullstr" };
+
+function optionText(key: string, value: string): string {
+  if (key === "partition_by") return value.startsWith("(") ? value : `(${value})`;
+  return /^(\w+|['({[].*)$/s.test(value) && !["delimiter", "quote", "escape", "null"].includes(key)
+    ? value
+    : literal(value);
+}
+
+/** The options that read back what was written with `written`. The model's own come last, and win. */
+function readOptions({ config }: Resource, format: string, written: ReadonlyMap<string, string>): string {
+  const shared =
+    format === "csv"
+      ? ["delimiter", "quote", "escape", "null", "compression"]
+      : format === "json"
+        ? ["compression"]
+        : [];
+  const options = new Map(
+    shared.flatMap((key) => {
+      const value = written.get(key)?.replace(/^'(.*)'$/s, "$1");
+      return value === undefined ? [] : [[readNames[key] ?? key, literal(value)] as const];
+    }),
+  );
+  const own = config.get(`${format}_read_options`)?.value;
+  for (const [key, value] of own instanceof Map ? own : [])
+    options.set(readNames[str(key)] ?? str(key), typeof value === "string" ? literal(value) : str(value));
+  return [...options].map(([key, value]) => `, ${key} = ${value}`).join("");
+}
+
+export function exportStatements(
+  resource: Resource,
+  { profile, options: { root } }: Site,
+  environment: Environment,
+  { context, wait }: Connection,
+): string[] {
+  const { config, span, location } = resource;
+  const render = (text: string): string => renderTemplate(templateAt(text, span), environment);
+  const given = { format: textAt(config, "format"), delimiter: textAt(config, "delimiter") };
+  const options = new Map(
+    [...Object.entries(textMapAt(config, "options")), ...Object.entries(given)].flatMap(([key, value]) =>
+      value === undefined ? [] : [[key.toLowerCase(), render(value)] as const],
+    ),
+  );
+  const suffix = options.has("partition_by") ? "" : `.${options.get("format") ?? "parquet"}`;
+  const path = render(textAt(config, "location") ?? `${profile.externalRoot}/${location.identifier}${suffix}`);
+  const extension = posix
+    .extname(path.replace(/\.(gz|zst)$/i, ""))
+    .slice(1)
+    .toLowerCase();
+  const implied = own(formats, extension) ?? (options.has("delimiter") ? "csv" : "parquet");
+  if (!options.has("format")) options.set("format", implied);
+  const written = [...options].map(([key, value]) => `${key} ${optionText(key, value)}`);
+  const [table, place] = [str(new Relation(location)), isRemote(path) ? path : resolve(root, path)];
+  const copy = `copy ${table} to ${literal(place)} (${written.join(", ")})`;
+
+  const format = options.get("format")?.toLowerCase() ?? "";
+  const folders = options.get("partition_by")?.split(",").length ?? 0;
+  const isSpread = folders > 0 || /^true$/i.test(options.get("per_thread_output") ?? "");
+  // Such files do not hold the table's columns, so it stays.
+  const isHeadless = /^(false|0)$/i.test(options.get("header") ?? "");
+  if (isHeadless || wait(() => context.query(`from ${table} limit 1`)).rows.length === 0) return [copy];
+  const files = isSpread ? `${place}${"/*".repeat(folders + 1)}.${format}*` : place;
+  const read = `read_${format}(${literal(files)}${readOptions(resource, format, options)})`;
+  return [copy, `drop table ${table}`, `create view ${table} as from ${read}`];
+}

@@ -1,0 +1,95 @@
+/** How a name finds its macro: the resource's own package, then the root project, then dbt. */
+import {
+  type Callable,
+  call,
+  type Environment,
+  fn,
+  hostObject,
+  macroOf,
+  str,
+  TemplateFault,
+  Undefined,
+  type Value,
+} from "../jinja/index.js";
+import { isStandIn } from "./macros.js";
+import { optionalText } from "./relation.js";
+import type { Package, Site } from "./site.js";
+
+export interface Namespace {
+  /** A macro that needs no package before its name. */
+  macro(name: string): Value | undefined;
+  package(name: string): Value | undefined;
+  readonly dispatch: Callable;
+}
+
+export interface NamespaceOptions {
+  readonly owner: Package;
+  readonly environment: Environment;
+  /** What a unit test puts in place of a macro. */
+  overridden(name: string): Value | undefined;
+  /** Those of dbt's macros that are written in TypeScript. */
+  builtin(name: string): Value | undefined;
+}
+
+export const notInstalled = (owner: string, name: string): TemplateFault =>
+  new TemplateFault(
+    `${owner}.${name} needs the package ${owner}, which is not installed.`,
+    "Run `dbt deps` once, so that it is in dbt_packages.",
+    "package-not-installed",
+  );
+
+const first = <T>(items: readonly T[], find: (item: T) => Value | undefined): Value | undefined =>
+  items.reduce<Value | undefined>((found, item) => found ?? find(item), undefined);
+
+export function namespaceOf(site: Site, { owner, environment, overridden, builtin }: NamespaceOptions): Namespace {
+  const { macros, root } = site;
+  const visible = [owner.name, root.name, "dbt"];
+
+  /** Each of ingot's own macros is both the default implementation and the macro that dispatches to it. */
+  function macroIn(from: string, name: string): Value | undefined {
+    const replaced = overridden(`${from}.${name}`);
+    if (replaced) return replaced;
+    const block = macros.find(from, name);
+    if (block && !isStandIn(block)) return macroOf(block, environment);
+    if (block) return (args, keywords) => call(implementation(name, from), args, keywords);
+    const [, plain] = /^(?:default|duckdb)__(.+)/.exec(name) ?? [];
+    const standIn = plain === undefined ? undefined : macros.find(from, plain);
+    return standIn && isStandIn(standIn) ? macroOf(standIn, environment) : undefined;
+  }
+
+  function searchOrder(from: string | undefined): readonly string[] {
+    if (from === undefined) return visible;
+    const rules = root.settings.at("dispatch").items();
+    const order = rules.find((rule) => rule.at("macro_namespace").text === from)?.at("search_order");
+    return order?.items().map(({ value }) => str(value)) ?? [root.name, from];
+  }
+
+  function implementation(name: string, from: string | undefined): Value {
+    const order = searchOrder(from);
+    const prefixes = ["duckdb__", "default__"];
+    const found = first(order, (each) => first(prefixes, (prefix) => macroIn(each, prefix + name)));
+    if (found) return found;
+    throw new TemplateFault(
+      `There is no macro duckdb__${name} or default__${name} in ${[...new Set(order)].join(", ")}.`,
+      "Define one of them.",
+    );
+  }
+
+  function member(from: string, name: string): Value | undefined {
+    const found = macroIn(from, name) ?? (from === "dbt" ? builtin(name) : undefined);
+    if (found !== undefined || from === "dbt" || site.packages.some((each) => each.name === from)) return found;
+    return () => {
+      if (environment.undefinedValues === "lenient") return new Undefined(`${from}.${name}`);
+      throw notInstalled(from, name);
+    };
+  }
+
+  return {
+    macro: (name) => overridden(name) ?? first(visible, (each) => macroIn(each, name)),
+    package: (from) =>
+      macros.has(from) || site.absent.includes(from)
+        ? hostObject("package", {}, { attribute: (name) => member(from, name) })
+        : undefined,
+    dispatch: fn(["macro_name", "macro_namespace"], (name, from) => implementation(str(name), optionalText(from))),
+  };
+}

@@ -1,0 +1,81 @@
+/** The first rendering of a resource, which learns its configuration, its parents and its table. */
+import { IngotError, type Span } from "../../core/diagnostic.js";
+import { type Environment, renderTemplate, renderValue, str, type Value } from "../jinja/index.js";
+import { templateAt } from "./builtins.js";
+import { type Config, type Layer, listOf, textAt } from "./config.js";
+import { environmentOf } from "./context.js";
+import type { Setting } from "./entry.js";
+import { type Location, optionalText, Relation } from "./relation.js";
+import { configOf, type Reference, type Resource, resourceValue } from "./resource.js";
+import type { Site } from "./site.js";
+
+export type Draft = Omit<Resource, "config" | "location" | "references">;
+
+/** With `transaction`, only the hooks that ask to run inside the transaction, or only the others. */
+export function renderHooks(hooks: Setting | undefined, environment: Environment, transaction?: boolean): string[] {
+  if (!hooks) return [];
+  const isInside = (hook: Value): boolean => !(hook instanceof Map) || hook.get("transaction") !== false;
+  return listOf(hooks.value)
+    .filter((hook) => transaction === undefined || transaction === isInside(hook))
+    .map((hook) => templateAt(str(hook instanceof Map ? hook.get("sql") : hook), hooks.span))
+    .map((template) => renderTemplate(template, environment).trim())
+    .filter(Boolean);
+}
+
+/** Evaluates `call`, a Jinja expression, with further names. A fault in it is shown at `place`. */
+export const evaluateAt = (call: string, place: Span, environment: Environment, names: Record<string, Value>): Value =>
+  renderValue(templateAt(`{{ ${call} }}`, place), {
+    ...environment,
+    lookUp: (name) => (Object.hasOwn(names, name) ? names[name] : environment.lookUp(name)),
+  });
+
+function locate(site: Site, resource: Resource): Location {
+  const { config, span, location } = resource;
+  const environment = environmentOf(site, resource, { resolve: () => null });
+  const node = resourceValue(resource);
+  const generated = (key: string): string | undefined =>
+    optionalText(
+      evaluateAt(`generate_${key}_name(custom, node)`, span, environment, {
+        custom: textAt(config, key) ?? null,
+        node,
+      }),
+    )?.trim();
+  return {
+    database: location.database && (textAt(config, "target_database") ?? generated("database")),
+    schema: textAt(config, "target_schema") ?? generated("schema"),
+    identifier: generated("alias"),
+  };
+}
+
+/** `layers` puts what the template's own `config()` calls say among the other layers of its files. */
+export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) => Layer[]): Resource {
+  const inline: [string, Setting][] = [];
+  const references: Reference[] = [];
+  const configured = (): Config => configOf(site, draft, ...layers(inline));
+  const location = { database: site.profile.database, schema: site.profile.target.schema, identifier: draft.declared };
+  const early: Resource = { ...draft, config: configured(), location, references };
+  const environment = environmentOf(site, early, {
+    configure: (key, setting) => inline.push([key, setting]),
+    resolve(reference) {
+      references.push(reference);
+      return new Relation({ ...location, identifier: reference.name });
+    },
+  });
+  let { fault } = draft;
+  const attempt = (work: () => unknown): void => {
+    try {
+      work();
+    } catch (error) {
+      if (!(error instanceof IngotError)) throw error;
+      fault ??= error;
+    }
+  };
+  attempt(() => draft.render?.(environment));
+  attempt(() => {
+    const config = inline.length > 0 ? configured() : early.config;
+    renderHooks(config.get("pre_hook"), environment);
+    renderHooks(config.get("post_hook"), environment);
+  });
+  const resource = { ...early, config: inline.length > 0 ? configured() : early.config, fault };
+  return draft.kind === "test" ? resource : { ...resource, location: locate(site, resource) };
+}

@@ -1,0 +1,155 @@
+/** What is known before any model is read: packages, variables, the target and the macros. */
+import { existsSync, readdirSync } from "node:fs";
+import { join, posix, resolve } from "node:path";
+import { globSync } from "tinyglobby";
+import { usageError, wholeFile } from "../../core/diagnostic.js";
+import type { ReadOptions } from "../../core/model/reader.js";
+import { listFiles, readText, shownPath } from "../files.js";
+import { own, str, type Value } from "../jinja/index.js";
+import { commonNames, environmentWith, type Names, variable, yamlRenderer } from "./builtins.js";
+import { type Entry, parseEntry, readEntry } from "./entry.js";
+import { type Macros, readMacros } from "./macros.js";
+import { type Profile, readProfile } from "./profile.js";
+
+export interface Package {
+  readonly name: string;
+  /** From the project's root. */
+  readonly folder: string;
+  /** Its dbt_project.yml. */
+  readonly settings: Entry;
+  readonly ignored: ReadonlySet<string>;
+}
+
+export interface Site {
+  readonly options: ReadOptions;
+  readonly root: Package;
+  /** The root first. */
+  readonly packages: readonly Package[];
+  /** Listed in packages.yml, but not installed. */
+  readonly absent: readonly string[];
+  readonly profile: Profile;
+  readonly names: Names;
+  readonly macros: Macros;
+  variable(owner: Package, name: string): Value | undefined;
+}
+
+const defaultFolders = {
+  model: "models",
+  seed: "seeds",
+  snapshot: "snapshots",
+  test: "tests",
+  macro: "macros",
+  analysis: "analyses",
+  docs: "docs",
+};
+const oldKeys: Readonly<Record<string, string>> = { model: "source-paths", seed: "data-paths" };
+
+export interface PackageFile {
+  /** From the project's root. */
+  readonly path: string;
+  /** The folders between the resource folder and the file. */
+  readonly folders: readonly string[];
+  readonly stem: string;
+  readonly extension: string;
+}
+
+/** The files that a package's .dbtignore names, by patterns as in .gitignore. */
+function ignoredIn(root: string, folder: string): ReadonlySet<string> {
+  const file = join(folder, ".dbtignore");
+  if (!existsSync(resolve(root, file))) return new Set();
+  const lines = readText(root, file)
+    .file.text.split("\n")
+    .map((line) => line.trim());
+  const patterns = lines.flatMap((line) => {
+    const [, not = "", path] = /^(!?)([^#].*?)\/?$/.exec(line) ?? [];
+    return path === undefined ? [] : not + (path.includes("/") ? path.replace(/^\//, "") : `**/${path}`);
+  });
+  const found = patterns.length > 0 ? globSync(patterns, { cwd: resolve(root, folder), absolute: true }) : [];
+  return new Set(found.map((path) => shownPath(root, path)));
+}
+
+export function filesOf(root: string, owner: Package, kind: keyof typeof defaultFolders): PackageFile[] {
+  const listed = [`${kind}-paths`, own(oldKeys, kind) ?? ""]
+    .map((key) => owner.settings.at(key))
+    .find(({ value }) => value);
+  return (listed?.items().map(({ value }) => str(value)) ?? [defaultFolders[kind]]).flatMap((written) => {
+    const folder = shownPath(root, resolve(root, owner.folder, written));
+    return listFiles(root, folder)
+      .filter((path) => !owner.ignored.has(path))
+      .map((path) => {
+        const { dir, name, ext } = posix.parse(path.slice(folder.length));
+        return { path, folders: dir.split("/").filter(Boolean), stem: name, extension: ext.toLowerCase() };
+      });
+  });
+}
+
+function readVars(given: readonly string[]): ReadonlyMap<string, Entry> {
+  return new Map(
+    given.flatMap((text): [string, Entry][] => {
+      const [, name, value = ""] = /^([\w.-]+)=(.*)$/s.exec(text) ?? [];
+      // After a name and `=`, a date is text: there is no other way to give it as such.
+      const yaml = name === undefined ? text : /^\d{4}-\d\d-\d\d/.test(value) ? JSON.stringify(value) : value;
+      const entry = parseEntry(wholeFile("--vars", yaml));
+      if (name !== undefined) return [[name, entry]];
+      if (entry.isMap) return entry.entries();
+      throw usageError({
+        code: "bad-arguments",
+        message: `--vars cannot be ${text}.`,
+        help: "Write a map, such as '{days: 3}' with a space after the colon, or days=3.",
+      });
+    }),
+  );
+}
+
+function declaredPackages(root: string): Entry[] {
+  const files = ["packages.yml", "dependencies.yml"].filter((file) => existsSync(join(root, file)));
+  return files.flatMap((file) => readEntry(root, file).at("packages").items());
+}
+
+/** A package's name is in its own files, but by custom it is that of its repository. */
+const likelyName = (declared: Entry): string =>
+  posix.basename(declared.at("package").text ?? declared.at("git").text ?? "", ".git").replaceAll("-", "_");
+
+function packageFolders(root: string, project: Entry, declared: readonly Entry[]): string[] {
+  const installed = project.at("packages-install-path").text ?? "dbt_packages";
+  const names = existsSync(resolve(root, installed)) ? readdirSync(resolve(root, installed)).sort() : [];
+  return [
+    ...names.map((name) => join(installed, name)),
+    ...declared.flatMap((each) => each.at("local").text ?? []),
+  ].filter((folder) => existsSync(resolve(root, folder, "dbt_project.yml")));
+}
+
+export function readSite(options: ReadOptions): Site {
+  const given = readVars(options.vars);
+  const common = { ...commonNames(options), var: variable((name) => given.get(name)?.value) };
+  const project = readEntry(options.root, "dbt_project.yml").rendered(yamlRenderer(environmentWith(common)));
+  const profile = readProfile(project, common, options);
+  const names = { ...common, target: profile.value, project_name: project.need("name") };
+  const packageAt = (folder: string, file: Entry): Package => {
+    const settings = file.rendered(yamlRenderer(environmentWith(names)));
+    return { name: settings.need("name"), folder, settings, ignored: ignoredIn(options.root, folder) };
+  };
+  const root = packageAt("", project);
+  const declared = declaredPackages(options.root);
+  const packages = [
+    root,
+    ...packageFolders(options.root, project, declared).map((folder) =>
+      packageAt(folder, readEntry(options.root, join(folder, "dbt_project.yml"))),
+    ),
+  ].filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at);
+  const macroFiles = (owner: Package) =>
+    [
+      ...filesOf(options.root, owner, "macro"),
+      ...filesOf(options.root, owner, "test").filter(({ folders }) => folders[0] === "generic"),
+    ].flatMap(({ path, extension }) => (extension === ".sql" ? readText(options.root, path) : []));
+  return {
+    ...{ options, root, packages, profile, names },
+    absent: declared.map(likelyName).filter((name) => name && !packages.some((each) => each.name === name)),
+    macros: readMacros(new Map(packages.map((owner) => [owner.name, macroFiles(owner)]))),
+    variable(owner, name) {
+      const scopes = [root, owner].map(({ settings }) => settings.at("vars").rendered(undefined));
+      const entries = [given.get(name), ...scopes.flatMap((vars) => [vars.at(owner.name).at(name), vars.at(name)])];
+      return entries.map((entry) => entry?.value).find((value) => value !== undefined);
+    },
+  };
+}

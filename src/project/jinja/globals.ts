@@ -1,0 +1,66 @@
+/** The names that every template has. */
+import { tupleBuilder } from "./expression.js";
+import { dictOf } from "./methods.js";
+import { longestSequence } from "./operators.js";
+import { type Callable, fn, HostObject, numberArgument, TemplateFault, tuple, type Value } from "./values.js";
+
+/** Thrown by `return(x)`, and caught where the macro was called. Not an Error: a stack trace would only cost time. */
+export class Returned {
+  readonly value: Value;
+
+  constructor(value: Value) {
+    this.value = value;
+  }
+}
+
+const range: Callable = (args) => {
+  const [start = 0, stop = 0, step = 1] = (args.length === 1 ? [0n, ...args] : args).map((each) =>
+    numberArgument(each),
+  );
+  const length = Math.max(0, Math.ceil((stop - start) / step));
+  if (!(length <= longestSequence))
+    throw new TemplateFault(`A range may have at most ${longestSequence} items.`, "Make it shorter.");
+  return Array.from({ length }, (_, at) => BigInt(start + at * step));
+};
+
+const namespace: Callable = (args, keywords) => {
+  const held = dictOf(args, keywords);
+  return new HostObject({
+    type: "namespace",
+    attribute: (name) => held.get(name),
+    assign: (name, value) => held.set(name, value),
+  });
+};
+
+const cycler: Callable = (items) => {
+  let at = 0;
+  const next = (): Value => items[at++ % items.length] ?? null;
+  return new HostObject({
+    type: "cycler",
+    attribute: (name) => (name === "next" ? next : name === "current" ? items[at % items.length] : undefined),
+  });
+};
+
+export const globals: Readonly<Record<string, Value>> = {
+  [tupleBuilder]: (items) => tuple([...items]),
+  range,
+  namespace,
+  cycler,
+  dict: dictOf,
+  joiner: fn(["sep"], (separator = ", ") => {
+    let calls = 0;
+    return () => (calls++ === 0 ? "" : separator);
+  }),
+  return: fn(["data"], (value = null) => {
+    throw new Returned(value);
+  }),
+};
+
+export const constants: Readonly<Record<string, Value>> = {
+  true: true,
+  True: true,
+  false: false,
+  False: false,
+  none: null,
+  None: null,
+};

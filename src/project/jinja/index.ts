@@ -1,0 +1,9 @@
+/** Jinja for every project format. */
+export { datetimeModule, moment, parseMoment, strftime, timeStamps, utc, Zone } from "./datetime.js";
+export { call, type Environment } from "./evaluate.js";
+export { braceFormat, jsonText, percentFormat } from "./format.js";
+export { spliced } from "./parts.js";
+export { currentTag, macroOf, renderSpan, renderTemplate, renderValue } from "./render.js";
+export { type Wait, withReplay } from "./replay.js";
+export { blockName, type ParsedTemplate, parseTemplate, type Statement } from "./syntax.js";
+export * from "./values.js";

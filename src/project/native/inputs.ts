@@ -1,0 +1,164 @@
+/** Sources and seeds. */
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { wholeFile } from "../../core/diagnostic.js";
+import type { ProjectNode, Seed, Source } from "../../core/model/project.js";
+import { type FileSet, literalGlob, type TableName } from "../../core/relation.js";
+import { didYouMean } from "../../core/suggest.js";
+import { findNamed } from "../../core/types.js";
+import { badSettings } from "../findings.js";
+import { readTableName } from "../names.js";
+import { withEnvironment } from "../targets.js";
+import { isRecord, validate, type Yaml } from "../yaml.js";
+import { columnChecks, type Declared, readClock } from "./columns.js";
+import { addressOf, type Config, inProjectFolder, tableOf } from "./config.js";
+import { type StoredColumn, seedSchema, sourceSchema, type Timeseries } from "./schemas.js";
+
+const sourceMarks = ["columns", "description", "tags", "timeseries", "materialization"];
+
+/** Whether YAML that may be another tool's is worth parsing. */
+export const mayBeSource = (text: string): boolean =>
+  new RegExp(`^(?:\\{|(?:${[...sourceMarks, "name", "path"].join("|")})[ \\t]*:)`, "m").test(text);
+
+/** `name` and `path` are common keys, so alone they make a source only among the project's own files or keys. */
+export function isSource(config: Config, file: string, { value }: Yaml): boolean {
+  const keys = isRecord(value) ? Object.keys(value) : [];
+  if (keys.some((key) => sourceMarks.includes(key))) return true;
+  const known = keys.filter((key) => Object.hasOwn(sourceSchema.shape, key));
+  const located = known.includes("name") || known.includes("path");
+  return located && (inProjectFolder(config, file) || known.length === keys.length);
+}
+
+function shapeOf(
+  name: string,
+  settings: { readonly columns?: StoredColumn[] | undefined; readonly timeseries?: Timeseries | undefined },
+  yaml: Yaml,
+): Pick<ProjectNode, "columns" | "clock"> & Pick<Declared, "checks"> {
+  const declared = settings.columns ?? [];
+  const columns = declared.map(({ name, type, description }, index) => {
+    return { name, type, description, span: yaml.at("columns", index, "name").span };
+  });
+  const repeated = columns.find((column) => findNamed(columns, column.name) !== column);
+  if (repeated) throw badSettings(repeated.span, `The column ${repeated.name} is listed twice.`, "Keep one of them.");
+  const clock = settings.timeseries && readClock(settings.timeseries, (...key) => yaml.at("timeseries", ...key));
+  if (clock && columns.length > 0 && columns.every(({ type }) => type) && !findNamed(columns, clock.column)) {
+    const help = `${didYouMean(
+      clock.column,
+      columns.map(({ name }) => name),
+    )}Name one of them, or list it too.`;
+    throw badSettings(clock.span, `The partition column ${clock.column} is not among the columns.`, help);
+  }
+  const checks = declared.flatMap((column, index) =>
+    columnChecks(name, column.name, column.tests ?? [], yaml.at("columns", index, "tests")),
+  );
+  return { columns, clock, checks };
+}
+
+function namedTable(config: Config, yaml: Yaml): TableName | undefined {
+  const place = withEnvironment(isRecord(yaml.value) ? yaml.at(config.target.name) : yaml, config.options.env);
+  return typeof place.value === "string" ? readTableName(place.value, place.span, config.target.schema) : undefined;
+}
+
+const formats: Readonly<Record<string, FileSet["format"]>> = {
+  parquet: "parquet",
+  pq: "parquet",
+  csv: "csv",
+  tsv: "csv",
+  json: "json",
+  jsonl: "json",
+  ndjson: "json",
+};
+
+function formatOf(root: string, path: string): FileSet["format"] | undefined {
+  const folder = resolve(root, path);
+  if (existsSync(join(folder, "_delta_log"))) return "delta";
+  const extension = /\.(parquet|pq|csv|tsv|json|jsonl|ndjson)(?:\.gz|\.zst)?$/i.exec(path)?.[1];
+  if (extension) return formats[extension.toLowerCase()];
+  // A Delta table may be written after the project is read.
+  return /[*?[]/.test(path) || existsSync(folder) ? undefined : "delta";
+}
+
+function filesOf(
+  { options }: Config,
+  yaml: Yaml,
+  declared: { readonly format?: FileSet["format"] | undefined; readonly delimiter?: string | undefined },
+): Source["files"] {
+  const { value: path, span } = withEnvironment(yaml, options.env);
+  if (typeof path !== "string") return undefined;
+  if (/^[a-z][a-z\d+]+:\/\//i.test(path)) {
+    throw badSettings(span, "A source's path must be local.", "Copy or mount the files, and give their path.");
+  }
+  const format = declared.format ?? formatOf(options.root, path);
+  if (!format) {
+    const help = "End it with the files' extension, as in data/**/*.parquet, or add format: parquet, csv or json.";
+    throw badSettings(span, `The path ${path} does not show the format of its files.`, help);
+  }
+  // Only what the user wrote is a pattern: the project's own folder may have brackets in its name.
+  const root = format === "delta" ? options.root : literalGlob(options.root);
+  return { kind: "files", format, path: resolve(root, path), delimiter: declared.delimiter };
+}
+
+const changesAreFound = "ingot finds late and changed rows by itself.";
+const unusedSourceKeys = {
+  source_lateness: changesAreFound,
+  watermark: changesAreFound,
+  ...Object.fromEntries(
+    ["lateness", "redelivery", "retractions", "ordered", "delta_identity"].map((key) => [
+      `mutation_profile.${key}`,
+      changesAreFound,
+    ]),
+  ),
+  retention: "Models lose what expires, unless the source has a timeseries and a shorter changes_within.",
+  unique_key: "To check a key, give its column tests: [unique].",
+  referential_integrity: "To check it, give the column a relationships test.",
+};
+
+export function readSource(config: Config, file: string, yaml: Yaml): Declared<Source> {
+  const settings = validate(sourceSchema, yaml);
+  const name = addressOf(config, file);
+  const { checks, ...shape } = shapeOf(name, settings, yaml);
+  const { mutation_profile: written, changes_within: changesWithin, description, owner, tags = [] } = settings;
+  const profile = typeof written === "string" ? { kind: written, key_recurrence: undefined } : written;
+  if (changesWithin && !shape.clock) {
+    throw badSettings(
+      yaml.at("changes_within").keySpan,
+      "changes_within needs a clock.",
+      "Give the source a timeseries.",
+    );
+  }
+  if (settings.retention !== undefined && shape.clock && !changesWithin) {
+    const message = "retention is not supported: when old rows expire, ingot would remove them from its tables too.";
+    const help = "To keep them, add changes_within with a shorter time, such as 7 days. Otherwise remove retention.";
+    throw badSettings(yaml.at("retention").keySpan, message, help);
+  }
+  config.findings.unused(yaml, unusedSourceKeys);
+  const node: Source = {
+    ...{ kind: "source", name, description, owner, tags, changesWithin, ...shape },
+    span: yaml.span,
+    table: namedTable(config, yaml.at("name")) ?? tableOf(config, name),
+    files: filesOf(config, yaml.at("path"), settings),
+    appendOnly: settings.append_only ?? profile?.kind === "append_only",
+    keyRecurrence: profile?.key_recurrence,
+  };
+  return { node, checks };
+}
+
+export function readSeed(config: Config, file: string, sidecar: Yaml | undefined): Declared<Seed> {
+  const name = addressOf(config, file);
+  const settings = sidecar ? validate(seedSchema, sidecar) : {};
+  const { checks, ...shape } = sidecar ? shapeOf(name, settings, sidecar) : { checks: [], columns: [] };
+  const required = (settings.columns ?? []).flatMap(({ name: column, nullable, tests }, index) =>
+    sidecar && nullable === false && !tests?.includes("not_null")
+      ? columnChecks(name, column, ["not_null"], sidecar.at("columns", index, "nullable"))
+      : [],
+  );
+  const { description, owner, tags = [], delimiter } = settings;
+  const node: Seed = {
+    ...{ kind: "seed", name, description, owner, tags, delimiter, inference: "native", ...shape },
+    span: wholeFile(file, ""),
+    table: tableOf(config, name),
+    path: resolve(config.options.root, file),
+    ephemeral: settings.materialization === "ephemeral",
+  };
+  return { node, checks: [...checks, ...required] };
+}

@@ -1,0 +1,151 @@
+/** The `targets` of ingot.yml, which may also stand beside another tool's project file. */
+import { resolve } from "node:path";
+import * as z from "zod";
+import { usageError } from "../core/diagnostic.js";
+import type { ReadOptions } from "../core/model/reader.js";
+import type { Target } from "../core/model/target.js";
+import { didYouMean } from "../core/suggest.js";
+import { firstExisting } from "./files.js";
+import { isRecord, mapStrings, readYaml, validate, type Yaml } from "./yaml.js";
+
+export const projectFileNames = ["ingot.yml", "ingot.yaml", "smelt.yml", "smelt.yaml"] as const;
+
+/** Fills in each `${NAME}` from the environment. `$$` is a dollar sign. */
+export const withEnvironment = (yaml: Yaml, env: ReadOptions["env"]): Yaml =>
+  mapStrings(yaml, (text, place) =>
+    text.replace(/\$(?:\$|\{(\w+)\})/g, (_, name: string | undefined) => {
+      if (name === undefined) return "$";
+      const value = env[name];
+      if (typeof value === "string") return value;
+      throw usageError({
+        code: "unset-variable",
+        message: `The environment variable ${name} is not set.`,
+        help: "Set it, or write $$ for a dollar sign.",
+        span: place.span,
+      });
+    }),
+  );
+
+const name = z.string().min(1, "It cannot be empty.");
+export const scalarText = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+// What comes from the environment is text.
+const numeric = z.union([z.number(), z.string().transform(Number)]);
+const toggle = z.union([z.boolean(), z.enum(["true", "false"]).transform((text) => text === "true")]);
+const seconds = numeric.refine((value) => value > 0, "Give a number of seconds above 0.");
+const port = numeric.refine(
+  (value) => Number.isInteger(value) && value > 0 && value < 65_536,
+  "Give a port from 1 to 65535.",
+);
+const settings = z.record(z.string(), scalarText).optional().describe("DuckDB settings, each applied with SET.");
+
+const duckdb = z.strictObject({
+  type: z.literal("duckdb"),
+  database: name.describe("The database file, from the project's folder."),
+  schema: name.default("main"),
+  settings,
+});
+
+const spark = z.strictObject({
+  type: z.literal("spark"),
+  host: name.describe("The host of a Spark Thrift server."),
+  port: port.default(10_000),
+  schema: name.default("default"),
+  catalog: name.optional(),
+  transport: z.enum(["tcp", "binary", "http"]).default("tcp"),
+  http_path: name.optional(),
+  tls: z
+    .union([toggle, z.strictObject({ ca: name.optional().describe("A PEM file of certificates to trust.") })])
+    .optional(),
+  user: scalarText.optional(),
+  password: scalarText.optional(),
+  token: scalarText.optional(),
+  staging: name.optional().describe("A folder that both ingot and the server can see, for loading through Parquet."),
+  connect_timeout: seconds.optional(),
+  query_timeout: seconds.optional(),
+  format: z.literal("delta").optional(),
+  warehouse: name.optional().describe("Not used: the server decides where tables are stored."),
+});
+
+const delta = z.strictObject({
+  type: z.literal("delta"),
+  path: name
+    .refine((path) => !path.includes("://"), "A lake must be on a local path, not at a URL: mount it, or use Spark")
+    .describe("The folder that holds <schema>/<table>, from the project's folder."),
+  schema: name.default("main"),
+  settings,
+});
+
+export const targetSchema = z.discriminatedUnion("type", [duckdb, spark, delta]);
+
+function refuseSparkConnect(yaml: Yaml): void {
+  const url = yaml.at("connect_url");
+  if (url.value === undefined) return;
+  const host = /^sc:\/\/([\w.-]+)(?:[:/]|$)/.exec(String(url.value))?.[1] ?? "HOST";
+  throw usageError({
+    code: "spark-connect",
+    message: "ingot reaches Spark through its Thrift server, not through Spark Connect.",
+    help: `In place of connect_url, write \`host: ${host}\` and \`port: 10000\`. Spark's sbin/start-thriftserver.sh starts the server.`,
+    span: url.keySpan,
+  });
+}
+
+/** A DuckDB file's absolute path, or `:memory:`. */
+export const databasePath = (root: string, database: string): string =>
+  database === ":memory:" ? database : resolve(root, database);
+
+/** One entry of `targets`. Paths start at the project's folder. */
+export function readTarget(name: string, yaml: Yaml, { root, env, database }: ReadOptions): Target {
+  refuseSparkConnect(yaml);
+  const target = validate(targetSchema, withEnvironment(yaml, env));
+  const { schema } = target;
+  if (target.type === "duckdb") {
+    return { ...target, name, database: databasePath(root, database ?? target.database) };
+  }
+  if (database !== undefined) {
+    throw usageError({
+      code: "bad-arguments",
+      message: `--database replaces a DuckDB file, and ${name} is a ${target.type} target.`,
+      help: "Leave out --database, or choose a duckdb target with --target.",
+    });
+  }
+  if (target.type === "delta") return { ...target, name, path: resolve(root, target.path) };
+  const { host, port, catalog, user, password, token, tls, staging } = target;
+  const ca = typeof tls === "object" && tls.ca ? resolve(root, tls.ca) : undefined;
+  return {
+    ...{ type: "spark", name, schema, host, port, catalog, user, password, token },
+    transport: target.transport === "http" ? "http" : "tcp",
+    httpPath: target.http_path,
+    tls: tls ? { ca } : undefined,
+    staging: staging && resolve(root, staging),
+    connectTimeoutSeconds: target.connect_timeout,
+    queryTimeoutSeconds: target.query_timeout,
+  };
+}
+
+export const unknownTarget = (name: string, known: readonly string[], place?: Yaml): Error =>
+  usageError({
+    code: "unknown-target",
+    message: `There is no target named ${name}.`,
+    help: known.length
+      ? `${didYouMean(name, known)}Choose one of ${known.join(", ")} with --target.`
+      : "Add one to ingot.yml, such as `targets: {dev: {type: duckdb, database: dev.duckdb}}`.",
+    span: place?.keySpan,
+  });
+
+const namesIn = ({ value }: Yaml): string[] => (isRecord(value) ? Object.keys(value) : []);
+
+/** The target asked for, or `dev`, or the only one. The others are not read, so their variables need not be set. */
+export function chooseTarget(targets: Yaml, options: ReadOptions): Target {
+  const names = namesIn(targets);
+  const name = options.target ?? (names.length === 1 ? names[0] : undefined) ?? "dev";
+  if (!names.includes(name)) throw unknownTarget(name, names, targets);
+  return readTarget(name, targets.at(name), options);
+}
+
+/** For other formats: the targets of an ingot.yml beside their project file, by name. Each is read when it is called. */
+export function extraTargets(options: ReadOptions): ReadonlyMap<string, () => Target> {
+  const file = firstExisting(options.root, projectFileNames);
+  if (!file) return new Map();
+  const targets = readYaml(options.root, file).at("targets");
+  return new Map(namesIn(targets).map((name) => [name, () => readTarget(name, targets.at(name), options)]));
+}
