@@ -1,0 +1,61 @@
+/** The project's graph, from the names that each model's SQL mentions. Nothing is typed yet. */
+import { failure, IngotError, type Span } from "../../core/diagnostic.js";
+import { type Graph, graphOf } from "../../core/graph.js";
+import type { Project, ProjectNode } from "../../core/model/project.js";
+import type { TableReference } from "../../core/resolve/catalog.js";
+import type { FrontEnd } from "../../dialects/duckdb/front-end.js";
+import type { CompileCache } from "./cache.js";
+import { namesOf } from "./names.js";
+import { definitionsOf } from "./reuse.js";
+
+interface Mention {
+  readonly input: string;
+  readonly span: Span;
+}
+
+function cycleError(cycle: readonly string[], mentions: ReadonlyMap<string, readonly Mention[]>): IngotError {
+  const [first = "", second] = cycle;
+  return failure({
+    code: "cycle",
+    model: first,
+    span: mentions.get(first)?.find(({ input }) => input === second)?.span,
+    message: `These models read each other in a circle: ${[...cycle, first].join(" -> ")}.`,
+    help: "Remove one of these reads, or move what the models share into a model of its own.",
+  });
+}
+
+export async function dependencyGraph(project: Project, frontEnd: FrontEnd, cache: CompileCache): Promise<Graph> {
+  const definitionOf = definitionsOf(project);
+  const names = namesOf(project);
+  const known = new Set(project.nodes.map(({ name }) => name));
+
+  async function mentionsOf(node: ProjectNode): Promise<Mention[]> {
+    if (node.kind !== "model") return [];
+    if (node.body.kind === "template") return node.body.dependsOn.map((input) => ({ input, span: node.span }));
+    // SQL that does not parse is reported when its model is compiled, so it stops only the commands that need it.
+    const texts = [node.body.sql, ...(node.derivation?.kind === "checkpointed" ? [node.derivation.increment] : [])];
+    const parse = (): Promise<(readonly TableReference[])[]> =>
+      Promise.all(texts.map((sql) => frontEnd.references(sql, project)));
+    const key = definitionOf(node);
+    const references = await (key
+      ? cache.step({ name: `${node.name}#names`, key, step: "references" }, parse)
+      : parse()
+    ).catch((error: unknown) => {
+      if (error instanceof IngotError) return [];
+      throw error;
+    });
+    return references.flat().flatMap(({ path, span }) => {
+      const input = names.node(path)?.node.name;
+      return input === undefined ? [] : { input, span };
+    });
+  }
+
+  const mentions = new Map(
+    await Promise.all(project.nodes.map(async (node) => [node.name, await mentionsOf(node)] as const)),
+  );
+  const inputsOf = (name: string): string[] =>
+    [...new Set(mentions.get(name)?.map(({ input }) => input))].filter((input) => input !== name && known.has(input));
+  const graph = graphOf(new Map([...known].map((name) => [name, inputsOf(name)])));
+  if ("cycle" in graph) throw cycleError(graph.cycle, mentions);
+  return graph;
+}

@@ -1,0 +1,71 @@
+/** SQL of another tool's project keeps that tool's meaning, so the target is given it as it is written. */
+import type { Reader, Transaction } from "../../backends/backend.js";
+import { placedIn } from "../../backends/duckdb/errors.js";
+import { present, type Span, wholeFile } from "../../core/diagnostic.js";
+import type { Opaque } from "../../core/ir/nodes.js";
+import type { TextResult } from "../../core/result.js";
+import { edit, splice } from "../../core/syntax/splice.js";
+import { spanOf } from "../../core/syntax/tokens.js";
+import { isSymbol, isWord, splitTokens, type Token, unquoted } from "../../core/token.js";
+import type { Field } from "../../core/types.js";
+import { classify } from "../../dialects/duckdb/declarations.js";
+import { quoteName as sparkName } from "../../dialects/spark/quote.js";
+import type { Workspace } from "../contracts.js";
+
+const codeOf = async ({ frontEnd }: Workspace, sql: Span): Promise<Token[]> =>
+  (await frontEnd.tokenize(sql)).filter(({ kind }) => kind !== "comment");
+
+export async function columnsOfText(
+  reader: Pick<Reader, "describe">,
+  text: string,
+  sql: Span,
+): Promise<readonly Field[]> {
+  const described = reader.describe({ kind: "external", sql: `(${text}\n)` });
+  return present(await described.catch((error) => Promise.reject(placedIn(sql, error))), "query's columns").columns;
+}
+
+/** A query for DuckDB that is not bound, so it lists no columns. */
+export async function unbound(ws: Workspace, sql: Span): Promise<Opaque> {
+  const tokens = await codeOf(ws, sql);
+  const end = tokens.findLast((token) => !isSymbol(token, ";"))?.span.end ?? sql.end;
+  // Other engines take CURRENT_TIMESTAMP(), and DuckDB only CURRENT_TIMESTAMP.
+  const parentheses = tokens.flatMap((token, at) => {
+    const after = tokens.slice(at + 1, at + 3);
+    return isWord(token, "current_timestamp") && isSymbol(after[0], "(") && isSymbol(after[1], ")")
+      ? edit(spanOf(after), " ")
+      : [];
+  });
+  const reason = { code: "verbatim", span: sql, message: "This SQL runs as it is written.", help: "Run it on DuckDB." };
+  return { kind: "opaque", parts: [splice({ ...sql, end }, parentheses).text], columns: [], reason, span: sql };
+}
+
+export async function verbatim(ws: Workspace, sql: Span, reader: Pick<Reader, "describe">): Promise<Opaque> {
+  const query = await unbound(ws, sql);
+  return { ...query, columns: await columnsOfText(reader, query.parts.join(""), sql) };
+}
+
+const bracketsWork = ([first]: readonly Token[]): boolean =>
+  ["begin", "start", "commit", "end"].some((word) => isWord(first, word));
+
+/**
+ * Runs a hook, a script or a template's query. Its own BEGIN and COMMIT are left out, since it runs in a transaction.
+ * For Spark a query is lowered; in any other statement only the quotes of names change.
+ */
+export async function runStatements(
+  ws: Workspace,
+  transaction: Pick<Transaction, "script" | "rows">,
+  text: string,
+): Promise<TextResult> {
+  const sql = wholeFile("<statement>", text);
+  const onSpark = ws.project.target.type === "spark";
+  if (onSpark && (await classify(sql, ws.frontEnd.tokenize)).kind === "query")
+    return transaction.rows(await ws.resolve(sql));
+  const tokens = await codeOf(ws, sql);
+  const brackets = splitTokens(tokens, ";").filter(bracketsWork);
+  const names = onSpark ? tokens.filter(({ kind, text }) => kind === "word" && text.startsWith('"')) : [];
+  const edits = [
+    ...brackets.map((each) => edit(spanOf(each))),
+    ...names.map((name) => edit(name.span, sparkName(unquoted(name)))),
+  ];
+  return transaction.script(splice(sql, edits).text);
+}

@@ -1,0 +1,122 @@
+/** What the use cases share. `workspace.ts` opens one; every other file of the engine takes it as an argument. */
+import type { Backend } from "../backends/backend.js";
+import type { Diagnostic, Span } from "../core/diagnostic.js";
+import type { Graph } from "../core/graph.js";
+import type { Expr, Query } from "../core/ir/nodes.js";
+import type { RenderContext } from "../core/model/body.js";
+import type { Project, ProjectNode } from "../core/model/project.js";
+import type { Cause } from "../core/plan/staleness.js";
+import type { Verdict } from "../core/plan/work.js";
+import type { Grain, Instant, Window } from "../core/time.js";
+import type { Field } from "../core/types.js";
+import type { FrontEnd } from "../dialects/duckdb/front-end.js";
+import type { Compiler } from "./compile/compiled.js";
+
+export type EngineEvent =
+  | { readonly kind: "planned"; readonly models: readonly string[] }
+  | { readonly kind: "waiting"; readonly holder: string }
+  | { readonly kind: "started"; readonly model: string }
+  | {
+      readonly kind: "chunk";
+      readonly model: string;
+      readonly index: number;
+      readonly count: number;
+      readonly windows: readonly Window[];
+    }
+  | {
+      readonly kind: "finished";
+      readonly model: string;
+      readonly status: string;
+      readonly summary: string;
+      readonly seconds: number;
+    }
+  | { readonly kind: "note"; readonly message: string };
+
+/** In a `sql` template: a query stands for a table, an `Expr` for itself, and `{ raw }` for SQL text. */
+export type Fragment = Query | Expr | { readonly raw: string } | readonly Fragment[];
+
+export interface Environment {
+  readonly name: string;
+  /** The same project and target outside the environment. */
+  readonly production: Workspace;
+  /** The nodes that are stored in the environment. A run builds no others. */
+  readonly members: ReadonlySet<string>;
+  /** Those that earlier runs have put there. */
+  readonly held: readonly string[];
+  /** Makes the environment ready for a run of these members. */
+  admit(nodes: readonly ProjectNode[]): Promise<void>;
+}
+
+export interface Workspace {
+  /** @internal */
+  readonly environment?: Environment | undefined;
+  /** @internal */
+  readonly project: Project;
+  /** @internal */
+  readonly graph: Graph;
+  /** @internal */
+  readonly frontEnd: FrontEnd;
+  /** @internal */
+  readonly compiler: Compiler;
+  /** @internal */
+  readonly startedAt: Instant;
+  /** @internal */
+  readonly signal: AbortSignal | undefined;
+  /** @internal Prefer declared columns to asking a remote target. */
+  readonly offline: boolean;
+  /** @internal The target, opened on first use with the access that the workspace was given. */
+  backend(): Promise<Backend>;
+  /** @internal An in-memory DuckDB, for work that stays on this machine. */
+  local(): Promise<Backend>;
+  /**
+   * SQL of the model dialect as a query for this target. Addresses and the target's own tables resolve.
+   * Where the IR cannot hold it, a DuckDB target gets it as text.
+   * @internal
+   */
+  resolve(sql: Span): Promise<Query>;
+  /** @internal Builds a query from SQL of the model dialect and fragments; a list of them is joined by commas. */
+  sql(strings: TemplateStringsArray, ...fragments: readonly Fragment[]): Promise<Query>;
+  /** @internal The rows of a model, seed, source or table of the target, by address or name. Undefined if it is not there. */
+  read(name: string): Promise<Query | undefined>;
+  /** @internal The columns of a model, seed or source. */
+  columnsOf(name: string): Promise<readonly Field[]>;
+  /** @internal The same target and graph, with these nodes in place of the project's. It is closed with this workspace. */
+  variant(nodes: readonly ProjectNode[]): Workspace;
+  /** @internal */
+  renderContext(overrides?: Partial<RenderContext>): RenderContext;
+  /** @internal */
+  warn(diagnostic: Diagnostic): void;
+  readonly warnings: readonly Diagnostic[];
+  /** @internal */
+  emit(event: EngineEvent): void;
+  close(): Promise<void>;
+}
+
+export interface BuildOptions {
+  readonly window?: Window | undefined;
+  readonly fullRefresh: boolean;
+  readonly dryRun: boolean;
+  readonly allowColumnRemoval?: boolean | undefined;
+}
+
+/** The statements of one transaction. */
+export interface PlannedChunk {
+  readonly windows?: readonly Window[] | undefined;
+  readonly statements: readonly string[];
+}
+
+/** What building one model or seed did, or in a dry run would do at most. */
+export interface Outcome {
+  readonly status: "ran" | "fresh";
+  readonly computed?: number;
+  readonly changed?: number;
+  readonly written?: readonly Window[];
+  readonly read?: ReadonlyMap<string, readonly Window[]>;
+  /** Why a table or view had to be built whole. */
+  readonly causes?: readonly Cause[];
+  /** Every partition that was looked at, oldest first. */
+  readonly partitions?: { readonly grain: Grain; readonly verdicts: readonly Verdict[] };
+  /** For a dry run: the statements that would be sent, as one transaction or chunk by chunk. */
+  readonly statements?: readonly string[];
+  readonly chunks?: readonly PlannedChunk[];
+}

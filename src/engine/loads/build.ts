@@ -1,0 +1,174 @@
+/** Builds a model whose table depends on the history of runs, or whose SQL comes from a template. It is never fresh. */
+import type { Backend } from "../../backends/backend.js";
+import { placedIn } from "../../backends/duckdb/errors.js";
+import { textOf } from "../../core/diagnostic.js";
+import { ancestors } from "../../core/graph.js";
+import { conform, emptyQuery } from "../../core/ir/build.js";
+import type { Query } from "../../core/ir/nodes.js";
+import type { RenderContext, Rendered } from "../../core/model/body.js";
+import type { Model } from "../../core/model/project.js";
+import { mergeWindows } from "../../core/time.js";
+import type { Field } from "../../core/types.js";
+import { quoteName, quoteTable } from "../../dialects/duckdb/quote.js";
+import { needsInputs } from "../compile/catalog.js";
+import { isEphemeral } from "../compile/compiler.js";
+import { storedColumns } from "../compile/self-read.js";
+import { runStatements, unbound } from "../compile/verbatim.js";
+import type { BuildOptions, Outcome, Workspace } from "../contracts.js";
+import { batchesOf } from "./batches.js";
+import { loadCode, loadKey } from "./code.js";
+import { declaredColumns } from "./columns.js";
+import { runAll, through } from "./hooks.js";
+import { type Job, storedRows } from "./job.js";
+import { checkContract } from "./schema-change.js";
+import { create, extend } from "./write.js";
+
+/** Notes the statements in place of running them. Nothing is staged, so each shows the model's query. */
+function rehearsal(backend: Backend, statements: string[]): Job["transaction"] {
+  const nothing = { columns: [], rows: [] };
+  return {
+    describe: (relation) => backend.describe(relation),
+    rows: async () => nothing,
+    stage: async (query) => query,
+    write: async (write) => void statements.push(...backend.statements([write])),
+    async script(sql) {
+      statements.push(sql);
+      return nothing;
+    },
+  };
+}
+
+async function underContract(job: Job, query: Query): Promise<Query> {
+  if (!job.model.contract) return query;
+  const declared = await declaredColumns(job.ws, job.model);
+  checkContract(job, declared, storedColumns(query));
+  return job.model.strategy.kind === "view" ? query : conform(query, declared);
+}
+
+/** Only DuckDB has primary keys, which a script's ON CONFLICT needs. */
+async function declare({ ws, model, transaction }: Job): Promise<void> {
+  const { table } = model;
+  if (await transaction.describe(table)) return;
+  await transaction.write({ kind: "replace-table", table, query: emptyQuery(await declaredColumns(ws, model)) });
+  const keys = model.columns.filter(({ primaryKey }) => primaryKey).map(({ name }) => quoteName(name));
+  if (keys.length > 0 && ws.project.target.type === "duckdb")
+    await transaction.script(`ALTER TABLE ${quoteTable(table)} ADD PRIMARY KEY (${keys.join(", ")})`);
+}
+
+/** `stored` is the table's columns if this write adds to it. Gives its columns afterwards. */
+async function write(
+  job: Job,
+  { sql, interval }: Rendered,
+  stored: readonly Field[] | undefined,
+  batch: RenderContext["batch"],
+): Promise<readonly Field[] | undefined> {
+  const { ws, model, transaction } = job;
+  const { strategy, table } = model;
+  const kind = strategy.kind === "load" ? strategy.method.kind : strategy.kind;
+  if (kind === "script") await runStatements(ws, transaction, textOf(sql));
+  else if (kind === "ddl") await declare(job);
+  else {
+    // Binding costs as much as sniffing each file that the query reads, and DuckDB needs no columns to store it.
+    const isBlind = strategy.kind !== "load" && !model.contract && ws.project.target.type === "duckdb";
+    const query = isBlind
+      ? await unbound(ws, sql)
+      : await underContract(job, await ws.compiler.bind(model, sql, transaction));
+    if (strategy.kind === "load")
+      return stored ? extend(job, strategy, stored, { query, interval, batch }) : create(job, strategy, query);
+    await transaction.write({ kind: kind === "view" ? "view" : "replace-table", table, query });
+  }
+  return undefined;
+}
+
+/** The highest value of no rows is NULL, so a filter by it lets nothing into an empty table, ever. */
+async function warnIfStalled(
+  { ws, model, transaction }: Job,
+  columns: readonly Field[],
+  { sql }: Rendered,
+): Promise<void> {
+  const { table, name, span } = model;
+  const reads = model.body.kind === "template" ? await ws.frontEnd.references(sql, ws.project).catch(() => []) : [];
+  if (!reads.some(({ path }) => path.at(-1) === table.name)) return;
+  const any = await transaction.rows(await ws.sql`SELECT 1 FROM ${storedRows({ model, columns })} LIMIT 1`);
+  if (any.rows.length > 0) return;
+  ws.warn({
+    code: "empty-table",
+    model: name,
+    span,
+    message: `${name} is still empty, and its query reads its own table. A filter by max() of an empty table lets no row in.`,
+    help: "Run it once with --full-refresh, or wrap the max() in coalesce().",
+  });
+}
+
+export const isFullRefresh = ({ strategy }: Model, asked: boolean): boolean =>
+  (strategy.kind === "load" ? strategy.fullRefresh : undefined) ?? asked;
+
+/** The columns of the model's table, if the next run adds to it. */
+export async function columnsToExtend(
+  ws: Workspace,
+  model: Model,
+  fullRefresh: boolean,
+): Promise<readonly Field[] | undefined> {
+  if (model.strategy.kind !== "load" || fullRefresh) return undefined;
+  const existing = await (await ws.backend()).describe(model.table);
+  return existing?.kind === "table" ? existing.columns : undefined;
+}
+
+/** A dry run builds nothing, so a model cannot be bound, or perhaps rendered, before its inputs first exist. */
+async function refuseMissingInputs({ compiler, graph }: Workspace, backend: Backend, { name }: Model): Promise<void> {
+  for (const input of [...ancestors(graph, graph.inputsOf(name))].map(compiler.node)) {
+    if (compiler.unbuilt.has(input.name) && !isEphemeral(input) && !(await backend.describe(input.table)))
+      throw needsInputs(input.name);
+  }
+}
+
+export async function buildLoad(ws: Workspace, model: Model, options: BuildOptions): Promise<Outcome> {
+  const backend = await ws.backend();
+  if (options.dryRun && model.body.kind === "template") await refuseMissingInputs(ws, backend, model);
+  const load = model.strategy.kind === "load" ? model.strategy : undefined;
+  const fullRefresh = isFullRefresh(model, options.fullRefresh);
+  const stored = await columnsToExtend(ws, model, fullRefresh);
+  const incremental = stored !== undefined;
+  const batches =
+    load?.method.kind === "microbatch"
+      ? batchesOf(model, load.method, { now: ws.startedAt, window: options.window, incremental })
+      : undefined;
+
+  async function work(transaction: Job["transaction"]): Promise<Rendered> {
+    const job = { ws, model, transaction, allowColumnRemoval: options.allowColumnRemoval };
+    const context = ws.renderContext({ incremental, fullRefresh, ...through(ws, transaction) });
+    // A template sees the temporary tables that it makes, and what earlier batches wrote.
+    const render = (overrides: Partial<RenderContext>): Promise<Rendered> =>
+      ws.compiler.render(model, { ...overrides, ...(!options.dryRun && through(ws, transaction)) });
+    const first = await render({ incremental, fullRefresh, batch: batches?.[0] });
+    await runAll(first.hooks?.("before", context), context);
+    let columns = stored;
+    for (const [index, batch] of (batches ?? [undefined]).entries()) {
+      if (batch && batches)
+        ws.emit({ kind: "chunk", model: model.name, index, count: batches.length, windows: [batch] });
+      const rendered = index === 0 ? first : await render({ incremental: true, fullRefresh: false, batch });
+      columns = await write(job, rendered, columns, batch).catch((error) =>
+        Promise.reject(placedIn(rendered.sql, error)),
+      );
+    }
+    if (columns && incremental && !options.dryRun) await warnIfStalled(job, columns, first);
+    await runAll(first.hooks?.("after", context), context);
+    return first;
+  }
+
+  const statements: string[] = [];
+  const written = batches && { written: mergeWindows(batches) };
+  if (options.dryRun) {
+    await work(rehearsal(backend, statements));
+    return { status: "ran", statements, ...written };
+  }
+  const code = model.body.kind === "sql" ? await loadCode(ws, model) : undefined;
+  const { afterCommit } = await backend.transaction(async (transaction) => {
+    const rendered = await work(transaction);
+    if (code !== undefined) await transaction.putState(loadKey(model.table), { document: code, table: model.table });
+    return rendered;
+  });
+  const context = ws.renderContext({ incremental, fullRefresh });
+  await runAll(afterCommit?.(context), context);
+  return { status: "ran", ...written };
+}

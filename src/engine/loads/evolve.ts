@@ -1,0 +1,38 @@
+/** A native load's table follows its model's columns by the rules of every other native table. */
+import { failure } from "../../core/diagnostic.js";
+import type { Load } from "../../core/model/load.js";
+import { type Field, findNamed } from "../../core/types.js";
+import type { Workspace } from "../contracts.js";
+import { storedAlike } from "../row-diff.js";
+import { refuseColumnRemoval, type SchemaChange, schemaChange } from "../run/schema-change.js";
+import { loadedColumns } from "./columns.js";
+import type { Job } from "./job.js";
+import { bookkeepingNames } from "./scd2-conventions.js";
+
+/** Delta holds some types as others, such as HUGEINT as DECIMAL(38,0). That is no change of type. */
+export const asDeclared = ({ project }: Workspace, stored: readonly Field[], wanted: readonly Field[]): Field[] =>
+  stored.map(({ name, type }) => {
+    const declared = project.target.type === "duckdb" ? undefined : findNamed(wanted, name)?.type;
+    return { name, type: declared && storedAlike(declared, type) ? declared : type };
+  });
+
+export async function evolve(
+  { ws, model, allowColumnRemoval }: Job,
+  { method }: Load,
+  stored: readonly Field[],
+): Promise<Pick<SchemaChange, "changes" | "writes"> & { readonly columns: readonly Field[] }> {
+  const columns = await loadedColumns(ws, model);
+  const change = await schemaChange(ws, { table: model.table, columns }, asDeclared(ws, stored, columns), model);
+  const lacksHistory = method.kind === "scd2" && bookkeepingNames(method).some((name) => !findNamed(stored, name));
+  const obstacles = [...change.obstacles, ...(lacksHistory ? ["it holds no versions"] : [])];
+  if (obstacles.length > 0) {
+    throw failure({
+      code: "schema-changed",
+      span: model.span,
+      message: `The table of ${model.name} cannot be changed in place, because ${obstacles.join(", and ")}.`,
+      help: "Keep the stored types with a CAST, or pass --full-refresh, which keeps only the rows that the query gives now.",
+    });
+  }
+  if (!allowColumnRemoval) refuseColumnRemoval(model, change);
+  return { ...change, columns };
+}

@@ -1,0 +1,250 @@
+/** One run: compile what is selected, refuse or go on, build in dependency order, and leave a manifest. */
+import { type Diagnostic, hasCode, IngotError, isError, present } from "../../core/diagnostic.js";
+import { ancestors, descendants } from "../../core/graph.js";
+import type { Model, NodeRun, Project, ProjectNode, Seed } from "../../core/model/project.js";
+import { companionTable } from "../../core/relation.js";
+import { findNode, type Selection, selectNodes, unknownNode } from "../../core/selectors.js";
+import { NEEDS_INPUTS } from "../compile/compiled.js";
+import { isEphemeral } from "../compile/compiler.js";
+import type { Workspace } from "../contracts.js";
+import { runAll } from "../loads/hooks.js";
+import { sourceKey } from "../state/inputs.js";
+import { stateKey } from "../state/ledger.js";
+import { buildNode } from "./build-node.js";
+import { writeManifest } from "./history.js";
+import { inspect, preflight } from "./preflight.js";
+import { downstreamOf, type Landing, type Propagated, upstreamOf } from "./propagate.js";
+import { type NodeResult, type RunResult, summaryOf } from "./report.js";
+import { type Gate, schedule } from "./schedule.js";
+import { openSession, type Session, type WriteOptions } from "./session.js";
+import type { Asked } from "./unit.js";
+
+export interface RunOptions extends Selection, WriteOptions {
+  /** @internal Exact names, in place of selectors. */
+  readonly names?: readonly string[] | undefined;
+  /** @internal Which of the selected nodes are built. By default, models that are not dbt snapshots. */
+  readonly only?: ((node: ProjectNode) => boolean) | undefined;
+  /** Builds what is not fresh in `window`, and in the slices of upstream models that it reads. */
+  readonly backfill?: boolean | undefined;
+  /** Builds just what these periods dirty. */
+  readonly landed?: readonly Landing[] | undefined;
+  readonly jobs?: number | undefined;
+  /** @internal */
+  readonly gates?: readonly Gate[] | undefined;
+  /** @internal For the run's manifest. */
+  readonly command?: string | undefined;
+}
+
+const DEFAULT_JOBS = 4;
+
+export const isSnapshot = (node: ProjectNode): boolean =>
+  node.kind === "model" &&
+  node.strategy.kind === "load" &&
+  node.strategy.method.kind === "scd2" &&
+  node.strategy.method.convention === "dbt";
+
+const isRunModel = (node: ProjectNode): boolean => node.kind === "model" && !isSnapshot(node);
+const isModel = (node: ProjectNode): node is Model => node.kind === "model";
+
+interface Chosen {
+  readonly goals: readonly string[];
+  readonly landings: readonly Landing[] | undefined;
+  readonly nodes: readonly (Model | Seed)[];
+}
+
+function choose({ project, graph, compiler, environment }: Workspace, options: RunOptions): Chosen {
+  const landings = options.landed?.map(({ source, window }) => {
+    const node = findNode(project, source, options.scope);
+    if (!node) throw unknownNode(project, source);
+    return { source: node.name, window };
+  });
+  const goals = options.names ?? selectNodes(project, graph, options);
+  const allowed = new Set(options.backfill ? selectNodes(project, graph, { ...options, select: [] }) : goals);
+  const reached = landings
+    ? descendants(
+        graph,
+        landings.flatMap(({ source }) => graph.readersOf(source)),
+      )
+    : options.backfill
+      ? ancestors(graph, goals)
+      : allowed;
+  const nodes = graph.order
+    .filter((name) => allowed.has(name) && reached.has(name))
+    .map(compiler.node)
+    .filter((node) => node.kind !== "source")
+    .filter((node) => environment?.members.has(node.name) ?? true)
+    // An environment's readers cannot fall back on production's copy of a seed that changed.
+    .filter((node) => (options.only ?? isRunModel)(node) || (environment && node.kind === "seed"))
+    .filter((node) => !(node.kind === "seed" && node.ephemeral));
+  return { goals, landings, nodes };
+}
+
+function recordKeys(node: ProjectNode): string[] {
+  if (node.kind === "source") return [sourceKey(node.name)];
+  const roles = isModel(node) && node.strategy.kind === "key" ? ["partials", "totals"] : [];
+  return [node.table, ...roles.map((role) => companionTable(node.table, role))].map(stateKey);
+}
+
+/** Templates leave no records, so a project that has only templates reads none. */
+function prefetchRecords({ ws, ledger }: Session, models: readonly Model[]): void {
+  const recorded = models.filter(({ body }) => body.kind === "sql").map(({ name }) => name);
+  const read = [...ancestors(ws.graph, recorded)].map(ws.compiler.node).filter(({ kind }) => kind !== "seed");
+  ledger.prefetch(read.flatMap(recordKeys));
+}
+
+async function projectHooks({ ws, options }: Session, when: "start" | "end", nodes: readonly NodeRun[]): Promise<void> {
+  const context = ws.renderContext();
+  if (!options.dryRun) await runAll(ws.project.hooks?.(when, context, nodes), context);
+}
+
+async function keepSignals({ backend, inputs, options }: Session): Promise<void> {
+  if (options.dryRun || inputs.signals.size === 0) return;
+  await backend.transaction(async (transaction) => {
+    for (const [key, document] of inputs.signals) await transaction.putState(key, { document });
+  });
+}
+
+interface Execution {
+  readonly nodes: readonly (Model | Seed)[];
+  readonly deferred: ReadonlySet<string>;
+  askedOf(name: string): Asked;
+}
+
+async function execute(
+  ws: Workspace,
+  options: RunOptions,
+  { nodes, deferred, askedOf }: Execution,
+): Promise<Pick<RunResult, "nodes" | "diagnostics">> {
+  const session = await openSession(ws, options);
+  const byName = new Map(nodes.map((node) => [node.name, node]));
+  const results = new Map<string, NodeResult>();
+  const diagnostics: Diagnostic[] = [];
+
+  function finish(name: string, result: Omit<NodeResult, "name" | "kind">): void {
+    const node = ws.compiler.node(name);
+    if (isEphemeral(node)) return;
+    const full: NodeResult = { ...result, name, kind: node.kind === "seed" ? "seed" : "model" };
+    results.set(name, full);
+    if (!options.dryRun)
+      ws.emit({ kind: "finished", model: name, status: full.status, summary: summaryOf(full), seconds: full.seconds });
+  }
+
+  async function attempt(node: Model | Seed): Promise<Omit<NodeResult, "name" | "kind" | "seconds">> {
+    try {
+      const findings = isModel(node) && deferred.has(node.name) ? await inspect(ws, node, options.allowDowngrade) : [];
+      if (findings.some(isError)) throw new IngotError(findings);
+      diagnostics.push(...findings);
+      return await buildNode(session, node, askedOf(node.name));
+    } catch (error) {
+      if (options.dryRun && hasCode(error, NEEDS_INPUTS)) return { status: "ran" };
+      if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
+      diagnostics.push(
+        ...error.diagnostics.map((each) => ({ ...each, span: each.span ?? node.span, model: node.name })),
+      );
+      return { status: "failed" };
+    }
+  }
+
+  async function run(name: string): Promise<boolean> {
+    ws.signal?.throwIfAborted();
+    const started = performance.now();
+    if (!options.dryRun) ws.emit({ kind: "started", model: name });
+    const outcome = await attempt(present(byName.get(name), "node"));
+    if (!options.dryRun || outcome.status === "fresh") ws.compiler.unbuilt.delete(name);
+    finish(name, { ...outcome, seconds: (performance.now() - started) / 1000 });
+    return outcome.status !== "failed";
+  }
+
+  async function pass(gate: Gate): Promise<boolean> {
+    const findings = await gate.run();
+    diagnostics.push(...findings);
+    return !findings.some(isError);
+  }
+
+  prefetchRecords(session, nodes.filter(isModel));
+  const { gates = [] } = options;
+  const planned = [...nodes.filter((node) => !isEphemeral(node)), ...gates].map(({ name }) => name);
+  if (!options.dryRun) ws.emit({ kind: "planned", models: planned });
+  await projectHooks(session, "start", nodes);
+  await schedule(ws.graph, new Set(byName.keys()), options.jobs ?? ws.project.jobs ?? DEFAULT_JOBS, {
+    gates,
+    run: (step) => (typeof step === "string" ? run(step) : pass(step)),
+    skip: (name, blockedBy) => finish(name, { status: "skipped", blockedBy, seconds: 0 }),
+  });
+  // A model that failed for want of the target has said so already.
+  const failed = diagnostics.some(isError);
+  await keepSignals(session)
+    .then(() => projectHooks(session, "end", [...results.values()]))
+    .catch((error: unknown) => {
+      if (!(error instanceof IngotError)) throw error;
+      if (!failed) diagnostics.push(...error.diagnostics);
+    });
+  return { nodes: nodes.flatMap(({ name }) => results.get(name) ?? []), diagnostics };
+}
+
+/** The tables that were not in the run and rest on one that it changed. */
+function leftOutOf({ graph, compiler }: Workspace, results: readonly NodeResult[]): string[] {
+  const ran = new Set(results.map(({ name }) => name));
+  const changed = results.filter(({ status, changed }) => status === "ran" && changed !== 0).map(({ name }) => name);
+  const below = descendants(graph, changed);
+  return graph.order.filter((name) => {
+    const node = below.has(name) && !ran.has(name) ? compiler.node(name) : undefined;
+    return node?.kind === "model" && node.body.kind === "sql" && node.strategy.kind !== "view" && !isEphemeral(node);
+  });
+}
+
+function refused(nodes: readonly (Model | Seed)[], diagnostics: readonly Diagnostic[]): RunResult {
+  const faulty = new Set(diagnostics.filter(isError).map(({ model }) => model));
+  const results = nodes
+    .filter((node) => !isEphemeral(node))
+    .map(({ name, kind }): NodeResult => ({ name, kind, status: faulty.has(name) ? "failed" : "skipped", seconds: 0 }));
+  return { status: "error", nodes: results, diagnostics, leftOut: [] };
+}
+
+const isBuiltByTime = ({ strategy }: Model): boolean =>
+  strategy.kind === "load" ? strategy.method.kind === "microbatch" : ["partition", "key"].includes(strategy.kind);
+
+const idleWindow = (format: Project["format"]): Diagnostic => ({
+  code: "idle-flag",
+  message: `The window has no effect: no selected model is ${format === "dbt" ? "a microbatch model" : "built by partition"}.`,
+  help: format === "bruin" ? "Give the window to openWorkspace too." : "Leave it out, or select such a model.",
+});
+
+async function perform(ws: Workspace, options: RunOptions, { goals, landings, nodes }: Chosen): Promise<RunResult> {
+  const { window } = options;
+  const models = nodes.filter(isModel);
+  if (window && !ws.project.window && !models.some(isBuiltByTime)) ws.warn(idleWindow(ws.project.format));
+  const { diagnostics, deferred } = await preflight(ws, models, options.allowDowngrade);
+  if (diagnostics.some(isError)) return refused(nodes, diagnostics);
+  if (!options.dryRun) await ws.environment?.admit(nodes);
+
+  const known = models.filter(({ name }) => !deferred.has(name));
+  const dirty: Propagated | undefined = landings && (await downstreamOf(ws, known, landings));
+  const asked = dirty?.asked ?? (options.backfill && window ? await upstreamOf(ws, known, goals, window) : undefined);
+  const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
+  const done = await execute(ws, options, { nodes, deferred, askedOf: (name) => asked?.get(name) ?? otherwise });
+  const all = [...diagnostics, ...done.diagnostics];
+  return {
+    status: all.some(isError) ? "error" : "ok",
+    nodes: done.nodes,
+    diagnostics: all,
+    dirty,
+    leftOut: leftOutOf(ws, done.nodes),
+  };
+}
+
+/** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
+export async function run(ws: Workspace, options: RunOptions = {}): Promise<RunResult> {
+  const chosen = choose(ws, options);
+  const startedAt = Date.now();
+  for (const { name } of chosen.nodes) ws.compiler.unbuilt.add(name);
+  try {
+    const result = await perform(ws, options, chosen);
+    const command = `${options.command ?? "run"}${ws.environment ? ` --env ${ws.environment.name}` : ""}`;
+    const started = result.nodes.some(({ seconds }) => seconds > 0);
+    if (started && !options.dryRun) await writeManifest(ws, { command, startedAt, window: options.window }, result);
+    return result;
+  } finally {
+    ws.compiler.unbuilt.clear();
+  }
+}

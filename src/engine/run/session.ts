@@ -1,0 +1,37 @@
+/** What the builders of one run share. */
+import type { Backend } from "../../backends/backend.js";
+import type { Window } from "../../core/time.js";
+import type { Workspace } from "../contracts.js";
+import { InputBook } from "../state/inputs.js";
+import { Ledger } from "../state/ledger.js";
+
+export interface WriteOptions {
+  /** Changes nothing, and reports the most that a real run would do. */
+  readonly dryRun?: boolean | undefined;
+  /** With `dryRun`: print the statements too. */
+  readonly statements?: boolean | undefined;
+  readonly window?: Window | undefined;
+  readonly fullRefresh?: boolean | undefined;
+  /** Hash every row; trust no record, file time, `append_only` or `changes_within`. */
+  readonly rescan?: boolean | undefined;
+  /** The most days that one transaction writes. */
+  readonly batchSize?: number | undefined;
+  readonly perPartition?: boolean | undefined;
+  readonly allowDowngrade?: boolean | undefined;
+  readonly allowColumnRemoval?: boolean | undefined;
+  readonly allowFullRefresh?: boolean | undefined;
+}
+
+export interface Session {
+  readonly ws: Workspace;
+  readonly backend: Backend;
+  readonly options: WriteOptions;
+  readonly ledger: Ledger;
+  readonly inputs: InputBook;
+}
+
+export async function openSession(ws: Workspace, options: WriteOptions): Promise<Session> {
+  const backend = await ws.backend();
+  const ledger = new Ledger(backend, ws.project.target.type !== "duckdb", options.rescan ?? false);
+  return { ws, backend, options, ledger, inputs: new InputBook(ws, backend, ledger, options) };
+}

@@ -1,0 +1,124 @@
+/** Builds a unit: in place where its table allows that, and otherwise beside it, so that the old table stays until the new one is whole. */
+import { failure, present } from "../../core/diagnostic.js";
+import type { Model } from "../../core/model/project.js";
+import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
+import { isMarked } from "../../core/plan/staleness.js";
+import type { TableState } from "../../core/plan/state.js";
+import { edgesOf, type Unit } from "../../core/plan/unit.js";
+import { type Scope, writeWindow } from "../../core/plan/work.js";
+import { companionTable } from "../../core/relation.js";
+import { formatWindow, type Window, widen } from "../../core/time.js";
+import type { Workspace } from "../contracts.js";
+import { surveyUnit } from "./guards.js";
+import type { AroundChunk } from "./partition-writer.js";
+import { type Built, isOneChunk, type Job, writePartitions } from "./partitions.js";
+import { type Evolution, refuseColumnRemoval, schemaChange } from "./schema-change.js";
+import type { Session } from "./session.js";
+import { marksBetween, tableCode } from "./whole.js";
+
+/** A window as the user gave it is first extended by the unit's own reach and lateness. */
+export type Asked = Scope | { readonly kind: "window"; readonly window: Window };
+
+export async function unitOf(ws: Workspace, model: Model): Promise<Unit> {
+  const { compiler } = ws;
+  const { name, span, table, assumptions } = model;
+  const [{ columns }, { query, clock }, analysis] = [
+    await compiler.model(name),
+    await compiler.subject(name),
+    await compiler.analysis(name),
+  ];
+  const code = await tableCode(ws, model);
+  return {
+    name,
+    span,
+    table,
+    columns,
+    query,
+    analysis,
+    code,
+    clock: present(clock, "clock"),
+    ignored: assumptions.ignoreChanges,
+  };
+}
+
+function scopeOf({ ws }: Session, unit: Unit, asked: Asked): Scope {
+  if (asked.kind !== "window") return asked;
+  const [given, whole] = [asked.window, widen(asked.window, unit.clock.grain)].map(formatWindow);
+  if (given !== whole)
+    ws.emit({ kind: "note", message: `${unit.name}: ${given} is widened to whole partitions, ${whole}.` });
+  return { kind: "forced", windows: [writeWindow(unit, asked.window)] };
+}
+
+async function rebuild(session: Session, job: Job, old: TableState, resumes: boolean): Promise<Built> {
+  const { backend, ledger, options } = session;
+  const { unit } = job;
+  const anew: Job = { ...job, scope: { kind: "stale" }, stored: undefined, migration: [] };
+  if (options.dryRun) return writePartitions(session, anew);
+
+  let built: Built;
+  if (isOneChunk(session, anew)) built = await writePartitions(session, anew);
+  else {
+    const next = companionTable(unit.table, "next");
+    const begun = resumes ? await ledger.find(next, unit.clock, unit.columns) : undefined;
+    const stored = begun && isNoMigration(migrationOf(begun.columns, unit.columns)) ? begun : undefined;
+    built = await writePartitions(session, { ...anew, unit: { ...unit, table: next }, stored, around: undefined });
+    await backend.transaction(async (transaction) => {
+      await transaction.write({ kind: "swap", table: unit.table, from: next });
+      await ledger.put(transaction, unit.table, built.state);
+      await ledger.put(transaction, next, undefined);
+    });
+  }
+  const { content } = built.state;
+  const changed = marksBetween({ ...old.content, unplaced: content.unplaced }, content);
+  const outcome = {
+    ...built.outcome,
+    status: "ran",
+    changed: changed === "all" ? content.partitions.size : changed.size,
+  } as const;
+  return { ...built, outcome, published: { content, changed } };
+}
+
+export interface UnitOptions extends Evolution {
+  /** Is not called for a rebuild that takes several chunks, which are written to another table. */
+  readonly around?: AroundChunk | undefined;
+}
+
+export async function buildUnit(session: Session, unit: Unit, asked: Asked, how: UnitOptions): Promise<Built> {
+  const { ws, backend, ledger, options } = session;
+  const watched = new Set(edgesOf(unit).map(({ input }) => input));
+  const scans = unit.analysis.references
+    .map(({ scan }) => scan)
+    .filter(({ input }) => input !== unit.name && watched.has(input));
+  const [found, inputs] = await Promise.all([
+    ledger.find(unit.table, unit.clock, unit.columns),
+    session.inputs.of(scans),
+  ]);
+  const stored = found?.kind === "table" ? found : undefined;
+  // In a dry run the tables that these queries read may not be there yet.
+  const waits = [...inputs.values()].some(({ pending }) => isMarked(pending));
+  const unfed = waits ? [] : await surveyUnit(backend, unit, inputs, stored !== undefined);
+  const scope = scopeOf(session, unit, asked);
+  const job: Job = { unit, scope, inputs, unfed, stored, migration: [], around: how.around };
+  if (!stored) return writePartitions(session, job);
+  if (options.fullRefresh) return rebuild(session, job, stored, false);
+
+  const change = await schemaChange(ws, unit, stored.columns, how);
+  if (!options.allowColumnRemoval) refuseColumnRemoval(unit, change);
+  if (change.obstacles.length > 0 && scope.kind !== "stale" && !options.allowFullRefresh) {
+    throw failure({
+      code: "needs-rebuild",
+      span: unit.span,
+      message: `${unit.name} must be rebuilt over all of history, because ${change.obstacles.join(", and ")}.`,
+      help: "Run it with no window, or pass --allow-full-refresh. The old table stays until the new one is whole.",
+    });
+  }
+  // No window holds a stored row that has no time, so only a rebuild removes it.
+  const hasStrays = stored.content.unplaced.rows > 0 && scope.kind === "stale";
+  if (change.obstacles.length > 0 || hasStrays) return rebuild(session, job, stored, true);
+
+  const built = await writePartitions(session, { ...job, migration: change.writes });
+  if (stored.repaired && built.outcome.status === "fresh" && !options.dryRun) {
+    await backend.transaction((transaction) => ledger.put(transaction, unit.table, stored));
+  }
+  return built;
+}

@@ -1,0 +1,79 @@
+/** Seeds: CSV files of the project, loaded into tables. */
+import { digest } from "../core/fingerprint.js";
+import { outputsOf } from "../core/ir/build.js";
+import type { Query } from "../core/ir/nodes.js";
+import { valuesOf } from "../core/ir/values.js";
+import type { Seed } from "../core/model/project.js";
+import { tableKey } from "../core/relation.js";
+import type { Field } from "../core/types.js";
+import type { Write } from "../core/write.js";
+import type { BuildOptions, Outcome, Workspace } from "./contracts.js";
+import { runAll, through } from "./loads/hooks.js";
+import { readSeedFile } from "./seeds/file.js";
+import { loadSeed } from "./seeds/load.js";
+
+interface Loaded {
+  /** For `ws.local()`. */
+  readonly query: Query;
+  /** Changes whenever the rows or their types can. */
+  readonly digest: string;
+}
+
+// Each workspace reads its project anew, so a seed stands for its workspace too.
+const loaded = new WeakMap<Seed, Promise<Loaded>>();
+
+/** Once, so that the table gets the very rows whose types the models were compiled with. */
+function load(ws: Workspace, seed: Seed): Promise<Loaded> {
+  const read = async (): Promise<Loaded> => {
+    if (seed.inference === "dbt") {
+      const { query, text } = await (await import("./seeds/dbt.js")).loadDbtSeed(ws, seed);
+      return { query, digest: digest([text, outputsOf(query)]) };
+    }
+    const file = await readSeedFile(ws.project.root, seed);
+    const query = await loadSeed(ws, seed, file);
+    return { query, digest: digest([file.text, file.delimiter, outputsOf(query)]) };
+  };
+  const result = loaded.get(seed) ?? read();
+  loaded.set(seed, result);
+  return result;
+}
+
+export const seedColumns = async (ws: Workspace, seed: Seed): Promise<readonly Field[]> =>
+  outputsOf((await load(ws, seed)).query);
+
+/** The rows as VALUES, which any backend can read. */
+export async function seedQuery(ws: Workspace, seed: Seed): Promise<Query> {
+  const { columns, rows } = await (await ws.local()).rows((await load(ws, seed)).query);
+  return valuesOf(columns, rows);
+}
+
+export const seedStateKey = (seed: Pick<Seed, "table">): string => `seed:${tableKey(seed.table)}`;
+
+/** Whether the table holds the file's rows. */
+export async function isSeedFresh(ws: Workspace, seed: Seed): Promise<boolean> {
+  const key = seedStateKey(seed);
+  const stored = (await (await ws.backend()).readState([key])).get(key);
+  return stored?.intact === true && stored.document === JSON.stringify((await load(ws, seed)).digest);
+}
+
+export async function buildSeed(ws: Workspace, seed: Seed, options: BuildOptions): Promise<Outcome> {
+  // dbt loads a seed whenever it is asked to, and its hooks may count on that.
+  const isDbt = seed.inference === "dbt";
+  if (!isDbt && !options.fullRefresh && (await isSeedFresh(ws, seed))) return { status: "fresh" };
+  const [backend, local, { query, digest }] = await Promise.all([ws.backend(), ws.local(), load(ws, seed)]);
+  const { table } = seed;
+  const replaceWith = (rows: Query): Write => ({ kind: "replace-table", table, query: rows });
+  if (options.dryRun)
+    return { status: "ran", statements: backend.statements([replaceWith(await seedQuery(ws, seed))]) };
+  await backend.transaction(async (transaction) => {
+    const context = ws.renderContext(through(ws, transaction));
+    await runAll(seed.hooks?.("before", context), context);
+    const inPlace = isDbt && backend.traits.readsFiles;
+    await transaction.write(
+      replaceWith(inPlace ? query : await transaction.stageBatches(outputsOf(query), local.batches(query))),
+    );
+    await runAll(seed.hooks?.("after", context), context);
+    await transaction.putState(seedStateKey(seed), { document: JSON.stringify(digest), table });
+  });
+  return { status: "ran" };
+}

@@ -1,0 +1,88 @@
+/** The records of built tables, as far as the tables still bear them out. */
+import type { Backend, Reader, StoredRecord, Transaction } from "../../backends/backend.js";
+import type { Fingerprints } from "../../core/fingerprint.js";
+import { scan, selectAll } from "../../core/ir/build.js";
+import { decodeState, encodeState, noContent, reconcile, sameClock, type TableState } from "../../core/plan/state.js";
+import { type TableName, tableKey } from "../../core/relation.js";
+import type { Clock, Window } from "../../core/time.js";
+import { type Field, findNamed, isTemporal, sameType } from "../../core/types.js";
+import { heldType } from "../../dialects/spark/types.js";
+
+export const stateKey = (table: TableName): string => `table:${tableKey(table)}`;
+
+/** Of all its rows, or of those in some windows. */
+export function fingerprintTable(
+  reader: Reader,
+  table: TableName,
+  { columns, clock }: Pick<TableState, "columns" | "clock">,
+  within?: readonly Window[],
+): Promise<Fingerprints> {
+  return reader.fingerprint(selectAll(scan(table, columns, { clock, within })), { clock });
+}
+
+export interface Found extends TableState {
+  /** It differs from the stored record, which should be written again. */
+  readonly repaired?: boolean;
+}
+
+export class Ledger {
+  private readonly records = new Map<string, Promise<StoredRecord | undefined>>();
+
+  constructor(
+    private readonly backend: Backend,
+    /** The target stores types as Delta does, where HUGEINT is a DECIMAL and JSON is text. */
+    private readonly onDelta: boolean,
+    private readonly rescan: boolean,
+  ) {}
+
+  /** Reads these records in one request, since on Spark each costs seconds. */
+  prefetch(keys: readonly string[]): void {
+    const wanted = [...new Set(keys)].filter((key) => !this.records.has(key));
+    if (wanted.length === 0) return;
+    const all = this.backend.readState(wanted);
+    for (const key of wanted) {
+      const record = all.then((found) => found.get(key));
+      // Whoever asks for the record hears of the failure.
+      record.catch(() => {});
+      this.records.set(key, record);
+    }
+  }
+
+  /** As it was when the run began. */
+  async record(key: string): Promise<StoredRecord | undefined> {
+    this.prefetch([key]);
+    return this.records.get(key);
+  }
+
+  /** Undefined when there is no such table. `expected` are the columns of its model. */
+  async find(table: TableName, clock: Clock | undefined, expected: readonly Field[]): Promise<Found | undefined> {
+    const record = await this.record(stateKey(table));
+    const { state, hashName } = record ? decodeState(record.document) : {};
+    const comparable = hashName === this.backend.traits.hashName ? state : undefined;
+    const trusted = record?.intact && (!this.rescan || state?.kind === "view");
+    if (comparable && trusted && sameClock(comparable.clock, clock)) return comparable;
+
+    const info = await this.backend.describe(table);
+    if (!info) return undefined;
+    const columns = info.columns.map((column) => this.asWritten(column, [...(state?.columns ?? []), ...expected]));
+    if (info.kind === "view") return { kind: "view", columns, partitions: new Map(), content: noContent };
+    const clockType = clock && findNamed(columns, clock.column)?.type;
+    const shape = {
+      columns,
+      clock: clockType && (isTemporal(clockType) || clockType.kind === "VARCHAR") ? clock : undefined,
+    };
+    const content = await fingerprintTable(this.backend, table, shape);
+    return { ...reconcile(comparable, { kind: "table", ...shape, content }), repaired: true };
+  }
+
+  private asWritten(column: Field, candidates: readonly Field[]): Field {
+    if (!this.onDelta) return column;
+    const held = heldType(column.type);
+    return candidates.find(({ name, type }) => name === column.name && sameType(heldType(type), held)) ?? column;
+  }
+
+  put(transaction: Transaction, table: TableName, state: TableState | undefined): Promise<void> {
+    const record = state && { document: encodeState(state, this.backend.traits.hashName), table };
+    return transaction.putState(stateKey(table), record);
+  }
+}

@@ -1,0 +1,209 @@
+/** Reads a project and holds what the use cases need to work on it. */
+import { dirname, resolve } from "node:path";
+import type { Backend, OpenOptions } from "../backends/backend.js";
+import { openBackend } from "../backends/open.js";
+import { type Diagnostic, hasCode, wholeFile } from "../core/diagnostic.js";
+import { selectAll } from "../core/ir/build.js";
+import type { Project } from "../core/model/project.js";
+import type { ReadOptions } from "../core/model/reader.js";
+import type { Target } from "../core/model/target.js";
+import type { Instant } from "../core/time.js";
+import { classify } from "../dialects/duckdb/declarations.js";
+import { type FrontEnd, openFrontEnd } from "../dialects/duckdb/front-end.js";
+import { quoteName } from "../dialects/duckdb/quote.js";
+import { isProjectRoot, readProject } from "../project/read.js";
+import { CompileCache } from "./compile/cache.js";
+import type { Compiler } from "./compile/compiled.js";
+import { createCompiler, isEphemeral } from "./compile/compiler.js";
+import { dependencyGraph } from "./compile/dependencies.js";
+import { resolveFragments } from "./compile/template-sql.js";
+import { runStatements } from "./compile/verbatim.js";
+import type { EngineEvent, Workspace } from "./contracts.js";
+import { lazy } from "./memo.js";
+
+export interface WorkspaceOptions {
+  /** "write" takes the target's lock when it is first used. */
+  readonly access: "read" | "write";
+  /** By default, the nearest project at or above `cwd`. */
+  readonly projectDir?: string | undefined;
+  readonly cwd?: string | undefined;
+  readonly target?: string | undefined;
+  /** Replaces the file of a DuckDB target. */
+  readonly database?: string | undefined;
+  /** Each as it would follow `--var`. */
+  readonly vars?: readonly string[] | undefined;
+  readonly env?: ReadOptions["env"] | undefined;
+  /** Works in this environment over production. For reading it must exist, unless `mayBeNew`. */
+  readonly environment?: string | undefined;
+  readonly mayBeNew?: boolean | undefined;
+  readonly asOf?: Instant | undefined;
+  readonly fullRefresh?: boolean | undefined;
+  /** A Bruin project is read for one span of time: this, or `interval`, whose end is included. */
+  readonly window?: ReadOptions["window"];
+  readonly interval?: ReadOptions["interval"];
+  readonly applyIntervalModifiers?: boolean | undefined;
+  readonly profilesDir?: string | undefined;
+  /** @internal Prefer declared columns to asking a remote target. */
+  readonly offline?: boolean | undefined;
+  /** Who holds the lock, as a waiting run is told. */
+  readonly holder?: string | undefined;
+  readonly lockTimeoutSeconds?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
+  readonly onEvent?: ((event: EngineEvent) => void) | undefined;
+}
+
+const DEFAULT_LOCK_TIMEOUT_SECONDS = 600;
+
+function nearestRoot(start: string): string {
+  for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
+    if (isProjectRoot(folder)) return folder;
+  }
+  return start;
+}
+
+function readOptions(options: WorkspaceOptions, frontEnd: FrontEnd, startedAt: Instant): ReadOptions {
+  const cwd = resolve(options.cwd ?? ".");
+  const fromCwd = (path: string | undefined): string | undefined =>
+    path === undefined || path === ":memory:" ? path : resolve(cwd, path);
+  return {
+    root: fromCwd(options.projectDir) ?? nearestRoot(cwd),
+    target: options.target,
+    database: fromCwd(options.database),
+    vars: options.vars ?? [],
+    env: options.env ?? process.env,
+    startedAt,
+    fullRefresh: options.fullRefresh ?? false,
+    window: options.window,
+    interval: options.interval,
+    applyIntervalModifiers: options.applyIntervalModifiers,
+    profilesDir: fromCwd(options.profilesDir),
+    classify: (sql) => classify(sql, frontEnd.tokenize),
+    tokenize: frontEnd.tokenize,
+    isAggregate: frontEnd.isAggregate,
+  };
+}
+
+/** What all the variants of a workspace have in common. */
+type Shared = Omit<
+  Workspace,
+  "project" | "compiler" | "resolve" | "sql" | "columnsOf" | "read" | "variant" | "renderContext"
+>;
+
+function over(project: Project, shared: Shared, options: WorkspaceOptions, cache?: CompileCache): Workspace {
+  const { frontEnd, startedAt } = shared;
+  let compiler: Compiler | undefined;
+  const ws: Workspace = {
+    ...shared,
+    project,
+    variant: (nodes) => over({ ...project, nodes }, shared, options),
+    get compiler() {
+      compiler ??= createCompiler(ws, cache);
+      return compiler;
+    },
+    async resolve(sql) {
+      const query = await frontEnd.resolve(sql, ws.compiler.catalog);
+      return options.asOf === undefined ? query : (await import("./keys/as-of.js")).asOf(ws, query, options.asOf);
+    },
+    sql: (strings, ...fragments) => resolveFragments(ws, strings, fragments),
+    columnsOf: (name) => ws.compiler.columnsOf(name),
+    async read(name) {
+      const node = ws.compiler.find(name);
+      if (node && !isEphemeral(node)) {
+        const scan = await ws.compiler.scanOf(node.name);
+        return (await (await ws.backend()).describe(scan.relation)) && selectAll(scan);
+      }
+      const sql = `SELECT * FROM ${(node?.name ?? name).split(".").map(quoteName).join(".")}`;
+      return ws.resolve(wholeFile("<generated>", sql)).catch((error: unknown) => {
+        if (!node && hasCode(error, "unknown-table")) return undefined;
+        throw error;
+      });
+    },
+    renderContext: (overrides) => ({
+      incremental: false,
+      fullRefresh: options.fullRefresh ?? false,
+      startedAt,
+      query: async (sql) => (await ws.backend()).transaction((transaction) => runStatements(ws, transaction, sql)),
+      describe: async (table) => (await ws.backend()).describe(table),
+      warn: ws.warn,
+      ...overrides,
+    }),
+  };
+  return ws;
+}
+
+/** A workspace on a project that is already read. Closing it closes `frontEnd`. */
+export async function workspaceOn(
+  project: Project,
+  frontEnd: FrontEnd,
+  options: WorkspaceOptions & { readonly startedAt: Instant },
+): Promise<Workspace> {
+  const { signal, startedAt } = options;
+  const warnings: Diagnostic[] = [...project.warnings];
+  const opened: Backend[] = [];
+  const cache = new CompileCache(project);
+
+  async function open(target: Target, access: OpenOptions["access"]): Promise<Backend> {
+    const backend = await openBackend(target, {
+      root: project.root,
+      access,
+      holder: options.holder ?? "ingot",
+      lockTimeoutSeconds: options.lockTimeoutSeconds ?? DEFAULT_LOCK_TIMEOUT_SECONDS,
+      onWait: (holder) => shared.emit({ kind: "waiting", holder }),
+      signal,
+    });
+    opened.push(backend);
+    return backend;
+  }
+
+  // A target that could not be opened is not tried again: each model would wait out the same timeout.
+  let target: Promise<Backend> | undefined;
+
+  const shared: Shared = {
+    frontEnd,
+    startedAt,
+    signal,
+    warnings,
+    offline: options.offline ?? false,
+    graph: await dependencyGraph(project, frontEnd, cache),
+    backend() {
+      target ??= open(project.target, options.access);
+      return target;
+    },
+    local: lazy(() => open({ type: "duckdb", name: "local", schema: "main", database: ":memory:" }, "write")),
+    warn: (diagnostic) => void warnings.push({ ...diagnostic, severity: "warning" }),
+    emit: (event) => options.onEvent?.(event),
+    async close() {
+      try {
+        await Promise.all(opened.splice(0).map((backend) => backend.close()));
+      } finally {
+        frontEnd.close();
+        cache.save();
+      }
+    },
+  };
+  return over(project, shared, options, cache);
+}
+
+async function openProduction(options: WorkspaceOptions): Promise<Workspace> {
+  const startedAt = Date.now();
+  const frontEnd = openFrontEnd();
+  try {
+    const project = await readProject(readOptions(options, frontEnd, startedAt));
+    return await workspaceOn(project, frontEnd, { ...options, startedAt });
+  } catch (error) {
+    frontEnd.close();
+    throw error;
+  }
+}
+
+export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
+  const { environment, access, mayBeNew = access === "write" } = options;
+  const production = await openProduction(options);
+  if (environment === undefined) return production;
+  try {
+    return await (await import("./env/open.js")).openEnvironment(production, environment, mayBeNew);
+  } catch (error) {
+    await production.close();
+    throw error;
+  }
+}

@@ -1,0 +1,164 @@
+/** The pane that describes the open model, or the project while none is open. */
+import { formatInstant } from "../core/time.js";
+import type { Evidence, Figure, SitePage } from "./data.js";
+import { button, type Child, fill, h } from "./dom.js";
+import { nameLink } from "./link.js";
+import { listingsOf } from "./listing.js";
+import type { Store } from "./state.js";
+import { dirtyText, standingText, statusOf } from "./strip.js";
+
+const section = (title: string, content: Child): Child =>
+  [content].flat().some(Boolean) && h("section", {}, h("h3", {}, title), content);
+
+const terms = (entries: readonly (readonly [Child, Child])[]): Child =>
+  h(
+    "dl",
+    {},
+    entries.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]),
+  );
+
+const placeOf = (place: string | undefined): Child => place && h("span", { class: "place" }, place);
+
+const evidenceOf = ({ says, place, sql }: Evidence): Child =>
+  h(
+    "li",
+    {},
+    sql === undefined ? h("span", { class: "pill assumed" }, "assumed") : h("code", {}, sql),
+    h("span", { class: "says" }, says, " ", placeOf(place)),
+  );
+
+const figureOf = ({ label, clauses }: Figure): Child =>
+  h("details", { open: "" }, h("summary", {}, label), h("ul", { class: "clauses" }, clauses.map(evidenceOf)));
+
+const problemOf = ({ severity, message, help, place }: SitePage["problems"][number]): Child =>
+  h("div", { class: `callout ${severity}` }, h("p", {}, message), h("p", { class: "says" }, help), placeOf(place));
+
+const columnsOf = ({ columns }: SitePage): Child =>
+  columns.length > 0 &&
+  h(
+    "table",
+    {},
+    columns.map(({ name, type, description }) =>
+      h(
+        "tr",
+        {},
+        h(
+          "th",
+          { scope: "row" },
+          h("span", { class: "name" }, name),
+          description && h("p", { class: "says" }, description),
+        ),
+        h("td", {}, type),
+      ),
+    ),
+  );
+
+function headingOf(store: Store, page: SitePage): Child {
+  const { name, nature, description, tags, standing } = page;
+  const status = statusOf(page);
+  return [
+    h(
+      "div",
+      { class: "heading" },
+      h("h2", {}, name),
+      button("×", () => store.open(undefined), { "aria-label": "Close" }),
+    ),
+    h(
+      "p",
+      { class: "nature" },
+      (standing || status === "refused") &&
+        h("span", { class: `pill ${status}` }, standing ? standingText(page) : status),
+      nature,
+      tags.map((tag) => h("span", { class: "pill" }, tag)),
+    ),
+    description && h("p", { class: "description" }, description),
+  ];
+}
+
+function pageOf(store: Store, page: SitePage): Child {
+  const { name, facts, inputs, reads, lateness, windows, assumptions, aggregates, problems, standing } = page;
+  const lineage = Object.entries({ Inputs: inputs.map((input) => input.name), Readers: store.graph.readersOf(name) })
+    .filter(([, names]) => names.length > 0)
+    .map(([label, names]) => [label, names.map((each) => nameLink(store, each))] as const);
+  const lines = (texts: readonly string[] = []): Child => texts.map((text) => h("p", {}, text));
+  return [
+    problems.map(problemOf),
+    section("Why it is not fresh", lines(standing?.reasons)),
+    section(
+      "Reach",
+      reads.map(({ input, reach, figures }) => [
+        h("h4", {}, nameLink(store, input), h("span", { class: "pill reach" }, reach)),
+        figures.map(figureOf),
+      ]),
+    ),
+    section("Lateness", lateness && figureOf(lateness)),
+    section(
+      "Assumptions",
+      assumptions.map(({ says, checked, place }) =>
+        h(
+          "div",
+          { class: "callout" },
+          h("p", {}, says),
+          h("p", { class: "says" }, checked.replaceAll("`", "")),
+          placeOf(place),
+        ),
+      ),
+    ),
+    section("Windows", lines(windows)),
+    section(
+      "Decomposition",
+      aggregates.map(({ sql, steps }) => [h("h4", {}, h("code", {}, sql)), terms(steps)]),
+    ),
+    section("Columns", columnsOf(page)),
+    section("SQL", listingsOf(page)),
+    section("Details", terms([...facts, ...lineage])),
+  ];
+}
+
+const keys = [
+  ["/", "Filter by name or tag"],
+  ["↑ ↓", "The next row, or the next box of a column"],
+  ["← →", "On a strip, choose a day. In the graph, follow an edge"],
+  ["Enter", "Open a model"],
+  ["Esc", "Clear the filter, then the day, then the model"],
+] as const;
+
+function projectOf(store: Store): Child {
+  const { project, target, generatedAt, pages } = store.site;
+  const troubled = pages.filter((page) => page.problems.length > 0 || ["stale", "missing"].includes(statusOf(page)));
+  const rows = troubled.map((page) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, nameLink(store, page.name)),
+      h("td", {}, page.problems[0]?.severity ?? statusOf(page)),
+    ),
+  );
+  return [
+    h("div", { class: "heading" }, h("h2", {}, project)),
+    h("p", { class: "nature" }, `Target ${target}, as of ${formatInstant(generatedAt)} UTC`),
+    h(
+      "p",
+      { class: "description" },
+      "Open a model to see what each of its partitions reads, and the SQL that proves it.",
+    ),
+    section("Keys", terms(keys.map(([key, action]) => [h("kbd", {}, key), action]))),
+    section("Needs attention", rows.length > 0 && h("table", {}, rows)),
+  ];
+}
+
+export function showDetail(store: Store, parent: HTMLElement): void {
+  const dirtied = h("p", { class: "callout lit" });
+  store.watch(["selected"], ({ selected }) => {
+    const hadFocus = parent.contains(document.activeElement);
+    fill(parent, selected ? [headingOf(store, selected), dirtied, pageOf(store, selected)] : projectOf(store));
+    parent.scrollTop = 0;
+    if (hadFocus) parent.focus();
+    document.title = [selected?.name ?? [], store.site.project].flat().join(" · ");
+  });
+  store.watch(["selected", "dirty"], ({ selected }) => {
+    const dirty = selected && dirtyText(store, selected);
+    dirtied.hidden = !dirty;
+    dirtied.textContent = dirty ? `The chosen day dirties ${dirty.full}.` : "";
+  });
+}
