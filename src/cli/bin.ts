@@ -1,0 +1,36 @@
+import { main } from "./main.js";
+
+const cancel = new AbortController();
+let signalExitCode: number | undefined;
+
+for (const [signal, exitCode] of Object.entries({ SIGINT: 130, SIGTERM: 143 })) {
+  process.on(signal, () => {
+    signalExitCode = exitCode;
+    // process.exit would wait for a statement that is still running on another thread; the signal itself does not.
+    if (cancel.signal.aborted) process.removeAllListeners(signal).kill(process.pid, signal);
+    process.stderr.write("\nStopping and rolling back. Press Ctrl-C again to quit at once.\n");
+    cancel.abort();
+  });
+}
+
+// With stderr closed there is nowhere left to complain, and the work can still finish.
+process.stderr.on("error", () => {});
+
+const io = {
+  cwd: process.cwd(),
+  env: process.env,
+  stdin: () => process.stdin,
+  stdout: process.stdout,
+  stderr: process.stderr,
+  signal: cancel.signal,
+};
+
+process.on("uncaughtException", async (error) => {
+  const [{ report, resultOfError }, { Output }] = await Promise.all([import("./report.js"), import("./output.js")]);
+  const json = process.argv.includes("--json");
+  process.exit(await report(resultOfError(error, io), { io, output: new Output(io.stdout), json }));
+});
+
+main(process.argv.slice(2), io).then((exitCode) => {
+  process.exitCode = exitCode === 0 ? 0 : (signalExitCode ?? exitCode);
+});

@@ -1,0 +1,19 @@
+import { build } from "../../engine/assertions/build.js";
+import type { Command } from "../command.js";
+import { assertionsResult } from "../render/assertions.js";
+import { runResult } from "../render/run.js";
+import { selectionOf, withFirstRows } from "../running.js";
+
+export const command: Command<"build"> = async ({ args, flags, open }) => {
+  const ws = await open("write");
+  const result = await build(ws, {
+    ...flags,
+    ...selectionOf(flags, args.models),
+    window: flags.window ?? flags.period,
+    backfill: flags.includeUpstreams,
+    fullRefresh: flags.fullRefresh || flags.rebaseIncremental,
+  });
+  const [ran, checked] = [runResult(result), assertionsResult(result.assertions)];
+  const both = { ...ran, json: { ...ran.json, ...checked.json }, text: [ran.text, checked.text].join("\n").trimEnd() };
+  return flags.showResults ? withFirstRows(ws, result, both) : both;
+};

@@ -1,0 +1,10 @@
+import type { Command } from "../command.js";
+import { assertionsResult } from "../render/assertions.js";
+
+export const command: Command<"check"> = async (context) => {
+  const { flags, open } = context;
+  if (flags.portable) return (await import("./check-portable.js")).command(context);
+  const { check } = await import("../../engine/assertions/suite.js");
+  const result = assertionsResult(await check(await open("read"), flags), flags.verbose);
+  return { ...result, text: result.text || "There are no checks to run." };
+};

@@ -1,0 +1,15 @@
+import { resolve } from "node:path";
+import { generateDocs } from "../../engine/docs/generate.js";
+import type { Command } from "../command.js";
+import { counted, printable } from "../render/text.js";
+
+export const command: Command<"docs generate"> = async ({ flags, open, cwd }) => {
+  const folder = flags.output === undefined ? undefined : resolve(cwd, flags.output);
+  const { files, diagnostics } = await generateDocs(await open("read", { offline: true }), { ...flags, folder });
+  const [first, ...pages] = files;
+  return {
+    json: { format: flags.format, files },
+    text: printable(`Wrote ${first}${pages.length > 0 ? ` and ${counted(pages.length, "page")}` : ""}`),
+    diagnostics,
+  };
+};

@@ -1,0 +1,11 @@
+import { dropEnvironment } from "../../engine/env/drop.js";
+import type { Command } from "../command.js";
+import { counted } from "../render/text.js";
+
+export const command: Command<"env drop"> = async ({ args, open }) => {
+  const { name, holdings } = await dropEnvironment(await open("write", { environment: undefined }), args.environment);
+  return {
+    json: { environment: name, models: holdings.map(({ node }) => node) },
+    text: `Dropped environment ${name}, which held ${counted(holdings.length, "model")}.`,
+  };
+};

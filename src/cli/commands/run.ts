@@ -1,0 +1,32 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, relative, resolve } from "node:path";
+import { run } from "../../engine/run/run.js";
+import type { Command } from "../command.js";
+import { badArguments } from "../flags.js";
+import { runResult } from "../render/run.js";
+import { selectionOf, withFirstRows } from "../running.js";
+
+export const command: Command<"run"> = async ({ args, flags, open, cwd }) => {
+  const { window, sinceUpstream, dryRun } = flags;
+  if ([window, sinceUpstream, flags.auto || undefined].filter(Boolean).length > 1) {
+    throw badArguments("A window, --auto and --since-upstream exclude one another.", "Give one of them, or none.");
+  }
+  const path = args.path === undefined ? undefined : resolve(cwd, args.path);
+  const found = path !== undefined && existsSync(path) ? path : undefined;
+  const isFile = found !== undefined && statSync(found).isFile();
+  const ws = await open(
+    dryRun ? "read" : "write",
+    found === undefined || flags.projectDir ? {} : { cwd: isFile ? dirname(found) : found },
+  );
+  // What is no path is taken for a model's name.
+  const named = found === undefined ? args.path : relative(ws.project.root, found);
+
+  const shown = { ...flags, statements: dryRun && (window !== undefined || flags.verbose) };
+  const result = await run(ws, {
+    ...shown,
+    ...selectionOf(flags, named ? [named] : []),
+    fullRefresh: flags.fullRefresh || flags.rebaseIncremental,
+    landed: sinceUpstream,
+  });
+  return flags.showResults && !dryRun ? withFirstRows(ws, result, runResult(result, shown)) : runResult(result, shown);
+};

@@ -1,0 +1,6 @@
+import { isSnapshot, run } from "../../engine/run/run.js";
+import type { Command } from "../command.js";
+import { runResult } from "../render/run.js";
+
+export const command: Command<"snapshot"> = async ({ flags, open }) =>
+  runResult(await run(await open("write"), { ...flags, command: "snapshot", only: isSnapshot }));

@@ -1,0 +1,53 @@
+import { windowsOf } from "../../core/time.js";
+import { causeText, reasonJson, windowsJson, windowsText } from "../../engine/run/report.js";
+import { type Freshness, type ModelStatus, status } from "../../engine/run/status.js";
+import type { Command } from "../command.js";
+import { legend, renderStrip } from "../render/strip.js";
+import { counted, printable } from "../render/text.js";
+
+const kinds: readonly Freshness[] = ["fresh", "stale", "missing"];
+
+const startsOf = ({ partitions }: ModelStatus, kind: Freshness): number[] =>
+  partitions.filter((partition) => partition.status === kind).map(({ start }) => start);
+
+const modelJson = (model: ModelStatus): object => ({
+  name: model.name,
+  status: model.status,
+  granularity: model.grain,
+  ...Object.fromEntries(
+    kinds.map((kind) => [kind, windowsJson(windowsOf(startsOf(model, kind), model.grain ?? "day"))]),
+  ),
+  ...Object.fromEntries(kinds.map((kind) => [`partitions_${kind}`, startsOf(model, kind).length])),
+  reasons: model.reasons.map(reasonJson),
+});
+
+function modelLines(model: ModelStatus, columns: number, color: boolean): string[] {
+  const counts = kinds.flatMap((kind) =>
+    startsOf(model, kind).length > 0 ? `${startsOf(model, kind).length} ${kind}` : [],
+  );
+  const reasons = model.reasons.map(({ cause, windows }) =>
+    printable(`${windows ? `${windowsText(windows)}: ` : ""}${causeText(cause)}`),
+  );
+  const details = [renderStrip(model, columns - 2, color) ?? [], reasons].flat();
+  return [`${printable(model.name)}: ${counts.join(", ") || model.status}`, ...details.map((line) => `  ${line}`)];
+}
+
+export const command: Command<"status"> = async ({ args, flags, open, terminal }) => {
+  const select = [...(args.model === undefined ? [] : [args.model]), ...flags.select];
+  const { models, diagnostics } = await status(await open("read"), { ...flags, select });
+  const { columns = 100, color = false } = terminal ?? {};
+  const behind = models.filter((model) => model.status === "stale" || model.status === "missing").length;
+  const verdict =
+    behind > 0 ? `\`ingot run\` has work to do on ${counted(behind, "model")}.` : "Nothing is known to be stale.";
+  const hasStrips = models.some(({ partitions }) => partitions.length > 0);
+  return {
+    json: { models: models.map(modelJson) },
+    text: [
+      ...models.flatMap((model) => modelLines(model, columns, color)),
+      "",
+      ...(hasStrips ? [legend(color)] : []),
+      verdict,
+    ].join("\n"),
+    diagnostics,
+  };
+};

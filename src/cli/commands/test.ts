@@ -1,0 +1,20 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { test } from "../../engine/assertions/suite.js";
+import type { Command } from "../command.js";
+import { assertionsResult } from "../render/assertions.js";
+import { junitReport } from "../render/junit.js";
+
+export const command: Command<"test"> = async ({ flags, open, cwd }) => {
+  const reading = await open("read");
+  // Only Spark has no scratch space but the target itself.
+  const ws = flags.incremental && reading.project.target.type === "spark" ? await open("write") : reading;
+  const results = await test(ws, flags);
+  if (flags.junit !== undefined) {
+    const path = resolve(cwd, flags.junit);
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, junitReport(ws.project.name, results));
+  }
+  const result = assertionsResult(results, flags.showAll || flags.verbose);
+  return { ...result, text: result.text || "There are no tests to run." };
+};

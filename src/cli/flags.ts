@@ -1,0 +1,135 @@
+/** The kinds of flag and argument that the command table is made of. Each reads its text into a typed value. */
+import { type IngotError, usageError } from "../core/diagnostic.js";
+import { didYouMean } from "../core/suggest.js";
+import type { Instant, Window } from "../core/time.js";
+import { readInstant, readPeriod, readWindow } from "./windows.js";
+
+export interface OptionSpec {
+  /** In commander's notation, such as `-s, --select <selector...>`. */
+  readonly syntax: string;
+  readonly help: string;
+  /** The heading that it stands under in `--help`. */
+  readonly group?: string;
+}
+
+/** One value for a command, from one or several options. */
+export interface Flag<T> {
+  readonly options: readonly OptionSpec[];
+  /** Gets every value typed for each of `options`, in order. A switch that is on has one value. */
+  read(...typed: readonly (readonly string[])[]): T;
+}
+
+export interface Argument<T> {
+  readonly syntax: string;
+  readonly help: string;
+  read(typed: readonly string[]): T;
+}
+
+export type Values<Specs> = {
+  readonly [Key in keyof Specs]: Specs[Key] extends { read(...typed: never): infer T } ? T : never;
+};
+
+export const badArguments = (message: string, help: string): IngotError =>
+  usageError({ code: "bad-arguments", message, help });
+
+/** `--select` for `-s, --select <selector...>`. */
+const nameOf = (syntax: string): string => syntax.split(" ").findLast((part) => part.startsWith("--")) ?? syntax;
+
+/** The last value wins, so that a script can override its own defaults. */
+function single<T>(syntax: string, help: string, parse: (flag: string, text: string) => T): Flag<T | undefined> {
+  return {
+    options: [{ syntax, help }],
+    read: (typed = []) => typed.map((text) => parse(nameOf(syntax), text)).at(-1),
+  };
+}
+
+export const toggle = (syntax: string, help: string): Flag<boolean> => ({
+  options: [{ syntax, help }],
+  read: (typed = []) => typed.length > 0,
+});
+
+export const repeated = (syntax: string, help: string): Flag<readonly string[]> => ({
+  options: [{ syntax, help }],
+  read: (typed = []) => typed,
+});
+
+export const text = (syntax: string, help: string): Flag<string | undefined> =>
+  single(syntax, help, (_, value) => value);
+
+export const instant = (syntax: string, help: string): Flag<Instant | undefined> => single(syntax, help, readInstant);
+
+export const period = (syntax: string, help: string): Flag<Window | undefined> => single(syntax, help, readPeriod);
+
+function numeric(wanted: string, accepts: (value: number) => boolean) {
+  return (syntax: string, help: string): Flag<number | undefined> =>
+    single(syntax, help, (flag, typed) => {
+      const value = typed.trim() === "" ? Number.NaN : Number(typed);
+      if (Number.isFinite(value) && accepts(value)) return value;
+      throw badArguments(`${flag} got "${typed}".`, `Give ${wanted}.`);
+    });
+}
+
+export const count = numeric("a whole number, 1 or more", (value) => Number.isSafeInteger(value) && value >= 1);
+export const natural = numeric("a whole number, 0 or more", (value) => Number.isSafeInteger(value) && value >= 0);
+export const amount = numeric("a number, 0 or more", (value) => value >= 0);
+
+export const choice = <const T extends string>(syntax: string, help: string, all: readonly T[]): Flag<T | undefined> =>
+  single(syntax, `${help}: ${all.join(", ")}`, (flag, typed) => {
+    const chosen = all.find((each) => each === typed.toLowerCase());
+    if (chosen !== undefined) return chosen;
+    throw badArguments(`${flag} got "${typed}".`, `${didYouMean(typed, all)}Choose from: ${all.join(", ")}.`);
+  });
+
+const noted = (options: readonly OptionSpec[], note: string): OptionSpec[] =>
+  options.map((option) => ({ ...option, help: `${option.help} (${note})` }));
+
+export const withDefault = <T extends string | number>(flag: Flag<T | undefined>, fallback: NoInfer<T>): Flag<T> => ({
+  options: noted(flag.options, `default: ${fallback}`),
+  read: (...typed) => flag.read(...typed) ?? fallback,
+});
+
+export const mandatory = <T>(flag: Flag<T | undefined>): Flag<T> => ({
+  options: noted(flag.options, "required"),
+  read(...typed) {
+    const value = flag.read(...typed);
+    if (value !== undefined) return value;
+    const names = flag.options.map(({ syntax }) => nameOf(syntax));
+    throw badArguments(
+      `This command needs ${names.join(" and ")}.`,
+      `Add ${flag.options.map(({ syntax }) => syntax.slice(syntax.lastIndexOf("--"))).join(" ")}.`,
+    );
+  },
+});
+
+export const timeWindow = (start: OptionSpec, end: OptionSpec): Flag<Window | undefined> => ({
+  options: [start, end],
+  read: (starts = [], ends = []) =>
+    readWindow({ flag: nameOf(start.syntax), text: starts.at(-1) }, { flag: nameOf(end.syntax), text: ends.at(-1) }),
+});
+
+/** Puts flags under one heading of `--help`. */
+export const grouped = <Flags extends Record<string, Flag<unknown>>>(group: string, flags: Flags): Flags =>
+  Object.fromEntries(
+    Object.entries(flags).map(([key, flag]) => [
+      key,
+      { ...flag, options: flag.options.map((option) => ({ ...option, group })) },
+    ]),
+  ) as unknown as Flags;
+
+export const requiredArgument = (name: string, help: string): Argument<string> => ({
+  syntax: `<${name}>`,
+  help,
+  read: ([value = ""]) => value,
+});
+
+export const optionalArgument = (name: string, help: string): Argument<string | undefined> => ({
+  syntax: `[${name}]`,
+  help,
+  read: ([value]) => value,
+});
+
+export const argumentList = (name: string, help: string): Argument<readonly string[]> => ({
+  syntax: `[${name}...]`,
+  help,
+  read: (typed) => typed,
+});

@@ -1,0 +1,63 @@
+/** Flags that mean something in only some project formats. None is passed over in silence. */
+import { type Diagnostic, warning } from "../core/diagnostic.js";
+import type { Project } from "../core/model/project.js";
+import type { FlagsOf } from "./command.js";
+import { badArguments } from "./flags.js";
+
+type Format = Project["format"];
+type Flags = Partial<FlagsOf<"run"> & FlagsOf<"query"> & FlagsOf<"test">>;
+
+interface Rule {
+  readonly flag: string;
+  readonly formats: readonly Format[];
+  /** For a flag without which the command would do something else than was asked. The others are only warned of. */
+  readonly instead?: string;
+}
+
+const titles: Readonly<Record<Format, string>> = {
+  native: "an ingot",
+  dbt: "a dbt",
+  bruin: "a Bruin",
+  profiles: "a Profiles",
+};
+
+/** The formats whose models are kept by partition. */
+const tracked: readonly Format[] = ["native", "profiles"];
+
+const rules: { readonly [Key in keyof Flags]: Rule } = {
+  interval: {
+    flag: "--start-date, --end-date, --begin_time or --end_time",
+    formats: ["bruin", "profiles"],
+    instead: "Give a window with --start and --end. Its end is excluded.",
+  },
+  sinceUpstream: {
+    flag: "--since-upstream",
+    formats: tracked,
+    instead: "Choose what reads the input with --select NAME+, and the period with --start and --end.",
+  },
+  asOf: { flag: "--as-of", formats: tracked, instead: "Filter on a time column in the query." },
+  vars: { flag: "--var", formats: ["native", "dbt", "bruin"] },
+  applyIntervalModifiers: { flag: "--apply-interval-modifiers", formats: ["bruin"] },
+  profilesDir: { flag: "--profiles-dir", formats: ["dbt"] },
+  rescan: { flag: "--rescan", formats: tracked },
+  batchSize: { flag: "--batch-size", formats: tracked },
+  perPartition: { flag: "--per-partition", formats: tracked },
+  allowDowngrade: { flag: "--allow-downgrade", formats: tracked },
+  allowColumnRemoval: { flag: "--allow-column-removal", formats: tracked },
+  allowFullRefresh: { flag: "--allow-full-refresh", formats: tracked },
+  auto: { flag: "--auto", formats: tracked },
+  resume: { flag: "--resume", formats: tracked },
+  incremental: { flag: "--incremental", formats: ["native"] },
+};
+
+const isGiven = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value) || value === 0);
+
+/** Throws for a flag that cannot be done without. */
+export function idleFlags(flags: Flags, format: Format): Diagnostic[] {
+  return Object.entries(rules).flatMap(([key, { flag, formats, instead }]) => {
+    if (!isGiven(flags[key as keyof Flags]) || formats.includes(format)) return [];
+    const message = `In ${titles[format]} project, ${flag} has no effect.`;
+    if (instead) throw badArguments(message, instead);
+    return warning({ code: "idle-flag", message, help: "Leave it out." });
+  });
+}

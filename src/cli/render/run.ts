@@ -1,0 +1,125 @@
+/** The result of `run`, `build`, `backbuild`, `seed` and `snapshot`. */
+
+import type { Extent } from "../../core/plan/spread.js";
+import { formatWindow } from "../../core/time.js";
+import {
+  causeText,
+  leftStale,
+  type NodeResult,
+  nodeJson,
+  type RunResult,
+  reasonsOf,
+  windowsJson,
+  windowsText,
+} from "../../engine/run/report.js";
+import type { CommandResult } from "../command.js";
+import { counted, printable } from "./text.js";
+
+const extentText = (extent: Extent): string =>
+  extent === "all" ? "all" : extent.map(formatWindow).join(" ") || "nothing";
+const extentJson = (extent: Extent): unknown => (extent === "all" ? "all" : windowsJson(extent));
+
+function dirtyLines({ dirty, nodes }: RunResult): string[] {
+  const built = new Set(nodes.flatMap(({ name, status }) => (status === "fresh" ? [] : name)));
+  return [
+    ...(dirty?.edges ?? [])
+      .filter(({ reader }) => built.has(reader))
+      .map(({ reader, input, extent }) => `${reader} <- ${input}: ${extentText(extent)}`),
+    ...[...(dirty?.extents ?? [])]
+      .filter(([name]) => built.has(name))
+      .map(([name, extent]) => `RUN ${name}: ${extentText(extent)}`),
+  ];
+}
+
+/** Why a model is built, edge by edge. */
+export const reasonLines = (node: NodeResult, onlyDue: boolean): string[] =>
+  reasonsOf(node, onlyDue).map(
+    ({ cause, windows }) => `${windows ? `${windowsText(windows)}: ` : ""}${causeText(cause)}`,
+  );
+
+function planLines(node: NodeResult): string[] {
+  const work =
+    node.computed === undefined ? "whole" : `${counted(node.computed, "partition")} ${windowsText(node.written ?? [])}`;
+  const reads = [...(node.read ?? [])].map(([input, windows]) => `reads ${input} ${windowsText(windows)}`);
+  return [`${node.name}: ${work}`.trim(), ...[...reasonLines(node, true), ...reads].map((line) => `  ${line}`)];
+}
+
+export const comment = (line: string): string => `-- ${printable(line)}`;
+export const script = (statements: readonly string[]): string[] => statements.map((statement) => `${statement};`);
+
+/** SQL and comments only. */
+function dryRunLines(node: NodeResult): string[] {
+  const chunks = (node.chunks ?? []).flatMap(({ windows, statements }, index, all) => [
+    ...(windows?.length ? [comment(`chunk ${index + 1}/${all.length}: ${windows.map(formatWindow).join(" ")}`)] : []),
+    ...script(statements),
+  ]);
+  return [...planLines(node).map(comment), ...chunks, ...script(node.statements ?? []), ""];
+}
+
+function totalsLine({ nodes }: RunResult, dryRun: boolean): string {
+  if (nodes.length === 0) return "Nothing is selected.";
+  const counts = (["ran", "fresh", "failed", "skipped"] as const).flatMap((status) => {
+    const count = nodes.filter((node) => node.status === status).length;
+    return count === 0 ? [] : `${count} ${dryRun && status === "ran" ? "to run" : status}`;
+  });
+  const computed = nodes.reduce((sum, node) => sum + (node.computed ?? 0), 0);
+  const partitions = `${dryRun ? "at most " : ""}${counted(computed, "partition")} ${dryRun ? "to compute" : "computed"}`;
+  return `${counts.join(", ")}${nodes.some((node) => node.computed !== undefined) ? `; ${partitions}` : ""}.`;
+}
+
+function staleLines({ nodes, leftOut }: RunResult): string[] {
+  const lines = [
+    ...nodes.flatMap((node) =>
+      leftStale(node).length > 0 ? `Left stale: ${node.name} ${windowsText(leftStale(node))}` : [],
+    ),
+    ...(leftOut.length > 0 ? [`Not selected, and may now be stale: ${leftOut.join(", ")}`] : []),
+  ];
+  return lines.length > 0 ? [...lines, "`ingot run` with no window or selection brings everything up to date."] : [];
+}
+
+export interface Shown {
+  readonly dryRun?: boolean | undefined;
+  readonly statements?: boolean | undefined;
+  readonly showPlan?: boolean | undefined;
+}
+
+function textOf(result: RunResult, { dryRun = false, statements, showPlan }: Shown): string {
+  const ran = result.nodes.filter(({ status }) => status === "ran");
+  const summary = [totalsLine(result, dryRun), ...staleLines(result)];
+  if (dryRun && statements)
+    return [...dirtyLines(result).map(comment), ...ran.flatMap(dryRunLines), ...summary.map(comment)].join("\n");
+  return [...dirtyLines(result), ...(dryRun || showPlan ? ran.flatMap(planLines) : []), ...summary]
+    .map(printable)
+    .join("\n");
+}
+
+function entryJson(node: NodeResult, { dryRun }: Shown): object {
+  const chunks = node.chunks?.map(({ windows = [], statements }) => ({
+    windows: windowsJson(windows),
+    ...(dryRun && { statements }),
+  }));
+  return { ...nodeJson(node), chunks, statements: node.statements };
+}
+
+export function runResult(result: RunResult, shown: Shown = {}): CommandResult {
+  const entries = (kind: NodeResult["kind"]): object[] =>
+    result.nodes.filter((node) => node.kind === kind).map((node) => entryJson(node, shown));
+  const dirty = result.dirty?.edges.map(({ reader, input, extent }) => ({
+    reader,
+    input,
+    windows: extentJson(extent),
+  }));
+  const refusedOutright = result.status === "error" && result.nodes.every(({ seconds }) => seconds === 0);
+  return {
+    json: {
+      status: result.status,
+      dry_run: shown.dryRun ?? false,
+      models: entries("model"),
+      seeds: entries("seed"),
+      left_out: result.leftOut,
+      dirty,
+    },
+    text: refusedOutright ? "Nothing was run." : textOf(result, shown),
+    diagnostics: result.diagnostics,
+  };
+}

@@ -1,0 +1,119 @@
+/** Flags that several commands take. */
+import type { Window } from "../core/time.js";
+import { amount, badArguments, count, type Flag, grouped, repeated, text, timeWindow, toggle } from "./flags.js";
+import { readPeriod } from "./windows.js";
+
+/** Bruin calls a target an environment. */
+const target: Flag<string | undefined> = {
+  options: [
+    { syntax: "-t, --target <name>", help: "the target to use (default: the project's own, or dev)" },
+    { syntax: "--environment <name>", help: "Bruin's name for --target" },
+  ],
+  read: (targets = [], environments = []) => targets.at(-1) ?? environments.at(-1),
+};
+
+export const everyCommand = grouped("Options of every command", {
+  projectDir: text("--project-dir <dir>", "the project's folder (default: the nearest one at or above this folder)"),
+  target,
+  database: text("--database <file>", "use this DuckDB file in place of the target's own"),
+  scope: text("--scope <prefix>", "complete short model names with this prefix; '' turns completion off"),
+  vars: repeated("--vars, --var <name=value>", "set a variable; dbt and Bruin projects also take a map; repeatable"),
+  env: text("--env <name>", "work in this environment: a schema of its own over production"),
+  profilesDir: text("--profiles-dir <dir>", "the folder of a dbt project's profiles.yml"),
+  lockTimeout: amount("--lock-timeout <seconds>", "how long to wait for another run to release the target"),
+  json: toggle("--json", "print one JSON document on stdout, on failure too"),
+  quiet: toggle("-q, --quiet", "show no progress"),
+  verbose: toggle("-v, --verbose", "show more detail"),
+});
+
+export const selection = {
+  select: repeated(
+    "-s, --select <selector...>",
+    "only these: a name, tag:x, +name with ancestors, name+ with descendants",
+  ),
+  exclude: repeated("-e, --exclude <selector...>", "leave these out"),
+};
+
+export const window = timeWindow(
+  { syntax: "--start, --event-time-start <time>", help: "the start of the window: a date or a time, in UTC" },
+  { syntax: "--end, --event-time-end <time>", help: "the end of the window, excluded" },
+);
+
+export const jobs = count("--threads, --jobs <n>", "how many models to work on at once");
+export const dryRun = toggle("--dry-run", "print what would run, and change nothing");
+export const fullRefresh = toggle("-f, --full-refresh", "rebuild the selected tables from scratch");
+export const rescan = toggle("--rescan", "hash every input row; trust no file time, append_only or changes_within");
+export const showResults = toggle("--show-results", "print the first rows of each table afterwards");
+export const allowDowngrade = toggle("--allow-downgrade", "rebuild a model whole where its reach cannot be proved");
+
+/** What every command that writes models takes. */
+export const writing = {
+  jobs,
+  rescan,
+  batchSize: count("--batch-size <days>", "write at most this many days in one transaction"),
+  perPartition: toggle("--per-partition", "write one partition in each transaction"),
+  allowDowngrade,
+  allowColumnRemoval: toggle("--allow-column-removal", "drop stored columns that a model no longer has"),
+  allowFullRefresh: toggle("--allow-full-refresh", "rebuild a table whose columns cannot be changed in place"),
+};
+
+/** As typed: each format has its own reading of these bounds. */
+export interface IntervalText {
+  readonly start: string | undefined;
+  readonly end: string | undefined;
+}
+
+const interval: Flag<IntervalText | undefined> = {
+  options: [
+    { syntax: "--start-date <time>", help: "Bruin: the start of the interval (default: yesterday)" },
+    { syntax: "--end-date <time>", help: "Bruin: the end of the interval, included" },
+    { syntax: "--begin_time <time>", help: "Profiles: leave out input rows before this time" },
+    { syntax: "--end_time <time>", help: "Profiles: leave out input rows after this time" },
+  ],
+  read(startDates = [], endDates = [], beginTimes = [], endTimes = []) {
+    const start = startDates.at(-1) ?? beginTimes.at(-1);
+    const end = endDates.at(-1) ?? endTimes.at(-1);
+    return start === undefined && end === undefined ? undefined : { start, end };
+  },
+};
+
+const otherFormats = "Options for Bruin and Profiles projects";
+
+/** What the templates of other formats are rendered with. */
+export const rendering = grouped(otherFormats, {
+  interval,
+  applyIntervalModifiers: toggle("--apply-interval-modifiers", "Bruin: shift the interval by each asset's modifiers"),
+});
+
+export const otherFormatRuns = {
+  ...rendering,
+  ...grouped(otherFormats, {
+    downstream: toggle("--downstream", "Bruin: also run everything that reads the selected assets"),
+    tags: repeated("--tag <tag>", "Bruin: only assets with this tag; repeatable"),
+    excludeTags: repeated("--exclude-tag <tag>", "Bruin: leave out assets with this tag; repeatable"),
+    rebaseIncremental: toggle("--rebase_incremental", "Profiles: rebuild from the inputs, ignoring earlier outputs"),
+  }),
+};
+
+export interface Landing {
+  readonly source: string;
+  readonly window: Window;
+}
+
+/** Undefined without `--since-upstream`; otherwise at least one. */
+export const sinceUpstream: Flag<readonly Landing[] | undefined> = {
+  options: [
+    { syntax: "--since-upstream", help: "run only what the landed periods make stale" },
+    { syntax: "--source <name>", help: "the model or source in which data landed; repeatable" },
+    { syntax: "--landed <start..end>", help: "the period that landed, one for each --source" },
+  ],
+  read(on = [], sources = [], periods = []) {
+    if (on.length + sources.length + periods.length === 0) return undefined;
+    const usage = "Write --since-upstream --source NAME --landed START..END, and repeat the pair for each input.";
+    if (on.length === 0) throw badArguments("--source and --landed need --since-upstream.", usage);
+    if (sources.length === 0 || sources.length !== periods.length) {
+      throw badArguments(`--since-upstream got ${sources.length} --source and ${periods.length} --landed.`, usage);
+    }
+    return sources.map((source, index) => ({ source, window: readPeriod("--landed", periods[index] ?? "") }));
+  },
+};

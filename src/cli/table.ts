@@ -1,0 +1,321 @@
+/** Every command, argument and flag. The parser, `--help`, docs/cli.md and each command's types come from here. */
+import {
+  type Argument,
+  amount,
+  argumentList,
+  choice,
+  count,
+  type Flag,
+  instant,
+  mandatory,
+  natural,
+  optionalArgument,
+  period,
+  requiredArgument,
+  text,
+  toggle,
+  withDefault,
+} from "./flags.js";
+import {
+  allowDowngrade,
+  dryRun,
+  fullRefresh,
+  jobs,
+  otherFormatRuns,
+  rendering,
+  rescan,
+  selection,
+  showResults,
+  sinceUpstream,
+  window,
+  writing,
+} from "./shared-flags.js";
+
+export interface CommandSpec {
+  /** The heading that it stands under in `ingot --help`. */
+  readonly section: string;
+  readonly summary: string;
+  readonly details?: string;
+  readonly alias?: string;
+  readonly examples?: readonly string[];
+  readonly args: Readonly<Record<string, Argument<unknown>>>;
+  readonly flags: Readonly<Record<string, Flag<unknown>>>;
+}
+
+/** The first words of the commands that have two. */
+export const families: Readonly<Record<string, string>> = {
+  docs: "Write the project's documentation",
+  env: "List and drop environments",
+};
+
+const [start, build, inspect, test, move] = ["Start", "Build", "Inspect", "Test", "Targets and environments"];
+const oneModel = optionalArgument("model", "one model (default: all of them)");
+const environment = requiredArgument("environment", "the name that was given to --env");
+
+export const commands = {
+  init: {
+    section: start,
+    summary: "Write a small project that builds at once",
+    details: "No existing file is overwritten.",
+    examples: ["ingot init demo", "ingot build --project-dir demo"],
+    args: { dir: optionalArgument("dir", "the folder to write to (default: this one)") },
+    flags: {},
+  },
+  datagen: {
+    section: start,
+    summary: "Generate repeatable Parquet feeds",
+    examples: ["ingot datagen --config datagen.yaml --scale-factor 0.01"],
+    args: {},
+    flags: {
+      config: text("-c, --config <file>", "the feeds to generate (default: datagen.yaml in the project's folder)"),
+      scaleFactor: amount("--scale-factor <x>", "multiply every row count, in place of the file's scale_factor"),
+      seed: natural("--seed <n>", "in place of the file's seed"),
+      listGenerators: toggle("--list-generators", "print the generators and their keys"),
+    },
+  },
+  build: {
+    section: build,
+    summary: "Load seeds, run models, then run their checks",
+    details: "A model that fails, or fails a check, stops the models that read it and no others.",
+    examples: ["ingot build", "ingot build marts.daily --period 2026-04-01..2026-04-08 --include-upstreams"],
+    args: { models: argumentList("selector", "what to build, as for --select") },
+    flags: {
+      ...selection,
+      window,
+      period: period("--period <start..end>", "the window, as one value"),
+      includeUpstreams: toggle("--include-upstreams", "also build the slices of upstream models that the window reads"),
+      fullRefresh,
+      ...writing,
+      showResults,
+      ...otherFormatRuns,
+    },
+  },
+  run: {
+    section: build,
+    summary: "Recompute whatever is stale, or one window",
+    details:
+      "With no window, finds what changed and brings every table up to date. With a window, recomputes it whether or not it is stale, and says what is left stale.",
+    examples: [
+      "ingot run",
+      "ingot run --select silver.sessions+ --start 2026-04-10 --end 2026-04-11",
+      "ingot run --since-upstream --source silver.events_parsed --landed 2026-04-10..2026-04-11",
+    ],
+    args: { path: optionalArgument("path", "a project's folder, or the file of one model") },
+    flags: {
+      ...selection,
+      window,
+      auto: toggle("--auto", "run whatever is stale: the same as giving no window"),
+      resume: toggle("--resume", "continue a stopped run: every run with no window does"),
+      sinceUpstream,
+      fullRefresh,
+      dryRun,
+      ...writing,
+      showPlan: toggle("--show-plan", "print each model's windows"),
+      showResults,
+      ...otherFormatRuns,
+    },
+  },
+  backbuild: {
+    section: build,
+    alias: "rebuild",
+    summary: "Backfill a window of a model and its upstreams, in chunks",
+    details: "Each chunk commits alone, oldest first.",
+    examples: ["ingot backbuild silver.sessions --start 2026-04-01 --end 2026-04-19"],
+    args: { selector: requiredArgument("selector", "the models to backfill") },
+    flags: { window: mandatory(window), exclude: selection.exclude, dryRun, ...writing },
+  },
+  seed: {
+    section: build,
+    summary: "Load the project's CSV files into tables",
+    args: {},
+    flags: { ...selection, fullRefresh, jobs, showResults },
+  },
+  snapshot: {
+    section: build,
+    summary: "Run the snapshots of a dbt project",
+    args: {},
+    flags: { ...selection, jobs },
+  },
+  explain: {
+    section: inspect,
+    summary: "Show what each model reads, the clauses that prove it, and what is assumed",
+    details: "With --show-sql, stdout holds only SQL and comments, and runs as it is in a fresh connection.",
+    examples: [
+      "ingot explain silver.sessions",
+      "ingot explain silver.sessions --show-sql --period 2026-04-10..2026-04-11",
+    ],
+    args: { model: oneModel },
+    flags: {
+      ...selection,
+      showSql: toggle("--show-sql", "print the statements that a run sends"),
+      period: period("--period <start..end>", "the window to print them for"),
+      allowDowngrade,
+      ...rendering,
+    },
+  },
+  status: {
+    section: inspect,
+    summary: "Show fresh, stale and missing partitions, and why",
+    args: { model: oneModel },
+    flags: {
+      ...selection,
+      since: instant("--since <time>", "only partitions from this time on"),
+      until: instant("--until <time>", "only partitions before this time"),
+      rescan,
+      allowDowngrade,
+    },
+  },
+  history: {
+    section: inspect,
+    summary: "List past runs",
+    args: { model: optionalArgument("model", "only runs that included this model") },
+    flags: { limit: withDefault(count("-l, --limit <n>", "how many runs to list"), 10) },
+  },
+  ls: {
+    section: inspect,
+    alias: "list",
+    summary: "List models, seeds and sources in dependency order",
+    examples: ["ingot ls --select +silver.sessions"],
+    args: {},
+    flags: {
+      ...selection,
+      kind: choice("--resource-type, --kind <kind>", "only one kind", ["model", "seed", "source"]),
+    },
+  },
+  table: {
+    section: inspect,
+    summary: "Show the columns and types of a model, seed or source",
+    args: { model: requiredArgument("model", "its name") },
+    flags: { format: withDefault(choice("--format <format>", "how to print them", ["table", "json"]), "table") },
+  },
+  query: {
+    section: inspect,
+    summary: "Run DuckDB-dialect SQL on the target",
+    details: "Models, seeds and sources are named as they are in a model.",
+    examples: [
+      'ingot query "SELECT count(*) FROM silver.sessions"',
+      'ingot query "FROM silver.sessions" --format parquet --output sessions.parquet',
+    ],
+    args: { sql: requiredArgument("sql", "one query") },
+    flags: {
+      format: choice("--format <format>", "how to write the rows", ["table", "json", "csv", "arrow", "parquet"]),
+      output: text("-o, --output <file>", "write to this file in place of stdout"),
+      asOf: instant("--as-of <time>", "read key-grain models as they stood at the end of this input partition"),
+    },
+  },
+  compile: {
+    section: inspect,
+    summary: "Render each model's SQL without running it",
+    args: {},
+    flags: { ...selection, fullRefresh, ...rendering },
+  },
+  diff: {
+    section: inspect,
+    summary: "Preview how edited models change their tables; exit 1 if any does",
+    details:
+      "Shows the columns, the ALTER statements and the partitions to recompute, here and downstream. With --env, shows how the environment's rows differ from production's.",
+    args: {},
+    flags: { ...selection },
+  },
+  "docs generate": {
+    section: inspect,
+    summary: "Write the project's documentation",
+    examples: ["ingot docs generate --format html"],
+    args: {},
+    flags: {
+      ...selection,
+      format: withDefault(choice("--format <format>", "what to write", ["markdown", "json", "html"]), "markdown"),
+      output: text("-o, --output <dir>", "the folder to write to (default: target/docs in the project)"),
+    },
+  },
+  verify: {
+    section: test,
+    summary: "Rebuild in scratch space and compare with what is stored",
+    details: "Compares partition by partition, checks every assumption, and changes nothing.",
+    args: { models: argumentList("selector", "what to verify, as for --select") },
+    flags: {
+      ...selection,
+      repeat: toggle("--repeat", "also replay a window twice and compare the results"),
+      window,
+      jobs,
+      allowDowngrade,
+      ...rendering,
+    },
+  },
+  test: {
+    section: test,
+    summary: "Run the project's tests on mocked inputs",
+    examples: ["ingot test --select session", "ingot test --incremental --junit report.xml"],
+    args: {},
+    flags: {
+      ...selection,
+      incremental: toggle("--incremental", "feed the mock rows one partition at a time, out of order"),
+      junit: text("--junit <file>", "write a JUnit XML report"),
+      showAll: toggle("--show-all", "list the tests that passed too"),
+      seed: natural("--seed <n>", "the seed of the random values that fill omitted columns"),
+      jobs,
+      ...rendering,
+    },
+  },
+  check: {
+    section: test,
+    summary: "Run the data checks, or check that the project is portable",
+    examples: ["ingot check", "ingot check --portable spark"],
+    args: {},
+    flags: {
+      ...selection,
+      portable: choice("--portable <engine>", "offline: list what cannot give the same result there", ["spark"]),
+      jobs,
+      ...rendering,
+    },
+  },
+  transpile: {
+    section: move,
+    summary: "Print SQL as another engine needs it",
+    details: "Inside a project, the SQL may name the project's tables.",
+    examples: ["ingot transpile --to spark report.sql"],
+    args: { file: optionalArgument("file", "a file of DuckDB-dialect SQL (default: stdin)") },
+    flags: { to: withDefault(choice("--to <engine>", "the engine to write for", ["spark", "duckdb"]), "spark") },
+  },
+  copy: {
+    section: move,
+    summary: "Make one target's sources equal another's",
+    details: "Creates schemas, rewrites only the partitions that differ, and turns file sources into tables.",
+    examples: ["ingot copy --from dev --to cluster"],
+    args: {},
+    flags: {
+      from: mandatory(text("--from <target>", "the target to read")),
+      to: mandatory(text("--to <target>", "the target to write")),
+      ...selection,
+      jobs,
+    },
+  },
+  compare: {
+    section: move,
+    summary: "Compare the schemas and rows of every model on two targets",
+    examples: ["ingot compare dev cluster"],
+    args: { left: requiredArgument("a", "one target"), right: requiredArgument("b", "the other") },
+    flags: { ...selection, jobs },
+  },
+  promote: {
+    section: move,
+    summary: "Move an environment's tables into production without recomputing",
+    examples: ["ingot run --env trial", "ingot diff --env trial", "ingot promote trial"],
+    args: { environment },
+    flags: { dryRun },
+  },
+  "env list": { section: move, summary: "List the environments of the target", args: {}, flags: {} },
+  "env drop": { section: move, summary: "Drop an environment and its tables", args: { environment }, flags: {} },
+  vacuum: {
+    section: move,
+    summary: "Remove the files that a delta target's tables no longer use",
+    args: {},
+    flags: {
+      retainHours: amount("--retain-hours <hours>", "keep files that were in use this recently (default: a week)"),
+      force: toggle("--force", "allow fewer hours than a table's own retention"),
+      dryRun,
+    },
+  },
+} satisfies Record<string, CommandSpec>;
+
+export type CommandName = keyof typeof commands;
