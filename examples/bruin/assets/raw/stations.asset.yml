@@ -1,0 +1,4 @@
+name: raw.stations
+type: duckdb.seed
+parameters:
+  path: stations.csv

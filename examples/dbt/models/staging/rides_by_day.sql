@@ -1,0 +1,3 @@
+{{ config(materialized='ephemeral') }}
+
+select *, cast(started_at as date) as day from {{ ref('stg_rides') }}

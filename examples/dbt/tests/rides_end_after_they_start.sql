@@ -1,0 +1,1 @@
+select * from {{ ref('rides') }} where minutes <= 0

@@ -1,0 +1,2 @@
+targets:
+  dev: { type: duckdb, database: library.duckdb, schema: main }

@@ -1,0 +1,4 @@
+name: tutorial
+
+targets:
+  dev: { type: duckdb, database: dev.duckdb }
