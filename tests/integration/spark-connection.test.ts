@@ -1,0 +1,99 @@
+/** Servers that are absent, silent or not what the target says. None of these needs Java. */
+import { once } from "node:events";
+import http from "node:http";
+import net, { type AddressInfo } from "node:net";
+import { afterEach, expect, test } from "vitest";
+import { sparkMessage } from "../../src/backends/spark/thrift/errors.js";
+import type { SparkTarget } from "../../src/core/model/target.js";
+import { splitScript } from "../../src/dialects/spark/split-script.js";
+import { openTarget, sparkTarget } from "../support/spark.js";
+
+const servers: net.Server[] = [];
+afterEach(() => {
+  for (const server of servers.splice(0)) server.close();
+});
+
+async function portOf(server: net.Server) {
+  servers.push(server);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return (server.address() as AddressInfo).port;
+}
+
+const tcp = (onConnection: (socket: net.Socket) => void) =>
+  portOf(net.createServer((socket) => onConnection(socket.on("error", () => {}).resume())));
+
+async function failureOf(port: number, overrides: Partial<SparkTarget> = {}, signal?: AbortSignal) {
+  const target = sparkTarget("none", { host: "127.0.0.1", port, connectTimeoutSeconds: 0.3, ...overrides });
+  const error = await openTarget(target, { signal }).then(
+    () => expect.unreachable(),
+    (thrown) => thrown,
+  );
+  expect(error.diagnostics).toHaveLength(1);
+  return error.diagnostics[0];
+}
+
+const ways = [{}, { tls: {} }, { transport: "http" }, { transport: "http", tls: {} }] as const;
+
+test.each(ways)("no server, a silent one and one that hangs up are unreachable: %j", async (way) => {
+  const closed = await tcp(() => {});
+  await once(servers[0].close(), "close");
+  for (const port of [closed, await tcp(() => {}), await tcp((socket) => socket.end())]) {
+    expect(await failureOf(port, way)).toMatchObject({
+      code: "spark-unreachable",
+      message: expect.stringContaining(`:${port}`),
+    });
+  }
+});
+
+test("a web server is not taken for Spark", async () => {
+  const port = await portOf(http.createServer((_, response) => response.end("<html>hello</html>")));
+  expect((await failureOf(port)).code).toBe("spark-unreachable");
+  expect((await failureOf(port, { transport: "http" })).code).toBe("spark-unreachable");
+});
+
+test("a refused login does not show the password", async () => {
+  const reason = Buffer.from("bad password s3cret");
+  const port = await tcp((socket) => socket.write(Buffer.concat([Buffer.from([3, 0, 0, 0, reason.length]), reason])));
+  const { code, message } = await failureOf(port, { user: "u", password: "s3cret", connectTimeoutSeconds: 30 });
+  expect([code, message.includes("bad password ***")]).toEqual(["spark-login", true]);
+});
+
+test("over HTTP a token is a bearer token, and a password is basic", async () => {
+  const seen: unknown[] = [];
+  const port = await portOf(
+    http.createServer((request, response) => {
+      seen.push([request.url, request.headers.authorization]);
+      response.writeHead(401).end();
+    }),
+  );
+  const way = { transport: "http", connectTimeoutSeconds: 30 } as const;
+  expect((await failureOf(port, { ...way, token: "t0ken", httpPath: "sql/x" })).code).toBe("spark-login");
+  expect((await failureOf(port, { ...way, user: "u", password: "p" })).code).toBe("spark-login");
+  expect(seen).toEqual([
+    ["/sql/x", "Bearer t0ken"],
+    ["/cliservice", "Basic dTpw"],
+  ]);
+});
+
+test("a cancel ends the wait for a connection", async () => {
+  const cancel = new AbortController();
+  const port = await tcp(() => cancel.abort());
+  expect((await failureOf(port, { connectTimeoutSeconds: 600 }, cancel.signal)).code).toBe("cancelled");
+});
+
+test.each([
+  [
+    "org.apache.hive.service.cli.HiveSQLException: Error running query: [CAST_OVERFLOW] org.apache.spark.SparkArithmeticException: [CAST_OVERFLOW] Too\n big. SQLSTATE: 22003\n\tat a.B(C.java)",
+    "[CAST_OVERFLOW] Too big.",
+  ],
+  [
+    "org.apache.hive.service.cli.HiveSQLException: Error running query: java.io.IOException: No space\n\tat a.B",
+    "No space",
+  ],
+])("a Java stack becomes one line", (report, message) => expect(sparkMessage(report)).toBe(message));
+
+test("a script is split where Spark would end a statement", () => {
+  const script = "-- a;\nSELECT 'a\\';', `b;` /* /* ; */ ; */; ;\nSELECT r'\\'; /* end; */";
+  expect(splitScript(script)).toEqual(["SELECT 'a\\';', `b;` /* /* ; */ ; */", "SELECT r'\\'"]);
+  expect(splitScript("SELECT 1; BEGIN SELECT 2; END")).toEqual(["SELECT 1", "BEGIN SELECT 2; END"]);
+});

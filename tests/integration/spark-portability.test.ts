@@ -1,0 +1,147 @@
+/** What can be said of the lowering to Spark without a server. */
+import { expect, test } from "vitest";
+import { textOf } from "../../src/core/diagnostic.js";
+import { clausesOf, nodesOf, subexpressions } from "../../src/core/ir/walk.js";
+import { scalarKinds, types } from "../../src/core/types.js";
+import { aggregates } from "../../src/dialects/spark/folds/table.js";
+import { windows } from "../../src/dialects/spark/folds/window.js";
+import { areas } from "../../src/dialects/spark/functions/index.js";
+import { sparkQuery } from "../../src/dialects/spark/print.js";
+import { advice, byName } from "../../src/dialects/spark/rule.js";
+import { sparkHolds, sparkType } from "../../src/dialects/spark/types.js";
+import { blocks, databaseOfValues, fillRows, selecting } from "../support/expression-cases.js";
+import { resolveSql } from "../support/sql.js";
+
+const duckdb = await databaseOfValues();
+const namesOf = ({ rules, nullAware }) => [...byName(rules), ...byName(nullAware)].map(([name]) => name);
+
+test("every entry of the tables has a case that reads a column, and every case is translated", async () => {
+  const seen = { call: new Set(), aggregate: new Set(), window: new Set() };
+  for (const { from, groupBy, same, lenient, fails, stops } of blocks) {
+    await fillRows(duckdb, from);
+    const query = await resolveSql(duckdb, selecting([...same, ...lenient, ...fails, ...stops], groupBy));
+    sparkQuery(query);
+    const selects = nodesOf(query).queries.filter(({ kind }) => kind === "select");
+    for (const node of selects.flatMap(clausesOf).flatMap(subexpressions)) {
+      if (node.args?.length === 0 || subexpressions(node).some(({ kind }) => kind === "column"))
+        seen[node.kind]?.add(node.name);
+    }
+  }
+  // These have another name by the time a table is asked. They are listed for the manual.
+  const renamed = {
+    call: ["if", "ifnull", "current_timestamp", "localtimestamp"],
+    aggregate: ["count_star"],
+    window: ["first", "last"],
+  };
+  const missing = (tables, kind) =>
+    tables.flatMap(namesOf).filter((name) => !seen[kind].has(name) && !renamed[kind].includes(name));
+  expect([...missing(areas, "call"), ...missing([aggregates], "aggregate"), ...missing([windows], "window")]).toEqual(
+    [],
+  );
+});
+
+test("what cannot be kept is refused at its place", async () => {
+  for (const { from, groupBy, refused } of blocks.filter(({ refused }) => refused.length > 0)) {
+    await fillRows(duckdb, from);
+    for (const expr of refused) {
+      const query = await resolveSql(duckdb, selecting([expr], groupBy));
+      const { diagnostics: [first] = [] } = await Promise.resolve(query)
+        .then(sparkQuery)
+        .catch((error) => error);
+      expect(first?.code, expr).toBe("not-portable");
+      expect(expr).toContain(textOf(first.span));
+    }
+  }
+});
+
+const code = (name) => `\`${name}\``;
+const listed = (names) => names.toSorted().map(code).join(", ");
+const bullets = (lines) => lines.map((line) => `- ${line}`).join("\n");
+const table = (...rows) =>
+  rows
+    .toSpliced(
+      1,
+      0,
+      rows[0].map(() => "---"),
+    )
+    .map((row) => `| ${row.join(" | ")} |`)
+    .join("\n");
+
+const introduction = `# Portability
+
+<!-- Generated from the tables in src/dialects/spark: npx vitest run --project local spark-portability --update -->
+
+Models are DuckDB SQL. For Spark, ingot writes SQL that gives the same values, column names and types, or refuses the
+model and points at the expression. A function that is not listed here is refused, never passed through.
+
+\`\`\`sh
+ingot check --portable spark        # every refusal in the project, without Java or a server
+ingot transpile --to spark query.sql
+\`\`\`
+
+From "General" on, each section lists the functions that are translated, and under them the uses that are refused.
+Operators go by DuckDB's names: \`~~\` is LIKE, \`~~*\` ILIKE, \`~~~\` GLOB, and \`regexp_full_match\` SIMILAR TO.
+
+## What "the same" means
+
+- Floats may differ by rounding, since sums run in another order and the two have their own \`exp\`, \`ln\` and \`sin\`.
+- A NaN has no sign on Spark. Cast to text it is \`nan\`, where DuckDB writes \`-nan\` for some, such as \`-inf % 2\`.
+- Before 1970, the difference of two TIMESTAMPTZ values that is within a millisecond of whole days is an equal interval,
+  but its days and its time may be split differently.
+- What SQL leaves open stays open: ties, the order within \`list\` or \`string_agg\` without an ORDER BY, the order of
+  \`list_distinct\`, and whether a part of an expression that the result does not need is worked out.
+- A value that fails on DuckDB, such as an overflow or a bad cast, fails on Spark too, and \`TRY\` catches it on both. The
+  exceptions are the least integer \`% -1\`, which is 0 on Spark, and a distance between NULL and a list that holds a NULL.
+- Time zones follow each engine's own copy of the zone database.
+
+A few values cannot be seen before the query runs, and Spark has no answer for them. The run then stops with an error,
+even inside \`TRY\` or \`TRY_CAST\`:
+
+- The text \`infinity\` read as a date or a timestamp, a date written with \`(BC)\`, a time zone that Spark does not know, and
+  \`epoch\` in \`strptime\`.
+- A number from 2^63 up under the format \`f\`.
+- Computed text cast to INTERVAL, unless it is spelled like \`1 day 2 hours\` or \`01:30:00\`.
+- A backslash in a computed replacement of \`regexp_replace\`.
+- A computed JSON path with quotes or wildcards, or one that is a pointer, and \`$.*\` on an object with a key twice.
+
+## Queries
+
+QUALIFY, DISTINCT ON, \`GROUP BY ALL\`, grouping sets, star modifiers and \`COLUMNS\`, aliases in WHERE, UNION BY NAME, ASOF, semi
+and anti joins, lateral joins, correlated subqueries, \`unnest\`, PIVOT with a list of values, UNPIVOT and recursive
+queries are translated. These are refused:
+
+- A query that ingot keeps as text because it cannot analyze it, such as a PIVOT without a list, or one with COLLATE.
+- Files that are read in place, as with \`read_parquet\`.
+- A recursive query with UNION, or whose step reads the previous round twice, or in a subquery, an aggregate, a window, a
+  LIMIT or the optional side of a join.
+- An ASOF join with other conditions than equalities and one inequality.
+- A subquery in the condition of an outer, semi or anti join that reads both sides.
+- A correlated subquery that has to become a join, and refers to an outer MAP or to rows made with \`random()\`.
+- A schema or table name with anything but ASCII letters, digits and underscores.`;
+
+const casts = `## Casts
+
+CAST and TRY_CAST follow DuckDB: they round where Spark would cut, read the same spellings of numbers and times, and write
+the same text. They are translated between numbers, booleans and text; between dates, timestamps and text; from any type to
+text and JSON; from JSON to any type; and between lists, structs or maps of those. A cast from text to a list, a struct or a
+map is refused: cast to JSON first. So is one from a list of JSON to JSON: use \`to_json\`.`;
+
+test("docs/portability.md describes the tables", async () => {
+  const held = scalarKinds.filter((kind) => kind !== "NULL" && sparkHolds(types[kind]));
+  const sections = [...areas, aggregates, windows].flatMap((area) => [
+    `## ${area.title}`,
+    listed(namesOf(area)),
+    ...(area.limits.length > 0 ? [bullets(area.limits)] : []),
+  ]);
+  const page = [
+    introduction,
+    "## Types",
+    table(["Model", "On Spark"], ...held.map((kind) => [kind, code(sparkType(types[kind]).replaceAll("`", ""))])),
+    "Decimals, lists, structs and maps keep their form. A HUGEINT holds 38 digits, and one more is an overflow. Enums, unions, fixed arrays, BIT, BIGNUM, VARIANT, TIMETZ and the types in nanoseconds are refused.",
+    casts,
+    ...sections,
+    "## Refused functions, and what to write",
+    table(["Functions", "Instead"], ...Object.entries(advice).map(([names, help]) => [listed(names.split(" ")), help])),
+  ];
+  await expect(`${page.join("\n\n")}\n`).toMatchFileSnapshot("../../docs/portability.md");
+});

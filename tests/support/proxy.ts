@@ -1,0 +1,50 @@
+import { once } from "node:events";
+import net, { type AddressInfo } from "node:net";
+
+/** Stands between a client and a server, to watch what is sent and to fail as a server or a network would. */
+export async function startProxy(upstream: { host: string; port: number }, server: net.Server = net.createServer()) {
+  const sockets = new Set<net.Socket>();
+  let sent = "";
+  let isSilent = false;
+  let watcher: { text: string; seen: () => void } | undefined;
+
+  server.on("setSecureContext" in server ? "secureConnection" : "connection", (client: net.Socket) => {
+    const remote = net.connect(upstream.port, upstream.host);
+    for (const [from, to] of [
+      [client, remote],
+      [remote, client],
+    ]) {
+      sockets.add(from);
+      from.on("error", () => {}).on("close", () => to.destroy());
+      from.on("data", (chunk) => isSilent || to.write(chunk));
+    }
+    client.on("data", (chunk) => {
+      sent += chunk.toString("latin1");
+      if (watcher && sent.includes(watcher.text)) watcher.seen();
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  return {
+    address: { host: "127.0.0.1", port: (server.address() as AddressInfo).port },
+    /** Everything that clients have sent since the last call. */
+    take() {
+      const taken = sent;
+      sent = "";
+      return taken;
+    },
+    /** Resolves once a client has sent this text. */
+    sees: (text: string) =>
+      new Promise<void>((seen) => {
+        watcher = { text, seen };
+      }),
+    goSilent() {
+      isSilent = true;
+    },
+    /** Drops every connection and takes no more. */
+    die() {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import { afterAll } from "vitest";
+import { Session } from "../../src/backends/spark/thrift/session.js";
+import { dropSchemas, onSpark, sparkTarget } from "./spark.js";
+import { failing, type Warehouse } from "./warehouse.js";
+
+const schemas: string[] = [];
+
+afterAll(() => dropSchemas(...schemas));
+
+/** A schema of its own on the test server. */
+export function sparkWarehouse(): Warehouse {
+  const { host, port, schema } = sparkTarget("warehouse");
+  schemas.push(schema);
+  return {
+    schema,
+    target: `{type: spark, host: ${host}, port: ${port}, schema: ${schema}}`,
+    tableFormat: "USING delta",
+    execute: (_dir, ...statements) => onSpark(`CREATE SCHEMA IF NOT EXISTS ${schema}`, `USE ${schema}`, ...statements),
+    fail: (chosen) => failing(Session.prototype, ["run"], chosen),
+  };
+}

@@ -1,0 +1,41 @@
+import { randomBytes } from "node:crypto";
+import type { Backend, OpenOptions } from "../../src/backends/backend.js";
+import { openSpark } from "../../src/backends/spark/backend.js";
+import { Session } from "../../src/backends/spark/thrift/session.js";
+import type { SparkTarget } from "../../src/core/model/target.js";
+import { sparkSettings } from "../../src/dialects/spark/settings.js";
+
+/** A server on another host, or in a container, cannot see this machine's folders. */
+export const sparkSeesFiles = process.env.INGOT_TEST_SPARK_HOST === undefined;
+
+/** The test server, with a schema that no other test uses. */
+export const sparkTarget = (label: string, overrides: Partial<SparkTarget> = {}): SparkTarget => ({
+  type: "spark",
+  name: "spark",
+  host: process.env.INGOT_TEST_SPARK_HOST ?? "127.0.0.1",
+  port: Number(process.env.INGOT_TEST_SPARK_PORT),
+  transport: "tcp",
+  schema: `${label}_${randomBytes(3).toString("hex")}`,
+  connectTimeoutSeconds: 90,
+  ...overrides,
+});
+
+export const openTarget = (target: SparkTarget, overrides: Partial<OpenOptions> = {}): Promise<Backend> =>
+  openSpark(target, { root: ".", access: "write", holder: "a test", lockTimeoutSeconds: 0, onWait() {}, ...overrides });
+
+/** Runs Spark SQL as another client would, and gives the last statement's rows. */
+export async function onSpark(...statements: string[]) {
+  const session = await Session.open(sparkTarget("any"), sparkSettings);
+  try {
+    let rows: readonly (readonly unknown[])[] = [];
+    for (const statement of statements) ({ rows } = await session.run(statement));
+    return rows;
+  } finally {
+    await session.close();
+  }
+}
+
+export const dropSchemas = (...schemas: string[]) =>
+  onSpark(
+    ...schemas.flatMap((schema) => [schema, `${schema}__ingot`]).map((name) => `DROP SCHEMA IF EXISTS ${name} CASCADE`),
+  );
