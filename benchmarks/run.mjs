@@ -1,0 +1,42 @@
+// Usage: npm run bench -- [SUITE...] [--peers 1.5] [--peers 2.0] [--events N] [--days N] [--runs N]
+import { mkdirSync } from "node:fs";
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { workRoot } from "./measure.mjs";
+import { compile } from "./suites/compile.mjs";
+import { daily } from "./suites/daily.mjs";
+import { growth } from "./suites/growth.mjs";
+import { targets } from "./suites/targets.mjs";
+import { transfer } from "./suites/transfer.mjs";
+import { dbtTool } from "./tools/dbt.mjs";
+import { sqlmeshTool } from "./tools/sqlmesh.mjs";
+
+const suites = { daily, compile, growth, transfer, targets };
+// SQLMesh's requirements rule out DuckDB 2.0.
+const peersOn = { 1.5: [dbtTool, sqlmeshTool], "2.0": [dbtTool] };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    events: { type: "string", default: "1000000" },
+    days: { type: "string", default: "60" },
+    runs: { type: "string", default: "5" },
+    peers: { type: "string", multiple: true, default: [] },
+  },
+});
+const chosen = positionals.length > 0 ? positionals : ["daily", "compile"];
+if (chosen.some((name) => !suites[name]) || values.peers.some((version) => !peersOn[version])) {
+  console.error(`The suites are ${Object.keys(suites).join(", ")}, and --peers takes DuckDB's version: 1.5 or 2.0.`);
+  process.exit(2);
+}
+
+mkdirSync(workRoot, { recursive: true });
+const options = {
+  events: Number(values.events),
+  days: Number(values.days),
+  runs: Number(values.runs),
+  peers: values.peers.flatMap((duckdb) => peersOn[duckdb].map((tool) => tool(duckdb))),
+};
+console.log(`${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
+console.log(`${options.events} events over ${options.days} days; medians of ${options.runs} runs`);
+for (const name of chosen) await suites[name](options);
