@@ -3,9 +3,15 @@ import { defineConfig } from "vitest/config";
 // A suite that needs more than Node is named for it: `x.spark.test.ts` needs Java, `x.native.test.ts` the Rust addon.
 const suites = { spark: ["tests/support/spark-server.ts"], native: [], dbt: [], browser: [], install: [] };
 const shared = { testTimeout: 180_000, hookTimeout: 300_000, env: { DO_NOT_TRACK: "1" } };
+const slow = { ...shared, testTimeout: 900_000 };
+
+// Its leases and timeouts last seconds, so it waits until no other file keeps the server busy.
+const sparkFailures = "tests/integration/spark-failures.spark.test.ts";
 
 export default defineConfig({
   test: {
+    // The default leaves a core idle, which is half of a small machine.
+    maxWorkers: "100%",
     projects: [
       {
         test: {
@@ -16,8 +22,17 @@ export default defineConfig({
         },
       },
       ...Object.entries(suites).map(([name, globalSetup]) => ({
-        test: { ...shared, name, globalSetup, testTimeout: 900_000, include: [`{src,tests}/**/*.${name}.test.ts`] },
+        test: { ...slow, name, globalSetup, include: [`{src,tests}/**/*.${name}.test.ts`], exclude: [sparkFailures] },
       })),
+      {
+        test: {
+          ...slow,
+          name: "spark-failures",
+          globalSetup: suites.spark,
+          include: [sparkFailures],
+          sequence: { groupOrder: 1 },
+        },
+      },
     ],
   },
 });
