@@ -90,7 +90,14 @@ export function findNode(project: Project, address: string, scope?: string): Pro
   return [...scoped, name, address].flatMap((each) => project.nodes.filter((node) => sameName(node.name, each)))[0];
 }
 
-export const unknownNode = (project: Project, address: string): IngotError =>
+/** As `findNode`, but a name that stands for nothing is the user's mistake. */
+export function nodeNamed(project: Project, address: string, scope?: string): ProjectNode {
+  const node = findNode(project, address, scope);
+  if (!node) throw unknownNode(project, address);
+  return node;
+}
+
+const unknownNode = (project: Project, address: string): IngotError =>
   usageError({
     code: "unknown-model",
     message: `There is no model, seed or source named ${address}.`,

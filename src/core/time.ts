@@ -111,6 +111,12 @@ export function formatInstant(instant: Instant): string {
   return instant % DAY === 0 ? date : `${date} ${time.slice(0, 8)}`;
 }
 
+/** `["2026-04-09", "2026-04-13"]`. */
+export const windowJson = (window: Window): [string, string] => [
+  formatInstant(window.start),
+  formatInstant(window.end),
+];
+
 export const formatWindow = (window: Window): string =>
   `[${formatInstant(window.start)}, ${formatInstant(window.end)})`;
 

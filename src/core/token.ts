@@ -17,6 +17,9 @@ export const isWord = (token: Token | undefined, word: string): boolean =>
 export const isSymbol = (token: Token | undefined, symbol: string): boolean =>
   token?.kind === "symbol" && token.text === symbol;
 
+export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+export const textLiteral = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+
 /** A word or a string without its quotes. */
 export function unquoted({ text }: Token): string {
   const quote = text.charAt(0);

@@ -54,6 +54,8 @@ export const isFloat = (type: SqlType): boolean => type.kind === "FLOAT" || type
 export const isNumeric = (type: SqlType): boolean => isInteger(type) || isFloat(type) || type.kind === "DECIMAL";
 export const isTimestamp = (type: SqlType): boolean => timestampKinds.some((kind) => kind === type.kind);
 export const isTemporal = (type: SqlType): boolean => type.kind === "DATE" || isTimestamp(type);
+/** A time, or text that may spell one. */
+export const canHoldTime = (type: SqlType): boolean => isTemporal(type) || type.kind === "VARCHAR";
 export const isNested = (type: SqlType): boolean =>
   type.kind === "LIST" || type.kind === "STRUCT" || type.kind === "MAP";
 
@@ -87,24 +89,29 @@ export const sameName = (a: string, b: string): boolean => a === b || a.toLowerC
 export const findNamed = <T extends { readonly name: string }>(items: readonly T[], name: string): T | undefined =>
   items.find((item) => sameName(item.name, name));
 
-/** The type that a table gives a column of this type: a bare NULL is stored as INTEGER. */
-export function storedType(type: SqlType): SqlType {
+/** Changes each type that is not nested, at any depth. */
+export function mapLeafTypes(type: SqlType, change: (leaf: SqlType) => SqlType): SqlType {
+  const map = (inner: SqlType): SqlType => mapLeafTypes(inner, change);
   switch (type.kind) {
-    case "NULL":
-      return types.INTEGER;
     case "LIST":
-      return { ...type, element: storedType(type.element) };
+      return { ...type, element: map(type.element) };
     case "STRUCT":
-      return { ...type, fields: type.fields.map((field) => ({ ...field, type: storedType(field.type) })) };
+      return { ...type, fields: type.fields.map((field) => ({ ...field, type: map(field.type) })) };
     case "MAP":
-      return { ...type, key: storedType(type.key), value: storedType(type.value) };
+      return { ...type, key: map(type.key), value: map(type.value) };
     default:
-      return type;
+      return change(type);
   }
 }
+
+/** The type that a table gives a column of this type: a bare NULL is stored as INTEGER. */
+export const storedType = (type: SqlType): SqlType =>
+  mapLeafTypes(type, (leaf) => (leaf.kind === "NULL" ? types.INTEGER : leaf));
 
 /** The fields of a `row(...)` have no names of their own, so they go by position: v1, v2. */
 export const fieldName = (field: Field, index: number): string => field.name || `v${index + 1}`;
 
 export const namedFields = (fields: readonly Field[]): Field[] =>
   fields.map((field, index) => ({ name: fieldName(field, index), type: field.type }));
+
+export const scaleOf = (type: SqlType): number => (type.kind === "DECIMAL" ? type.scale : 0);

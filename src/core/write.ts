@@ -58,3 +58,6 @@ export type Write = { readonly table: TableName } & (
   /** A table or a view, if there is one. */
   | { readonly kind: "drop" }
 );
+
+/** The writes that may find no table, and so no schema. */
+export const creates = (write: Write): boolean => ["view", "replace-table", "swap"].includes(write.kind);

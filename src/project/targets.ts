@@ -6,7 +6,7 @@ import type { ReadOptions } from "../core/model/reader.js";
 import type { Target } from "../core/model/target.js";
 import { didYouMean } from "../core/suggest.js";
 import { firstExisting } from "./files.js";
-import { isRecord, mapStrings, readYaml, validate, type Yaml } from "./yaml.js";
+import { keysOf, mapStrings, readYaml, validate, type Yaml } from "./yaml.js";
 
 export const projectFileNames = ["ingot.yml", "ingot.yaml", "smelt.yml", "smelt.yaml"] as const;
 
@@ -132,11 +132,9 @@ export const unknownTarget = (name: string, known: readonly string[], place?: Ya
     span: place?.keySpan,
   });
 
-const namesIn = ({ value }: Yaml): string[] => (isRecord(value) ? Object.keys(value) : []);
-
 /** The target asked for, or `dev`, or the only one. The others are not read, so their variables need not be set. */
 export function chooseTarget(targets: Yaml, options: ReadOptions): Target {
-  const names = namesIn(targets);
+  const names = keysOf(targets);
   const name = options.target ?? (names.length === 1 ? names[0] : undefined) ?? "dev";
   if (!names.includes(name)) throw unknownTarget(name, names, targets);
   return readTarget(name, targets.at(name), options);
@@ -147,5 +145,5 @@ export function extraTargets(options: ReadOptions): ReadonlyMap<string, () => Ta
   const file = firstExisting(options.root, projectFileNames);
   if (!file) return new Map();
   const targets = readYaml(options.root, file).at("targets");
-  return new Map(namesIn(targets).map((name) => [name, () => readTarget(name, targets.at(name), options)]));
+  return new Map(keysOf(targets).map((name) => [name, () => readTarget(name, targets.at(name), options)]));
 }

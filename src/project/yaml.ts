@@ -24,6 +24,9 @@ export interface Yaml {
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** None unless the value is a map. */
+export const keysOf = ({ value }: Yaml): string[] => (isRecord(value) ? Object.keys(value) : []);
+
 /** What the parser read between two offsets, with any space and comments before it. */
 interface Mark {
   readonly data: unknown;

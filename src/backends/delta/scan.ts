@@ -5,6 +5,7 @@
 import { isAbsolute, join } from "node:path";
 import { failure, present } from "../../core/diagnostic.js";
 import type { Scan } from "../../core/ir/nodes.js";
+import { literalGlob } from "../../core/relation.js";
 import { type Field, findNamed, type SqlType, sameType, typeText } from "../../core/types.js";
 import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Session } from "../duckdb/session.js";
@@ -27,7 +28,7 @@ const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
 
 /** DuckDB takes every path as a glob. */
 const pathList = ({ folder, files }: Snapshot): string =>
-  list(files.map((file) => quoteText(pathOnDisk(folder, file).replace(/[*?[]/g, "[$&]"))));
+  list(files.map((file) => quoteText(literalGlob(pathOnDisk(folder, file)))));
 
 /** Gives struct fields, at any depth, the names that they have in `to`. */
 function renamed(value: string, from: SqlType, to: SqlType, depth = 0): string {

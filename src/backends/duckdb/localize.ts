@@ -3,8 +3,9 @@ import type { Query, Scan } from "../../core/ir/nodes.js";
 import { isOpaque, mapScans, scansOf } from "../../core/ir/walk.js";
 import type { TableInfo } from "../../core/result.js";
 import type { Write } from "../../core/write.js";
+import { creates } from "../../core/write.js";
 import { quoteText } from "../../dialects/duckdb/quote.js";
-import { createSchema, creates, writeStatements } from "../../dialects/duckdb/statements.js";
+import { createSchema, writeStatements } from "../../dialects/duckdb/statements.js";
 import type { Catalog } from "./catalog.js";
 
 /** Files are read with the columns that the query was typed against, whatever they look like by now. */

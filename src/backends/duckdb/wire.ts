@@ -1,7 +1,9 @@
 /** The DuckDB types whose memory is laid out as Arrow's, so that buffers cross by plain copies. */
-import { type SqlType, types } from "../../core/types.js";
+import { mapLeafTypes, type SqlType, types } from "../../core/types.js";
 
-export function wireType(type: SqlType): SqlType {
+export const wireType = (type: SqlType): SqlType => mapLeafTypes(type, wireLeaf);
+
+function wireLeaf(type: SqlType): SqlType {
   switch (type.kind) {
     case "NULL":
       return types.INTEGER;
@@ -15,12 +17,6 @@ export function wireType(type: SqlType): SqlType {
     case "UUID":
     case "OTHER":
       return types.VARCHAR;
-    case "LIST":
-      return { ...type, element: wireType(type.element) };
-    case "STRUCT":
-      return { ...type, fields: type.fields.map((field) => ({ ...field, type: wireType(field.type) })) };
-    case "MAP":
-      return { ...type, key: wireType(type.key), value: wireType(type.value) };
     default:
       return type;
   }

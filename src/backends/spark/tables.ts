@@ -1,5 +1,6 @@
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { Write } from "../../core/write.js";
+import { creates } from "../../core/write.js";
 import {
   createSchema,
   quoteSchema,
@@ -9,8 +10,6 @@ import {
 } from "../../dialects/spark/statements.js";
 import { describeTable } from "./catalog.js";
 import type { Runner } from "./pool.js";
-
-const creates = (write: Write): boolean => ["view", "replace-table", "swap"].includes(write.kind);
 
 /** Writes tables, and remembers enough of the catalog to say what a write would send. */
 export class Tables {

@@ -1,10 +1,9 @@
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
-import { formatWindow } from "../../core/time.js";
+import { formatWindow, windowJson } from "../../core/time.js";
 import { type CopyResult, copyTables } from "../../engine/copy.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
-import { windowJson } from "../render/json.js";
 import { counted, printable } from "../render/text.js";
 
 function line(result: CopyResult): string[] {

@@ -1,11 +1,10 @@
 import { isError } from "../../core/diagnostic.js";
-import { formatWindow, partitionAt } from "../../core/time.js";
+import { formatWindow, partitionAt, windowJson } from "../../core/time.js";
 import type { Workspace } from "../../engine/contracts.js";
 import { type Explanation, explain } from "../../engine/explain/explain.js";
 import { explanationJson } from "../../engine/explain/json.js";
 import type { Command, CommandResult, FlagsOf } from "../command.js";
 import { badArguments } from "../flags.js";
-import { windowJson } from "../render/json.js";
 import { comment, script } from "../render/run.js";
 
 async function showSql(

@@ -1,4 +1,4 @@
-import { findNode, unknownNode } from "../../core/selectors.js";
+import { nodeNamed } from "../../core/selectors.js";
 import { history, type Manifest } from "../../engine/run/history.js";
 import type { Command } from "../command.js";
 import { renderTable } from "../render/table.js";
@@ -22,8 +22,7 @@ function rowOf({ started_at, command, window, status, models, seconds }: Manifes
 
 export const command: Command<"history"> = async ({ args, flags, open }) => {
   const ws = await open("read");
-  const model = args.model === undefined ? undefined : findNode(ws.project, args.model, flags.scope)?.name;
-  if (args.model !== undefined && model === undefined) throw unknownNode(ws.project, args.model);
+  const model = args.model === undefined ? undefined : nodeNamed(ws.project, args.model, flags.scope).name;
   const runs = (await history(ws, { model, limit: flags.limit })).map((run) => ({
     ...run,
     models: run.models.filter(({ name }) => name === (model ?? name)),

@@ -1,5 +1,5 @@
 import { windowsOf } from "../../core/time.js";
-import { causeText, reasonJson, windowsJson, windowsText } from "../../engine/run/report.js";
+import { reasonJson, reasonText, windowsJson } from "../../engine/run/report.js";
 import { type Freshness, type ModelStatus, status } from "../../engine/run/status.js";
 import type { Command } from "../command.js";
 import { legend, renderStrip } from "../render/strip.js";
@@ -25,9 +25,7 @@ function modelLines(model: ModelStatus, columns: number, color: boolean): string
   const counts = kinds.flatMap((kind) =>
     startsOf(model, kind).length > 0 ? `${startsOf(model, kind).length} ${kind}` : [],
   );
-  const reasons = model.reasons.map(({ cause, windows }) =>
-    printable(`${windows ? `${windowsText(windows)}: ` : ""}${causeText(cause)}`),
-  );
+  const reasons = model.reasons.map((reason) => printable(reasonText(reason)));
   const details = [renderStrip(model, columns - 2, color) ?? [], reasons].flat();
   return [`${printable(model.name)}: ${counts.join(", ") || model.status}`, ...details.map((line) => `  ${line}`)];
 }

@@ -1,4 +1,4 @@
-import { findNode, unknownNode } from "../../core/selectors.js";
+import { nodeNamed } from "../../core/selectors.js";
 import { findNamed, typeText } from "../../core/types.js";
 import type { Command } from "../command.js";
 import { jsonText } from "../render/json.js";
@@ -6,8 +6,7 @@ import { renderTable } from "../render/table.js";
 
 export const command: Command<"table"> = async ({ args, flags, open }) => {
   const ws = await open("read", { offline: true });
-  const node = findNode(ws.project, args.model, flags.scope);
-  if (!node) throw unknownNode(ws.project, args.model);
+  const node = nodeNamed(ws.project, args.model, flags.scope);
   const columns = (await ws.columnsOf(node.name)).map(({ name, type }) => ({
     name,
     type: typeText(type),

@@ -1,5 +1,4 @@
-import { formatWindow } from "../../core/time.js";
-import { windowsJson } from "../../engine/run/report.js";
+import { formatWindow, windowJson } from "../../core/time.js";
 import type { Replay } from "../../engine/verify/replay.js";
 import { isSteadyReplay, type Verified, verify } from "../../engine/verify/verify.js";
 import type { Command } from "../command.js";
@@ -42,7 +41,7 @@ const modelJson = ({ name, status, diff, ignoredColumns, assumptions, replay }: 
   assumptions,
   replay: replay && {
     status: isSteadyReplay(replay) ? "same" : "different",
-    window: replay.window && windowsJson([replay.window])[0],
+    window: replay.window && windowJson(replay.window),
     duplicate_keys: replay.duplicateKeys,
     ...rowDiffJson(replay.diff),
   },

@@ -1,14 +1,13 @@
 /** The result of `run`, `build`, `backbuild`, `seed` and `snapshot`. */
-
 import type { Extent } from "../../core/plan/spread.js";
 import { formatWindow } from "../../core/time.js";
 import {
-  causeText,
   leftStale,
   type NodeResult,
   nodeJson,
   type RunResult,
   reasonsOf,
+  reasonText,
   windowsJson,
   windowsText,
 } from "../../engine/run/report.js";
@@ -32,10 +31,7 @@ function dirtyLines({ dirty, nodes }: RunResult): string[] {
 }
 
 /** Why a model is built, edge by edge. */
-export const reasonLines = (node: NodeResult, onlyDue: boolean): string[] =>
-  reasonsOf(node, onlyDue).map(
-    ({ cause, windows }) => `${windows ? `${windowsText(windows)}: ` : ""}${causeText(cause)}`,
-  );
+export const reasonLines = (node: NodeResult, onlyDue: boolean): string[] => reasonsOf(node, onlyDue).map(reasonText);
 
 function planLines(node: NodeResult): string[] {
   const work =

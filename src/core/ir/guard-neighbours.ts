@@ -1,9 +1,7 @@
 /** A RANGE frame on LAG or LEAD holds: a neighbour outside it is absent. No engine does that by itself. */
-import { isFloat, isInteger, isTemporal, type SqlType, sameType, types } from "../types.js";
+import { isFloat, isInteger, isTemporal, type SqlType, sameType, scaleOf, types } from "../types.js";
 import { and, call, cast, compare, ifElse, isNull, nullOf } from "./build.js";
 import type { Expr, FrameEdge, Ordering, WindowCall } from "./nodes.js";
-
-const scaleOf = (type: SqlType): number => (type.kind === "DECIMAL" ? type.scale : 0);
 
 /** The type in which `key ± offset` is exact. */
 function shiftedType(key: SqlType, offset: SqlType): SqlType {

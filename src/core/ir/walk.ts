@@ -1,4 +1,5 @@
 /** Traversal of the IR. What is unchanged keeps its identity, and what is shared stays shared. */
+import { memoized } from "../memo.js";
 import type { Column, Cte, Expr, FrameEdge, From, FromItem, Ordering, Query, Scan, Select } from "./nodes.js";
 
 /** What to put in place of a node's children. */
@@ -128,27 +129,18 @@ export interface Rewrite {
   readonly query?: (query: Query) => Query;
 }
 
-function once<T extends object>(compute: (node: T) => T): (node: T) => T {
-  const done = new Map<T, T>();
-  return (node) => {
-    const result = done.get(node) ?? compute(node);
-    done.set(node, result);
-    return result;
-  };
-}
-
 /** Applies a rewrite bottom-up, through subqueries and CTEs, once to each node. */
 export function rewriter(rewrite: Rewrite): Mapper {
-  const expr: Mapper["expr"] = once((node) => {
+  const expr: Mapper["expr"] = memoized((node) => {
     const inner = mapChildren(node, expr, query);
     return rewrite.expr?.(inner) ?? inner;
   });
-  const cte = once((node: Cte): Cte => patch(node, { query: query(node.query) }));
-  const from: (node: From) => From = once((node) => {
+  const cte = memoized((node: Cte): Cte => patch(node, { query: query(node.query) }));
+  const from: (node: From) => From = memoized((node) => {
     const inner = insideFrom(node);
     return rewrite.from?.(inner) ?? inner;
   });
-  const query: Mapper["query"] = once((node) => {
+  const query: Mapper["query"] = memoized((node) => {
     const inner = insideQuery(node);
     return rewrite.query?.(inner) ?? inner;
   });
@@ -229,3 +221,9 @@ export function freeColumns(query: Query): Set<Column> {
   for (const expr of exprs) if (expr.kind === "lambda") for (const param of expr.params) free.delete(param);
   return free;
 }
+
+/** The query behind a CTE or a subquery in FROM. */
+export const queryOf = (from: From | undefined): Query | undefined =>
+  from?.kind === "cte" ? from.cte.query : from?.kind === "derived" ? from.query : undefined;
+
+export const boundColumns = (from: From | undefined): Column[] => itemsOf(from).flatMap(({ columns }) => columns);

@@ -1,7 +1,7 @@
 /** A key-grain query as three parts: the rows that are grouped, their aggregates, and what is done with those afterwards. */
 import { ref } from "../ir/build.js";
 import type { Aggregate, Column, Expr, FromItem, Query, Select } from "../ir/nodes.js";
-import { childrenOf, clausesOf, mapChildren, mapClauses, subexpressions } from "../ir/walk.js";
+import { childrenOf, clausesOf, mapChildren, mapClauses, queryOf, subexpressions } from "../ir/walk.js";
 import { sameExpr } from "../resolve/grouping.js";
 
 export interface KeyShape {
@@ -23,7 +23,7 @@ export function keyShapeOf(query: Query, outer: readonly Select[] = []): KeyShap
   if (query.kind !== "select") return undefined;
   const { from, group } = query;
   if (!group) {
-    const inner = from?.kind === "derived" ? from.query : from?.kind === "cte" ? from.cte.query : undefined;
+    const inner = queryOf(from);
     return inner && keyShapeOf(inner, [...outer, query]);
   }
   if (group.sets || group.keys.length === 0) return undefined;

@@ -1,7 +1,7 @@
 /** Cheap proofs that a column holds no NULL, or that its NULL rows are dropped. They err towards "may be NULL". */
 import { conjuncts } from "../ir/build.js";
 import type { Column, Expr, From, FromItem, Query, Scan, Select } from "../ir/nodes.js";
-import { clausesOf, scansOf, subexpressions } from "../ir/walk.js";
+import { clausesOf, queryOf, scansOf, subexpressions } from "../ir/walk.js";
 import { sameName } from "../types.js";
 
 /** NULL when an argument is NULL, and only then. */
@@ -36,7 +36,7 @@ function columnNeverNull(column: Column, select: Select): boolean {
   if (requiredBy(select.where).includes(column)) return true;
   const item = preserved(select.from).find(({ columns }) => columns.includes(column));
   if (item?.kind === "scan") return item.within !== undefined && sameName(column.name, item.clock?.column ?? "");
-  const query = item?.kind === "derived" ? item.query : item?.kind === "cte" ? item.cte.query : undefined;
+  const query = queryOf(item);
   return query !== undefined && neverNull(query, item?.columns.indexOf(column) ?? -1);
 }
 

@@ -2,6 +2,8 @@
 import type { Diagnostic } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import type { From, Query, Scan } from "../ir/nodes.js";
+import { queryOf } from "../ir/walk.js";
+import { memoized } from "../memo.js";
 import type { Clock } from "../time.js";
 import { findNamed } from "../types.js";
 import type { Analysis, Subject } from "./analysis.js";
@@ -9,7 +11,7 @@ import { type Assumed, analysisOf, type Conclusions, type Read } from "./conclus
 import { atMost, countIn, isClosed } from "./distance.js";
 import { type Proof, proved } from "./formula.js";
 import { latenessOf } from "./lateness.js";
-import { aggregatesAll, memoized, queryOf } from "./lineage.js";
+import { aggregatesAll } from "./lineage.js";
 import type { Premise, Setting } from "./premises.js";
 import { type Attempt, ownPartition, prove, settingOf } from "./proof.js";
 import { forwardSelfRead, unboundedRead, volatileCall } from "./refusals.js";

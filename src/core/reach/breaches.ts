@@ -17,7 +17,7 @@ import {
 import type { Aggregate, Expr, FromItem, Item, Query, Select } from "../ir/nodes.js";
 import type { Grain } from "../time.js";
 import { types } from "../types.js";
-import { countIn, type Distance, tighten, type Unit, units } from "./distance.js";
+import { type Distance, essential, type Unit } from "./distance.js";
 import type { Link } from "./summary.js";
 
 /** Text that spells no time breaks the assumption; it does not fail the check. */
@@ -49,15 +49,8 @@ function exceeds(x: Expr, y: Expr, unit: Unit, count: number): Expr {
 }
 
 /** One test for each unit whose bound does not follow from those already tested. */
-function beyond(x: Expr, y: Expr, distance: Distance): Expr[] {
-  const tested = units.map(() => Infinity);
-  return units.flatMap((unit, position) => {
-    const count = countIn(distance, unit);
-    if (count >= countIn(tighten(tested), unit)) return [];
-    tested[position] = count;
-    return [exceeds(x, y, unit, count)];
-  });
-}
+const beyond = (x: Expr, y: Expr, distance: Distance): Expr[] =>
+  essential(distance).map(([unit, count]) => exceeds(x, y, unit, count));
 
 export const breaksLink = (x: Expr, y: Expr, { up, down, present }: Link): Expr =>
   or([...(present ? [and([isNull(x), not(isNull(y))])] : []), ...beyond(x, y, up), ...beyond(y, x, down)]);

@@ -19,15 +19,14 @@ import type {
   Subquery,
   WindowCall,
 } from "../ir/nodes.js";
-import { childrenOf, subexpressions } from "../ir/walk.js";
+import { boundColumns, childrenOf, queryOf, subexpressions } from "../ir/walk.js";
 import { findNamed } from "../types.js";
 import { holds, matches, type Term } from "./conditions.js";
 import { type Grains, isClosed } from "./distance.js";
 import { stackProofs } from "./folds.js";
 import { all, always, any, type Formula, notNull, type Variable, within } from "./formula.js";
 import { sightOf } from "./frames.js";
-import { queryOf } from "./lineage.js";
-import { columnsOf, type Rows } from "./rows.js";
+import type { Rows } from "./rows.js";
 import { type Knowledge, solve, unknown } from "./solve.js";
 import { type Box, boxOf, inBox, isSubBox, isTied } from "./summary.js";
 import type { Terms } from "./terms.js";
@@ -112,7 +111,7 @@ class Walker implements Demands {
   }
 
   private isTied(rows: Formula, from: From | undefined): boolean {
-    return isTied(this.box(rows, this.rows.variables.ofColumns(columnsOf(from))));
+    return isTied(this.box(rows, this.rows.variables.ofColumns(boundColumns(from))));
   }
 
   /** What `rows` says of these values, and of nothing else. */
@@ -309,7 +308,7 @@ class Walker implements Demands {
 
   /** The pairs that the rows of `kept` among these could form, whatever becomes of the pairs later. */
   private partners(join: Join, kept: From, rows: Formula, on: readonly Expr[]): Formula {
-    const columns = this.rows.variables.ofColumns(columnsOf(kept));
+    const columns = this.rows.variables.ofColumns(boundColumns(kept));
     const conditions = on.map((condition) => holds(this.rows.terms, condition));
     const sides = [join.left, join.right].map(this.rows.factsOf);
     return all(inBox(this.box(rows, columns), columns), ...sides, ...conditions);
@@ -348,7 +347,7 @@ class Walker implements Demands {
 
 /** The equalities between its two sides. Any row with the same keys could be the nearest. */
 function asofKeys({ left, on }: Join): Expr[] {
-  const onLeft = new Set(columnsOf(left));
+  const onLeft = new Set(boundColumns(left));
   const sidesOf = (expr: Expr): Set<boolean> =>
     new Set(subexpressions(expr).flatMap((part) => (part.kind === "column" ? [onLeft.has(part.column)] : [])));
   return conjuncts(on).filter(

@@ -199,3 +199,14 @@ export const shiftedBy = (interval: Interval): Band => ({
   up: shiftBy(interval),
   down: shiftBy({ months: -interval.months, micros: -interval.micros }),
 });
+
+/** Only the units that say more than the finer ones do, which is usually just the first. */
+export function essential(distance: Distance, xStarts: Grains = 0, yEnds: Grains = 0): (readonly [Unit, number])[] {
+  const kept = units.map(() => Infinity);
+  return units.flatMap((unit, position) => {
+    const count = countIn(distance, unit);
+    if (count >= countIn(tighten(kept, xStarts, 0, yEnds), unit)) return [];
+    kept[position] = count;
+    return [[unit, count] as const];
+  });
+}

@@ -1,6 +1,7 @@
 /** Follows a column down to where its value comes from. */
 import type { Column, Expr, FromItem, Query, Scan, Select } from "../ir/nodes.js";
-import { childrenOf, freeColumns, type Nodes, nodesOf, subexpressions } from "../ir/walk.js";
+import { childrenOf, freeColumns, type Nodes, nodesOf, queryOf, subexpressions } from "../ir/walk.js";
+import { memoized } from "../memo.js";
 import { isTemporal } from "../types.js";
 import {
   anyNumber,
@@ -19,17 +20,6 @@ export interface Site {
   readonly scan: Scan;
   readonly expr: Expr;
 }
-
-export function memoized<K, V>(compute: (key: K) => V): (key: K) => V {
-  const values = new Map<K, V>();
-  return (key) => {
-    if (!values.has(key)) values.set(key, compute(key));
-    return values.get(key) as V;
-  };
-}
-
-export const queryOf = (item: FromItem): Query | undefined =>
-  item.kind === "cte" ? item.cte.query : item.kind === "derived" ? item.query : undefined;
 
 /** The SELECTs that give the query's rows, or undefined if something else does. */
 function selectsOf(query: Query | undefined): Select[] | undefined {

@@ -10,7 +10,7 @@ import {
 } from "../interval.js";
 import type { Call, Cast, Expr } from "../ir/nodes.js";
 import { type Grain, grains } from "../time.js";
-import { isTemporal, types } from "../types.js";
+import { canHoldTime, isTemporal } from "../types.js";
 import { type ColumnRanges, fieldOf, intervalConstant, multipleOf, numberConstant, textConstant } from "./constants.js";
 import {
   allGrains,
@@ -194,8 +194,7 @@ function callMove(call: Call, ranges: ColumnRanges): Move | undefined {
 
 function castMove({ operand, type, mode }: Cast): Move | undefined {
   const [from, to] = [operand.type.kind, type.kind];
-  const spells = (kind: Cast["type"]): boolean => isTemporal(kind) || kind.kind === types.VARCHAR.kind;
-  if (!spells(operand.type) || !spells(type)) return undefined;
+  if (!canHoldTime(operand.type) || !canHoldTime(type)) return undefined;
   const partial = mode === "try";
   if (to === "DATE" && from !== "DATE") return { ...truncation(operand, "day"), partial };
   // Text may carry an offset, which a cast to TIMESTAMP drops.

@@ -5,7 +5,7 @@ import { columnNamed, ref, selectAll } from "../ir/build.js";
 import type { Expr, Query, Scan } from "../ir/nodes.js";
 import type { Waiver } from "../model/project.js";
 import type { Clock, Grain } from "../time.js";
-import { findNamed, isTemporal, sameName } from "../types.js";
+import { canHoldTime, findNamed, isTemporal, sameName } from "../types.js";
 import type { Assumption, Exports, Subject } from "./analysis.js";
 import { breaksLink, inOtherPartitions, type Keyed, scatteredKeys } from "./breaches.js";
 import type { Clause } from "./clause.js";
@@ -108,7 +108,7 @@ function frameOrders({ lineage, clockOf }: Setting): Premise[] {
       const inner = withoutCasts(expr);
       const site = {
         scan,
-        expr: inner.kind === "column" && (isTemporal(inner.type) || inner.type.kind === "VARCHAR") ? inner : expr,
+        expr: inner.kind === "column" && canHoldTime(inner.type) ? inner : expr,
       };
       const isClock = site.expr.kind === "column" && sameName(site.expr.column.name, clock?.column ?? "");
       return clock && !isClock

@@ -1,13 +1,14 @@
 /** Finds the bounds of every scan, and the fewest premises that give them. */
 import { outputsOf } from "../ir/build.js";
 import type { Scan } from "../ir/nodes.js";
+import { memoized } from "../memo.js";
 import type { Clock } from "../time.js";
 import { findNamed, sameName } from "../types.js";
 import type { Subject } from "./analysis.js";
 import { type Demands, demandsOf, type Read } from "./demand.js";
 import { between, isClosed, isInside, startsOf, tighten } from "./distance.js";
 import { all, always, isTime, notNull, type Proof, proved } from "./formula.js";
-import { Lineage, memoized } from "./lineage.js";
+import { Lineage } from "./lineage.js";
 import { type Premise, premisesOf, type Setting, variablesNamed } from "./premises.js";
 import { restate } from "./restate.js";
 import { Rows } from "./rows.js";

@@ -7,9 +7,9 @@
 import { bindColumns, outputsOf, ref } from "../ir/build.js";
 import type { Column, Cte, Expr, From, Item, Query } from "../ir/nodes.js";
 import { childrenOf, mapChildren, rewriteQuery } from "../ir/walk.js";
+import { memoized } from "../memo.js";
 import { isTemporal } from "../types.js";
 import { isConstant, magnitudeOf } from "./constants.js";
-import { memoized } from "./lineage.js";
 import { linearOf } from "./linear.js";
 import { groupByPeriods, labelOf, statePeriods } from "./periods.js";
 

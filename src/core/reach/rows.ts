@@ -1,11 +1,12 @@
 /** Bottom-up: what holds of every row of each part of a query, whichever rows its tables hold. */
 import { outputsOf } from "../ir/build.js";
-import type { Column, From, FromItem, Join, Query, Scan, Select } from "../ir/nodes.js";
-import { itemsOf } from "../ir/walk.js";
+import type { From, FromItem, Join, Query, Scan, Select } from "../ir/nodes.js";
+import { boundColumns } from "../ir/walk.js";
+import { memoized } from "../memo.js";
 import { holds, type Term } from "./conditions.js";
 import { type Folded, foldFacts } from "./folds.js";
 import { all, always, any, type Formula, identical, isNull, notNull, type Variable, when } from "./formula.js";
-import { aggregatesAll, type Lineage, memoized } from "./lineage.js";
+import { aggregatesAll, type Lineage } from "./lineage.js";
 import { instantiate, noSummary, type Summary, summarize } from "./summary.js";
 import { type Place, Terms } from "./terms.js";
 import { Variables } from "./variables.js";
@@ -25,8 +26,6 @@ export interface Stages {
   readonly selected: Formula;
   readonly outputs: readonly Variable[];
 }
-
-export const columnsOf = (from: From | undefined): Column[] => itemsOf(from).flatMap((item) => item.columns);
 
 /** A longer VALUES list is not looked into. */
 const fewRows = 12;
@@ -79,12 +78,12 @@ export class Rows {
   }
 
   missing(side: From): Formula {
-    return all(isNull(this.marker(side)), ...this.variables.ofColumns(columnsOf(side)).map(isNull));
+    return all(isNull(this.marker(side)), ...this.variables.ofColumns(boundColumns(side)).map(isNull));
   }
 
   private optional(side: From): Formula {
     const marker = this.marker(side);
-    const signs = this.variables.ofColumns(columnsOf(side)).map((column) => when([column], notNull(marker)));
+    const signs = this.variables.ofColumns(boundColumns(side)).map((column) => when([column], notNull(marker)));
     return all(when([marker], this.factsOf(side)), ...signs);
   }
 

@@ -2,7 +2,7 @@
 import type { Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import type { Aggregate, AnySubquery, Call, Case, Expr, Query, Subquery, WindowCall } from "../ir/nodes.js";
-import { isTemporal } from "../types.js";
+import { canHoldTime, isTemporal } from "../types.js";
 import { holds, notTrue, type Scope, type Term, type Witness } from "./conditions.js";
 import { type ColumnRanges, intervalConstant, type Range, rangeOf } from "./constants.js";
 import { type Band, between, exactly, isInside, notAfter, reverse, startsKeptBy, startsOf } from "./distance.js";
@@ -102,9 +102,9 @@ export class Terms implements Scope {
         return all(facts, when([result], notNull(variable)));
       }
       case "case":
-        return isTemporal(expr.type) || expr.type.kind === "VARCHAR" ? this.caseFacts(expr, result) : always;
+        return canHoldTime(expr.type) ? this.caseFacts(expr, result) : always;
       case "call":
-        return isTemporal(expr.type) || expr.type.kind === "VARCHAR" ? this.callFacts(expr, result) : always;
+        return canHoldTime(expr.type) ? this.callFacts(expr, result) : always;
       case "scalar":
         return when([result], this.place.rowOf(expr.query, [result]));
       case "aggregate":

@@ -1,9 +1,9 @@
 /** A value that differs between runs may reach the columns that are declared plausible, and nothing else. */
 import { conjuncts, outputsOf } from "../ir/build.js";
 import type { Call, Column, Expr, Query } from "../ir/nodes.js";
-import { childrenOf, subexpressions } from "../ir/walk.js";
+import { childrenOf, queryOf, subexpressions } from "../ir/walk.js";
+import { memoized } from "../memo.js";
 import { sameName } from "../types.js";
-import { memoized, queryOf } from "./lineage.js";
 import type { Setting } from "./premises.js";
 
 export interface Leak {

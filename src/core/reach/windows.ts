@@ -1,5 +1,6 @@
 /** Turns a band around an output partition into maps between windows. */
 import { type Interval, noInterval } from "../interval.js";
+import { memoized } from "../memo.js";
 import {
   DAY,
   floorTo,
@@ -16,20 +17,8 @@ import {
 } from "../time.js";
 import type { Limits, Reach, Rule } from "./analysis.js";
 import type { Clause } from "./clause.js";
-import { type Band, countIn, type Distance, type Grains, startsOf, tighten, type Unit, units } from "./distance.js";
+import { type Band, countIn, essential, startsOf, type Unit } from "./distance.js";
 import type { Proof } from "./formula.js";
-import { memoized } from "./lineage.js";
-
-/** Only the units that say more than the finer ones do, which is usually just the first. */
-function essential(distance: Distance, xStarts: Grains, yEnds: Grains): Limits {
-  const kept = units.map(() => Infinity);
-  return units.flatMap((unit, position) => {
-    const count = countIn(distance, unit);
-    if (count >= countIn(tighten(kept, xStarts, 0, yEnds), unit)) return [];
-    kept[position] = count;
-    return [[unit, count] as const];
-  });
-}
 
 /** The earliest time that is no further than the limits before `start`. */
 const earliest = (start: Instant, limits: Limits): Instant =>

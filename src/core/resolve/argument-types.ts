@@ -1,11 +1,10 @@
 /** Holds the arguments of a project's functions to the types that their parameters declare. */
 import { failure, type Span } from "../diagnostic.js";
 import type { PassedArgument } from "../syntax/expand.js";
-import { isNumeric, isTemporal, type SqlType, typeText } from "../types.js";
+import { canHoldTime, isNumeric, type SqlType, typeText } from "../types.js";
 
 const isText = ({ kind }: SqlType): boolean => kind === "VARCHAR" || kind === "JSON" || kind === "UUID";
 /** Sources often keep their dates as text. */
-const isTime = (type: SqlType): boolean => isTemporal(type) || type.kind === "VARCHAR";
 
 /** Only the family counts, since calls are inlined and no argument is converted. */
 const families: Readonly<Record<string, (type: SqlType) => boolean>> = {
@@ -16,8 +15,8 @@ const families: Readonly<Record<string, (type: SqlType) => boolean>> = {
   double: isNumeric,
   text: isText,
   boolean: ({ kind }) => kind === "BOOLEAN",
-  date: isTime,
-  timestamp: isTime,
+  date: canHoldTime,
+  timestamp: canHoldTime,
   interval: ({ kind }) => kind === "INTERVAL" || kind === "VARCHAR",
   struct: ({ kind }) => kind === "STRUCT",
 };

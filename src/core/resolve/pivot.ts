@@ -2,7 +2,7 @@
 import { present } from "../diagnostic.js";
 import { and, cast, compare, integer, isNull, not, ref, text } from "../ir/build.js";
 import type { Column, Expr, From, Item, Select, Values } from "../ir/nodes.js";
-import { itemsOf, rewriter } from "../ir/walk.js";
+import { boundColumns, rewriter } from "../ir/walk.js";
 import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { types } from "../types.js";
@@ -14,7 +14,7 @@ import { resolveRepeated } from "./stars.js";
 
 async function sourceOf(node: syntax.Pivot | syntax.Unpivot, outer: Scope) {
   const rows = await outer.resolver.from(node.source, outer);
-  const own = new Set(itemsOf(rows.from).flatMap(({ columns }) => columns));
+  const own = new Set(boundColumns(rows.from));
   return { rows, own, scope: { ...within(outer, rows), own } };
 }
 

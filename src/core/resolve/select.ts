@@ -1,6 +1,6 @@
 import { and } from "../ir/build.js";
 import type { Expr, Grouping, Select } from "../ir/nodes.js";
-import { itemsOf, subexpressions } from "../ir/walk.js";
+import { boundColumns, subexpressions } from "../ir/walk.js";
 import type * as syntax from "../syntax/nodes.js";
 import { Unresolved } from "../syntax/parser.js";
 import { findNamed } from "../types.js";
@@ -38,7 +38,7 @@ export async function selectOf(node: syntax.Select, outer: Scope): Promise<Selec
   const rows = node.from && (await outer.resolver.from(node.from, outer));
   const aliases: Entry[] = [];
   const level = { ...(rows ?? noTables), aliases };
-  const own = new Set(itemsOf(rows?.from).flatMap(({ columns }) => columns));
+  const own = new Set(boundColumns(rows?.from));
   const scope = { ...within(outer, level), own };
 
   const items = await resolveItems(node.items, aliases, scope);

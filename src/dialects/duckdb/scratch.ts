@@ -1,5 +1,6 @@
 /** The empty in-memory database that parses SQL and binds expressions. It runs nothing of the user's. */
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
+import { memoized } from "../../core/memo.js";
 import type { Field } from "../../core/types.js";
 import { connect, openInstance } from "./connect.js";
 import { fromDuckType } from "./types.js";
@@ -26,16 +27,6 @@ export interface Scratch {
   /** Binds a query without running it. */
   describe(sql: string): Promise<Described>;
   close(): void;
-}
-
-/** Each text is asked about once. */
-export function memoize<T>(compute: (text: string) => Promise<T>): (text: string) => Promise<T> {
-  const known = new Map<string, Promise<T>>();
-  return (text) => {
-    const result = known.get(text) ?? compute(text);
-    known.set(text, result);
-    return result;
-  };
 }
 
 async function open(): Promise<{ readonly instance: DuckDBInstance; readonly connection: DuckDBConnection }> {
@@ -83,7 +74,7 @@ export function createScratch(): Scratch {
 
   return {
     rows: (sql, argument) => inTurn(async (connection) => (await connection.runAndReadAll(sql, [argument])).getRows()),
-    describe: memoize((sql) => inTurn((connection) => describe(connection, sql))),
+    describe: memoized((sql) => inTurn((connection) => describe(connection, sql))),
     close() {
       opened?.connection.closeSync();
       opened?.instance.closeSync();

@@ -18,9 +18,6 @@ export interface WriteContext {
 export const createSchema = ({ catalog, schema }: Pick<TableName, "catalog" | "schema">): string =>
   `CREATE SCHEMA IF NOT EXISTS ${[catalog ?? [], schema].flat().map(quoteName).join(".")}`;
 
-/** The writes that may find no table, and so no schema. */
-export const creates = (write: Write): boolean => ["view", "replace-table", "swap"].includes(write.kind);
-
 const drop = (kind: TableInfo["kind"], table: TableName): string =>
   `DROP ${kind.toUpperCase()} IF EXISTS ${quoteTable(table)}`;
 

@@ -52,7 +52,6 @@ const unsignedBits: typeof bitCounts = { UTINYINT: 8, USMALLINT: 16, UINTEGER: 3
 
 export const bitsOf = ({ kind }: SqlType): number => bitCounts[kind] ?? unsignedBits[kind] ?? 128;
 export const isUnsigned = ({ kind }: SqlType): boolean => kind in unsignedBits;
-export const scaleOf = (type: SqlType): number => (type.kind === "DECIMAL" ? type.scale : 0);
 
 /** The least and the greatest value of an integer type that Spark can hold. */
 export function integerRange(type: SqlType): readonly [bigint, bigint] {

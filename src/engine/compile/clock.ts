@@ -4,7 +4,7 @@ import { scansOf } from "../../core/ir/walk.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { didYouMean } from "../../core/suggest.js";
 import type { Clock } from "../../core/time.js";
-import { type Field, findNamed, isTemporal, typeText } from "../../core/types.js";
+import { canHoldTime, type Field, findNamed, typeText } from "../../core/types.js";
 
 /** A node's clock in the spelling of its columns, once they are seen to exist and to hold times. */
 export function checkedClock(node: ProjectNode, columns: readonly Field[], query?: Query): Clock | undefined {
@@ -12,7 +12,7 @@ export function checkedClock(node: ProjectNode, columns: readonly Field[], query
   if (!clock) return undefined;
   const timeColumn = (wanted: string): string => {
     const column = findNamed(columns, wanted);
-    if (column && (isTemporal(column.type) || column.type.kind === "VARCHAR")) return column.name;
+    if (column && canHoldTime(column.type)) return column.name;
     const known = columns.map((each) => each.name);
     throw failure({
       code: column ? "clock-type" : "clock-column",

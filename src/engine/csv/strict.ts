@@ -4,10 +4,15 @@ import { literalGlob } from "../../core/relation.js";
 import { type Field, typeText } from "../../core/types.js";
 import { quoteText } from "../../dialects/duckdb/quote.js";
 
-export function strictCsv(path: string, columns: readonly Field[], delimiter: string, header: boolean): string {
+/** The `columns` argument of read_csv. */
+export function csvColumns(columns: readonly Field[]): string {
   const typed = columns.map(({ name, type }) => `${quoteText(name)}: ${quoteText(typeText(type))}`);
+  return `{${typed.join(", ")}}`;
+}
+
+export function strictCsv(path: string, columns: readonly Field[], delimiter: string, header: boolean): string {
   return `read_csv(${quoteText(literalGlob(path))}, auto_detect = false, header = ${header}, hive_partitioning = false,
-    delim = ${quoteText(delimiter)}, quote = '"', escape = '"', columns = {${typed.join(", ")}})`;
+    delim = ${quoteText(delimiter)}, quote = '"', escape = '"', columns = ${csvColumns(columns)})`;
 }
 
 export const isReadError = (error: unknown): error is IngotError =>

@@ -6,7 +6,7 @@ import { windowsOf } from "../../core/time.js";
 import type { Listing, Mark, Site, SitePage, Standing } from "../../site/data.js";
 import type { Workspace } from "../contracts.js";
 import { readerOf } from "../run/propagate.js";
-import { causeText, windowsText } from "../run/report.js";
+import { reasonText } from "../run/report.js";
 import { type ModelStatus, status } from "../run/status.js";
 import { type Entry, orProblem } from "./catalog.js";
 
@@ -17,7 +17,7 @@ const standingOf = ({ status, grain, partitions, reasons }: ModelStatus): Standi
     const starts = partitions.filter((partition) => partition.status === kind).map(({ start }) => start);
     return windowsOf(starts, grain ?? "day").map((window) => ({ ...window, status: kind }));
   }),
-  reasons: reasons.map(({ cause, windows }) => `${windows ? `${windowsText(windows)}: ` : ""}${causeText(cause)}`),
+  reasons: reasons.map(reasonText),
 });
 
 /** A target that cannot be read costs the strips and a warning. A refused model costs only its own and its readers'. */

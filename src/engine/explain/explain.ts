@@ -3,7 +3,7 @@ import { type Diagnostic, hasCode, isError, type Span, warning } from "../../cor
 import { formatInterval } from "../../core/interval.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import type { Analysis } from "../../core/reach/analysis.js";
-import { findNode, type Selection, selectNodes, unknownNode } from "../../core/selectors.js";
+import { nodeNamed, type Selection, selectNodes } from "../../core/selectors.js";
 import type { Clock } from "../../core/time.js";
 import { NEEDS_INPUTS } from "../compile/compiled.js";
 import type { Workspace } from "../contracts.js";
@@ -123,8 +123,7 @@ function chosen({ project, graph, compiler }: Workspace, options: ExplainOptions
     return selectNodes(project, graph, options)
       .map(compiler.node)
       .filter(({ kind }) => kind === "model");
-  const node = findNode(project, options.model, options.scope);
-  if (!node) throw unknownNode(project, options.model);
+  const node = nodeNamed(project, options.model, options.scope);
   return [node];
 }
 

@@ -11,7 +11,7 @@ import { present } from "../../core/diagnostic.js";
 import { bindColumns, outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { TextResult, TextRow } from "../../core/result.js";
-import { type SqlType, typeText } from "../../core/types.js";
+import { mapLeafTypes, type SqlType, typeText } from "../../core/types.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Workspace } from "../contracts.js";
@@ -65,21 +65,10 @@ async function writeCsv(host: Reader, rows: Query, sink: Sink): Promise<void> {
 }
 
 /** DuckDB would write a HUGEINT as a DOUBLE. */
-function parquetType(type: SqlType): SqlType {
-  switch (type.kind) {
-    case "HUGEINT":
-    case "UHUGEINT":
-      return { kind: "DECIMAL", precision: 38, scale: 0 };
-    case "LIST":
-      return { ...type, element: parquetType(type.element) };
-    case "STRUCT":
-      return { ...type, fields: type.fields.map((field) => ({ ...field, type: parquetType(field.type) })) };
-    case "MAP":
-      return { ...type, key: parquetType(type.key), value: parquetType(type.value) };
-    default:
-      return type;
-  }
-}
+const parquetType = (type: SqlType): SqlType =>
+  mapLeafTypes(type, (leaf) =>
+    leaf.kind === "HUGEINT" || leaf.kind === "UHUGEINT" ? { kind: "DECIMAL", precision: 38, scale: 0 } : leaf,
+  );
 
 async function writeParquet(host: Transaction, rows: Query, sink: Sink): Promise<void> {
   const columns = bindColumns(outputsOf(rows));

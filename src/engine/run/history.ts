@@ -1,11 +1,11 @@
 /** Each run leaves a manifest in `.ingot/runs`. They are a log for people: no run reads them. */
-
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Instant, Window } from "../../core/time.js";
+import { windowJson } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
-import { type NodeJson, nodeJson, type RunResult, windowsJson } from "./report.js";
+import { type NodeJson, nodeJson, type RunResult } from "./report.js";
 
 export interface Manifest {
   readonly format: 1;
@@ -43,7 +43,7 @@ export async function writeManifest(
     started_at: started,
     seconds: (Date.now() - startedAt) / 1000,
     status: result.status,
-    window: window && windowsJson([window])[0],
+    window: window && windowJson(window),
     models: result.nodes.map(nodeJson),
     diagnostics: result.diagnostics.map(({ code, model }) => ({ code, model })),
   };

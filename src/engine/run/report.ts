@@ -1,7 +1,7 @@
 /** What a run did, as data and in words. */
 import type { Diagnostic } from "../../core/diagnostic.js";
 import type { Cause } from "../../core/plan/staleness.js";
-import { formatInstant, formatWindow, type Window, windowsOf } from "../../core/time.js";
+import { formatWindow, type Window, windowJson, windowsOf } from "../../core/time.js";
 import type { Outcome } from "../contracts.js";
 import type { Propagated } from "./propagate.js";
 
@@ -93,8 +93,10 @@ export function summaryOf({ status, computed, changed, written = [], causes = []
   return `${computed} partition${computed === 1 ? "" : "s"} computed, ${changed ?? 0} changed ${windowsText(written)}`.trim();
 }
 
-export const windowsJson = (windows: readonly Window[]): [string, string][] =>
-  windows.map(({ start, end }) => [formatInstant(start), formatInstant(end)]);
+export const windowsJson = (windows: readonly Window[]): [string, string][] => windows.map(windowJson);
+
+export const reasonText = ({ cause, windows }: Reason): string =>
+  `${windows ? `${windowsText(windows)}: ` : ""}${causeText(cause)}`;
 
 export const reasonJson = ({ cause, windows }: Reason): object => ({
   ...cause,

@@ -3,7 +3,7 @@ import { type Diagnostic, hasCode, IngotError, isError, present } from "../../co
 import { ancestors, descendants } from "../../core/graph.js";
 import type { Model, NodeRun, Project, ProjectNode, Seed } from "../../core/model/project.js";
 import { companionTable } from "../../core/relation.js";
-import { findNode, type Selection, selectNodes, unknownNode } from "../../core/selectors.js";
+import { nodeNamed, type Selection, selectNodes } from "../../core/selectors.js";
 import { NEEDS_INPUTS } from "../compile/compiled.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Workspace } from "../contracts.js";
@@ -54,8 +54,7 @@ interface Chosen {
 
 function choose({ project, graph, compiler, environment }: Workspace, options: RunOptions): Chosen {
   const landings = options.landed?.map(({ source, window }) => {
-    const node = findNode(project, source, options.scope);
-    if (!node) throw unknownNode(project, source);
+    const node = nodeNamed(project, source, options.scope);
     return { source: node.name, window };
   });
   const goals = options.names ?? selectNodes(project, graph, options);

@@ -6,7 +6,7 @@ import type { ColumnSpec } from "../../core/model/project.js";
 import { isNoMigration, type Migration, migrationOf } from "../../core/plan/migration.js";
 import type { Unit } from "../../core/plan/unit.js";
 import type { Clock } from "../../core/time.js";
-import { type Field, findNamed, isTemporal, typeText } from "../../core/types.js";
+import { canHoldTime, type Field, findNamed, typeText } from "../../core/types.js";
 import { changedColumns, type Write } from "../../core/write.js";
 import { quoteName } from "../../dialects/duckdb/quote.js";
 import type { Workspace } from "../contracts.js";
@@ -50,7 +50,7 @@ async function refilled(ws: Workspace, old: Query, columns: readonly Field[], fi
 
 function clockObstacles(stored: readonly Field[], clock: Clock | undefined): string[] {
   const type = clock && findNamed(stored, clock.column)?.type;
-  const isUsable = !clock || (type && (isTemporal(type) || type.kind === "VARCHAR"));
+  const isUsable = !clock || (type && canHoldTime(type));
   return isUsable ? [] : [`the stored table has no usable ${clock.column}`];
 }
 

@@ -5,12 +5,12 @@ import type { SourceFile } from "../../core/diagnostic.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Seed } from "../../core/model/project.js";
 import { literalGlob } from "../../core/relation.js";
-import { type Field, findNamed, typeText } from "../../core/types.js";
+import { type Field, findNamed } from "../../core/types.js";
 import { quoteText } from "../../dialects/duckdb/quote.js";
 import { decodeText } from "../../project/files.js";
 import type { Workspace } from "../contracts.js";
 import { badCsv, headerOf } from "../csv/header.js";
-import { badRowIn } from "../csv/strict.js";
+import { badRowIn, csvColumns } from "../csv/strict.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
 import { rowSpan } from "./file.js";
 import { inferenceSql, inferredType } from "./inference.js";
@@ -42,9 +42,8 @@ function delimiterOf(ws: Workspace, file: SourceFile): string {
 }
 
 function reader(path: string, delimiter: string, columns: readonly Field[]): string {
-  const typed = columns.map(({ name, type }) => `${quoteText(name)}: ${quoteText(typeText(type))}`);
   return `read_csv(${quoteText(literalGlob(path))}, header = true, delim = ${quoteText(delimiter)}, auto_detect = true,
-    hive_partitioning = false, nullstr = ['', 'null', 'NULL', 'Null'], columns = {${typed.join(", ")}})`;
+    hive_partitioning = false, nullstr = ['', 'null', 'NULL', 'Null'], columns = ${csvColumns(columns)})`;
 }
 
 /** The query names only the file, so any DuckDB can run it. */

@@ -5,7 +5,7 @@ import { scan, selectAll } from "../../core/ir/build.js";
 import { decodeState, encodeState, noContent, reconcile, sameClock, type TableState } from "../../core/plan/state.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { Clock, Window } from "../../core/time.js";
-import { type Field, findNamed, isTemporal, sameType } from "../../core/types.js";
+import { canHoldTime, type Field, findNamed, sameType } from "../../core/types.js";
 import { heldType } from "../../dialects/spark/types.js";
 
 export const stateKey = (table: TableName): string => `table:${tableKey(table)}`;
@@ -69,7 +69,7 @@ export class Ledger {
     const clockType = clock && findNamed(columns, clock.column)?.type;
     const shape = {
       columns,
-      clock: clockType && (isTemporal(clockType) || clockType.kind === "VARCHAR") ? clock : undefined,
+      clock: clockType && canHoldTime(clockType) ? clock : undefined,
     };
     const content = await fingerprintTable(this.backend, table, shape);
     return { ...reconcile(comparable, { kind: "table", ...shape, content }), repaired: true };

@@ -2,7 +2,7 @@
 import { IngotError } from "../../core/diagnostic.js";
 import { conform, outputsOf } from "../../core/ir/build.js";
 import type { Expr, Query } from "../../core/ir/nodes.js";
-import { itemsOf, nodesOf, scansOf, subexpressions } from "../../core/ir/walk.js";
+import { itemsOf, nodesOf, queryOf, scansOf, subexpressions } from "../../core/ir/walk.js";
 import type { Model } from "../../core/model/project.js";
 import { sameName } from "../../core/types.js";
 import type { Workspace } from "../contracts.js";
@@ -24,7 +24,7 @@ function originsOf(query: Query, position: number): Origin[] {
     if (part.kind !== "column") return part;
     const item = itemsOf(query.from).find(({ columns }) => columns.includes(part.column));
     if (item?.kind === "scan") return { kind: "stored", input: item.input, column: part.column.name };
-    const inner = item?.kind === "cte" ? item.cte.query : item?.kind === "derived" ? item.query : undefined;
+    const inner = queryOf(item);
     return item && inner ? originsOf(inner, item.columns.indexOf(part.column)) : [];
   });
 }

@@ -4,6 +4,7 @@ import { failure, type Span } from "../../core/diagnostic.js";
 import { noAssumptions, type ProjectNode } from "../../core/model/project.js";
 import type { Target } from "../../core/model/target.js";
 import { didYouMean } from "../../core/suggest.js";
+import { quoted } from "../../core/token.js";
 import { badSettings } from "../findings.js";
 import { own, spliced } from "../jinja/index.js";
 import { readTableName } from "../names.js";
@@ -65,9 +66,7 @@ export function dependenciesOf(asset: Asset, all: ReadonlyMap<string, Asset>, bu
 
 /** A `ddl` asset has no query, so it gets one with its columns and no rows. */
 function declaredShape({ settings, span }: Asset): Span {
-  const items = (settings.columns ?? []).map(
-    ({ name, type }) => `CAST(NULL AS ${type}) AS "${name.replaceAll('"', '""')}"`,
-  );
+  const items = (settings.columns ?? []).map(({ name, type }) => `CAST(NULL AS ${type}) AS ${quoted(name)}`);
   return spliced(span, [`SELECT ${items.join(", ")} WHERE false`]);
 }
 

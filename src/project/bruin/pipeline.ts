@@ -5,7 +5,7 @@ import { subSpan } from "../../core/frontmatter.js";
 import { listFiles, readText } from "../files.js";
 import { badSettings, type Findings } from "../findings.js";
 import { blockName, parseTemplate, type Statement } from "../jinja/index.js";
-import { isRecord, parseYaml, readYaml, unknownKey, type Yaml, type YamlPath } from "../yaml.js";
+import { keysOf, parseYaml, readYaml, unknownKey, type Yaml, type YamlPath } from "../yaml.js";
 import { type AssetSettings, assetSchema, inertAssetKeys, pipelineSchema, settingsOf } from "./schemas.js";
 import { type Overrides, variableValues } from "./variables.js";
 
@@ -91,7 +91,7 @@ function readAsset(root: string, pipeline: Pipeline, file: string, findings: Fin
   }
   const yaml = parts ? parseYaml(parts.header) : readYaml(root, file);
   const own = settingsOf(assetSchema, yaml);
-  for (const key of isRecord(yaml.value) ? Object.keys(yaml.value) : []) {
+  for (const key of keysOf(yaml)) {
     if (!assetKeys.includes(key) && !inertAssetKeys.includes(key)) findings.warn(unknownKey(yaml, key, assetKeys));
   }
   const inside = posix.relative(pipeline.folder, file).replace(yamlSuffix, ".yml");

@@ -7,7 +7,7 @@ import { didYouMean } from "../../core/suggest.js";
 import { firstExisting } from "../files.js";
 import type { Findings } from "../findings.js";
 import { databasePath, extraTargets, unknownTarget, withEnvironment } from "../targets.js";
-import { isRecord, readYaml } from "../yaml.js";
+import { keysOf, readYaml } from "../yaml.js";
 import { environmentSchema, settingsOf } from "./schemas.js";
 
 export interface Destination {
@@ -53,7 +53,7 @@ export function destinationOf(options: ReadOptions, wanted: string | undefined, 
 
   const config = readYaml(options.root, file);
   const environments = config.at("environments");
-  const names = isRecord(environments.value) ? Object.keys(environments.value) : [];
+  const names = keysOf(environments);
   const name = options.target ?? String(config.at("default_environment").value ?? "default");
   if (!names.includes(name)) throw unknownTarget(name, [...names, ...extras.keys()], environments);
   const yaml = environments.at(name);

@@ -1,6 +1,7 @@
 /** The names through which a template reaches the database. While a project is being read, they reach nothing. */
 import type { RenderContext } from "../../core/model/body.js";
 import type { TableInfo, TextResult } from "../../core/result.js";
+import { quoted, textLiteral } from "../../core/token.js";
 import { findNamed, typeText } from "../../core/types.js";
 import {
   type Callable,
@@ -17,15 +18,13 @@ import {
 } from "../jinja/index.js";
 import type { Names } from "./builtins.js";
 import type { Profile } from "./profile.js";
-import { column, optionalText, quoted, Relation, tableAt } from "./relation.js";
+import { column, optionalText, Relation, tableAt } from "./relation.js";
 import { answerOf } from "./result.js";
 
 export interface Connection {
   readonly context: RenderContext;
   readonly wait: Wait;
 }
-
-export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 export const notSupported = (feature: string, help: string): TemplateFault =>
   new TemplateFault(`ingot does not support ${feature}.`, help, "unsupported-feature");
@@ -84,10 +83,10 @@ export function databaseNames(profile: Profile, dispatch: Callable, connection: 
     check_schema_exists: fn(
       ["database", "schema"],
       (_, schema) =>
-        query(`from information_schema.schemata where lower(schema_name) = lower(${literal(str(schema))})`).rows
+        query(`from information_schema.schemata where lower(schema_name) = lower(${textLiteral(str(schema))})`).rows
           .length > 0,
     ),
-    location_exists: fn(["location"], (path) => query(`from glob(${literal(str(path))}) limit 1`).rows.length > 0),
+    location_exists: fn(["location"], (path) => query(`from glob(${textLiteral(str(path))}) limit 1`).rows.length > 0),
     get_missing_columns: fn(["from_relation", "to_relation"], (from, to) => {
       const held = shapeOfRelation(to)?.columns ?? [];
       return columnsIn({ columns: shapeOfRelation(from)?.columns.filter(({ name }) => !findNamed(held, name)) ?? [] });

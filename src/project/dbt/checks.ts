@@ -1,6 +1,7 @@
 /** Generic tests, singular tests and the constraints of contracts, as checks. */
 import { type Diagnostic, usageError, warning } from "../../core/diagnostic.js";
 import type { Check } from "../../core/model/assertions.js";
+import { quoted } from "../../core/token.js";
 import { readText } from "../files.js";
 import { type Environment, spliced, str, truthy, type Value, withReplay } from "../jinja/index.js";
 import { yamlRenderer } from "./builtins.js";
@@ -10,7 +11,7 @@ import type { Entry } from "./entry.js";
 import { isEnabled, type Manifest } from "./manifest.js";
 import { hasContract } from "./nodes.js";
 import { type Draft, evaluateAt, parseResource } from "./parse.js";
-import { quoted, Relation } from "./relation.js";
+import { Relation } from "./relation.js";
 import { columnsOf, type Resource } from "./resource.js";
 import type { Contents } from "./schema-files.js";
 import { renderQuery } from "./template.js";

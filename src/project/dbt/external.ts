@@ -1,7 +1,8 @@
 /** dbt-duckdb's `external` materialization: the table is written to a file, and a view of that takes its place. */
 import { posix, resolve } from "node:path";
+import { textLiteral } from "../../core/token.js";
 import { type Environment, own, renderTemplate, str } from "../jinja/index.js";
-import { type Connection, literal } from "./adapter.js";
+import type { Connection } from "./adapter.js";
 import { templateAt } from "./builtins.js";
 import { textAt, textMapAt } from "./config.js";
 import { isRemote } from "./profile.js";
@@ -16,7 +17,7 @@ function optionText(key: string, value: string): string {
   if (key === "partition_by") return value.startsWith("(") ? value : `(${value})`;
   return /^(\w+|['({[].*)$/s.test(value) && !["delimiter", "quote", "escape", "null"].includes(key)
     ? value
-    : literal(value);
+    : textLiteral(value);
 }
 
 /** The options that read back what was written with `written`. The model's own come last, and win. */
@@ -30,12 +31,12 @@ function readOptions({ config }: Resource, format: string, written: ReadonlyMap<
   const options = new Map(
     shared.flatMap((key) => {
       const value = written.get(key)?.replace(/^'(.*)'$/s, "$1");
-      return value === undefined ? [] : [[readNames[key] ?? key, literal(value)] as const];
+      return value === undefined ? [] : [[readNames[key] ?? key, textLiteral(value)] as const];
     }),
   );
   const own = config.get(`${format}_read_options`)?.value;
   for (const [key, value] of own instanceof Map ? own : [])
-    options.set(readNames[str(key)] ?? str(key), typeof value === "string" ? literal(value) : str(value));
+    options.set(readNames[str(key)] ?? str(key), typeof value === "string" ? textLiteral(value) : str(value));
   return [...options].map(([key, value]) => `, ${key} = ${value}`).join("");
 }
 
@@ -63,7 +64,7 @@ export function exportStatements(
   if (!options.has("format")) options.set("format", implied);
   const written = [...options].map(([key, value]) => `${key} ${optionText(key, value)}`);
   const [table, place] = [str(new Relation(location)), isRemote(path) ? path : resolve(root, path)];
-  const copy = `copy ${table} to ${literal(place)} (${written.join(", ")})`;
+  const copy = `copy ${table} to ${textLiteral(place)} (${written.join(", ")})`;
 
   const format = options.get("format")?.toLowerCase() ?? "";
   const folders = options.get("partition_by")?.split(",").length ?? 0;
@@ -72,6 +73,6 @@ export function exportStatements(
   const isHeadless = /^(false|0)$/i.test(options.get("header") ?? "");
   if (isHeadless || wait(() => context.query(`from ${table} limit 1`)).rows.length === 0) return [copy];
   const files = isSpread ? `${place}${"/*".repeat(folders + 1)}.${format}*` : place;
-  const read = `read_${format}(${literal(files)}${readOptions(resource, format, options)})`;
+  const read = `read_${format}(${textLiteral(files)}${readOptions(resource, format, options)})`;
   return [copy, `drop table ${table}`, `create view ${table} as from ${read}`];
 }

@@ -1,5 +1,6 @@
 /** dbt's Relation and Column objects. */
 import type { TableName } from "../../core/relation.js";
+import { quoted } from "../../core/token.js";
 import { type Callable, fn, HostObject, hostObject, isAbsent, own, str, truthy, type Value } from "../jinja/index.js";
 
 const parts = ["database", "schema", "identifier"] as const;
@@ -17,7 +18,6 @@ interface RelationState extends Location {
   readonly filter?: string | undefined;
 }
 
-export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 export const optionalText = (value: Value | undefined): string | undefined =>
   isAbsent(value) ? undefined : str(value);
 

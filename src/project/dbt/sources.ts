@@ -2,8 +2,8 @@
 import { resolve } from "node:path";
 import { failure, type IngotError } from "../../core/diagnostic.js";
 import type { Source } from "../../core/model/project.js";
+import { textLiteral } from "../../core/token.js";
 import { braceFormat, own, percentFormat, str, TemplateFault, type Value } from "../jinja/index.js";
-import { literal } from "./adapter.js";
 import { layerOf, unsupported, valuesOf } from "./config.js";
 import type { Entry } from "./entry.js";
 import { configOf, type Resource } from "./resource.js";
@@ -37,7 +37,7 @@ function externalOf(source: Resource): { readonly external?: string; readonly fa
   if (!template) return {};
   try {
     const location = filledIn(str(template), options).trim();
-    return { external: location.includes("(") || location.startsWith("'") ? location : literal(location) };
+    return { external: location.includes("(") || location.startsWith("'") ? location : textLiteral(location) };
   } catch (error) {
     if (!(error instanceof TemplateFault)) throw error;
     const help = "Where the location holds braces of its own, set `formatter: oldstyle`.";

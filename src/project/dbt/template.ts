@@ -2,12 +2,13 @@
 import { failure, present, type Span } from "../../core/diagnostic.js";
 import type { RenderContext } from "../../core/model/body.js";
 import type { Window } from "../../core/time.js";
+import { quoted } from "../../core/token.js";
 import { type Environment, spliced, str, type Value } from "../jinja/index.js";
 import type { Connection } from "./adapter.js";
 import { textAt } from "./config.js";
 import { environmentOf, type Phase, utcMoment } from "./context.js";
 import type { Manifest } from "./manifest.js";
-import { quoted, Relation } from "./relation.js";
+import { Relation } from "./relation.js";
 import { isEphemeral, type Reference, type Resource, resourceValue, uniqueId } from "./resource.js";
 
 export interface Rendering extends Pick<Phase, "overrides" | "names"> {

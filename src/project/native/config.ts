@@ -9,7 +9,7 @@ import { didYouMean } from "../../core/suggest.js";
 import { firstExisting } from "../files.js";
 import type { Findings } from "../findings.js";
 import { chooseTarget, projectFileNames, withEnvironment } from "../targets.js";
-import { isRecord, readYaml, unknownKey, validate, withValue, type Yaml } from "../yaml.js";
+import { keysOf, readYaml, unknownKey, validate, withValue, type Yaml } from "../yaml.js";
 import { projectSchema } from "./schemas.js";
 
 // Only the chosen target is checked, and an unknown key here is a warning.
@@ -37,7 +37,7 @@ function varText(yaml: Yaml, findings: Findings): string {
 }
 
 function readVars(yaml: Yaml, overrides: readonly string[], findings: Findings): Record<string, string> {
-  const declared = isRecord(yaml.value) ? Object.keys(yaml.value) : [];
+  const declared = keysOf(yaml);
   const given = new Map(
     overrides.map((text) => {
       const [name = "", ...value] = text.split("=");

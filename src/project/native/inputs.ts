@@ -9,7 +9,7 @@ import { findNamed } from "../../core/types.js";
 import { badSettings } from "../findings.js";
 import { readTableName } from "../names.js";
 import { withEnvironment } from "../targets.js";
-import { isRecord, validate, type Yaml } from "../yaml.js";
+import { isRecord, keysOf, validate, type Yaml } from "../yaml.js";
 import { columnChecks, type Declared, readClock } from "./columns.js";
 import { addressOf, type Config, inProjectFolder, tableOf } from "./config.js";
 import { type StoredColumn, seedSchema, sourceSchema, type Timeseries } from "./schemas.js";
@@ -21,8 +21,8 @@ export const mayBeSource = (text: string): boolean =>
   new RegExp(`^(?:\\{|(?:${[...sourceMarks, "name", "path"].join("|")})[ \\t]*:)`, "m").test(text);
 
 /** `name` and `path` are common keys, so alone they make a source only among the project's own files or keys. */
-export function isSource(config: Config, file: string, { value }: Yaml): boolean {
-  const keys = isRecord(value) ? Object.keys(value) : [];
+export function isSource(config: Config, file: string, yaml: Yaml): boolean {
+  const keys = keysOf(yaml);
   if (keys.some((key) => sourceMarks.includes(key))) return true;
   const known = keys.filter((key) => Object.hasOwn(sourceSchema.shape, key));
   const located = known.includes("name") || known.includes("path");

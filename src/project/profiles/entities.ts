@@ -2,6 +2,7 @@
 import { textOf } from "../../core/diagnostic.js";
 import type { Model } from "../../core/model/project.js";
 import { didYouMean } from "../../core/suggest.js";
+import { quoted, textLiteral } from "../../core/token.js";
 import { findNamed } from "../../core/types.js";
 import type { Findings } from "../findings.js";
 import { refuseEqualNames } from "../names.js";
@@ -10,7 +11,7 @@ import { featureModels, featuresName, featureTable } from "./features.js";
 import { type Holder, holderNamedAt, mistake, modelOf } from "./holders.js";
 import { type Entity, identityModels, idsOf, isMainType, type Stitching } from "./identity.js";
 import { checkMerge } from "./merge.js";
-import { addressOf, quoted, textLiteral } from "./sql.js";
+import { addressOf } from "./sql.js";
 import { type Var, type VarScope, varOf } from "./vars.js";
 
 export type EntitySpec = Declarations["project"]["entities"][number] & Pick<Entity, "span" | "mainColumn" | "graph">;

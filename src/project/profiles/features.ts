@@ -1,10 +1,11 @@
 /** An entity's vars as models: one folded table for each input, one table for each other var, and the features. */
 import { present } from "../../core/diagnostic.js";
 import type { Model } from "../../core/model/project.js";
+import { quoted } from "../../core/token.js";
 import type { VarSpec } from "./declarations.js";
 import { type Holder, mistake, modelOf } from "./holders.js";
 import { type Entity, entityRows, groupsOf, idsOf, MAIN, mainLabel, type Stitching } from "./identity.js";
-import { addressOf, allOf, clauseAt, joined, quoted, rewrite, type Sql, sql } from "./sql.js";
+import { addressOf, allOf, clauseAt, joined, rewrite, type Sql, sql } from "./sql.js";
 import { columnOf, type Var } from "./vars.js";
 
 interface Features {

@@ -6,13 +6,13 @@ import type { Target } from "../../core/model/target.js";
 import { companionTable, literalGlob, type TableName, tableName } from "../../core/relation.js";
 import { didYouMean } from "../../core/suggest.js";
 import { isName } from "../../core/syntax/tokens.js";
-import { type Token, unquoted } from "../../core/token.js";
+import { quoted, type Token, unquoted } from "../../core/token.js";
 import { findNamed } from "../../core/types.js";
 import { hostObject, spliced, TemplateFault } from "../jinja/index.js";
 import { readTableName } from "../names.js";
 import type { Yaml } from "../yaml.js";
 import { type Declarations, type InputSpec, type SqlModelSpec, textAt } from "./declarations.js";
-import { addressOf, allOf, quoted, type Sql, sql, tokensOf } from "./sql.js";
+import { addressOf, allOf, type Sql, sql, tokensOf } from "./sql.js";
 import { pathFrom, render, type Templates, type Times, timeLiteral } from "./template.js";
 import { toDuckDb } from "./warehouse-sql.js";
 

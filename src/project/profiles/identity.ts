@@ -4,9 +4,10 @@
  */
 import type { Span } from "../../core/diagnostic.js";
 import type { Model } from "../../core/model/project.js";
+import { quoted, textLiteral } from "../../core/token.js";
 import type { Declarations } from "./declarations.js";
 import { type Holder, holderNamedAt, mistake, modelOf, type Reading, type RowId, relationOf } from "./holders.js";
-import { addressOf, allOf, joined, quoted, type Sql, sql, textLiteral } from "./sql.js";
+import { addressOf, allOf, joined, type Sql, sql } from "./sql.js";
 
 export interface Entity {
   readonly name: string;

@@ -1,13 +1,12 @@
 /** ingot derives how values combine and never runs a `merge`. One that would give other values in Profiles is an error. */
-
 import { textOf } from "../../core/diagnostic.js";
 import { spanOf, wordSet } from "../../core/syntax/tokens.js";
-import { isSymbol, isWord, type Token, unquoted } from "../../core/token.js";
+import { isSymbol, isWord, quoted, type Token, unquoted } from "../../core/token.js";
 import { findNamed, sameName } from "../../core/types.js";
 import { own } from "../jinja/index.js";
 import { textAt } from "./declarations.js";
 import { mistake } from "./holders.js";
-import { type Call, callAt, clauseAt, quoted, tokensOf } from "./sql.js";
+import { type Call, callAt, clauseAt, tokensOf } from "./sql.js";
 import { render } from "./template.js";
 import { aggregatesIn, type Var, type VarScope, varNames, withVars } from "./vars.js";
 import { toDuckDb } from "./warehouse-sql.js";

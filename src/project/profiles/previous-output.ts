@@ -1,6 +1,6 @@
 /** On a first build there is no previous output, and SQL that reads one must still be whole. */
-import { isSymbol, isWord, type Token, unquoted } from "../../core/token.js";
-import { joined, quoted, type Sql, sql } from "./sql.js";
+import { isSymbol, isWord, quoted, type Token, unquoted } from "../../core/token.js";
+import { joined, type Sql, sql } from "./sql.js";
 import { absentBlock } from "./template.js";
 
 /** What a template prints for a previous output that is not there. */

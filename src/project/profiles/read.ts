@@ -5,6 +5,7 @@ import type { Project } from "../../core/model/project.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import type { Target } from "../../core/model/target.js";
 import { type Instant, parseInstant } from "../../core/time.js";
+import { quoted } from "../../core/token.js";
 import { findNamed } from "../../core/types.js";
 import { firstExisting } from "../files.js";
 import { Findings } from "../findings.js";
@@ -16,7 +17,6 @@ import { type EntitySpec, entityModels, entityOfVar, entitySpecs } from "./entit
 import { featuresName } from "./features.js";
 import { type Holder, holderOf, mistake, type Reading, sourceOf } from "./holders.js";
 import { isCorelib, isMainType } from "./identity.js";
-import { quoted } from "./sql.js";
 import { type SqlModel, sqlModelOf } from "./sql-models.js";
 
 function targetOf(options: ReadOptions): Target {

@@ -4,7 +4,7 @@ import { digest } from "../../core/fingerprint.js";
 import type { Checkpointed, Marks, Timeline } from "../../core/model/derivation.js";
 import type { Model } from "../../core/model/project.js";
 import { significant } from "../../core/syntax/tokens.js";
-import { isSymbol, isWord } from "../../core/token.js";
+import { isSymbol, isWord, quoted, textLiteral } from "../../core/token.js";
 import {
   type Callable,
   type HostObject,
@@ -18,7 +18,7 @@ import {
 import { type SqlModelSpec, textAt } from "./declarations.js";
 import { DELTA, findHolder, type Holder, holderAt, modelOf, type Reading, relationOf } from "./holders.js";
 import { emptyOutput, NO_PREVIOUS, withoutAbsentBlocks } from "./previous-output.js";
-import { addressOf, quoted, type Rule, rewrite, type Sql, sql, textLiteral, tokensOf } from "./sql.js";
+import { addressOf, type Rule, rewrite, type Sql, sql, tokensOf } from "./sql.js";
 import { render } from "./template.js";
 import { toDuckDb } from "./warehouse-sql.js";
 

@@ -1,7 +1,7 @@
 /** SQL put together from ingot's text and the user's, which keeps its place. It is read by tokens. */
 import { type Span, textOf } from "../../core/diagnostic.js";
 import { significant } from "../../core/syntax/tokens.js";
-import { closingBracket, isSymbol, isWord, splitTokens, type Token, type Tokenize } from "../../core/token.js";
+import { closingBracket, isSymbol, isWord, quoted, splitTokens, type Token, type Tokenize } from "../../core/token.js";
 import { spliced } from "../jinja/index.js";
 
 export type Sql = readonly (string | Span)[];
@@ -17,9 +17,6 @@ export const allOf = (conditions: readonly Sql[]): Sql =>
 
 export const plainText = (text: Sql): string =>
   text.map((piece) => (typeof piece === "string" ? piece : textOf(piece))).join("");
-
-export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
-export const textLiteral = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 /** How a model's SQL names a node. */
 export const addressOf = (name: string): string => ["ingot", ...name.split(".").map(quoted)].join(".");

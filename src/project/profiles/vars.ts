@@ -4,26 +4,13 @@ import { hasCombiner } from "../../core/keys/combiners.js";
 import { didYouMean } from "../../core/suggest.js";
 import { isOperand, wordSet } from "../../core/syntax/tokens.js";
 import { parseInstant } from "../../core/time.js";
-import { isSymbol, isWord, type Token, unquoted } from "../../core/token.js";
+import { isSymbol, isWord, quoted, type Token, textLiteral, unquoted } from "../../core/token.js";
 import { findNamed, sameName } from "../../core/types.js";
 import { fn, type HostObject, hostObject, str, TemplateFault, type Value } from "../jinja/index.js";
 import { textAt, type VarSpec } from "./declarations.js";
 import { DELTA, type Holder, holderAt, holderNamedAt, mistake, relationOf } from "./holders.js";
 import { MAIN, mainLabel, type Stitching } from "./identity.js";
-import {
-  type Call,
-  callsIn,
-  clauseAt,
-  joined,
-  plainText,
-  quoted,
-  type Rule,
-  rewrite,
-  type Sql,
-  sql,
-  textLiteral,
-  tokensOf,
-} from "./sql.js";
+import { type Call, callsIn, clauseAt, joined, plainText, type Rule, rewrite, type Sql, sql, tokensOf } from "./sql.js";
 import { type LookUp, render, timeNames } from "./template.js";
 import { toDuckDb } from "./warehouse-sql.js";
 

@@ -1,11 +1,12 @@
 /** DuckDB's own parser, through `json_serialize_sql`. */
 import { failure, present, type Span, wholeFile } from "../../../core/diagnostic.js";
 import { limits } from "../../../core/limits.js";
+import { memoized } from "../../../core/memo.js";
 import { type Parsed, type Parser, unsupported } from "../../../core/syntax/parser.js";
 import { origin, type Spliced, splice } from "../../../core/syntax/splice.js";
 import { significant } from "../../../core/syntax/tokens.js";
 import { isSymbol } from "../../../core/token.js";
-import { memoize, type Scratch } from "../scratch.js";
+import type { Scratch } from "../scratch.js";
 import { type Adapter, tooDeep } from "./adapter.js";
 import { spanOfError } from "./offsets.js";
 import { closePivots, isPivot } from "./open-pivots.js";
@@ -45,10 +46,10 @@ export function createParser(scratch: Scratch): Parser {
   const tokenize = createTokenizer(scratch);
   const value = async (sql: string, argument: string): Promise<string> =>
     String((await scratch.rows(sql, argument))[0]?.[0]);
-  const serialize = memoize(
-    async (text): Promise<RawResult> => JSON.parse(await value("SELECT json_serialize_sql($1::VARCHAR)", text)),
+  const serialize = memoized(
+    async (text: string): Promise<RawResult> => JSON.parse(await value("SELECT json_serialize_sql($1::VARCHAR)", text)),
   );
-  const deserialize = memoize((json) => value("SELECT json_deserialize_sql($1::VARCHAR::JSON)", json));
+  const deserialize = memoized((json: string) => value("SELECT json_deserialize_sql($1::VARCHAR::JSON)", json));
 
   /** What follows `prefix` once the frame, with these parts in it, is printed. */
   async function spell(frame: string, prefix: string, parts: Partial<RawSelect>): Promise<string> {

@@ -1,7 +1,8 @@
 import { textOf } from "../../../core/diagnostic.js";
+import { memoized } from "../../../core/memo.js";
 import { splice } from "../../../core/syntax/splice.js";
 import type { Token, Tokenize } from "../../../core/token.js";
-import { memoize, type Scratch } from "../scratch.js";
+import type { Scratch } from "../scratch.js";
 import { offsetsOf } from "./offsets.js";
 import { checkSize } from "./size.js";
 
@@ -27,7 +28,7 @@ function kindOf(type: string, text: string): Token["kind"] {
 const NO_MATCH = ")\n";
 
 export function createTokenizer(scratch: Scratch): Tokenize {
-  const scan = memoize(async (source) => {
+  const scan = memoized(async (source: string) => {
     const rows = await scratch.rows("SELECT start, token_type, word FROM sql_tokenize($1::VARCHAR)", NO_MATCH + source);
     const offsetAt = offsetsOf(source);
     return rows

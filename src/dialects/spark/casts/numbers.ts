@@ -1,7 +1,7 @@
 /** Casts between numbers, and from text to numbers. */
 import { isNull, literal } from "../../../core/ir/build.js";
 import type { Expr } from "../../../core/ir/nodes.js";
-import { isFloat, isInteger, type SqlType, types, typeText } from "../../../core/types.js";
+import { isFloat, isInteger, type SqlType, scaleOf, types, typeText } from "../../../core/types.js";
 import {
   all,
   as,
@@ -24,7 +24,7 @@ import {
   unknown,
   when,
 } from "../native.js";
-import { bitsOf, decimal, integerRange, isUnsigned, scaleOf } from "../types.js";
+import { bitsOf, decimal, integerRange, isUnsigned } from "../types.js";
 import { roundHalfAway } from "../values/floats.js";
 
 export type Mode = "strict" | "try";

@@ -1,13 +1,12 @@
 /** A window's keys and frame, in the forms that Spark takes. */
-
 import { DAY_MICROS } from "../../../core/interval.js";
 import { literal } from "../../../core/ir/build.js";
 import type { Expr, Frame, FrameEdge, Ordering, WindowCall } from "../../../core/ir/nodes.js";
-import { isFloat, isInteger, isNumeric, isTemporal, type SqlType, types } from "../../../core/types.js";
+import { isFloat, isInteger, isNumeric, isTemporal, type SqlType, scaleOf, types } from "../../../core/types.js";
 import { convert } from "../casts/convert.js";
 import { as, big, keyword, lift, textValue } from "../native.js";
 import { constantNumber, refuse } from "../rule.js";
-import { bitsOf, decimal, scaleOf } from "../types.js";
+import { bitsOf, decimal } from "../types.js";
 import { constantParts } from "../values/intervals.js";
 import { equalityKey, sortKey } from "../values/keys.js";
 import { asTimestamp, microsOf, microsOfTime } from "../values/times.js";

@@ -1,7 +1,7 @@
 /** The aggregates. Each also serves as a window function, and in `list_aggregate`. */
 import { DAY_MICROS } from "../../../core/interval.js";
 import type { Expr } from "../../../core/ir/nodes.js";
-import { isFloat, isInteger, isNumeric, isTemporal, types } from "../../../core/types.js";
+import { isFloat, isInteger, isNumeric, isTemporal, scaleOf, types } from "../../../core/types.js";
 import { toBoolean, toDouble } from "../casts/convert.js";
 import { jsonArray, jsonEntry, jsonObject, jsonValue } from "../casts/json.js";
 import { toText } from "../casts/to-text.js";
@@ -29,7 +29,7 @@ import {
   when,
 } from "../native.js";
 import { type Area, byName, constantNumber, refuse, refuseName, refuseTypes } from "../rule.js";
-import { bitsOf, decimal, scaleOf } from "../types.js";
+import { bitsOf, decimal } from "../types.js";
 import { divide, logarithm } from "../values/floats.js";
 import { MONTH_DAYS, makeInterval, mapParts, storedParts } from "../values/intervals.js";
 import { byParts, equatesAlike, orderKey, sortBy, sortKey, sortsAlike, unwrapped } from "../values/keys.js";

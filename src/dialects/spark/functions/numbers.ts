@@ -1,6 +1,6 @@
 import { literal } from "../../../core/ir/build.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
-import { isFloat, isInteger, types } from "../../../core/types.js";
+import { isFloat, isInteger, scaleOf, types } from "../../../core/types.js";
 import { convert, toDouble, toInt, toLong } from "../casts/convert.js";
 import { fitInteger } from "../casts/numbers.js";
 import {
@@ -40,7 +40,7 @@ import {
   when,
 } from "../native.js";
 import { type Area, constantNumber, type Rule, refuseTypes } from "../rule.js";
-import { bitsOf, decimal, integerRange, isUnsigned, scaleOf } from "../types.js";
+import { bitsOf, decimal, integerRange, isUnsigned } from "../types.js";
 import {
   ceilFloat,
   divide,

@@ -1,7 +1,7 @@
 /** Questions that several rewrites ask. */
 import { type Diagnostic, nowhere, type Span } from "../../../core/diagnostic.js";
 import type { Column, Expr, From, Select } from "../../../core/ir/nodes.js";
-import { freeColumns, itemsOf, mapClauses, subexpressions } from "../../../core/ir/walk.js";
+import { boundColumns, clausesOf, freeColumns, subexpressions } from "../../../core/ir/walk.js";
 
 /** Reports what cannot be kept. The rewrite then goes on, so that all findings come at once. */
 export type Refuse = (diagnostic: Diagnostic) => void;
@@ -22,16 +22,6 @@ export const isUnnest = (expr: Expr): boolean => isCall(expr, "unnest");
 export const holds = (exprs: readonly (Expr | undefined)[], test: (expr: Expr) => boolean): boolean =>
   exprs.some((expr) => expr !== undefined && subexpressions(expr).some(test));
 
-/** The root of every clause but FROM. */
-export function clausesOf(select: Select): Expr[] {
-  const roots: Expr[] = [];
-  mapClauses(select, (expr) => {
-    roots.push(expr);
-    return expr;
-  });
-  return roots;
-}
-
 /** The clauses that are worked out after grouping. */
 export const lateClauses = (select: Select): Expr[] => clausesOf({ ...select, where: undefined, group: undefined });
 
@@ -43,8 +33,7 @@ export function columnsOf(from: From | undefined): readonly Column[] {
     : [from.left, from.right].flatMap(columnsOf);
 }
 
-export const boundBy = (from: From | undefined): Set<Column> =>
-  new Set(itemsOf(from).flatMap(({ columns }) => columns));
+export const boundBy = (from: From | undefined): Set<Column> => new Set(boundColumns(from));
 
 export const freeInExpr = (expr: Expr): Column[] => [
   ...freeColumns({ kind: "select", items: [{ name: "", expr }], span: nowhere }),

@@ -1,6 +1,7 @@
 /** Spark's rules for a recursive query. */
 import type { From, Query, Recursive } from "../../../core/ir/nodes.js";
-import { clausesOf, holds, isLimited, isWindow, notPortable, type Refuse } from "./inspect.js";
+import { clausesOf } from "../../../core/ir/walk.js";
+import { holds, isLimited, isWindow, notPortable, type Refuse } from "./inspect.js";
 
 /** How often the previous round is read, where Spark allows that; infinity if it is read anywhere else. */
 function readsOfWorking(node: Query | From | undefined): number {

@@ -17,22 +17,12 @@ import {
   text,
 } from "../../../core/ir/build.js";
 import type { Column, Cte, Expr, From, Join, Query, Select, Subquery } from "../../../core/ir/nodes.js";
-import { childrenOf, freeColumns, mapClauses, nodesOf, subexpressions } from "../../../core/ir/walk.js";
+import { childrenOf, clausesOf, freeColumns, mapClauses, nodesOf, subexpressions } from "../../../core/ir/walk.js";
 import { isNested, types } from "../../../core/types.js";
 import { containsType, heldType } from "../types.js";
 import { aggregate, countRows } from "./aggregation.js";
 import { type Domain, forEachValue, joined, placeRows, sameValues } from "./domain.js";
-import {
-  boundBy,
-  clausesOf,
-  freeInExpr,
-  freeInFrom,
-  holds,
-  isRowwise,
-  isSubquery,
-  notPortable,
-  type Refuse,
-} from "./inspect.js";
+import { boundBy, freeInExpr, freeInFrom, holds, isRowwise, isSubquery, notPortable, type Refuse } from "./inspect.js";
 import { Layer } from "./layer.js";
 import { constantOf } from "./limit.js";
 import { replacer } from "./replace.js";
