@@ -1,9 +1,10 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
 import { failure, present } from "../../core/diagnostic.js";
-import { addFingerprints, type Fingerprint, type Fingerprints, noRows } from "../../core/fingerprint.js";
+import type { Fingerprints } from "../../core/fingerprint.js";
 import { limits } from "../../core/limits.js";
-import { type Clock, DAY, floorTo, HOUR, type Instant } from "../../core/time.js";
+import { type Clock, DAY, HOUR } from "../../core/time.js";
 import { type Field, isFloat, isNested, isTimestamp, type SqlType, sameName } from "../../core/types.js";
+import { gather, stepOf, yearOne, yearTenThousand } from "../fingerprints.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
 
@@ -34,9 +35,6 @@ const rowHash = (columns: readonly Field[]): string => `hash(hash(${columns.map(
 /** An input may have more partitions than its coarser readers, but not so many that listing them exhausts memory. */
 const MOST_STEPS = 4 * limits.partitions;
 
-const yearOne: Instant = Date.parse("0001-01-01T00:00:00Z");
-const yearTenThousand: Instant = Date.parse("+010000-01-01T00:00:00Z");
-
 /** Whole steps since the year 1, by integer arithmetic; NULL for what is no time of the years 1 to 9999. */
 function stepsSinceYearOne(column: string, type: SqlType, step: number): string {
   if (type.kind === "DATE") {
@@ -62,7 +60,7 @@ export async function fingerprintSql(
   columns: readonly Field[],
   { clock, countOnly, byPiece }: FingerprintOptions & { readonly byPiece?: boolean },
 ): Promise<Map<string, Fingerprints>> {
-  const step = clock?.grain === "hour" ? HOUR : DAY;
+  const step = stepOf(clock);
   const position = clock ? columns.findIndex(({ name }) => sameName(name, clock.column)) : -1;
   const steps = clock
     ? stepsSinceYearOne(`c${position}`, present(columns[position], "clock column").type, step)
@@ -83,16 +81,10 @@ export async function fingerprintSql(
     });
   }
 
-  const pieces = new Map<string, { partitions: Map<Instant, Fingerprint>; unplaced: Fingerprint }>();
-  for (const [id, count, total, sum] of rows) {
-    const found = pieces.get(id ?? "") ?? { partitions: new Map(), unplaced: noRows };
-    pieces.set(id ?? "", found);
-    const fingerprint = { rows: Number(total), hash: sum ?? "0" };
-    if (!clock || count === null) found.unplaced = fingerprint;
-    else {
-      const partition = floorTo(yearOne + Number(count) * step, clock.grain);
-      found.partitions.set(partition, addFingerprints(found.partitions.get(partition) ?? noRows, fingerprint));
-    }
-  }
-  return pieces;
+  const groups = rows.map(([id, count, total, sum]) => ({
+    piece: id ?? "",
+    start: count === null ? undefined : yearOne + Number(count) * step,
+    fingerprint: { rows: Number(total), hash: sum ?? "0" },
+  }));
+  return gather(groups, clock);
 }

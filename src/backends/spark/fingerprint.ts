@@ -1,10 +1,11 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
 import { present } from "../../core/diagnostic.js";
-import { addFingerprints, type Fingerprint, type Fingerprints, noRows } from "../../core/fingerprint.js";
+import type { Fingerprints } from "../../core/fingerprint.js";
 import { cast, ref } from "../../core/ir/build.js";
-import { type Clock, DAY, floorTo, HOUR, type Instant } from "../../core/time.js";
+import { type Clock, DAY } from "../../core/time.js";
 import { type Field, isFloat, isTemporal, type SqlType, sameName, types } from "../../core/types.js";
 import { sparkExpr } from "../../dialects/spark/print.js";
+import { gather, stepOf } from "../fingerprints.js";
 import type { Runner } from "./pool.js";
 import { toWire, travelsAsJson } from "./wire.js";
 
@@ -26,8 +27,6 @@ function hashInputs({ type }: Field, index: number): string {
   return `${type.kind === "OTHER" ? `CAST(${column} AS STRING)` : column}, ${flag}`;
 }
 
-const [yearOne, yearTenThousand] = ["0001-01-01T00:00Z", "+010000-01-01T00:00Z"].map(Date.parse) as [Instant, Instant];
-
 /** Whole steps since 1970, rounded down. */
 function steps(column: string, type: SqlType, step: number): string {
   if (type.kind === "DATE") return `CAST(unix_date(${column}) AS BIGINT) * ${DAY / step}`;
@@ -43,7 +42,7 @@ export async function fingerprintRows(
   columns: readonly Field[],
   { clock, countOnly, piece = "''" }: FingerprintOptions,
 ): Promise<Map<string, Fingerprints>> {
-  const step = clock?.grain === "hour" ? HOUR : DAY;
+  const step = stepOf(clock);
   const position = clock ? columns.findIndex(({ name }) => sameName(name, clock.column)) : -1;
   const time = clock
     ? steps(`c${position}`, present(columns[position], "clock column").type, step)
@@ -51,16 +50,12 @@ export async function fingerprintRows(
   const hash = countOnly ? "0" : `sum(CAST(xxhash64(${columns.map(hashInputs).join(", ")}) AS DECIMAL(20,0)))`;
   const result = await runner.run(`SELECT ${piece}, ${time}, count(*), ${hash}\nFROM ${rows}\nGROUP BY 1, 2`);
 
-  const pieces = new Map<string, { partitions: Map<Instant, Fingerprint>; unplaced: Fingerprint }>();
-  for (const [id, count, total, sum] of result.rows.toSorted((a, b) => Number(a[1]) - Number(b[1]))) {
-    const found = pieces.get(String(id)) ?? { partitions: new Map(), unplaced: noRows };
-    pieces.set(String(id), found);
-    const fingerprint = { rows: Number(total), hash: String(sum) };
-    const instant = count === null ? Number.NaN : Number(count) * step;
-    if (clock && yearOne <= instant && instant < yearTenThousand) {
-      const partition = floorTo(instant, clock.grain);
-      found.partitions.set(partition, addFingerprints(found.partitions.get(partition) ?? noRows, fingerprint));
-    } else found.unplaced = addFingerprints(found.unplaced, fingerprint);
-  }
-  return pieces;
+  const groups = result.rows
+    .toSorted((a, b) => Number(a[1]) - Number(b[1]))
+    .map(([id, count, total, sum]) => ({
+      piece: String(id),
+      start: count === null ? undefined : Number(count) * step,
+      fingerprint: { rows: Number(total), hash: String(sum) },
+    }));
+  return gather(groups, clock);
 }

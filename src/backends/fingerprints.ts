@@ -1,0 +1,29 @@
+/** What the engines share of fingerprinting: each groups rows by day or hour, and the groups are added up here. */
+import { addFingerprints, type Fingerprint, type Fingerprints, noRows } from "../core/fingerprint.js";
+import { type Clock, DAY, floorTo, HOUR, type Instant } from "../core/time.js";
+
+export const yearOne: Instant = Date.parse("0001-01-01T00:00:00Z");
+export const yearTenThousand: Instant = Date.parse("+010000-01-01T00:00:00Z");
+
+export const stepOf = (clock: Clock | undefined): number => (clock?.grain === "hour" ? HOUR : DAY);
+
+export interface Group {
+  readonly piece: string;
+  /** Undefined for the rows that have no time. */
+  readonly start: Instant | undefined;
+  readonly fingerprint: Fingerprint;
+}
+
+/** By piece. What is no time of the years 1 to 9999 is in no partition. */
+export function gather(groups: readonly Group[], clock: Clock | undefined): Map<string, Fingerprints> {
+  const pieces = new Map<string, { partitions: Map<Instant, Fingerprint>; unplaced: Fingerprint }>();
+  for (const { piece, start, fingerprint } of groups) {
+    const found = pieces.get(piece) ?? { partitions: new Map(), unplaced: noRows };
+    pieces.set(piece, found);
+    if (clock && start !== undefined && yearOne <= start && start < yearTenThousand) {
+      const partition = floorTo(start, clock.grain);
+      found.partitions.set(partition, addFingerprints(found.partitions.get(partition) ?? noRows, fingerprint));
+    } else found.unplaced = addFingerprints(found.unplaced, fingerprint);
+  }
+  return pieces;
+}
