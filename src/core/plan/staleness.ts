@@ -70,9 +70,9 @@ export class Judge {
     return { code: this.unit.code, inputs: Object.fromEntries(digests.filter(([, value]) => value !== "")) };
   }
 
-  /** Empty for a fresh partition. */
-  causes(start: Instant, built: Recipe | undefined): Cause[] {
-    const own = causesAgainst(built, this.recipe(start));
+  /** Empty for a fresh partition. `now` is its `recipe`. */
+  causes(start: Instant, built: Recipe | undefined, now: Recipe): Cause[] {
+    const own = causesAgainst(built, now);
     if (own.some(({ kind }) => kind !== "input")) return own;
     const waiting = this.edges
       .filter((edge) => this.touches(edge, start, "pending"))

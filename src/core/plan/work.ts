@@ -15,7 +15,7 @@ import {
 } from "../time.js";
 import { type Cause, type Inputs, Judge } from "./staleness.js";
 import type { Recipe } from "./state.js";
-import { dirtiedBy, edgesOf, type Unit } from "./unit.js";
+import { dirtiedBy, type Unit } from "./unit.js";
 
 export type Scope =
   | { readonly kind: "stale" }
@@ -91,7 +91,7 @@ export function* verdicts({ unit, scope, inputs, built, unfed }: Situation): Gen
   const fed = enumerate(unit, [...fedPartitions(unit, inputs), ...windowsOf(unfed, grain)]);
   const asked = new Set(scope.kind === "stale" ? [] : enumerate(unit, scope.windows));
   const last = fed.at(-1) ?? Number.NEGATIVE_INFINITY;
-  const self = edgesOf(unit).find(({ input }) => input === unit.name);
+  const self = judge.edges.find(({ input }) => input === unit.name);
   const isFed = new Set(fed);
   const queue = [...new Set([...fed, ...built.keys(), ...asked])].sort((a, b) => b - a);
   const queued = new Set(queue);
@@ -100,14 +100,15 @@ export function* verdicts({ unit, scope, inputs, built, unfed }: Situation): Gen
     if (self && start > last && !asked.has(start)) {
       return { start, causes: [{ kind: "surplus" }], due: scope.kind === "stale", recipe: undefined };
     }
-    const stale = judge.causes(start, built.get(start));
+    const recipe = judge.recipe(start);
+    const stale = judge.causes(start, built.get(start), recipe);
     const forced = scope.kind === "forced" && asked.has(start);
     const inScope =
       scope.kind === "stale" ||
       asked.has(start) ||
       (scope.kind === "forced" && built.has(start) && judge.isDisturbed(start));
     const causes: readonly Cause[] = forced && stale.length === 0 ? [{ kind: "asked" }] : stale;
-    return { start, causes, due: inScope && causes.length > 0, recipe: judge.recipe(start) };
+    return { start, causes, due: inScope && causes.length > 0, recipe };
   }
 
   for (let start = queue.pop(); start !== undefined; start = queue.pop()) {

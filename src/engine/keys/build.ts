@@ -34,9 +34,9 @@ const holds = (built: Recipe | undefined, now: Recipe): boolean => causesAgainst
 
 /** Partials of two versions of the SQL cannot be combined, so a window is not enough after an edit. */
 async function scopeFor({ ws, ledger }: Session, { unit }: KeyPlan, asked: Asked): Promise<Asked> {
+  if (asked.kind === "stale") return asked;
   const stored = await ledger.find(unit.table, unit.clock, unit.columns);
-  if (asked.kind === "stale" || [...(stored?.partitions.values() ?? [])].every(({ code }) => code === unit.code))
-    return asked;
+  if ([...(stored?.partitions.values() ?? [])].every(({ code }) => code === unit.code)) return asked;
   ws.emit({
     kind: "note",
     message: `${unit.name} has changed, so all of its history is folded again, not only the window.`,

@@ -37,8 +37,9 @@ export function entitySpecs(declared: Declarations): EntitySpec[] {
 /** A var in a bare list is of the entity that its list mentions, or else of the first. */
 export function entityOfVar(entities: readonly EntitySpec[], { entity, group, span }: VarSpec): EntitySpec {
   const names = entities.map(({ name }) => name);
-  const mentioned = entities.find(({ name }) => textOf(group.span).replaceAll(" ", "").includes(`{{${name}.`));
-  const found = entity === undefined ? (mentioned ?? entities[0]) : entities.find(({ name }) => name === entity);
+  const mentioned = (): EntitySpec | undefined =>
+    entities.find(({ name }) => textOf(group.span).replaceAll(" ", "").includes(`{{${name}.`));
+  const found = entity === undefined ? (mentioned() ?? entities[0]) : entities.find(({ name }) => name === entity);
   if (found) return found;
   const help = `${didYouMean(entity ?? "", names)}Declare it under entities in pb_project.yaml.`;
   throw mistake("unknown-entity", span, `This var is of the entity ${entity}, which the project does not have.`, help);

@@ -13,7 +13,8 @@ const operandOf = (value: Expr, type: SqlType): Expr =>
 
 /** Works in the type of the result, so that it overflows where DuckDB does. */
 export function inResultType({ type }: Call, args: readonly Expr[], compute: (...operands: Expr[]) => Expr): Expr {
-  const result = compute(...args.map((arg) => as(operandOf(arg, type), heldType(operandOf(arg, type).type))));
+  const operands = args.map((arg) => operandOf(arg, type));
+  const result = compute(...operands.map((operand) => as(operand, heldType(operand.type))));
   return isInteger(type) ? fitInteger(result, type, "strict") : result;
 }
 
