@@ -84,9 +84,6 @@ export async function resolveRepeated(node: syntax.Expr, scope: Scope): Promise<
   return { exprs, star: repetition.star, entries: repetition.entries };
 }
 
-export const resolveEachRepeated = async (nodes: readonly syntax.Expr[], scope: Scope): Promise<Expr[]> =>
-  (await inOrder(nodes, (node) => resolveRepeated(node, scope))).flatMap(({ exprs }) => exprs);
-
 /** A list in which `*COLUMNS(...)` stands for several members. */
 export async function resolveUnpacked(nodes: readonly syntax.Expr[], scope: Scope): Promise<Expr[]> {
   const members = await inOrder(nodes, async (node) =>

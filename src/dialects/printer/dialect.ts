@@ -4,7 +4,6 @@ import type {
   Cast,
   Column,
   Expr,
-  FromItem,
   Generator,
   Join,
   Lambda,
@@ -46,7 +45,4 @@ export interface Dialect {
   readonly castsImplicitly: boolean;
   /** It takes MATERIALIZED on a CTE. */
   readonly materializes: boolean;
-  /** Replaces the common spelling of an expression, or of a FROM item without its alias. */
-  readonly expr?: (expr: Expr, printer: Printer) => Printed | undefined;
-  readonly item?: (item: FromItem, printer: Printer) => string | undefined;
 }

@@ -51,7 +51,7 @@ class Statement implements Printer {
   }
 
   expr(expr: Expr): Printed {
-    return this.dialect.expr?.(expr, this) ?? printCommon(expr, this);
+    return printCommon(expr, this);
   }
 
   column(column: Column): string {
@@ -105,7 +105,7 @@ class Statement implements Printer {
   private item(item: FromItem): string {
     const alias = this.aliases.get(item) ?? this.dialect.name(claim(item.alias, this.takenAliases));
     this.aliases.set(item, alias);
-    const rows = this.dialect.item?.(item, this) ?? this.rowsOf(item);
+    const rows = this.rowsOf(item);
     for (const column of item.columns) this.columns.set(column, `${alias}.${this.dialect.name(column.name)}`);
     const names = this.keepsNames(item) ? "" : this.nameList(item.columns);
     return rows === alias && !names ? rows : `${rows} AS ${alias}${names}`;

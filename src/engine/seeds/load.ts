@@ -50,9 +50,8 @@ async function loadText(local: Backend, file: SeedFile, padded: boolean): Promis
 
 /** By position in the file. */
 async function declaredTypes(ws: Workspace, seed: Seed, file: SeedFile): Promise<(SqlType | undefined)[]> {
-  // dbt lets a seed's YAML describe columns that are not there.
   const stray = seed.columns.find(({ name }) => !file.names.some((each) => sameName(each, name)));
-  if (stray && seed.inference === "native") {
+  if (stray) {
     const help = `${didYouMean(stray.name, file.names)}Its columns are ${file.names.join(", ")}.`;
     throw badCsv(stray.span, `${file.path} has no column ${stray.name}.`, help);
   }
@@ -77,18 +76,18 @@ function misfitSql(column: string, type: SqlType): string {
 export async function loadSeed(ws: Workspace, seed: Seed, file: SeedFile): Promise<Query> {
   const local = await ws.local();
   const declared = await declaredTypes(ws, seed, file);
-  const cells = await loadText(local, file, seed.inference === "native" && isPadded(file));
+  const cells = await loadText(local, file, isPadded(file));
   const probe = async (aggregates: readonly string[]): Promise<readonly (string | null)[]> => {
     if (aggregates.length === 0) return [];
     const query = duckdbQuery(textColumns(aggregates.length))`SELECT ${aggregates.join(", ")} FROM ${cells}`;
     return (await local.rows(query)).rows[0] ?? [];
   };
   const found = await probe(
-    declared.map((type, index) => (type ? misfitSql(`c${index}`, type) : inferenceSql(`c${index}`, seed.inference))),
+    declared.map((type, index) => (type ? misfitSql(`c${index}`, type) : inferenceSql(`c${index}`, "native"))),
   );
   const columns = file.names.map((name, index): Field => {
     const [type, value = null] = [declared[index], found[index]];
-    if (!type) return { name: name || `column${index}`, type: inferredType(value ?? "-1", seed.inference) };
+    if (!type) return { name: name || `column${index}`, type: inferredType(value ?? "-1", "native") };
     if (value === null) return { name, type };
     const message = `Column ${name} is declared ${typeText(type)}, but holds "${value.slice(0, 100)}".`;
     throw badCsv(valueSpan(file, value), message, misfitHelp);

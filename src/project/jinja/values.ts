@@ -44,7 +44,6 @@ export interface Behaviour {
   item?(key: Value): Value | undefined;
   items?(): readonly Value[];
   text?(): string;
-  repr?(): string;
   readonly call?: Callable;
   /** It passes `is mapping`. */
   readonly mapping?: boolean;
@@ -134,7 +133,7 @@ export function repr(value: Value): string {
     return isTuple(value) ? `(${items}${value.length === 1 ? "," : ""})` : `[${items}]`;
   }
   if (value instanceof Map) return `{${[...value].map(([key, item]) => `${repr(key)}: ${repr(item)}`).join(", ")}}`;
-  const shown = value instanceof HostObject ? (value.behaviour.repr ?? value.behaviour.text)?.() : undefined;
+  const shown = value instanceof HostObject ? value.behaviour.text?.() : undefined;
   return shown ?? `<${typeName(value)}>`;
 }
 

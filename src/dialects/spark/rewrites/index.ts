@@ -1,5 +1,4 @@
 /** Rewrites the relational side of a query into what Spark runs with the same rows. Expressions keep their meaning. */
-import { type Diagnostic, IngotError } from "../../../core/diagnostic.js";
 import { guardNeighbours } from "../../../core/ir/guard-neighbours.js";
 import type { Query, Select } from "../../../core/ir/nodes.js";
 import { nodesOf, type Rewrite, rewriteQuery } from "../../../core/ir/walk.js";
@@ -34,12 +33,8 @@ const rewrites = (refuse: Refuse): readonly Rewrite[] => [
   { ...selects((select) => lowerSubqueries(select, refuse)), from: (from) => joinsWithoutSubqueries(from, refuse) },
 ];
 
-/** Without `refuse`, it throws all that cannot be kept. */
-export function lowerRelations(query: Query, refuse?: Refuse): Query {
-  const findings: Diagnostic[] = [];
-  const report = refuse ?? ((finding) => void findings.push(finding));
-  const lowered = rewrites(report).reduce(rewriteQuery, query);
-  for (const each of nodesOf(lowered).queries) if (each.kind === "recursive") checkRecursion(each, report);
-  if (findings.length > 0) throw new IngotError(findings);
+export function lowerRelations(query: Query, refuse: Refuse): Query {
+  const lowered = rewrites(refuse).reduce(rewriteQuery, query);
+  for (const each of nodesOf(lowered).queries) if (each.kind === "recursive") checkRecursion(each, refuse);
   return lowered;
 }

@@ -24,7 +24,6 @@ import {
   times,
   when,
 } from "../native.js";
-import { decimal } from "../types.js";
 
 export const MINUTE_MICROS = 60 * SECOND_MICROS;
 export const MONTH_DAYS = 30;
@@ -116,7 +115,3 @@ export function shift(time: Expr, parts: Parts): Expr {
     return addMicros(onCalendar(addMicros(time, first), { months, days, micros }), minus(micros, first));
   });
 }
-
-/** Spark's own interval, for the places that take no other. */
-export const dayTimeInterval = (micros: Expr): Expr =>
-  spark("*", types.NULL, keyword("INTERVAL '0.000001' SECOND"), as(micros, decimal(19, 0)));
