@@ -87,6 +87,8 @@ export interface Source extends Described {
   readonly appendOnly: boolean;
   /** Only partitions this close to the newest one of the previous run can change. */
   readonly changesWithin?: Interval | undefined;
+  /** Rows expire this long before the newest partition. */
+  readonly retention?: Interval | undefined;
   /** Rows that share the key lie within this long of each other. */
   readonly keyRecurrence?: { readonly key: readonly string[]; readonly window: Interval } | undefined;
 }

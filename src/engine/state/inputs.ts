@@ -8,12 +8,10 @@ import type { ProjectNode, Source } from "../../core/model/project.js";
 import type { InputState } from "../../core/plan/staleness.js";
 import { noContent } from "../../core/plan/state.js";
 import { tableLabel } from "../../core/relation.js";
-import { missingSource } from "../compile/sources.js";
 import type { Workspace } from "../contracts.js";
-import { withBadRow } from "../csv/source.js";
 import { lazy } from "../memo.js";
 import { fingerprintTable, type Ledger } from "./ledger.js";
-import { sense } from "./signals.js";
+import { senseSource } from "./source.js";
 
 export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
 
@@ -92,23 +90,9 @@ export class InputBook {
   }
 
   private async source(source: Source): Promise<Fingerprints> {
-    const scan = await this.ws.compiler.scanOf(source.name);
     const key = sourceKey(source.name);
     const previous = (await this.ledger.record(key))?.document;
-    const sensed = await sense(this.backend, source, scan, this.options.rescan ? undefined : previous).catch(
-      async (error: unknown) => {
-        if (scan.relation.kind === "files" && scan.relation.format === "csv")
-          throw await withBadRow(this.ws, source, scan.relation, error);
-        throw (await this.backend.describe(scan.relation)) ? error : missingSource(this.ws, source);
-      },
-    );
-    const { partitions, unplaced } = sensed.content;
-    // Files that were all removed are an emptied source; files that were never there are a wrong path.
-    const neverThere =
-      previous === undefined && partitions.size + unplaced.rows === 0 && scan.relation.kind === "files";
-    if (neverThere && (await this.backend.pieces(scan.relation))?.length === 0 && source.files?.format !== "delta") {
-      throw missingSource(this.ws, source);
-    }
+    const sensed = await senseSource(this.ws, source, { previous, rescan: this.options.rescan ?? false });
     if (sensed.document !== undefined && sensed.document !== previous) this.signals.set(key, sensed.document);
     return sensed.content;
   }

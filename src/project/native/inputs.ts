@@ -108,10 +108,10 @@ const unusedSourceKeys = {
       changesAreFound,
     ]),
   ),
-  retention: "Models lose what expires, unless the source has a timeseries and a shorter changes_within.",
   unique_key: "To check a key, give its column tests: [unique].",
   referential_integrity: "To check it, give the column a relationships test.",
 };
+const retentionNeedsClock = { retention: "Rows expire by partition, so give the source a timeseries." };
 
 export function readSource(config: Config, file: string, yaml: Yaml): Declared<Source> {
   const settings = validate(sourceSchema, yaml);
@@ -126,18 +126,14 @@ export function readSource(config: Config, file: string, yaml: Yaml): Declared<S
       "Give the source a timeseries.",
     );
   }
-  if (settings.retention !== undefined && shape.clock && !changesWithin) {
-    const message = "retention is not supported: when old rows expire, ingot would remove them from its tables too.";
-    const help = "To keep them, add changes_within with a shorter time, such as 7 days. Otherwise remove retention.";
-    throw badSettings(yaml.at("retention").keySpan, message, help);
-  }
-  config.findings.unused(yaml, unusedSourceKeys);
+  config.findings.unused(yaml, { ...unusedSourceKeys, ...(!shape.clock && retentionNeedsClock) });
   const node: Source = {
     ...{ kind: "source", name, description, owner, tags, changesWithin, ...shape },
     span: yaml.span,
     table: namedTable(config, yaml.at("name")) ?? tableOf(config, name),
     files: filesOf(config, yaml.at("path"), settings),
     appendOnly: settings.append_only ?? profile?.kind === "append_only",
+    retention: shape.clock && settings.retention,
     keyRecurrence: profile?.key_recurrence,
   };
   return { node, checks };

@@ -241,7 +241,7 @@ test.each([
   ["models/m.sql:1:1 duplicate-table", { "sources/s.yml": "name: main.m", "models/m.sql": "SELECT 1" }],
   ["sources/s.yml:1:1 unknown-key", { "sources/s.yml": "materialization: table" }],
   ["sources/s.yml:1:7 bad-settings", { "sources/s.yml": "path: data/*" }],
-  ["sources/s.yml:2:1 bad-settings", { "sources/s.yml": `name: a.b\nretention: 90 days\n${daily}` }],
+  ["sources/s.yml:2:12 bad-value", { "sources/s.yml": `name: a.b\nretention: for ever\n${daily}` }],
   ["seeds/s.yml:1:1 unknown-key", { "seeds/s.csv": "a", "seeds/s.yml": "name: x" }],
   ["ingot.yml:4:10 bad-value", { "ingot.yml": `${config}version: "1"` }],
   ["ingot.yml:4:11 unset-variable", { "ingot.yml": `${config}vars: {a: "\${NOT_SET}"}` }],

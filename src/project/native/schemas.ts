@@ -139,6 +139,9 @@ export const sourceSchema = z
     timeseries,
     append_only: z.boolean().describe("Rows are never changed or deleted, so counting them finds every change."),
     changes_within: interval.describe("Only partitions this close to the newest can change."),
+    retention: interval.describe(
+      "Rows expire this long before the newest partition. Models keep what they made of them.",
+    ),
     mutation_profile: z.union([
       mutationKind,
       z.strictObject({
@@ -160,7 +163,6 @@ export const sourceSchema = z
     tags,
     source_lateness: unused,
     unique_key: unused,
-    retention: unused,
     watermark: unused,
     referential_integrity: unused,
   })

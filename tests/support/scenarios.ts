@@ -1,0 +1,105 @@
+/**
+ * Runs the files of tests/fixtures/scenarios. Each is a YAML list of small projects and what is done to them:
+ *
+ *   - id: own.seed
+ *     right: The right result, in words.
+ *     needs: [delta, spark]            # optional: the addon, a Spark server
+ *     files: {path: text}              # without a project file, there are the targets dev, lake and spark
+ *     steps:
+ *       - sql: ...                     # plain DuckDB on dev.duckdb, or on `db`
+ *       - spark: [statements]          # as another client; the last one's rows must match `says`
+ *       - write: {path: text}
+ *       - sh: ...                      # bash, which has `ingot`; it must exit 0
+ *       - ingot: [run]                 # exits 0, or `exit`; its output matches `says` and not `never`; `env`
+ *       - {equals: table, oracle: SQL} # the same rows, by plain DuckDB
+ *       - {query: SQL, rows: [...]}    # what `ingot query` gives, on `target`
+ *
+ * In every string, @DIR@ is the project's folder, @PORT@ Spark's port, and @SCHEMA@ a schema of the scenario's own.
+ */
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { load } from "js-yaml";
+import { describe, expect, test } from "vitest";
+import { duck, exceptAllBothWays, ingotBin, ingotOk, ingotWith, repoRoot, tempProject, writeFiles } from "./cli.js";
+
+const folder = join(repoRoot, "tests/fixtures/scenarios");
+const projectFile = /(^|\/)(ingot\.yml|smelt\.yml|dbt_project\.yml|pipeline\.ya?ml|pb_project\.yaml)$/;
+const host = process.env.INGOT_TEST_SPARK_HOST ?? "127.0.0.1";
+const defaultProject = `name: cases
+targets:
+  dev: {type: duckdb, database: dev.duckdb, schema: main}
+  lake: {type: delta, path: lake, schema: main}
+  spark: {type: spark, host: ${host}, port: @PORT@, schema: @SCHEMA@, connect_timeout: 90}
+`;
+
+function expectText(text: string, { says, never }) {
+  if (says) expect(text).toMatch(new RegExp(says, "is"));
+  if (never) expect(text).not.toMatch(new RegExp(never, "is"));
+}
+
+async function shell(dir: string, script: string) {
+  const define = /\bingot /.test(script) ? `ingot() { "${process.execPath}" "${await ingotBin()}" "$@"; }\n` : "";
+  await promisify(execFile)("bash", ["-c", define + script], { cwd: dir }).catch((error) => {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  });
+}
+
+async function perform(dir: string, step) {
+  const database = join(dir, step.db ?? "dev.duckdb");
+  if (step.sql) await duck(database, step.sql);
+  else if (step.write) writeFiles(dir, step.write);
+  else if (step.sh) await shell(dir, step.sh);
+  else if (step.spark) {
+    const rows = await (await import("./spark.js")).onSpark(...step.spark);
+    expectText(rows.map((row) => row.join("\t")).join("\n"), step);
+  } else if (step.ingot) {
+    const { code, stdout, stderr } = await ingotWith({ env: step.env }, dir, ...step.ingot.map(String));
+    expect(code, stderr + stdout).toBe(step.exit ?? 0);
+    expectText(stdout + stderr, step);
+  } else if (step.equals) expect(await exceptAllBothWays(database, `FROM ${step.equals}`, step.oracle)).toEqual([]);
+  else if (step.query) {
+    const target = step.target ? ["--target", step.target] : [];
+    expect((await ingotOk(dir, "query", "--format", "json", ...target, step.query)).json).toEqual(step.rows);
+  } else throw new Error(`Unknown step ${JSON.stringify(step)}`);
+}
+
+async function play(scenario) {
+  const dir = tempProject();
+  const schema = `case_${randomBytes(4).toString("hex")}`;
+  const hasProject = Object.keys(scenario.files ?? {}).some((path) => projectFile.test(path));
+  const { files, steps } = JSON.parse(
+    JSON.stringify({ ...scenario, files: { ...(!hasProject && { "ingot.yml": defaultProject }), ...scenario.files } })
+      .replaceAll("@DIR@", dir)
+      .replaceAll("@SCHEMA@", schema)
+      .replaceAll("@PORT@", process.env.INGOT_TEST_SPARK_PORT ?? "10000"),
+  );
+  writeFiles(dir, files);
+  try {
+    for (const [index, step] of steps.entries()) {
+      await perform(dir, step).catch((error) => {
+        error.message = `${scenario.right}\nStep ${index + 1}: ${error.message}`;
+        throw error;
+      });
+    }
+  } finally {
+    if (scenario.needs?.includes("spark")) await (await import("./spark.js")).dropSchemas(schema);
+  }
+}
+
+const suiteOf = ({ needs = [] }) => (needs.includes("spark") ? "spark" : needs.includes("delta") ? "native" : "local");
+
+/** Declares a test for each scenario that belongs in this suite. */
+export function scenarios(suite: "local" | "native" | "spark"): void {
+  for (const file of readdirSync(folder)) {
+    const all = load(readFileSync(join(folder, file), "utf8"));
+    const chosen = all.filter((scenario) => suiteOf(scenario) === suite);
+    if (chosen.length > 0) {
+      describe(file, () => {
+        for (const scenario of chosen) test(scenario.id, () => play(scenario));
+      });
+    }
+  }
+}
