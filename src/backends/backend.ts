@@ -54,6 +54,13 @@ export interface Piece {
   readonly stamp: string;
 }
 
+/** What stands under a name. "other" is, for one, a folder of files that is no table. */
+export interface Occupant {
+  readonly kind: "table" | "view" | "other";
+  /** Present where ingot made this very object. `project` is given where the object itself names one. */
+  readonly mark: { readonly project: string | undefined } | undefined;
+}
+
 export interface Backend extends Reader {
   readonly traits: {
     readonly dialect: "duckdb" | "spark";
@@ -69,6 +76,8 @@ export interface Backend extends Reader {
   schemas(): Promise<readonly string[]>;
   /** Drops it with all that it holds, if it exists. */
   dropSchema(schema: string): Promise<void>;
+  /** By `tableKey`. A free name has no entry. */
+  occupants(tables: readonly TableName[]): Promise<ReadonlyMap<string, Occupant>>;
   /** The pieces of files and Delta tables, from metadata alone. Undefined for a relation that has no such signal. */
   pieces(relation: Relation): Promise<readonly Piece[] | undefined>;
   /** The fingerprints of the named pieces, in one pass. One without rows may be missing. */
@@ -95,6 +104,8 @@ export interface OpenOptions {
   readonly root: string;
   /** "write" takes the target's lock. "read" changes nothing but staged rows, and sees a missing database as empty. */
   readonly access: "read" | "write";
+  /** The name that the project declares, for the mark on what it creates. */
+  readonly project?: string | undefined;
   /** Who is asking, such as `ingot run`; a waiting process is shown this with the process id and host. */
   readonly holder: string;
   readonly lockTimeoutSeconds: number;

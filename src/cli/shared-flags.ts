@@ -46,8 +46,18 @@ export const rescan = toggle("--rescan", "hash every input row; trust no file ti
 export const showResults = toggle("--show-results", "print the first rows of each table afterwards");
 export const allowDowngrade = toggle("--allow-downgrade", "rebuild a model whole where its reach cannot be proved");
 
+/** What every command that writes takes. Each names the one thing that may be lost. */
+export const consent = {
+  adopt: repeated("--adopt <name>", "take over this table or file, which ingot did not build; repeatable"),
+  discardHistory: repeated(
+    "--discard-history <name>",
+    "let this model lose rows that no rebuild gives back; repeatable",
+  ),
+};
+
 /** What every command that writes models takes. */
 export const writing = {
+  ...consent,
   jobs,
   rescan,
   batchSize: count("--batch-size <days>", "write at most this many days in one transaction"),

@@ -18,6 +18,7 @@ import {
 } from "./flags.js";
 import {
   allowDowngrade,
+  consent,
   dryRun,
   fullRefresh,
   jobs,
@@ -128,13 +129,13 @@ export const commands = {
     section: build,
     summary: "Load the project's CSV files into tables",
     args: {},
-    flags: { ...selection, fullRefresh, jobs, showResults },
+    flags: { ...selection, fullRefresh, ...consent, jobs, showResults },
   },
   snapshot: {
     section: build,
     summary: "Run the snapshots of a dbt project",
     args: {},
-    flags: { ...selection, jobs },
+    flags: { ...selection, ...consent, jobs },
   },
   explain: {
     section: inspect,
@@ -226,6 +227,7 @@ export const commands = {
       ...selection,
       format: withDefault(choice("--format <format>", "what to write", ["markdown", "json", "html"]), "markdown"),
       output: text("-o, --output <dir>", "the folder to write to (default: target/docs in the project)"),
+      ...consent,
     },
   },
   verify: {
@@ -287,6 +289,7 @@ export const commands = {
       from: mandatory(text("--from <target>", "the target to read")),
       to: mandatory(text("--to <target>", "the target to write")),
       ...selection,
+      ...consent,
       jobs,
     },
   },
@@ -302,7 +305,7 @@ export const commands = {
     summary: "Move an environment's tables into production without recomputing",
     examples: ["ingot run --env trial", "ingot diff --env trial", "ingot promote trial"],
     args: { environment },
-    flags: { dryRun },
+    flags: { ...consent, dryRun },
   },
   "env list": { section: move, summary: "List the environments of the target", args: {}, flags: {} },
   "env drop": { section: move, summary: "Drop an environment and its tables", args: { environment }, flags: {} },
@@ -313,6 +316,7 @@ export const commands = {
     flags: {
       retainHours: amount("--retain-hours <hours>", "keep files that were in use this recently (default: a week)"),
       force: toggle("--force", "allow fewer hours than a table's own retention"),
+      ...consent,
       dryRun,
     },
   },

@@ -145,6 +145,7 @@ export async function workspaceOn(
   async function open(target: Target, access: OpenOptions["access"]): Promise<Backend> {
     const backend = await openBackend(target, {
       root: project.root,
+      project: project.declaredName,
       access,
       holder: options.holder ?? "ingot",
       lockTimeoutSeconds: options.lockTimeoutSeconds ?? DEFAULT_LOCK_TIMEOUT_SECONDS,

@@ -16,7 +16,7 @@ import { localize, statementsFor } from "./localize.js";
 import { type Print, queryReader } from "./reader.js";
 import { Schemas } from "./schemas.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "./session.js";
-import { readState } from "./state.js";
+import { occupantsOf, readState } from "./state.js";
 import { runTransaction } from "./transaction.js";
 
 /** A database that is not there yet is read as an empty one in memory, but statements are printed for the file. */
@@ -62,6 +62,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
     schemas: async () =>
       (await pool.use((session) => catalog.schemas(session))).filter((name) => !schemas.isSpare(name)),
     dropSchema: (schema) => schemas.drop(schema),
+    occupants: (tables) => pool.use((session) => occupantsOf(session, catalog, tables)),
     async pieces(relation) {
       if (isDeltaFolder(relation)) return deltas.pieces(relation);
       return relation.kind === "files" ? pool.use((session) => filePieces(session, relation)) : undefined;

@@ -2,11 +2,12 @@
  * The engine's records, in `_ingot.state`. One that describes a table is stored with a seal: a token that is also in
  * the table's comment, which replacing the table loses, a hash of its definition, and its row count.
  */
+
 import { randomBytes } from "node:crypto";
 import { failure } from "../../core/diagnostic.js";
-import { type TableName, tableName } from "../../core/relation.js";
+import { type TableName, tableKey, tableName } from "../../core/relation.js";
 import { quoteTable, quoteText } from "../../dialects/duckdb/quote.js";
-import type { StateRecord, StoredRecord } from "../backend.js";
+import type { Occupant, StateRecord, StoredRecord } from "../backend.js";
 import type { Catalog, Entry } from "./catalog.js";
 import type { Session } from "./session.js";
 
@@ -79,6 +80,24 @@ export async function readState(
       key,
       { document, table, intact: !table || isIntact(table, seal) },
     ]),
+  );
+}
+
+/** The token in a comment is ingot's mark. */
+export async function occupantsOf(
+  session: Session,
+  catalog: Catalog,
+  tables: readonly TableName[],
+): Promise<Map<string, Occupant>> {
+  const entries = await catalog.find(session, tables);
+  return new Map(
+    tables.flatMap((table) => {
+      const entry = entries.get(catalog.key(table));
+      if (!entry) return [];
+      return [
+        [tableKey(table), { kind: entry.kind, mark: tokenIn(entry.comment) ? { project: undefined } : undefined }],
+      ];
+    }),
   );
 }
 

@@ -135,6 +135,8 @@ export interface NodeRun {
 export interface Project {
   readonly format: "native" | "dbt" | "bruin" | "profiles";
   readonly name: string;
+  /** The `name` in ingot.yml. It keeps apart the tables of projects that share a target. */
+  readonly declaredName?: string | undefined;
   /** Absolute. */
   readonly root: string;
   readonly target: Target;

@@ -119,6 +119,7 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
   return {
     format: "native",
     name: config.settings.name ?? basename(options.root),
+    declaredName: config.settings.name,
     root: options.root,
     target: config.target,
     nodes: [...inputs.map(({ node }) => node), ...models],
