@@ -10,5 +10,7 @@ export interface TextResult {
 
 export interface TableInfo {
   readonly kind: "table" | "view";
+  /** Of a view on Spark: its query, in that dialect. */
+  readonly definition?: string | undefined;
   readonly columns: readonly Field[];
 }

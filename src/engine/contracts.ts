@@ -1,7 +1,6 @@
 /** What the use cases share. `workspace.ts` opens one; every other file of the engine takes it as an argument. */
 import type { Backend } from "../backends/backend.js";
 import type { Diagnostic, Span } from "../core/diagnostic.js";
-import type { Graph } from "../core/graph.js";
 import type { Expr, Query } from "../core/ir/nodes.js";
 import type { RenderContext } from "../core/model/body.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
@@ -10,7 +9,7 @@ import type { Verdict } from "../core/plan/work.js";
 import type { Grain, Instant, Window } from "../core/time.js";
 import type { Field } from "../core/types.js";
 import type { FrontEnd } from "../dialects/duckdb/front-end.js";
-import type { Compiler } from "./compile/compiled.js";
+import type { Compiler, ProjectGraph } from "./compile/compiled.js";
 
 export type EngineEvent =
   | { readonly kind: "planned"; readonly models: readonly string[] }
@@ -53,7 +52,7 @@ export interface Workspace {
   /** @internal */
   readonly project: Project;
   /** @internal */
-  readonly graph: Graph;
+  readonly graph: ProjectGraph;
   /** @internal */
   readonly frontEnd: FrontEnd;
   /** @internal */

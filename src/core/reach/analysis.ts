@@ -84,6 +84,8 @@ export interface Analysis {
   readonly lateness?: { readonly length: Interval; readonly clauses: readonly Clause[] } | undefined;
   /** It reads its own earlier partitions. */
   readonly ordered: boolean;
+  /** The clock or another volatile call decides its rows, or a column that is not marked plausible. */
+  readonly readsPresent: boolean;
   /** Every output row stems from a row of a bounded reference, so no partition exists beyond those that inputs dirty. */
   readonly anchored: boolean;
   /** The query with each bounded scan narrowed to what these output windows read. Its rows outside them may be wrong. */

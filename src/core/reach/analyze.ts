@@ -68,7 +68,7 @@ function stemsFrom(root: Query, scans: ReadonlySet<Scan>): boolean {
 
 function refused(scans: readonly Scan[], refusals: readonly Diagnostic[]): Conclusions {
   const references = scans.map((scan) => ({ scan }));
-  return { references, refusals, assumptions: [], ordered: false, anchored: false };
+  return { references, refusals, assumptions: [], ordered: false, readsPresent: false, anchored: false };
 }
 
 function missingClock({ clock, span, name }: Subject): Diagnostic {
@@ -119,6 +119,7 @@ export function conclude(subject: Subject): Conclusions {
     // A lateness only widens what is written, so it may rest on premises that no run checks.
     lateness: proof.unbounded.length > 0 ? undefined : latenessOf(setting, clock, proof.fullest),
     ordered: setting.scans.some((scan) => scan.input === subject.name),
+    readsPresent: leaks.length > 0,
     anchored: stemsFrom(query, new Set(references.flatMap(({ scan, bound }) => (bound ? [scan] : [])))),
   };
 }

@@ -14,6 +14,8 @@ export interface TypeOracle {
   resultType(call: Call | Aggregate | WindowCall): Promise<SqlType>;
   /** The type that all are cast to. A literal adapts to the others. */
   commonType(operands: readonly Expr[], meeting: Meeting, span: Span): Promise<SqlType>;
+  /** The dialect has it without an extension or a macro. `inFrom` asks for a table function. */
+  isBuiltIn(name: string, inFrom: boolean): Promise<boolean>;
   isAggregate(name: string, arity: number): Promise<boolean>;
   isVolatile(name: string, arity: number): boolean;
   /** The names that a select list gives over a table with these columns. */

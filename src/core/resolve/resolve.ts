@@ -14,7 +14,12 @@ import { queryOf } from "./query.js";
 import type { Resolver } from "./scope.js";
 
 /** Most SQL has nothing to expand, and so need not be tokenized. */
-async function read(sql: Span, definitions: Definitions, parser: Parser, cte?: string): Promise<Expanded & Parsed> {
+export async function read(
+  sql: Span,
+  definitions: Definitions,
+  parser: Parser,
+  cte?: string,
+): Promise<Expanded & Parsed> {
   const plain = splice(sql);
   const parsed = await parser.parse(plain).catch((error: unknown) => {
     if (!(error instanceof IngotError)) throw error;

@@ -9,8 +9,19 @@ export interface TableMention extends Range {
   readonly aliased: boolean;
 }
 
+export interface CallMention {
+  /** In lower case, without a schema. */
+  readonly name: string;
+  readonly inFrom: boolean;
+  /** The text literals among its arguments, and in those that are lists. */
+  readonly texts: readonly string[];
+  /** Some argument is no literal. */
+  readonly isComputed: boolean;
+}
+
 export interface Parsed {
   readonly tables: readonly TableMention[];
+  calls(): readonly CallMention[];
   /** Some call has a dot in its name, so it may be one of the project's functions. */
   readonly hasQualifiedCall: boolean;
   /** It holds a PIVOT that takes its columns from the data. */

@@ -1,6 +1,7 @@
 import type { Span } from "../../core/diagnostic.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Catalog, Definitions, TableReference } from "../../core/resolve/catalog.js";
+import { type Reads, reads } from "../../core/resolve/reads.js";
 import { references, resolve } from "../../core/resolve/resolve.js";
 import type { Tokenize } from "../../core/token.js";
 import { type SqlType, scalarKinds, types } from "../../core/types.js";
@@ -13,6 +14,8 @@ export interface FrontEnd {
   readonly tokenize: Tokenize;
   /** The tables that the SQL names, through function calls and without CTEs. Nothing is bound. */
   references(sql: Span, definitions: Definitions): Promise<readonly TableReference[]>;
+  /** The same, with what it may read under no name in FROM. */
+  reads(sql: Span, definitions: Definitions): Promise<Reads>;
   /** With `cte`, gives that CTE of the query in place of its result. */
   resolve(sql: Span, catalog: Catalog, options?: { readonly cte?: string | undefined }): Promise<Query>;
   parseType(text: string): Promise<SqlType | undefined>;
@@ -27,6 +30,7 @@ export function openFrontEnd(): FrontEnd {
   return {
     tokenize: parser.tokenize,
     references: (sql, definitions) => references(sql, definitions, parser),
+    reads: (sql, definitions) => reads(sql, definitions, { parser, oracle }),
     resolve: (sql, catalog, options) => resolve(sql, catalog, { parser, oracle }, options?.cte),
     async parseType(text) {
       const plain = scalarKinds.find((kind) => kind === text);

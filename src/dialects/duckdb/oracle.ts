@@ -108,6 +108,11 @@ export function createOracle(scratch: Scratch): TypeOracle {
       if (!column || other || spreads) throw unsupported(`${call.name} where it may give several columns`, call.span);
       return column.type;
     },
+    async isBuiltIn(name, inFrom) {
+      if (isOperator(name) || callSyntax.has(name)) return true;
+      const described = await scratch.describe(`${inFrom ? "FROM" : "SELECT"} ${quoteName(name)}()`);
+      return !("rejection" in described) || described.rejection.error_subtype !== "MISSING_ENTRY";
+    },
     async isAggregate(name, arity) {
       if (isOperator(name) || callSyntax.has(name)) return false;
       // An aggregate is turned down in WHERE before its arguments are looked at. Macros over aggregates are too.

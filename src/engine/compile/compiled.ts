@@ -1,11 +1,18 @@
 import type { Reader } from "../../backends/backend.js";
 import type { Span } from "../../core/diagnostic.js";
+import type { Graph } from "../../core/graph.js";
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import type { RenderContext, Rendered } from "../../core/model/body.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import type { Analysis, Subject } from "../../core/reach/analysis.js";
 import type { Catalog } from "../../core/resolve/catalog.js";
+import type { Reads } from "../../core/resolve/reads.js";
 import type { Field } from "../../core/types.js";
+
+export interface ProjectGraph extends Graph {
+  /** For each model of plain SQL, what it reads that is no node. Only the target can tell what lies behind that. */
+  readonly outside: ReadonlyMap<string, Reads>;
+}
 
 export interface CompiledModel {
   readonly model: Model;
@@ -40,4 +47,6 @@ export interface Compiler {
   bind(model: Model, sql: Span, reader?: Pick<Reader, "describe">): Promise<Query>;
   /** The nodes that the current run has yet to build. */
   readonly unbuilt: Set<string>;
+  /** The nodes that a model or source reads through the target. Its columns are known only once those are built. */
+  readonly hiddenInputs: Map<string, readonly string[]>;
 }

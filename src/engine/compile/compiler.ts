@@ -47,7 +47,13 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
   const nodes = new Map(project.nodes.map((each) => [each.name, each]));
   const node = (name: string): ProjectNode => present(nodes.get(name), `node ${name}`);
   const unbuilt = new Set<string>();
+  const hiddenInputs = new Map<string, readonly string[]>();
   const catalog = projectCatalog(ws, names, bindNode);
+
+  function awaitHiddenInputs(name: string): void {
+    const awaited = hiddenInputs.get(name)?.find((input) => unbuilt.has(input));
+    if (awaited) throw needsInputs(awaited);
+  }
 
   const stored = (of: ProjectNode, columns: readonly Field[], relation: Stored["relation"] = of.table): Stored => ({
     kind: "stored",
@@ -71,6 +77,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
   async function storedBinding(of: ProjectNode): Promise<Stored> {
     if (of.kind === "seed") return stored(of, await seedColumns(of));
     if (of.kind === "source") {
+      awaitHiddenInputs(of.name);
       const { relation, columns } = await shapeOfSource(of);
       return stored(of, columns, relation);
     }
@@ -127,6 +134,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     const of = node(name);
     if (of.kind !== "model") throw new Error(`Internal error: ${name} is no model.`);
     try {
+      awaitHiddenInputs(name);
       const resolve = async (): Promise<Query> => resolveModel(of, (await render(of, { wholeHistory: true })).sql);
       const query = await reuse(name, "query", resolve, isSelfContained);
       const columns = storedColumns(query);
@@ -144,6 +152,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     model,
     render,
     unbuilt,
+    hiddenInputs,
     find: (name) => nodes.get(name) ?? names.node(name.split("."))?.node,
     columnsOf: async (name) => (await storedBinding(node(name))).columns,
     async scanOf(name) {

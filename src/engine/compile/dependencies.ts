@@ -1,10 +1,11 @@
 /** The project's graph, from the names that each model's SQL mentions. Nothing is typed yet. */
-import { failure, IngotError, type Span } from "../../core/diagnostic.js";
-import { type Graph, graphOf } from "../../core/graph.js";
+import { failure, type IngotError, type Span } from "../../core/diagnostic.js";
+import { graphOf } from "../../core/graph.js";
 import type { Project, ProjectNode } from "../../core/model/project.js";
-import type { TableReference } from "../../core/resolve/catalog.js";
+import { allReads, ifUnparsed, type Reads } from "../../core/resolve/reads.js";
 import type { FrontEnd } from "../../dialects/duckdb/front-end.js";
 import type { CompileCache } from "./cache.js";
+import type { ProjectGraph } from "./compiled.js";
 import { namesOf } from "./names.js";
 import { definitionsOf } from "./reuse.js";
 
@@ -24,27 +25,29 @@ function cycleError(cycle: readonly string[], mentions: ReadonlyMap<string, read
   });
 }
 
-export async function dependencyGraph(project: Project, frontEnd: FrontEnd, cache: CompileCache): Promise<Graph> {
+export async function dependencyGraph(
+  project: Project,
+  frontEnd: FrontEnd,
+  cache: CompileCache,
+): Promise<ProjectGraph> {
   const definitionOf = definitionsOf(project);
   const names = namesOf(project);
   const known = new Set(project.nodes.map(({ name }) => name));
 
+  const outside = new Map<string, Reads>();
+
   async function mentionsOf(node: ProjectNode): Promise<Mention[]> {
     if (node.kind !== "model") return [];
     if (node.body.kind === "template") return node.body.dependsOn.map((input) => ({ input, span: node.span }));
-    // SQL that does not parse is reported when its model is compiled, so it stops only the commands that need it.
     const texts = [node.body.sql, ...(node.derivation?.kind === "checkpointed" ? [node.derivation.increment] : [])];
-    const parse = (): Promise<(readonly TableReference[])[]> =>
-      Promise.all(texts.map((sql) => frontEnd.references(sql, project)));
+    const parse = async (): Promise<Reads> =>
+      allReads(await Promise.all(texts.map((sql) => frontEnd.reads(sql, project))));
     const key = definitionOf(node);
-    const references = await (key
-      ? cache.step({ name: `${node.name}#names`, key, step: "references" }, parse)
-      : parse()
-    ).catch((error: unknown) => {
-      if (error instanceof IngotError) return [];
-      throw error;
-    });
-    return references.flat().flatMap(({ path, span }) => {
+    const parsed = key ? cache.step({ name: `${node.name}#names`, key, step: "reads" }, parse) : parse();
+    // SQL that does not parse stops only the commands that need its model.
+    const reads = await parsed.catch(ifUnparsed);
+    outside.set(node.name, { ...reads, tables: reads.tables.filter(({ path }) => !names.node(path)) });
+    return reads.tables.flatMap(({ path, span }) => {
       const input = names.node(path)?.node.name;
       return input === undefined ? [] : { input, span };
     });
@@ -57,5 +60,5 @@ export async function dependencyGraph(project: Project, frontEnd: FrontEnd, cach
     [...new Set(mentions.get(name)?.map(({ input }) => input))].filter((input) => input !== name && known.has(input));
   const graph = graphOf(new Map([...known].map((name) => [name, inputsOf(name)])));
   if ("cycle" in graph) throw cycleError(graph.cycle, mentions);
-  return graph;
+  return { ...graph, outside };
 }

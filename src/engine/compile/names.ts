@@ -13,6 +13,10 @@ export interface Named {
 export interface Names {
   node(path: readonly string[]): Named | undefined;
   table(path: readonly string[]): TableName | undefined;
+  /** Without the name of the target's own catalog. */
+  local(table: TableName): TableName;
+  /** Equal for two names of one table, with or without that catalog. */
+  keyOf(table: TableName): string;
 }
 
 const prefixes = new Set(["smelt", "ingot"]);
@@ -28,8 +32,9 @@ function ownCatalog(target: Target): string | undefined {
 
 export function namesOf({ nodes, target, format }: Project): Names {
   const own = ownCatalog(target)?.toLowerCase();
-  const keyOf = (table: TableName): string =>
-    tableKey(table.catalog?.toLowerCase() === own ? { ...table, catalog: undefined } : table);
+  const local = (table: TableName): TableName =>
+    table.catalog?.toLowerCase() === own ? tableName(table.schema, table.name) : table;
+  const keyOf = (table: TableName): string => tableKey(local(table));
   const addresses = new Map(nodes.map((node) => [node.name.toLowerCase(), node]));
   const tables = new Map(nodes.map((node) => [keyOf(node.usualTable ?? node.table), node]));
 
@@ -48,5 +53,5 @@ export function namesOf({ nodes, target, format }: Project): Names {
     return found && { node: found, byAddress: format !== "native" || found === addressed };
   }
 
-  return { node, table };
+  return { node, table, local, keyOf };
 }

@@ -8,6 +8,7 @@ import { significant } from "../../../core/syntax/tokens.js";
 import { isSymbol } from "../../../core/token.js";
 import type { Scratch } from "../scratch.js";
 import { type Adapter, tooDeep } from "./adapter.js";
+import { callsIn } from "./calls.js";
 import { spanOfError } from "./offsets.js";
 import { closePivots, isPivot } from "./open-pivots.js";
 import { adaptQuery } from "./queries.js";
@@ -76,6 +77,7 @@ export function createParser(scratch: Scratch): Parser {
     };
     return {
       tables: tablesIn(root, sql.text, ranges),
+      calls: () => callsIn(root),
       hasQualifiedCall: hasQualifiedCall(root),
       columnsDependOnRows: false,
       tree: () => adaptQuery(root, adapter),
@@ -90,12 +92,13 @@ export function createParser(scratch: Scratch): Parser {
     const pivot = tokens.findLast((token) => isPivot(token) && token.span.end <= (closed.edits[0]?.start ?? 0));
     const [only, second] = result.error ? [] : result.statements;
     if (!pivot || !only || second) throw notOneQuery("This is not a query.", sql.source);
-    const { tables, hasQualifiedCall } = parsed(only.node, closed);
+    const { tables, calls, hasQualifiedCall } = parsed(only.node, closed);
     return {
       tables: tables.map((table) => {
         const { start, end } = origin(closed, table);
         return { ...table, start, end };
       }),
+      calls,
       hasQualifiedCall,
       columnsDependOnRows: true,
       tree() {
