@@ -42,8 +42,8 @@ export interface Environment {
   readonly members: ReadonlySet<string>;
   /** Those that earlier runs have put there. */
   readonly held: readonly string[];
-  /** Makes the environment ready for a run of these members. */
-  admit(nodes: readonly ProjectNode[]): Promise<void>;
+  /** Makes the environment ready for a run of these members, which drops the history of those that it `discards`. */
+  prepare(nodes: readonly ProjectNode[], discards: (node: ProjectNode) => boolean): Promise<void>;
 }
 
 export interface Workspace {
@@ -111,6 +111,8 @@ export interface Outcome {
   readonly changed?: number;
   readonly written?: readonly Window[];
   readonly read?: ReadonlyMap<string, readonly Window[]>;
+  /** The partitions that stay as they are, because their source rows have expired. */
+  readonly kept?: readonly Window[];
   /** Why a table or view had to be built whole. */
   readonly causes?: readonly Cause[];
   /** Every partition that was looked at, oldest first. */

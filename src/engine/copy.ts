@@ -2,13 +2,14 @@
  * Makes one target's tables equal another's. Row hashes cannot be compared between backends, so a copy records both
  * sides' fingerprints, and the next one rewrites the partitions in which either has changed since.
  */
+
 import type { Backend } from "../backends/backend.js";
-import { failure, present } from "../core/diagnostic.js";
+import { type Diagnostic, failure, IngotError, present } from "../core/diagnostic.js";
 import { digest, type Fingerprints, noRows, totalOf } from "../core/fingerprint.js";
 import { columnNamed, conform, derived, inWindows, outputsOf, scan, selectAll } from "../core/ir/build.js";
 import type { Query } from "../core/ir/nodes.js";
 import type { ProjectNode } from "../core/model/project.js";
-import { type TableName, tableKey } from "../core/relation.js";
+import type { TableName } from "../core/relation.js";
 import { type Clock, type Instant, type Window, windowsOf } from "../core/time.js";
 import { findNamed } from "../core/types.js";
 import { isEphemeral } from "./compile/compiler.js";
@@ -16,6 +17,10 @@ import { missingSource } from "./compile/sources.js";
 import type { Workspace } from "./contracts.js";
 import { eachNode, type Failed } from "./each-node.js";
 import { columnDifferences, diffRows, sameRows } from "./row-diff.js";
+import { openSession, type Session } from "./run/session.js";
+import { admit } from "./safety/admit.js";
+import type { Consent } from "./safety/consent.js";
+import { buildKeys, copyKey } from "./state/keys.js";
 
 interface Copied {
   readonly status: "ran" | "fresh";
@@ -108,58 +113,102 @@ function within(query: Query, clock: Clock, windows: readonly Window[]): Query {
   return selectAll(rows, inWindows(columnNamed(rows, clock.column), windows));
 }
 
-async function copyNode(from: Workspace, to: Workspace, node: ProjectNode): Promise<Copied> {
-  const { table } = present(to.compiler.find(node.name), `node ${node.name}`);
-  const [backend, key] = [await to.backend(), `copy:${tableKey(table)}`];
-  const query = await rowsToCopy(from, node);
-  const [columns, { clock }] = [outputsOf(query), node];
-  const origin = await survey(await from.backend(), query, clock);
-  const surveyCopy = async (): Promise<Survey | undefined> => {
-    const found = await backend.describe(table);
-    const usable = found?.kind === "table" && columnDifferences(columns, found.columns).length === 0;
-    return usable ? survey(backend, selectAll(scan(table, found.columns)), clock) : undefined;
-  };
+/** How a table on the receiving target stands to its origin. */
+interface Comparison {
+  readonly origin: Survey;
+  /** Absent where there is no table with the origin's columns. */
+  readonly copy: Survey | undefined;
+  readonly changed: readonly Instant[] | "all";
+}
 
-  const [before, stored] = [await surveyCopy(), (await backend.readState([key])).get(key)?.document];
-  const earlier: Receipt | undefined = stored === undefined ? undefined : JSON.parse(stored);
-  const changed = before ? await differences(from, [origin, before], { clock, earlier }) : "all";
-  let result: Copied = { status: "fresh", table, rows: 0, written: [] };
-  if (changed === "all" || !before) {
-    await backend.transaction(async (transaction) => {
-      const rows = await transaction.stageBatches(columns, origin.backend.batches(query));
-      await transaction.write({ kind: "replace-table", table, query: rows, layout: clock && { clock } });
-    });
-    result = { status: "ran", table, rows: totalOf(origin.fingerprints).rows };
-  } else if (clock && changed.length > 0) {
-    const [windows, held] = [windowsOf(changed, clock.grain), outputsOf(before.query)];
-    await backend.transaction(async (transaction) => {
-      const rows = await transaction.stageBatches(columns, origin.backend.batches(within(query, clock, windows)));
+async function surveyCopy(
+  { backend }: Session,
+  { table, clock }: ProjectNode,
+  origin: Survey,
+): Promise<Survey | undefined> {
+  const found = await backend.describe(table);
+  const usable = found?.kind === "table" && columnDifferences(outputsOf(origin.query), found.columns).length === 0;
+  return usable ? survey(backend, selectAll(scan(table, found.columns)), clock) : undefined;
+}
+
+/** `node` is the receiving target's. */
+async function compared(from: Workspace, to: Session, node: ProjectNode): Promise<Comparison> {
+  const { clock } = node;
+  const origin = await survey(await from.backend(), await rowsToCopy(from, from.compiler.node(node.name)), clock);
+  const [copy, stored] = [await surveyCopy(to, node, origin), await to.ledger.record(copyKey(node.table))];
+  const earlier: Receipt | undefined = stored && JSON.parse(stored.document);
+  return { origin, copy, changed: copy ? await differences(from, [origin, copy], { clock, earlier }) : "all" };
+}
+
+async function send(
+  { backend }: Session,
+  { table, clock }: ProjectNode,
+  { origin, copy, changed }: Comparison,
+): Promise<Copied> {
+  if (changed !== "all" && changed.length === 0) return { status: "fresh", table, rows: 0, written: [] };
+  const { query, fingerprints } = origin;
+  const windows = changed !== "all" && clock ? windowsOf(changed, clock.grain) : undefined;
+  await backend.transaction(async (transaction) => {
+    const sent = clock && windows ? within(query, clock, windows) : query;
+    const rows = await transaction.stageBatches(outputsOf(query), origin.backend.batches(sent));
+    if (clock && windows && copy) {
+      const held = outputsOf(copy.query);
       const column = present(findNamed(held, clock.column), "clock column");
       await transaction.write({ kind: "replace-windows", table, query: conform(rows, held), clock: column, windows });
-    });
-    const rows = changed.reduce((sum, start) => sum + (origin.fingerprints.partitions.get(start)?.rows ?? 0), 0);
-    result = { status: "ran", table, rows, written: windows };
-  }
+    } else await transaction.write({ kind: "replace-table", table, query: rows, layout: clock && { clock } });
+    // The receipt follows. Until then this marks the table as a copy's, and one that was cut short is merely made again.
+    await transaction.putState(copyKey(table), { document: "{}", table });
+    for (const keyOf of buildKeys) await transaction.putState(keyOf(table), undefined);
+  });
+  if (changed === "all") return { status: "ran", table, rows: totalOf(fingerprints).rows };
+  const rows = changed.reduce((sum, start) => sum + (fingerprints.partitions.get(start)?.rows ?? 0), 0);
+  return { status: "ran", table, rows, written: windows };
+}
 
-  // Without its receipt, a copy that was cut short is merely made again.
-  const after = result.status === "ran" ? await surveyCopy() : before;
-  const document = after && JSON.stringify(receiptOf([origin, after], clock));
-  if (document && document !== stored)
-    await backend.transaction((transaction) => transaction.putState(key, { document }));
+async function copyNode(from: Workspace, to: Session, node: ProjectNode): Promise<Copied> {
+  const [{ table, clock }, comparison] = [node, await compared(from, to, node)];
+  const result = await send(to, node, comparison);
+  const after = result.status === "ran" ? await surveyCopy(to, node, comparison.origin) : comparison.copy;
+  const document = after && JSON.stringify(receiptOf([comparison.origin, after], clock));
+  const stored = await to.ledger.record(copyKey(table));
+  if (document && (result.status === "ran" || document !== stored?.document || !stored.table))
+    await to.backend.transaction((transaction) => transaction.putState(copyKey(table), { document, table }));
   return result;
 }
 
-export async function copyTables(
-  from: Workspace,
-  to: Workspace,
-  { nodes, jobs }: { readonly nodes: readonly ProjectNode[]; readonly jobs?: number | undefined },
-): Promise<CopyResult[]> {
+export interface CopyOptions extends Consent {
+  readonly nodes: readonly ProjectNode[];
+  readonly jobs?: number | undefined;
+}
+
+/** A table that the gate refuses is no fault if it needs no write, as when both targets read one source. */
+async function equalAmong(from: Workspace, to: Session, refusals: readonly Diagnostic[]): Promise<ReadonlySet<string>> {
+  const equal = new Set<string>();
+  for (const node of refusals.map(({ model }) => to.ws.compiler.node(present(model, "node")))) {
+    const { changed } = await compared(from, to, node);
+    if (changed !== "all" && changed.length === 0) equal.add(node.name);
+  }
+  const standing = refusals.filter(({ model = "" }) => !equal.has(model));
+  if (standing.length > 0) throw new IngotError(standing);
+  return equal;
+}
+
+export async function copyTables(from: Workspace, to: Workspace, options: CopyOptions): Promise<CopyResult[]> {
+  const { jobs, adopt, discardHistory } = options;
   // The writer first: when both targets are in one file, the reader can share it but not the other way round.
-  await to.backend();
+  const session = await openSession(to, { adopt, discardHistory });
   await from.backend();
-  return eachNode(
-    from,
-    nodes.filter((node) => !isEphemeral(node)),
-    { jobs, work: (node) => copyNode(from, to, node) },
-  );
+  const nodes = options.nodes.filter((node) => !isEphemeral(node)).map(({ name }) => to.compiler.node(name));
+  const { refusals, claim } = await admit(session, nodes, {
+    endangers: async () => ({ because: "A copy would replace it", otherwise: "Leave it out with --exclude" }),
+  });
+  const equal = await equalAmong(from, session, refusals);
+  await claim();
+  return eachNode(from, nodes, {
+    jobs,
+    work: async (node): Promise<Copied> =>
+      equal.has(node.name)
+        ? { status: "fresh", table: node.table, rows: 0, written: [] }
+        : copyNode(from, session, node),
+  });
 }

@@ -13,7 +13,7 @@ import { asDeclared } from "./loads/evolve.js";
 import { type NodeResult, reasonsOf } from "./run/report.js";
 import { run } from "./run/run.js";
 import { schemaChange } from "./run/schema-change.js";
-import { stateKey } from "./state/ledger.js";
+import { stateKey } from "./state/keys.js";
 
 /** An added column has no `from`, and a removed one no `to`. */
 export interface ColumnDiff {
@@ -69,7 +69,7 @@ async function migrationFor(
   return {
     statements: writes.length > 0 ? (await ws.backend()).statements(writes) : [],
     obstacles,
-    flags: kind === "load" && obstacles.length > 0 ? ["--full-refresh"] : flags,
+    flags: kind === "load" && obstacles.length > 0 ? [`--discard-history ${model.name}`] : flags,
   };
 }
 

@@ -1,16 +1,18 @@
 /** Seeds: CSV files of the project, loaded into tables. */
+
 import { digest } from "../core/fingerprint.js";
 import { outputsOf } from "../core/ir/build.js";
 import type { Query } from "../core/ir/nodes.js";
 import { valuesOf } from "../core/ir/values.js";
 import type { Seed } from "../core/model/project.js";
-import { tableKey } from "../core/relation.js";
 import type { Field } from "../core/types.js";
 import type { Write } from "../core/write.js";
-import type { BuildOptions, Outcome, Workspace } from "./contracts.js";
+import type { Outcome, Workspace } from "./contracts.js";
 import { runAll, through } from "./loads/hooks.js";
+import type { Session } from "./run/session.js";
 import { readSeedFile } from "./seeds/file.js";
 import { loadSeed } from "./seeds/load.js";
+import { seedKey } from "./state/keys.js";
 
 interface Loaded {
   /** For `ws.local()`. */
@@ -47,19 +49,17 @@ export async function seedQuery(ws: Workspace, seed: Seed): Promise<Query> {
   return valuesOf(columns, rows);
 }
 
-export const seedStateKey = (seed: Pick<Seed, "table">): string => `seed:${tableKey(seed.table)}`;
-
 /** Whether the table holds the file's rows. */
-export async function isSeedFresh(ws: Workspace, seed: Seed): Promise<boolean> {
-  const key = seedStateKey(seed);
-  const stored = (await (await ws.backend()).readState([key])).get(key);
+export async function isSeedFresh({ ws, ledger }: Session, seed: Seed): Promise<boolean> {
+  const stored = await ledger.record(seedKey(seed.table));
   return stored?.intact === true && stored.document === JSON.stringify((await load(ws, seed)).digest);
 }
 
-export async function buildSeed(ws: Workspace, seed: Seed, options: BuildOptions): Promise<Outcome> {
+export async function buildSeed(session: Session, seed: Seed): Promise<Outcome> {
+  const { ws, options } = session;
   // dbt loads a seed whenever it is asked to, and its hooks may count on that.
   const isDbt = seed.inference === "dbt";
-  if (!isDbt && !options.fullRefresh && (await isSeedFresh(ws, seed))) return { status: "fresh" };
+  if (!isDbt && !options.fullRefresh && (await isSeedFresh(session, seed))) return { status: "fresh" };
   const [backend, local, { query, digest }] = await Promise.all([ws.backend(), ws.local(), load(ws, seed)]);
   const { table } = seed;
   const replaceWith = (rows: Query): Write => ({ kind: "replace-table", table, query: rows });
@@ -73,7 +73,7 @@ export async function buildSeed(ws: Workspace, seed: Seed, options: BuildOptions
       replaceWith(inPlace ? query : await transaction.stageBatches(outputsOf(query), local.batches(query))),
     );
     await runAll(seed.hooks?.("after", context), context);
-    await transaction.putState(seedStateKey(seed), { document: JSON.stringify(digest), table });
+    await transaction.putState(seedKey(table), { document: JSON.stringify(digest), table });
   });
   return { status: "ran" };
 }

@@ -2,8 +2,13 @@ import { Lake } from "../backends/delta/lake.js";
 import { carryOut, planVacuum, type Removal, type Retention } from "../backends/delta/vacuum.js";
 import { cancelled } from "../backends/duckdb/errors.js";
 import { IngotError, usageError } from "../core/diagnostic.js";
-import { tableLabel } from "../core/relation.js";
+import { type TableName, tableKey, tableLabel } from "../core/relation.js";
+import { sameName } from "../core/types.js";
 import type { Workspace } from "./contracts.js";
+import { openSession, type Session } from "./run/session.js";
+import { takesItsName } from "./safety/admit.js";
+import { type Consent, namesTable } from "./safety/consent.js";
+import { isOurs, ownersOf } from "./safety/ownership.js";
 
 export interface VacuumedTable {
   readonly table: string;
@@ -11,10 +16,29 @@ export interface VacuumedTable {
   readonly bytes: number;
 }
 
-/** Vacuums every table of a delta target. One that ingot cannot handle is left as it is, with a warning. */
+/** The lake's tables that this project built, and those that the user names. */
+async function ownTables(session: Session, adopt: readonly string[]): Promise<TableName[]> {
+  const { ws, backend } = session;
+  const tables = (await Promise.all((await backend.schemas()).map((schema) => backend.tables(schema)))).flat();
+  const owners = await ownersOf(session, tables);
+  const nodes = new Map(ws.project.nodes.map((node) => [tableKey(node.table), node]));
+  const own = tables.filter((table) => {
+    const node = nodes.get(tableKey(table));
+    const isNamed = adopt.some((typed) => namesTable(typed, table) || (node && sameName(typed, node.name)));
+    return isNamed || isOurs(session, owners.get(tableKey(table))) || (node && takesItsName(session, node));
+  });
+  const others = tables.filter((table) => !own.includes(table)).map(tableLabel);
+  if (others.length > 0) {
+    const message = `This project did not build ${others.join(", ")}. Such a table is left alone, unless --adopt names it.`;
+    ws.emit({ kind: "note", message });
+  }
+  return own;
+}
+
+/** Vacuums the project's tables on a delta target. One that ingot cannot handle is left as it is, with a warning. */
 export async function vacuum(
   ws: Workspace,
-  options: Retention & { readonly dryRun: boolean },
+  options: Retention & Consent & { readonly dryRun: boolean },
 ): Promise<VacuumedTable[]> {
   const { target } = ws.project;
   if (target.type !== "delta") {
@@ -25,9 +49,8 @@ export async function vacuum(
     });
   }
   // Opening the target takes its lock, so no run has files that wait for their commit.
-  const backend = await ws.backend();
+  const names = await ownTables(await openSession(ws, {}), options.adopt ?? []);
   const lake = new Lake(target.path);
-  const names = (await Promise.all((await backend.schemas()).map((schema) => backend.tables(schema)))).flat();
   const plans: (readonly [string, Removal])[] = [];
   for (const name of names) {
     if (ws.signal?.aborted) throw cancelled();

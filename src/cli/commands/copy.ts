@@ -33,7 +33,7 @@ export const command: Command<"copy"> = async ({ flags, open }) => {
   const nodes = selectNodes(from.project, from.graph, flags)
     .map((name) => from.compiler.node(name))
     .filter(({ kind }) => kind === "source" || flags.select.length > 0);
-  const results = await copyTables(from, to, { nodes, jobs: flags.jobs });
+  const results = await copyTables(from, to, { ...flags, nodes });
   return {
     json: { from: flags.from, to: flags.to, models: results.map(resultJson) },
     text: results.length > 0 ? results.flatMap(line).join("\n") : "Nothing to copy.",

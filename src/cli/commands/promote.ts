@@ -2,10 +2,12 @@ import { promote } from "../../engine/env/promote.js";
 import type { Command } from "../command.js";
 import { counted, printable } from "../render/text.js";
 
-export const command: Command<"promote"> = async ({ args: { environment }, flags: { dryRun }, open }) => {
-  const { moved, leftOut } = await promote(await open(dryRun ? "read" : "write", { environment, mayBeNew: false }), {
-    dryRun,
-  });
+export const command: Command<"promote"> = async ({ args: { environment }, flags, open }) => {
+  const { dryRun } = flags;
+  const { moved, leftOut } = await promote(
+    await open(dryRun ? "read" : "write", { environment, mayBeNew: false }),
+    flags,
+  );
   const models = counted(moved.length, "model");
   const lines = [
     ...moved.map(({ name, partly }) => `${name}${partly ? " (stale outside the windows that were run)" : ""}`),

@@ -1,4 +1,5 @@
-import { isSnapshot, run } from "../../engine/run/run.js";
+import { isSnapshot } from "../../core/model/history.js";
+import { run } from "../../engine/run/run.js";
 import type { Command } from "../command.js";
 import { runResult } from "../render/run.js";
 

@@ -1,5 +1,5 @@
 import { windowsOf } from "../../core/time.js";
-import { reasonJson, reasonText, windowsJson } from "../../engine/run/report.js";
+import { reasonJson, reasonText, windowsJson, windowsText } from "../../engine/run/report.js";
 import { type Freshness, type ModelStatus, status } from "../../engine/run/status.js";
 import type { Command } from "../command.js";
 import { legend, renderStrip } from "../render/strip.js";
@@ -18,6 +18,7 @@ const modelJson = (model: ModelStatus): object => ({
     kinds.map((kind) => [kind, windowsJson(windowsOf(startsOf(model, kind), model.grain ?? "day"))]),
   ),
   ...Object.fromEntries(kinds.map((kind) => [`partitions_${kind}`, startsOf(model, kind).length])),
+  kept: windowsJson(model.kept),
   reasons: model.reasons.map(reasonJson),
 });
 
@@ -26,7 +27,8 @@ function modelLines(model: ModelStatus, columns: number, color: boolean): string
     startsOf(model, kind).length > 0 ? `${startsOf(model, kind).length} ${kind}` : [],
   );
   const reasons = model.reasons.map((reason) => printable(reasonText(reason)));
-  const details = [renderStrip(model, columns - 2, color) ?? [], reasons].flat();
+  const kept = model.kept.length > 0 ? `${windowsText(model.kept)}: kept, as the source rows have expired` : [];
+  const details = [renderStrip(model, columns - 2, color) ?? [], kept, reasons].flat();
   return [`${printable(model.name)}: ${counts.join(", ") || model.status}`, ...details.map((line) => `  ${line}`)];
 }
 

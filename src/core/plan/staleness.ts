@@ -28,7 +28,7 @@ export interface InputState {
 export type Inputs = ReadonlyMap<string, InputState>;
 
 export type Cause =
-  | { readonly kind: "missing" | "code" | "foreign" | "asked" | "volatile" | "surplus" }
+  | { readonly kind: "missing" | "code" | "basis" | "foreign" | "asked" | "volatile" | "surplus" }
   /** "input": its rows changed. "upstream": it is itself stale. */
   | { readonly kind: "input" | "upstream"; readonly input: string };
 
@@ -36,9 +36,11 @@ export function causesAgainst(built: Recipe | undefined, now: Recipe): Cause[] {
   if (!built) return [{ kind: "missing" }];
   if (built.code === foreign.code) return [{ kind: "foreign" }];
   if (built.code !== now.code) return [{ kind: "code" }];
-  return Object.keys({ ...built.inputs, ...now.inputs })
-    .filter((input) => built.inputs[input] !== now.inputs[input])
-    .map((input) => ({ kind: "input", input }));
+  const changed = Object.keys({ ...built.inputs, ...now.inputs }).filter(
+    (input) => built.inputs[input] !== now.inputs[input],
+  );
+  if (changed.length === 0 && built.basis !== now.basis) return [{ kind: "basis" }];
+  return changed.map((input) => ({ kind: "input", input }));
 }
 
 const digestOne = ({ rows, hash }: Fingerprint): string => digest([rows, hash]);

@@ -10,6 +10,12 @@ export const STATE_FORMAT = 1;
 export interface Recipe {
   readonly code: string;
   readonly inputs: Readonly<Record<string, string>>;
+  /** See `basisOf`. */
+  readonly basis?: string | undefined;
+  /** How many source rows in reach had expired already. */
+  readonly expired?: number | undefined;
+  /** Rows that it was made from have expired since, so it is never computed again. */
+  readonly kept?: true | undefined;
   readonly checkpoint?: Checkpoint | undefined;
 }
 
@@ -92,6 +98,12 @@ export function decodeState(document: string): { readonly state: TableState; rea
   };
 }
 
+/** A recipe that was stored without a basis is judged by the rest of it once, and has the present one from then on. */
+export const withBasis = (recipe: Recipe, basis: string): Recipe => (recipe.basis ? recipe : { ...recipe, basis });
+
+export const keptPartitions = ({ partitions }: TableState): Instant[] =>
+  [...partitions].flatMap(([start, { kept }]) => (kept ? start : []));
+
 export const sameClock = (a: Clock | undefined, b: Clock | undefined): boolean =>
   a && b ? a.grain === b.grain && sameName(a.column, b.column) : a === b;
 
@@ -107,9 +119,11 @@ export function reconcile(recorded: TableState | undefined, found: Omit<TableSta
   const before = usable?.content ?? noContent;
   const altered = differingPartitions(before, found.content);
   const untouched = altered.length === 0 && sameFingerprint(before.unplaced, found.content.unplaced);
+  // What it was made from still says whether it is history.
+  const voided = (start: Instant): Recipe => ({ ...foreign, ...usable?.partitions.get(start), code: foreign.code });
   return {
     ...found,
     whole: untouched ? usable?.whole : undefined,
-    partitions: new Map([...(usable?.partitions ?? []), ...altered.map((start) => [start, foreign] as const)]),
+    partitions: new Map([...(usable?.partitions ?? []), ...altered.map((start) => [start, voided(start)] as const)]),
   };
 }

@@ -1,4 +1,5 @@
 /** Which partitions of a unit a run looks at, and which of those it writes. */
+
 import { failure, type IngotError } from "../diagnostic.js";
 import { limits } from "../limits.js";
 import {
@@ -13,12 +14,14 @@ import {
   widen,
   windowsOf,
 } from "../time.js";
+import type { Counts } from "./expiry.js";
 import { type Cause, type Inputs, Judge } from "./staleness.js";
 import type { Recipe } from "./state.js";
 import { dirtiedBy, type Unit } from "./unit.js";
 
 export type Scope =
-  | { readonly kind: "stale" }
+  /** With `again`, the fresh partitions too. */
+  | { readonly kind: "stale"; readonly again?: boolean }
   /** These partitions, stale or not, and the built ones that this run's own writes made stale. */
   | { readonly kind: "forced"; readonly windows: readonly Window[] }
   /** Those of these partitions that are not fresh. */
@@ -72,6 +75,9 @@ export interface Situation {
   readonly built: ReadonlyMap<Instant, Recipe>;
   /** Partitions that have rows even with no clocked input row, such as a calendar's. */
   readonly unfed: readonly Instant[];
+  readonly basis?: string | undefined;
+  /** The expired source rows in reach of each partition. */
+  readonly expired?: Counts | undefined;
 }
 
 export interface Verdict {
@@ -85,7 +91,7 @@ export interface Verdict {
 }
 
 /** Oldest first. Each verdict is made when it is asked for, so it sees what became of the earlier ones. */
-export function* verdicts({ unit, scope, inputs, built, unfed }: Situation): Generator<Verdict> {
+export function* verdicts({ unit, scope, inputs, built, unfed, basis, expired }: Situation): Generator<Verdict> {
   const { grain } = unit.clock;
   const judge = new Judge(unit, inputs);
   const fed = enumerate(unit, [...fedPartitions(unit, inputs), ...windowsOf(unfed, grain)]);
@@ -97,12 +103,13 @@ export function* verdicts({ unit, scope, inputs, built, unfed }: Situation): Gen
   const queued = new Set(queue);
 
   function verdictOn(start: Instant): Verdict {
+    if (built.get(start)?.kept) return { start, causes: [], due: false, recipe: built.get(start) };
     if (self && start > last && !asked.has(start)) {
       return { start, causes: [{ kind: "surplus" }], due: scope.kind === "stale", recipe: undefined };
     }
-    const recipe = judge.recipe(start);
+    const recipe = { ...judge.recipe(start), basis, expired: expired?.get(start) };
     const stale = judge.causes(start, built.get(start), recipe);
-    const forced = scope.kind === "forced" && asked.has(start);
+    const forced = scope.kind === "stale" ? scope.again : scope.kind === "forced" && asked.has(start);
     const inScope =
       scope.kind === "stale" ||
       asked.has(start) ||

@@ -6,11 +6,11 @@ import { isEphemeral } from "../compile/compiler.js";
 import type { Workspace } from "../contracts.js";
 import { keyedCode } from "../keys/build.js";
 import { keyPlan } from "../keys/plan.js";
-import { loadCode, loadKey } from "../loads/code.js";
+import { loadCode } from "../loads/code.js";
 import { openSession, type Session } from "../run/session.js";
 import { tableCode, viewDefinition } from "../run/whole.js";
 import { isSeedFresh } from "../seed.js";
-import { stateKey } from "../state/ledger.js";
+import { loadKey, seedKey, stateKey } from "../state/keys.js";
 
 /** "partly": a run with a window left some partitions as other SQL made them. */
 export type Built = "wholly" | "partly" | "not";
@@ -31,7 +31,9 @@ async function builtOf(session: Session, model: Model): Promise<Built> {
   if (model.strategy.kind === "load") return record.document === (await loadCode(session.ws, model)) ? "wholly" : "not";
   const { whole, partitions } = decodeState(record.document).state;
   const codes = await presentCodes(session, model);
-  const recipes = (whole ? [whole] : [...partitions.values()]).filter(({ code }) => code !== foreign.code);
+  const recipes = (whole ? [whole] : [...partitions.values()]).filter(
+    ({ code, kept }) => code !== foreign.code && !kept,
+  );
   const current = recipes.filter(({ code }) => codes.includes(code)).length;
   return current === recipes.length ? "wholly" : current > 0 ? "partly" : "not";
 }
@@ -40,11 +42,11 @@ async function builtOf(session: Session, model: Model): Promise<Built> {
 export async function builtStates(ws: Workspace, nodes: readonly ProjectNode[]): Promise<Map<string, Built>> {
   const session = await openSession(ws, {});
   const stored = nodes.filter((node) => node.kind !== "source").filter((node) => !isEphemeral(node));
-  session.ledger.prefetch(stored.filter((node) => node.kind === "model").map(keyOf));
+  session.ledger.prefetch(stored.map((node) => (node.kind === "model" ? keyOf(node) : seedKey(node.table))));
   const states = stored.map(async (node): Promise<[string, Built]> => {
     try {
       if (node.kind === "model") return [node.name, await builtOf(session, node)];
-      return [node.name, (await isSeedFresh(ws, node)) ? "wholly" : "not"];
+      return [node.name, (await isSeedFresh(session, node)) ? "wholly" : "not"];
     } catch (error) {
       if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
       return [node.name, "not"];

@@ -2,11 +2,13 @@
  * An environment is the project with some nodes stored in a schema of their own: those whose SQL production has not
  * been built from, those that it already holds, and all that rest on them. Every other name reads production.
  */
+
 import { usageError } from "../../core/diagnostic.js";
 import { descendants } from "../../core/graph.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Workspace } from "../contracts.js";
+import { openSession } from "../run/session.js";
 import { builtStates } from "./built.js";
 import { entryNamed, environmentName, type Holding, listEnvironments, putEnvironments } from "./register.js";
 import { movedTo } from "./relocate.js";
@@ -25,8 +27,14 @@ const isIncremental = (node: ProjectNode): boolean =>
   keepsHistory(node) || (node.kind === "model" && ["partition", "key"].includes(node.strategy.kind));
 
 /** An incremental table starts as a copy of production's, so a run computes only what the change makes stale. */
-async function admit(production: Workspace, name: string, nodes: readonly ProjectNode[]): Promise<void> {
-  const [backend, entries] = [await production.backend(), await listEnvironments(production)];
+async function prepare(
+  production: Workspace,
+  name: string,
+  nodes: readonly ProjectNode[],
+  discards: (node: ProjectNode) => boolean,
+): Promise<void> {
+  const [session, entries] = [await openSession(production, {}), await listEnvironments(production)];
+  const { backend } = session;
   if (nodes.length === 0)
     production.emit({
       kind: "note",
@@ -37,17 +45,20 @@ async function admit(production: Workspace, name: string, nodes: readonly Projec
   const [holdings, transfers]: [Holding[], Transfer[]] = [[...held], []];
   for (const node of nodes.filter((each) => !isEphemeral(each) && !held.some(({ node }) => node === each.name))) {
     const from = production.compiler.node(node.name).table;
-    if (isIncremental(node)) transfers.push(...(await transfersOf(backend, node, from, node.table)));
+    if (isIncremental(node)) transfers.push(...(await transfersOf(session, node, from, node.table)));
     holdings.push({
       node: node.name,
       table: node.table,
       base: keepsHistory(node) ? await rowsDigest(backend, from) : undefined,
     });
   }
+  const marked = holdings.map((each) =>
+    nodes.some((node) => node.name === each.node && discards(node)) ? { ...each, discarded: true } : each,
+  );
   await backend.transaction(async (transaction) => {
     for (const transfer of transfers) await transfer(transaction);
     const others = entries.filter((each) => each.name !== name);
-    await putEnvironments(production, transaction, [...others, { name, created, lastRun, holdings }]);
+    await putEnvironments(production, transaction, [...others, { name, created, lastRun, holdings: marked }]);
   });
 }
 
@@ -69,5 +80,14 @@ export async function openEnvironment(production: Workspace, typed: string, mayB
         : node,
     ),
   );
-  return { ...ws, environment: { name, production, members, held, admit: (nodes) => admit(production, name, nodes) } };
+  return {
+    ...ws,
+    environment: {
+      name,
+      production,
+      members,
+      held,
+      prepare: (nodes, discards) => prepare(production, name, nodes, discards),
+    },
+  };
 }

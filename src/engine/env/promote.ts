@@ -1,12 +1,19 @@
 /** Puts an environment's tables and their records in production's place. The staleness rule does the rest. */
+
 import type { Backend } from "../../backends/backend.js";
 import { type Diagnostic, IngotError, present } from "../../core/diagnostic.js";
 import { descendants } from "../../core/graph.js";
+import { gathersHistory } from "../../core/model/history.js";
 import type { ProjectNode } from "../../core/model/project.js";
+import { sameClock } from "../../core/plan/state.js";
+import { companionTable } from "../../core/relation.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Workspace } from "../contracts.js";
-import { openSession } from "../run/session.js";
+import { openSession, type Session } from "../run/session.js";
 import { viewDefinition } from "../run/whole.js";
+import { type Admission, admit } from "../safety/admit.js";
+import type { Consent } from "../safety/consent.js";
+import type { History } from "../safety/history.js";
 import { type Built, builtStates } from "./built.js";
 import { dropEnvironment } from "./drop.js";
 import { entryNamed, type Holding, listEnvironments } from "./register.js";
@@ -41,6 +48,19 @@ async function wouldLoseRows(backend: Backend, node: ProjectNode, holding: Holdi
   return now !== holding?.base && now !== (await rowsDigest(backend, node.table));
 }
 
+/** Whether the environment's table has all the history that production's has. */
+async function carriesOn(session: Session, node: ProjectNode, history: History): Promise<boolean> {
+  if (history.kind === "load") return gathersHistory(node);
+  const isKeyed = node.kind === "model" && node.strategy.kind === "key";
+  if (history.kind === "partials" && !isKeyed) return false;
+  const state = await session.ledger.recorded(
+    history.kind === "partials" ? companionTable(node.table, "partials") : node.table,
+  );
+  return (
+    sameClock(state?.clock, history.clock) && (await history.starts()).every((start) => state?.partitions.has(start))
+  );
+}
+
 const diverged = (environment: string, { name, span }: ProjectNode): Diagnostic => ({
   code: "diverged",
   span,
@@ -49,27 +69,39 @@ const diverged = (environment: string, { name, span }: ProjectNode): Diagnostic 
   help: `Run \`ingot env drop ${environment}\` and build it anew, or run the model in production. Nothing was changed.`,
 });
 
-async function refuseUnfit(
+/** `session` is production's, and `nodes` are the environment's. */
+async function admitPromotion(
   ws: Workspace,
+  session: Session,
   nodes: readonly ProjectNode[],
   built: ReadonlyMap<string, Built>,
-): Promise<void> {
-  const { name } = present(ws.environment, "environment");
+): Promise<Admission> {
+  const { name, production } = present(ws.environment, "environment");
   const { holdings } = entryNamed(ws, await listEnvironments(ws), name);
-  const refusals: Diagnostic[] = [];
-  for (const node of nodes) {
-    const holding = holdings.find((each) => each.node === node.name);
+  const holdingOf = (node: ProjectNode): Holding | undefined => holdings.find((each) => each.node === node.name);
+  const admission = await admit(
+    session,
+    nodes.map((node) => production.compiler.node(node.name)),
+    {
+      endangers: async (node, history) =>
+        !holdingOf(node)?.discarded && (await carriesOn(session, ws.compiler.node(node.name), history))
+          ? undefined
+          : { because: `Environment ${name} does not have them`, otherwise: `Run \`ingot env drop ${name}\`` },
+    },
+  );
+  const refusals = [...admission.refusals];
+  for (const node of nodes.filter((each) => !refusals.some(({ model }) => model === each.name))) {
     if (built.get(node.name) === "not") refusals.push(notBuilt(name, node));
-    else if (await wouldLoseRows(await ws.backend(), node, holding)) refusals.push(diverged(name, node));
+    else if (!session.allowed.discards(node) && (await wouldLoseRows(session.backend, node, holdingOf(node))))
+      refusals.push(diverged(name, node));
   }
-  if (refusals.length > 0) throw new IngotError(refusals);
+  return { ...admission, refusals };
 }
 
 /** A view is defined anew, over production's tables. */
-async function transfersTo(production: Workspace, { name, table }: ProjectNode): Promise<Transfer[]> {
-  const [node, session] = [production.compiler.node(name), await openSession(production, {})];
-  if (node.kind !== "model" || node.strategy.kind !== "view")
-    return transfersOf(session.backend, node, table, node.table);
+async function transfersTo(session: Session, { name, table }: ProjectNode): Promise<Transfer[]> {
+  const node = session.ws.compiler.node(name);
+  if (node.kind !== "model" || node.strategy.kind !== "view") return transfersOf(session, node, table, node.table);
   const { write, state } = await viewDefinition(session, node);
   return [
     async (transaction) => {
@@ -82,18 +114,21 @@ async function transfersTo(production: Workspace, { name, table }: ProjectNode):
 /** `ws` is opened in the environment, which is gone afterwards. On DuckDB all tables move or none does. */
 export async function promote(
   ws: Workspace,
-  { dryRun = false }: { readonly dryRun?: boolean } = {},
+  { dryRun = false, adopt, discardHistory }: Consent & { readonly dryRun?: boolean } = {},
 ): Promise<Promotion> {
   const { name, production, held } = present(ws.environment, "environment");
   const nodes = heldNodes(ws);
   const built = await builtStates(ws, nodes);
-  await refuseUnfit(ws, nodes, built);
+  const session = await openSession(production, { dryRun, adopt, discardHistory });
+  const { refusals, claim } = await admitPromotion(ws, session, nodes, built);
+  if (refusals.length > 0) throw new IngotError(refusals);
   for (const gone of held.filter((each) => !ws.graph.order.includes(each))) {
     const message = `The project no longer has ${gone}, so its table in environment ${name} is dropped and not promoted.`;
     ws.warn({ code: "not-promoted", message, help: "If the model is wanted, bring it back and run it." });
   }
   if (!dryRun) {
-    const transfers = (await Promise.all(nodes.map((node) => transfersTo(production, node)))).flat();
+    const transfers = (await Promise.all(nodes.map((node) => transfersTo(session, node)))).flat();
+    await claim();
     await (await ws.backend()).transaction(async (transaction) => {
       for (const transfer of transfers) await transfer(transaction);
     });

@@ -11,6 +11,8 @@ export interface Holding {
   readonly table: TableName;
   /** For a table that no run can compute again: a digest of production's rows when they were copied. */
   readonly base?: string | undefined;
+  /** A run in the environment dropped its history, which production may still have. */
+  readonly discarded?: boolean | undefined;
 }
 
 export interface EnvironmentEntry {

@@ -3,19 +3,18 @@ import type { Backend, Transaction } from "../../backends/backend.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { wholeDigest } from "../../core/plan/staleness.js";
-import { decodeState } from "../../core/plan/state.js";
 import { companionTable, type TableName } from "../../core/relation.js";
-import { loadKey } from "../loads/code.js";
 import { layoutOf } from "../loads/write.js";
-import { seedStateKey } from "../seed.js";
-import { fingerprintTable, stateKey } from "../state/ledger.js";
+import type { Session } from "../run/session.js";
+import { holdsLoad } from "../safety/history.js";
+import { keysOfTable, loadKey, seedKey, stateKey } from "../state/keys.js";
+import { fingerprintTable } from "../state/ledger.js";
 
-const recordKeys = [stateKey, loadKey, (table: TableName) => seedStateKey({ table })];
 const keyRoles = ["partials", "totals"];
 
 /** Of every record that a node in this table may have left. */
 export const keysUnder = (table: TableName): string[] => [
-  ...recordKeys.map((keyOf) => keyOf(table)),
+  ...keysOfTable(table),
   ...[...keyRoles, "next"].map((role) => stateKey(companionTable(table, role))),
 ];
 
@@ -32,35 +31,37 @@ export async function rowsDigest(backend: Backend, table: TableName): Promise<st
 /** All reading is done beforehand, so that the transaction only writes. */
 export type Transfer = (transaction: Transaction) => Promise<void>;
 
-async function tableTransfer(backend: Backend, node: ProjectNode, from: TableName, to: TableName): Promise<Transfer[]> {
+async function tableTransfer(session: Session, node: ProjectNode, from: TableName, to: TableName): Promise<Transfer[]> {
+  const { backend, ledger } = session;
+  ledger.prefetch(keysOfTable(from));
   const info = await backend.describe(from);
   if (info?.kind !== "table") return [];
-  const records = await backend.readState(recordKeys.map((keyOf) => keyOf(from)));
-  const state = records.get(stateKey(from));
-  const clock = state?.intact ? decodeState(state.document).state.clock : undefined;
+  const load = (await holdsLoad(session, from)) ? await ledger.record(loadKey(from)) : undefined;
+  const [recorded, seed] = [load ? undefined : await ledger.recorded(from), await ledger.record(seedKey(from))];
+  // Where someone else has changed the rows, the record is first held against them.
+  const state = recorded && (await ledger.find(from, recorded.clock, recorded.columns));
+  const clock = state?.clock;
   const method = node.kind === "model" && node.strategy.kind === "load" ? node.strategy.method : undefined;
   const layout = method && node.kind === "model" ? layoutOf({ model: node }, method, info.columns) : clock && { clock };
   return [
     async (transaction) => {
       await transaction.write({ kind: "replace-table", table: to, query: selectAll(scan(from, info.columns)), layout });
-      for (const keyOf of recordKeys) {
-        // A record of rows that someone else has changed since must not vouch for the copy.
-        const record = records.get(keyOf(from));
-        await transaction.putState(keyOf(to), record?.intact ? { document: record.document, table: to } : undefined);
-      }
+      await ledger.put(transaction, to, state);
+      await transaction.putState(loadKey(to), load && { document: load.document, table: to });
+      await transaction.putState(seedKey(to), seed?.intact ? { document: seed.document, table: to } : undefined);
     },
   ];
 }
 
 export async function transfersOf(
-  backend: Backend,
+  session: Session,
   node: ProjectNode,
   from: TableName,
   to: TableName,
 ): Promise<Transfer[]> {
   const roles = node.kind === "model" && node.strategy.kind === "key" ? keyRoles : [];
   const companions = roles.map((role) =>
-    tableTransfer(backend, node, companionTable(from, role), companionTable(to, role)),
+    tableTransfer(session, node, companionTable(from, role), companionTable(to, role)),
   );
-  return (await Promise.all([tableTransfer(backend, node, from, to), ...companions])).flat();
+  return (await Promise.all([tableTransfer(session, node, from, to), ...companions])).flat();
 }

@@ -2,15 +2,17 @@
  * Builds a key-grain model. The totals and the table each record which partials they were made from. While that holds,
  * each chunk of partials is folded in as it is written; once it does not, after a crash say, they are combined anew.
  */
+
 import type { Transaction } from "../../backends/backend.js";
 import { present } from "../../core/diagnostic.js";
 import { digest, type Fingerprints } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model/project.js";
+import { basisOf } from "../../core/plan/basis.js";
 import { codeHash } from "../../core/plan/code-hash.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import { keepingNullClocks } from "../../core/plan/never-null.js";
 import { type Cause, causesAgainst, type Inputs, isMarked, wholeDigest } from "../../core/plan/staleness.js";
-import { decodeState, noContent, type Recipe, type TableState } from "../../core/plan/state.js";
+import { noContent, type Recipe, type TableState, withBasis } from "../../core/plan/state.js";
 import { contains } from "../../core/time.js";
 import { checkedClock } from "../compile/clock.js";
 import type { Outcome, Workspace } from "../contracts.js";
@@ -19,12 +21,14 @@ import { refuseColumnRemoval } from "../run/schema-change.js";
 import type { Session } from "../run/session.js";
 import { type Asked, buildUnit } from "../run/unit.js";
 import { buildTable, marksBetween } from "../run/whole.js";
-import { fingerprintTable, stateKey } from "../state/ledger.js";
+import { stateKey } from "../state/keys.js";
+import { amended, fingerprintTable } from "../state/ledger.js";
 import { fold, type Keyed, keysOf, partialsOf, tableFromTotals, totalsFromPartials } from "./fold.js";
 import { isBestEffort, type KeyPlan, keyPlan } from "./plan.js";
 
-const recipeOf = (code: string, partials: Fingerprints, lookups: Inputs = new Map()): Recipe => ({
+const recipeOf = (code: string, basis: string, partials: Fingerprints, lookups: Inputs = new Map()): Recipe => ({
   code,
+  basis,
   inputs: {
     ...Object.fromEntries([...lookups].map(([input, { content }]) => [input, wholeDigest(content)])),
     partials: wholeDigest(partials),
@@ -36,7 +40,7 @@ const holds = (built: Recipe | undefined, now: Recipe): boolean => causesAgainst
 async function scopeFor({ ws, ledger }: Session, { unit }: KeyPlan, asked: Asked): Promise<Asked> {
   if (asked.kind === "stale") return asked;
   const stored = await ledger.find(unit.table, unit.clock, unit.columns);
-  if ([...(stored?.partitions.values() ?? [])].every(({ code }) => code === unit.code)) return asked;
+  if ([...(stored?.partitions.values() ?? [])].every(({ code, kept }) => kept || code === unit.code)) return asked;
   ws.emit({
     kind: "note",
     message: `${unit.name} has changed, so all of its history is folded again, not only the window.`,
@@ -44,11 +48,14 @@ async function scopeFor({ ws, ledger }: Session, { unit }: KeyPlan, asked: Asked
   return { kind: "stale" };
 }
 
-async function totalsRecipe({ ledger, options }: Session, { totals }: KeyPlan): Promise<Recipe | undefined> {
-  const record = await ledger.record(stateKey(totals));
-  return record?.intact && !options.rescan && !options.fullRefresh
-    ? decodeState(record.document).state.whole
-    : undefined;
+async function totalsRecipe(
+  { ledger, options }: Session,
+  { totals }: KeyPlan,
+  basis: string,
+): Promise<Recipe | undefined> {
+  const isTrusted = (await ledger.record(stateKey(totals)))?.intact && !options.rescan && !options.fullRefresh;
+  const recipe = isTrusted ? (await ledger.recorded(totals))?.whole : undefined;
+  return recipe && withBasis(recipe, basis);
 }
 
 export async function keyedCode({ compiler }: Workspace, model: Model, { unit }: KeyPlan): Promise<string> {
@@ -66,22 +73,23 @@ async function foldModel(session: Session, model: Model, plan: KeyPlan, asked: A
   const code = await keyedCode(ws, model, plan);
 
   const found = await ledger.find(table, clock, columns);
-  const stored = found?.kind === "table" ? found : undefined;
+  const basis = basisOf(await ws.compiler.expanded(name), ws.project.target, unit.ignored);
+  const stored = found?.kind === "table" ? amended(found, (recipe) => withBasis(recipe, basis)) : undefined;
   const migration = stored && migrationOf(stored.columns, columns);
   if (migration && !options.allowColumnRemoval && !options.fullRefresh && !options.dryRun)
     refuseColumnRemoval(model, migration);
-  let totals = await totalsRecipe(session, plan);
+  let totals = await totalsRecipe(session, plan, basis);
   let current: TableState | undefined =
     migration && isNoMigration(migration) && !options.fullRefresh ? stored : undefined;
 
   const lookups = await inputs.of(plan.lookups);
-  const tableRecipe = (partials: Fingerprints): Recipe => recipeOf(code, partials, lookups);
-  const totalsHold = (partials: Fingerprints): boolean => holds(totals, recipeOf(unit.code, partials));
+  const tableRecipe = (partials: Fingerprints): Recipe => recipeOf(code, basis, partials, lookups);
+  const totalsHold = (partials: Fingerprints): boolean => holds(totals, recipeOf(unit.code, basis, partials));
   const tableHolds = (partials: Fingerprints): boolean => holds(current?.whole, tableRecipe(partials));
 
   async function record(transaction: Transaction, partials: Fingerprints, withTable = true): Promise<void> {
     const blank = { kind: "table", partitions: new Map() } as const;
-    totals = recipeOf(unit.code, partials);
+    totals = recipeOf(unit.code, basis, partials);
     await ledger.put(transaction, plan.totals, {
       ...blank,
       columns: plan.stateColumns,
@@ -111,7 +119,7 @@ async function foldModel(session: Session, model: Model, plan: KeyPlan, asked: A
 
   // The partials are ingot's own, so their columns may change freely.
   const lenient = { ...session, options: { ...options, allowColumnRemoval: true, allowFullRefresh: true } };
-  const how = { columns: [], rebuildOnSchemaChange: true, around };
+  const how = { columns: [], rebuildOnSchemaChange: true, isCombined: true, around };
   const { outcome, state } = await buildUnit(lenient, unit, await scopeFor(session, plan, asked), how);
   const isBehind = !totalsHold(state.content) || !tableHolds(state.content);
   const waiting = [...lookups].flatMap(([input, { pending }]): Cause[] =>

@@ -1,4 +1,5 @@
 /** Builds a model whose table depends on the history of runs, or whose SQL comes from a template. It is never fresh. */
+
 import type { Backend } from "../../backends/backend.js";
 import { placedIn } from "../../backends/duckdb/errors.js";
 import { textOf } from "../../core/diagnostic.js";
@@ -6,6 +7,7 @@ import { ancestors } from "../../core/graph.js";
 import { conform, emptyQuery } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { RenderContext, Rendered } from "../../core/model/body.js";
+import { gathersHistory } from "../../core/model/history.js";
 import type { Model } from "../../core/model/project.js";
 import { mergeWindows } from "../../core/time.js";
 import type { Field } from "../../core/types.js";
@@ -15,8 +17,9 @@ import { isEphemeral } from "../compile/compiler.js";
 import { storedColumns } from "../compile/self-read.js";
 import { runStatements, unbound } from "../compile/verbatim.js";
 import type { BuildOptions, Outcome, Workspace } from "../contracts.js";
+import { loadKey } from "../state/keys.js";
 import { batchesOf } from "./batches.js";
-import { loadCode, loadKey } from "./code.js";
+import { loadCode } from "./code.js";
 import { declaredColumns } from "./columns.js";
 import { runAll, through } from "./hooks.js";
 import { type Job, storedRows } from "./job.js";
@@ -162,7 +165,7 @@ export async function buildLoad(ws: Workspace, model: Model, options: BuildOptio
     await work(rehearsal(backend, statements));
     return { status: "ran", statements, ...written };
   }
-  const code = model.body.kind === "sql" ? await loadCode(ws, model) : undefined;
+  const code = gathersHistory(model) ? await loadCode(ws, model) : undefined;
   const { afterCommit } = await backend.transaction(async (transaction) => {
     const rendered = await work(transaction);
     if (code !== undefined) await transaction.putState(loadKey(model.table), { document: code, table: model.table });

@@ -1,12 +1,11 @@
-/** A load is never fresh, but an environment must know whether its SQL has changed since it last ran. */
+/** A load is never fresh. Its record says that the table holds history, and whether its SQL has changed since it last ran. */
 import { digest } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model/project.js";
 import { codeHash } from "../../core/plan/code-hash.js";
-import { type TableName, tableKey } from "../../core/relation.js";
 import type { Workspace } from "../contracts.js";
 
-export const loadKey = (table: TableName): string => `load:${tableKey(table)}`;
-
-/** As a JSON document. */
-export const loadCode = async ({ compiler }: Workspace, { name, strategy }: Model): Promise<string> =>
-  JSON.stringify(digest([codeHash((await compiler.model(name)).query), strategy]));
+/** As a JSON document. A template's SQL is known only as it runs, and whether this run starts anew is no part of the code. */
+export async function loadCode({ compiler }: Workspace, { name, body, strategy }: Model): Promise<string> {
+  const query = body.kind === "sql" ? codeHash((await compiler.model(name)).query) : undefined;
+  return JSON.stringify(digest([query, { ...strategy, fullRefresh: undefined }]));
+}

@@ -30,7 +30,7 @@ export async function evolve(
       code: "schema-changed",
       span: model.span,
       message: `The table of ${model.name} cannot be changed in place, because ${obstacles.join(", and ")}.`,
-      help: "Keep the stored types with a CAST, or pass --full-refresh, which keeps only the rows that the query gives now.",
+      help: `Keep the stored types with a CAST, or pass --discard-history ${model.name}, which keeps only the rows that the query gives now.`,
     });
   }
   if (!allowColumnRemoval) refuseColumnRemoval(model, change);

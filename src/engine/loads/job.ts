@@ -71,27 +71,35 @@ export const sameKeys = (left: string, right: string, keys: readonly Pick<Field,
 
 const SHOWN_KEYS = 5;
 
-/** Which of two rows with one key should win is not for ingot to guess. */
-export async function refuseDuplicates(
-  { ws, model, transaction }: Job,
+/** The first few keys that several rows share, in words. Undefined if there are none. */
+export async function duplicateKeys(
+  { ws, transaction }: { readonly ws: Workspace; readonly transaction: Pick<Transaction, "rows"> },
   rows: Query,
   keys: readonly string[],
-): Promise<void> {
+): Promise<string | undefined> {
   const values = keys.map((key, at) => raw(`${keySql(rows, key)} AS _key${at}`));
   const names = keys.map((_, at) => raw(`_key${at}`));
   const { rows: found } = await transaction.rows(
     await ws.sql`SELECT count(*) OVER (), count(*), ${names} FROM (SELECT ${values} FROM ${rows}) AS _keys
       GROUP BY ${names} HAVING count(*) > 1 ORDER BY ${names} LIMIT ${raw(String(SHOWN_KEYS))}`,
   );
-  if (found.length === 0) return;
+  if (found.length === 0) return undefined;
   const shown = found.map(
     ([, count, ...cells]) => `${keys.map((key, at) => `${key} = ${cells[at] ?? "NULL"}`).join(", ")} (${count} rows)`,
   );
   const more = Number(found[0]?.[0]) - found.length;
+  return `${shown.join("; ")}${more > 0 ? `; and ${more} more` : ""}`;
+}
+
+/** Which of two rows with one key should win is not for ingot to guess. */
+export async function refuseDuplicates(job: Job, rows: Query, keys: readonly string[]): Promise<void> {
+  const { model } = job;
+  const shared = await duplicateKeys(job, rows, keys);
+  if (shared === undefined) return;
   throw failure({
     code: "duplicate-key",
     span: model.span,
-    message: `${model.name} gives duplicate keys: ${shown.join("; ")}${more > 0 ? `; and ${more} more` : ""}.`,
+    message: `${model.name} gives duplicate keys: ${shared}.`,
     help: `Keep one row for each key, as with QUALIFY row_number() OVER (PARTITION BY ${keys.join(", ")} ORDER BY ...) = 1.`,
   });
 }

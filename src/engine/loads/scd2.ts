@@ -1,11 +1,14 @@
 /** Keeps every version of each key's row. A closed version is never written again. */
+
 import { failure } from "../../core/diagnostic.js";
 import { conform, outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Scd2 } from "../../core/model/load.js";
+import type { Model } from "../../core/model/project.js";
 import { type Field, findNamed, sameName, typeText } from "../../core/types.js";
 import type { Write } from "../../core/write.js";
 import { quoteName } from "../../dialects/duckdb/quote.js";
+import type { Fragment } from "../contracts.js";
 import {
   columnFor,
   type Increment,
@@ -23,6 +26,9 @@ import { type Assignments, bookkeepingNames, conventionOf } from "./scd2-convent
 export const withoutBookkeeping = (method: Scd2, columns: readonly Field[]): Field[] =>
   columns.filter(({ name }) => !bookkeepingNames(method).some((own) => sameName(own, name)));
 
+/** Another tool's versions are dated as that tool dates them. */
+const isNative = ({ body }: Model): boolean => body.kind === "sql";
+
 /** The rows as current versions. */
 export function asVersions({ ws, model }: Omit<Job, "transaction">, method: Scd2, rows: Query): Promise<Query> {
   const taken = bookkeepingNames(method).flatMap((name) => findNamed(outputsOf(rows), name) ?? []);
@@ -31,7 +37,8 @@ export function asVersions({ ws, model }: Omit<Job, "transaction">, method: Scd2
     throw failure({ code: "reserved-column", span: model.span, message, help: "Rename or leave out these columns." });
   }
   const convention = conventionOf(method, ws.startedAt);
-  const time = method.time === undefined ? convention.now : convention.time(keySql(rows, method.time));
+  const stated = method.time === undefined ? undefined : convention.time(keySql(rows, method.time));
+  const time = stated && isNative(model) ? `coalesce(${stated}, ${convention.now})` : (stated ?? convention.now);
   const opened = convention.opened(
     method.keys.map((key) => keySql(rows, key)),
     time,
@@ -39,13 +46,52 @@ export function asVersions({ ws, model }: Omit<Job, "transaction">, method: Scd2
   return ws.sql`SELECT *, ${[...opened].map(([name, sql]) => raw(`${sql} AS ${quoteName(name)}`))} FROM ${rows}`;
 }
 
+/** No version starts before the key's last one did, or before that one ended. So no two overlap, and none ends before it starts. */
+async function inSequence(increment: Increment, method: Scd2, versions: Query): Promise<Query> {
+  const { ws } = increment;
+  const keys = method.keys.map((key) => ({ name: needColumn(increment.model, increment.columns, key, "a key").name }));
+  const list = keys.map(({ name }) => raw(quoteName(name)));
+  return ws.sql`
+    SELECT _new.* REPLACE (greatest(_new._valid_from, _last._ingot_floor) AS _valid_from)
+    FROM ${versions} AS _new LEFT JOIN (
+      SELECT ${list}, max(CASE WHEN _is_current THEN _valid_from ELSE _valid_until END) AS _ingot_floor
+      FROM ${storedRows(increment)} GROUP BY ${list}
+    ) AS _last ON ${raw(sameKeys("_new", "_last", keys))}`;
+}
+
+/** A stored row has NULL in a column that was added later, which is no difference. */
+const anyDiffers = (rows: Query): Fragment =>
+  raw(
+    outputsOf(rows)
+      .map((column) => `(${qualified("_old", column)} IS NOT NULL AND NOT (${sameKeys("_old", "_new", [column])}))`)
+      .join(" OR "),
+  );
+
+/** `updated_at` is trusted, but a run has both rows at hand to see that it did not advance. */
+async function warnOfMissedChanges({ ws, model, transaction }: Increment, method: Scd2, counted: Query): Promise<void> {
+  const count = Number((await transaction.rows(counted)).rows[0]?.[0] ?? 0);
+  if (count === 0) return;
+  ws.warn({
+    code: "false-declaration",
+    span: model.span,
+    model: model.name,
+    message: `${count === 1 ? "1 row" : `${count} rows`} of ${model.name} changed with no later ${method.time}, and so got no new version.`,
+    help: "Remove `updated_at` to start a version whenever a column changes.",
+  });
+}
+
 /** Whether `_new` starts a version after `_old`. */
-function isChanged({ ws, model, rows }: Increment, method: Scd2, added: readonly string[]): string {
+function isChanged(increment: Increment, method: Scd2, added: readonly string[]): string {
+  const { ws, model, rows } = increment;
+  const given = outputsOf(rows);
   if (method.detect === "time") {
     const start = { name: conventionOf(method, ws.startedAt).validFrom };
-    return `${qualified("_old", start)} < ${qualified("_new", start)}`;
+    const time = isNative(model) && method.time !== undefined ? columnFor(given, method.time) : undefined;
+    if (!time) return `${qualified("_old", start)} < ${qualified("_new", start)}`;
+    // Where either time is NULL, the columns tell.
+    const [before, after] = ["_old", "_new"].map((side) => `CAST(${qualified(side, time)} AS TIMESTAMPTZ)`);
+    return `coalesce(${before} < ${after}, ${isChanged(increment, { ...method, detect: "columns" }, added)})`;
   }
-  const given = outputsOf(rows);
   const compared = method.compared?.map((name) => needColumn(model, given, name, "a compared column")) ?? given;
   // dbt takes a column that is new to the table for a change in every row.
   if (method.convention === "dbt" && compared.some(({ name }) => added.includes(name))) return "true";
@@ -63,7 +109,8 @@ export async function scd2(increment: Increment, method: Scd2, added: readonly s
 
   const names = method.keys.map((_, at) => ({ name: `_ingot_key${at}` }));
   const keyed = (of: Query) => method.keys.map((key, at) => raw(`${keySql(of, key)} AS _ingot_key${at}`));
-  const [stored, versions] = [storedRows(increment), await asVersions(increment, method, rows)];
+  const [stored, dated] = [storedRows(increment), await asVersions(increment, method, rows)];
+  const versions = isNative(model) ? await inSequence(increment, method, dated) : dated;
   const old = await ws.sql`
     SELECT *, ${keyed(stored)}, ${raw(convention.isDeleted)} AS _ingot_deleted FROM ${stored} WHERE ${raw(convention.isCurrent)}`;
   const fresh = await ws.sql`SELECT *, ${keyed(versions)}, true AS _ingot_found FROM ${versions}`;
@@ -72,6 +119,12 @@ export async function scd2(increment: Increment, method: Scd2, added: readonly s
   const isGone = raw(method.missing === "keep" ? "false" : "NOT _old._ingot_deleted");
 
   const start = qualified("_new", { name: convention.validFrom });
+  if (isNative(model) && method.detect === "time") {
+    const missed =
+      await ws.sql`SELECT count(*) FROM ${old} AS _old JOIN ${fresh} AS _new ON ${sameKey} WHERE NOT ${changed} AND (${anyDiffers(rows)})`;
+    await warnOfMissedChanges(increment, method, missed);
+  }
+
   const ended = await increment.transaction.stage(
     await ws.sql`
       SELECT _old.*, _new._ingot_found IS NULL AS _ingot_gone, ${raw(start)} AS _ingot_next
@@ -86,7 +139,8 @@ export async function scd2(increment: Increment, method: Scd2, added: readonly s
       const [, sql = quoteName(name)] = [...assignments].find(([own]) => sameName(own, name)) ?? [];
       return raw(`CAST(${sql} AS ${typeText(type)}) AS ${quoteName(name)}`);
     });
-  const end = `CASE WHEN _ingot_gone THEN ${convention.now} ELSE _ingot_next END`;
+  const gone = isNative(model) ? `greatest(${convention.now}, _valid_from)` : convention.now;
+  const end = `CASE WHEN _ingot_gone THEN ${gone} ELSE _ingot_next END`;
   const query = await ws.sql`
     SELECT * FROM ${conform(started, columns)}
     UNION ALL SELECT ${items(convention.closed(end))} FROM ${ended}

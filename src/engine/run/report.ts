@@ -31,6 +31,8 @@ export function causeText(cause: Cause): string {
       return "not built yet";
     case "code":
       return "the model changed";
+    case "basis":
+      return "a setting of the target, or the columns of an input, changed";
     case "foreign":
       return "its stored rows are not the recorded ones";
     case "asked":
@@ -113,6 +115,7 @@ export interface NodeJson {
   readonly read: Readonly<Record<string, readonly (readonly [string, string])[]>>;
   readonly reasons: readonly object[];
   readonly left_stale: readonly (readonly [string, string])[];
+  readonly kept: readonly (readonly [string, string])[];
   readonly seconds: number;
 }
 
@@ -125,5 +128,6 @@ export const nodeJson = (node: NodeResult): NodeJson => ({
   read: Object.fromEntries([...(node.read ?? [])].map(([input, windows]) => [input, windowsJson(windows)])),
   reasons: reasonsOf(node, true).map(reasonJson),
   left_stale: windowsJson(leftStale(node)),
+  kept: windowsJson(node.kept ?? []),
   seconds: Math.round(node.seconds * 1000) / 1000,
 });

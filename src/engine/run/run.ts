@@ -1,6 +1,8 @@
 /** One run: compile what is selected, refuse or go on, build in dependency order, and leave a manifest. */
+
 import { type Diagnostic, hasCode, IngotError, isError, present } from "../../core/diagnostic.js";
 import { ancestors, descendants } from "../../core/graph.js";
+import { isSnapshot } from "../../core/model/history.js";
 import type { Model, NodeRun, Project, ProjectNode, Seed } from "../../core/model/project.js";
 import { companionTable } from "../../core/relation.js";
 import { nodeNamed, type Selection, selectNodes } from "../../core/selectors.js";
@@ -8,8 +10,10 @@ import { NEEDS_INPUTS } from "../compile/compiled.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Workspace } from "../contracts.js";
 import { runAll } from "../loads/hooks.js";
-import { sourceKey } from "../state/inputs.js";
-import { stateKey } from "../state/ledger.js";
+import type { Admission } from "../safety/admit.js";
+import { censusKey } from "../state/expiry.js";
+import { keysOfTable, sourceKey, stateKey } from "../state/keys.js";
+import { admitRun } from "./admission.js";
 import { buildNode } from "./build-node.js";
 import { writeManifest } from "./history.js";
 import { inspect, preflight } from "./preflight.js";
@@ -17,6 +21,7 @@ import { downstreamOf, type Landing, type Propagated, upstreamOf } from "./propa
 import { type NodeResult, type RunResult, summaryOf } from "./report.js";
 import { type Gate, schedule } from "./schedule.js";
 import { openSession, type Session, type WriteOptions } from "./session.js";
+import { type Settled, tidy } from "./tidy.js";
 import type { Asked } from "./unit.js";
 
 export interface RunOptions extends Selection, WriteOptions {
@@ -36,12 +41,6 @@ export interface RunOptions extends Selection, WriteOptions {
 }
 
 const DEFAULT_JOBS = 4;
-
-export const isSnapshot = (node: ProjectNode): boolean =>
-  node.kind === "model" &&
-  node.strategy.kind === "load" &&
-  node.strategy.method.kind === "scd2" &&
-  node.strategy.method.convention === "dbt";
 
 const isRunModel = (node: ProjectNode): boolean => node.kind === "model" && !isSnapshot(node);
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
@@ -78,17 +77,41 @@ function choose({ project, graph, compiler, environment }: Workspace, options: R
   return { goals, landings, nodes };
 }
 
-function recordKeys(node: ProjectNode): string[] {
-  if (node.kind === "source") return [sourceKey(node.name)];
-  const roles = isModel(node) && node.strategy.kind === "key" ? ["partials", "totals"] : [];
-  return [node.table, ...roles.map((role) => companionTable(node.table, role))].map(stateKey);
+function recordKeys(ws: Workspace, node: ProjectNode): string[] {
+  if (node.kind === "source") return [sourceKey(node.name), ...(node.clock ? [censusKey(ws, node)] : [])];
+  const roles = isModel(node) && node.strategy.kind === "key" ? ["partials", "totals"] : ["partials"];
+  return [...keysOfTable(node.table), ...roles.map((role) => stateKey(companionTable(node.table, role)))];
 }
 
-/** Templates leave no records, so a project that has only templates reads none. */
-function prefetchRecords({ ws, ledger }: Session, models: readonly Model[]): void {
-  const recorded = models.filter(({ body }) => body.kind === "sql").map(({ name }) => name);
-  const read = [...ancestors(ws.graph, recorded)].map(ws.compiler.node).filter(({ kind }) => kind !== "seed");
-  ledger.prefetch(read.flatMap(recordKeys));
+async function sessionFor(ws: Workspace, options: RunOptions, nodes: readonly ProjectNode[]): Promise<Session> {
+  const session = await openSession(ws, options);
+  const read = [
+    ...ancestors(
+      ws.graph,
+      nodes.map(({ name }) => name),
+    ),
+  ].map(ws.compiler.node);
+  session.ledger.prefetch(read.flatMap((node) => recordKeys(ws, node)));
+  return session;
+}
+
+/** A seed is an input like a source: a model that reads an edited one gets the new rows, selected or not. */
+async function withEditedSeeds(ws: Workspace, options: RunOptions, chosen: Chosen): Promise<Chosen> {
+  const { project, graph, compiler, environment } = ws;
+  if (project.format === "dbt" || project.format === "bruin") return chosen;
+  const names = new Set(chosen.nodes.map(({ name }) => name));
+  const seeds = [...ancestors(graph, names)]
+    .filter((name) => !names.has(name) && (environment?.members.has(name) ?? true))
+    .map(compiler.node)
+    .filter((node): node is Seed => node.kind === "seed" && !node.ephemeral);
+  if (seeds.length === 0) return chosen;
+  const [{ isSeedFresh }, session] = await Promise.all([import("../seed.js"), sessionFor(ws, {}, seeds)]);
+  const allowed = new Set(selectNodes(project, graph, { ...options, select: [] }));
+  // A file that cannot be read is reported where the seed is compiled.
+  for (const seed of seeds)
+    if (allowed.has(seed.name) && !(await isSeedFresh(session, seed).catch(() => false))) names.add(seed.name);
+  const nodes = graph.order.filter((name) => names.has(name)).map(compiler.node);
+  return { ...chosen, nodes: nodes.filter((node) => node.kind !== "source") };
 }
 
 async function projectHooks({ ws, options }: Session, when: "start" | "end", nodes: readonly NodeRun[]): Promise<void> {
@@ -106,15 +129,18 @@ async function keepSignals({ backend, inputs, options }: Session): Promise<void>
 interface Execution {
   readonly nodes: readonly (Model | Seed)[];
   readonly deferred: ReadonlySet<string>;
+  /** A dry run goes on past these, to report on the other nodes. */
+  readonly refusals: readonly Diagnostic[];
   askedOf(name: string): Asked;
 }
 
 async function execute(
-  ws: Workspace,
+  session: Session,
   options: RunOptions,
-  { nodes, deferred, askedOf }: Execution,
+  { nodes, deferred, refusals, askedOf }: Execution,
 ): Promise<Pick<RunResult, "nodes" | "diagnostics">> {
-  const session = await openSession(ws, options);
+  const { ws } = session;
+  const settled: Settled[] = [];
   const byName = new Map(nodes.map((node) => [node.name, node]));
   const results = new Map<string, NodeResult>();
   const diagnostics: Diagnostic[] = [];
@@ -131,9 +157,12 @@ async function execute(
   async function attempt(node: Model | Seed): Promise<Omit<NodeResult, "name" | "kind" | "seconds">> {
     try {
       const findings = isModel(node) && deferred.has(node.name) ? await inspect(ws, node, options.allowDowngrade) : [];
-      if (findings.some(isError)) throw new IngotError(findings);
+      const objections = [...findings, ...refusals.filter(({ model }) => model === node.name)];
+      if (objections.some(isError)) throw new IngotError(objections);
       diagnostics.push(...findings);
-      return await buildNode(session, node, askedOf(node.name));
+      const outcome = await buildNode(session, node, askedOf(node.name));
+      settled.push({ node, outcome });
+      return outcome;
     } catch (error) {
       if (options.dryRun && hasCode(error, NEEDS_INPUTS)) return { status: "ran" };
       if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
@@ -160,7 +189,6 @@ async function execute(
     return !findings.some(isError);
   }
 
-  prefetchRecords(session, nodes.filter(isModel));
   const { gates = [] } = options;
   const planned = [...nodes.filter((node) => !isEphemeral(node)), ...gates].map(({ name }) => name);
   if (!options.dryRun) ws.emit({ kind: "planned", models: planned });
@@ -173,6 +201,7 @@ async function execute(
   // A model that failed for want of the target has said so already.
   const failed = diagnostics.some(isError);
   await keepSignals(session)
+    .then(() => (options.dryRun ? undefined : tidy(session, settled)))
     .then(() => projectHooks(session, "end", [...results.values()]))
     .catch((error: unknown) => {
       if (!(error instanceof IngotError)) throw error;
@@ -209,19 +238,42 @@ const idleWindow = (format: Project["format"]): Diagnostic => ({
   help: format === "bruin" ? "Give the window to openWorkspace too." : "Leave it out, or select such a model.",
 });
 
+/** Passes the gate. An environment first takes copies of production's tables, and the gate then judges those too. */
+async function enter(
+  ws: Workspace,
+  options: RunOptions,
+  nodes: Chosen["nodes"],
+): Promise<Admission & { readonly session: Session }> {
+  const apply = async (): ReturnType<typeof enter> => {
+    const session = await sessionFor(ws, options, nodes);
+    return { session, ...(await admitRun(session, nodes)) };
+  };
+  const first = await apply();
+  if (!ws.environment || options.dryRun || first.refusals.length > 0) return first;
+  await ws.environment.prepare(nodes, first.session.allowed.discards);
+  return apply();
+}
+
 async function perform(ws: Workspace, options: RunOptions, { goals, landings, nodes }: Chosen): Promise<RunResult> {
   const { window } = options;
   const models = nodes.filter(isModel);
   if (window && !ws.project.window && !models.some(isBuiltByTime)) ws.warn(idleWindow(ws.project.format));
   const { diagnostics, deferred } = await preflight(ws, models, options.allowDowngrade);
   if (diagnostics.some(isError)) return refused(nodes, diagnostics);
-  if (!options.dryRun) await ws.environment?.admit(nodes);
+  const { session, refusals, claim } = await enter(ws, options, nodes);
+  if (refusals.length > 0 && !options.dryRun) return refused(nodes, [...diagnostics, ...refusals]);
+  if (!options.dryRun) await claim();
 
   const known = models.filter(({ name }) => !deferred.has(name));
   const dirty: Propagated | undefined = landings && (await downstreamOf(ws, known, landings));
   const asked = dirty?.asked ?? (options.backfill && window ? await upstreamOf(ws, known, goals, window) : undefined);
   const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
-  const done = await execute(ws, options, { nodes, deferred, askedOf: (name) => asked?.get(name) ?? otherwise });
+  const done = await execute(session, options, {
+    nodes,
+    deferred,
+    refusals,
+    askedOf: (name) => asked?.get(name) ?? otherwise,
+  });
   const all = [...diagnostics, ...done.diagnostics];
   return {
     status: all.some(isError) ? "error" : "ok",
@@ -234,7 +286,7 @@ async function perform(ws: Workspace, options: RunOptions, { goals, landings, no
 
 /** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
 export async function run(ws: Workspace, options: RunOptions = {}): Promise<RunResult> {
-  const chosen = choose(ws, options);
+  const chosen = await withEditedSeeds(ws, options, choose(ws, options));
   const startedAt = Date.now();
   for (const { name } of chosen.nodes) ws.compiler.unbuilt.add(name);
   try {

@@ -1,11 +1,14 @@
 /** What the builders of one run share. */
+
 import type { Backend } from "../../backends/backend.js";
 import type { Window } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
+import { type Allowed, allowedBy, type Consent } from "../safety/consent.js";
+import { ExpiryBook } from "../state/expiry.js";
 import { InputBook } from "../state/inputs.js";
 import { Ledger } from "../state/ledger.js";
 
-export interface WriteOptions {
+export interface WriteOptions extends Consent {
   /** Changes nothing, and reports the most that a real run would do. */
   readonly dryRun?: boolean | undefined;
   /** With `dryRun`: print the statements too. */
@@ -28,10 +31,15 @@ export interface Session {
   readonly options: WriteOptions;
   readonly ledger: Ledger;
   readonly inputs: InputBook;
+  readonly expiry: ExpiryBook;
+  readonly allowed: Allowed;
 }
 
 export async function openSession(ws: Workspace, options: WriteOptions): Promise<Session> {
+  const allowed = allowedBy(ws, options);
   const backend = await ws.backend();
   const ledger = new Ledger(backend, ws.project.target.type !== "duckdb", options.rescan ?? false);
-  return { ws, backend, options, ledger, inputs: new InputBook(ws, backend, ledger, options) };
+  const inputs = new InputBook(ws, backend, ledger, options);
+  const expiry = new ExpiryBook(ws, ledger, inputs, options.dryRun ?? false);
+  return { ws, backend, options, ledger, inputs, expiry, allowed };
 }

@@ -1,7 +1,9 @@
 /** What is fresh, stale and missing: a dry run, read as a report. */
+
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
+import type { Window } from "../../core/time.js";
 import { type Grain, type Instant, partitionAt } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
 import { type NodeResult, type Reason, reasonsOf } from "./report.js";
@@ -17,6 +19,8 @@ export interface ModelStatus {
   /** Oldest first; none for a table or view that is built whole. */
   readonly partitions: readonly { readonly start: Instant; readonly status: Freshness }[];
   readonly reasons: readonly Reason[];
+  /** They count as fresh, and are never computed again, because their source rows have expired. */
+  readonly kept: readonly Window[];
 }
 
 export interface StatusOptions extends Selection {
@@ -53,7 +57,7 @@ function statusOf(
       ? "missing"
       : "stale";
   };
-  return { name, status: status(), grain, partitions, reasons };
+  return { name, status: status(), grain, partitions, reasons, kept: node.kept ?? [] };
 }
 
 export async function status(

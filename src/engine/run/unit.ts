@@ -1,15 +1,20 @@
 /** Builds a unit: in place where its table allows that, and otherwise beside it, so that the old table stays until the new one is whole. */
+
 import { failure, present } from "../../core/diagnostic.js";
 import type { Model } from "../../core/model/project.js";
+import { basisOf } from "../../core/plan/basis.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import { isMarked } from "../../core/plan/staleness.js";
 import type { TableState } from "../../core/plan/state.js";
+import { foreign, keptPartitions, withBasis } from "../../core/plan/state.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
 import { type Scope, writeWindow } from "../../core/plan/work.js";
 import { companionTable } from "../../core/relation.js";
-import { formatWindow, type Window, widen } from "../../core/time.js";
+import { formatWindow, type Window, widen, windowsOf } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
+import { amended, type Found } from "../state/ledger.js";
 import { surveyUnit } from "./guards.js";
+import { keptFromBefore, keptRows, refuseRebuild, warnOfKept, withKept, withoutStrays } from "./kept.js";
 import type { AroundChunk } from "./partition-writer.js";
 import { type Built, isOneChunk, type Job, writePartitions } from "./partitions.js";
 import { type Evolution, refuseColumnRemoval, schemaChange } from "./schema-change.js";
@@ -81,27 +86,37 @@ async function rebuild(session: Session, job: Job, old: TableState, resumes: boo
 export interface UnitOptions extends Evolution {
   /** Is not called for a rebuild that takes several chunks, which are written to another table. */
   readonly around?: AroundChunk | undefined;
+  /** Its partitions are combined, so all must come from the same SQL. */
+  readonly isCombined?: boolean;
 }
 
-export async function buildUnit(session: Session, unit: Unit, asked: Asked, how: UnitOptions): Promise<Built> {
-  const { ws, backend, ledger, options } = session;
-  const watched = new Set(edgesOf(unit).map(({ input }) => input));
-  const scans = unit.analysis.references
-    .map(({ scan }) => scan)
-    .filter(({ input }) => input !== unit.name && watched.has(input));
-  const [found, inputs] = await Promise.all([
-    ledger.find(unit.table, unit.clock, unit.columns),
-    session.inputs.of(scans),
-  ]);
-  const stored = found?.kind === "table" ? found : undefined;
-  // In a dry run the tables that these queries read may not be there yet.
-  const waits = [...inputs.values()].some(({ pending }) => isMarked(pending));
-  const unfed = waits ? [] : await surveyUnit(backend, unit, inputs, stored !== undefined);
-  const scope = scopeOf(session, unit, asked);
-  const job: Job = { unit, scope, inputs, unfed, stored, migration: [], around: how.around };
-  if (!stored) return writePartitions(session, job);
-  if (options.fullRefresh) return rebuild(session, job, stored, false);
+/** Rows that no partition's recipe covers, as in a table that was built whole, are not known to be right. */
+function withRecipes(found: Found, basis: string): Found {
+  const unknown = [...found.content.partitions.keys()].filter((start) => !found.partitions.has(start));
+  const partitions = new Map([...unknown.map((start) => [start, foreign] as const), ...found.partitions]);
+  return amended({ ...found, partitions }, (recipe) => withBasis(recipe, basis));
+}
 
+/** Where some partitions are history, the table is never built anew: the others are written in place. */
+async function aroundHistory(session: Session, job: Job, stored: TableState, how: UnitOptions): Promise<Job> {
+  const { ws, options } = session;
+  const { unit } = job;
+  if (how.isCombined && keptFromBefore(unit, stored).length > 0)
+    refuseRebuild(unit, keptRows(stored), ["its keys, aggregates or inputs have changed"]);
+  const change = await schemaChange(ws, unit, stored.columns, { columns: how.columns });
+  if (change.obstacles.length > 0) refuseRebuild(unit, keptRows(stored), change.obstacles);
+  if (!options.allowColumnRemoval) refuseColumnRemoval(unit, change);
+  const strays = stored.content.unplaced.rows > 0 ? [withoutStrays(unit, stored)] : [];
+  const scope: Scope = options.fullRefresh ? { kind: "stale", again: true } : job.scope;
+  return { ...job, scope, migration: [...strays, ...change.writes] };
+}
+
+/** The job that writes the table in place, or undefined where it is to be built anew. */
+async function inPlace(session: Session, job: Job, stored: TableState, how: UnitOptions): Promise<Job | undefined> {
+  const { ws, options } = session;
+  const { unit, scope } = job;
+  if (keptRows(stored).length > 0) return aroundHistory(session, job, stored, how);
+  if (options.fullRefresh) return undefined;
   const change = await schemaChange(ws, unit, stored.columns, how);
   if (!options.allowColumnRemoval) refuseColumnRemoval(unit, change);
   if (change.obstacles.length > 0 && scope.kind !== "stale" && !options.allowFullRefresh) {
@@ -114,11 +129,38 @@ export async function buildUnit(session: Session, unit: Unit, asked: Asked, how:
   }
   // No window holds a stored row that has no time, so only a rebuild removes it.
   const hasStrays = stored.content.unplaced.rows > 0 && scope.kind === "stale";
-  if (change.obstacles.length > 0 || hasStrays) return rebuild(session, job, stored, true);
+  return change.obstacles.length > 0 || hasStrays ? undefined : { ...job, migration: change.writes };
+}
 
-  const built = await writePartitions(session, { ...job, migration: change.writes });
-  if (stored.repaired && built.outcome.status === "fresh" && !options.dryRun) {
+export async function buildUnit(session: Session, unit: Unit, asked: Asked, how: UnitOptions): Promise<Built> {
+  const { ws, backend, ledger, options } = session;
+  const edges = edgesOf(unit).filter(({ input }) => input !== unit.name);
+  const scans = unit.analysis.references
+    .map(({ scan }) => scan)
+    .filter(({ input }) => edges.some((edge) => edge.input === input));
+  const [found, inputs, shortfall] = await Promise.all([
+    ledger.find(unit.table, unit.clock, unit.columns),
+    session.inputs.of(scans),
+    session.expiry.shortfall(unit.clock.grain, edges),
+  ]);
+  const basis = basisOf(unit.query, ws.project.target, unit.ignored);
+  const stored =
+    found?.kind === "table" ? withKept(session, unit, withRecipes(found, basis), inputs, shortfall) : undefined;
+  // In a dry run the tables that these queries read may not be there yet.
+  const waits = [...inputs.values()].some(({ pending }) => isMarked(pending));
+  const unfed = waits ? [] : await surveyUnit(backend, unit, inputs, stored !== undefined);
+  const scope = scopeOf(session, unit, asked);
+  const { expired } = shortfall;
+  const job: Job = { unit, scope, inputs, unfed, stored, basis, expired, migration: [], around: how.around };
+  const work = stored ? await inPlace(session, job, stored, how) : job;
+  session.expiry.kept.set(unit.name, stored && work ? keptPartitions(stored) : []);
+  if (!work) return rebuild(session, job, present(stored, "table"), !options.fullRefresh);
+
+  const built = await writePartitions(session, work);
+  if (stored?.repaired && built.outcome.status === "fresh" && !options.dryRun) {
     await backend.transaction((transaction) => ledger.put(transaction, unit.table, stored));
   }
-  return built;
+  const kept = stored ? keptRows(stored) : [];
+  warnOfKept(session, unit, kept, built.outcome);
+  return { ...built, outcome: { ...built.outcome, kept: windowsOf(kept, unit.clock.grain) } };
 }

@@ -1,20 +1,22 @@
 /** Views, and tables that are built in one piece. */
+
 import { digest, type Fingerprints, sameFingerprint } from "../../core/fingerprint.js";
 import { conform, outputsOf } from "../../core/ir/build.js";
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { nodesOf, scansOf } from "../../core/ir/walk.js";
 import type { Model } from "../../core/model/project.js";
+import { basisOf } from "../../core/plan/basis.js";
 import { codeHash } from "../../core/plan/code-hash.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import { type Cause, causesAgainst, isMarked, type Marks, wholeDigest } from "../../core/plan/staleness.js";
-import { differingPartitions, noContent, type Recipe, type TableState } from "../../core/plan/state.js";
+import { differingPartitions, noContent, type Recipe, type TableState, withBasis } from "../../core/plan/state.js";
 import { type Field, sameType } from "../../core/types.js";
 import type { Write } from "../../core/write.js";
 import { checkedClock } from "../compile/clock.js";
 import type { Outcome, Workspace } from "../contracts.js";
 import { incrementScans, nextCheckpoint } from "../profiles/checkpoint.js";
 import { components } from "../profiles/components.js";
-import { fingerprintTable } from "../state/ledger.js";
+import { amended, fingerprintTable } from "../state/ledger.js";
 import type { Session } from "./session.js";
 
 /** Its rows can change while every input that ingot watches stays the same. */
@@ -67,6 +69,7 @@ async function judge(
   const watched = [...(await inputs.of(scans.filter(({ input }) => !assumptions.ignoreChanges.includes(input))))];
   const recipe = {
     code,
+    basis: basisOf(query, ws.project.target, assumptions.ignoreChanges),
     inputs: Object.fromEntries(watched.map(([name, { content }]) => [name, wholeDigest(content)])),
   };
   const waiting = watched
@@ -94,7 +97,8 @@ export async function buildTable(session: Session, model: Model): Promise<Outcom
   const [{ columns }, query] = [await ws.compiler.model(name), await ws.compiler.expanded(name)];
   const clock = checkedClock(model, columns);
   const found = await ledger.find(table, clock, columns);
-  const stored = found?.kind === "table" ? found : undefined;
+  const basis = basisOf(query, ws.project.target, model.assumptions.ignoreChanges);
+  const stored = found?.kind === "table" ? amended(found, (recipe) => withBasis(recipe, basis)) : undefined;
   const judged = await judge(session, model, query, await tableCode(ws, model), stored?.whole);
   const isAltered = stored && !isNoMigration(migrationOf(stored.columns, columns));
   const causes: readonly Cause[] =
@@ -129,10 +133,10 @@ export async function buildTable(session: Session, model: Model): Promise<Outcom
 
   const content = await backend.transaction(async (transaction) => {
     const { derivation } = model;
-    const basis = { model, columns, built: stored?.whole, recipe: judged.recipe };
+    const resumption = { model, columns, built: stored?.whole, recipe: judged.recipe };
     const next =
       derivation?.kind === "checkpointed"
-        ? await nextCheckpoint(session, transaction, { ...basis, derivation })
+        ? await nextCheckpoint(session, transaction, { ...resumption, derivation })
         : { query: derivation ? await components(ws, transaction, write.query) : write.query, recipe: judged.recipe };
     await transaction.write({ ...write, query: next.query });
     const written = await fingerprintTable(transaction, table, { columns, clock });

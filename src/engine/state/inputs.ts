@@ -1,4 +1,5 @@
 /** What each input holds during one run. Each is fingerprinted once, for all its readers, before any of them reads it. */
+
 import type { Backend } from "../../backends/backend.js";
 import { failure } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
@@ -10,10 +11,9 @@ import { noContent } from "../../core/plan/state.js";
 import { tableLabel } from "../../core/relation.js";
 import type { Workspace } from "../contracts.js";
 import { lazy } from "../memo.js";
+import { sourceKey } from "./keys.js";
 import { fingerprintTable, type Ledger } from "./ledger.js";
 import { senseSource } from "./source.js";
-
-export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
 
 /** Its record holds its fingerprints. */
 const isRecorded = (node: ProjectNode): boolean =>

@@ -1,14 +1,15 @@
 /** The records of built tables, as far as the tables still bear them out. */
+
 import type { Backend, Reader, StoredRecord, Transaction } from "../../backends/backend.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
 import { scan, selectAll } from "../../core/ir/build.js";
+import type { Recipe } from "../../core/plan/state.js";
 import { decodeState, encodeState, noContent, reconcile, sameClock, type TableState } from "../../core/plan/state.js";
-import { type TableName, tableKey } from "../../core/relation.js";
-import type { Clock, Window } from "../../core/time.js";
+import type { TableName } from "../../core/relation.js";
+import type { Clock, Instant, Window } from "../../core/time.js";
 import { canHoldTime, type Field, findNamed, sameType } from "../../core/types.js";
 import { heldType } from "../../dialects/spark/types.js";
-
-export const stateKey = (table: TableName): string => `table:${tableKey(table)}`;
+import { stateKey } from "./keys.js";
 
 /** Of all its rows, or of those in some windows. */
 export function fingerprintTable(
@@ -23,6 +24,15 @@ export function fingerprintTable(
 export interface Found extends TableState {
   /** It differs from the stored record, which should be written again. */
   readonly repaired?: boolean;
+}
+
+/** The table with each of its recipes amended. `amend` gives back the very recipe that needs no change. */
+export function amended(found: Found, amend: (recipe: Recipe, start?: Instant) => Recipe): Found {
+  const partitions = new Map([...found.partitions].map(([start, recipe]) => [start, amend(recipe, start)]));
+  const whole = found.whole && amend(found.whole);
+  const isSame =
+    whole === found.whole && [...partitions].every(([start, each]) => each === found.partitions.get(start));
+  return isSame ? found : { ...found, whole, partitions, repaired: true };
 }
 
 export class Ledger {
@@ -54,6 +64,12 @@ export class Ledger {
     return this.records.get(key);
   }
 
+  /** What the record says, whatever has become of the table. */
+  async recorded(table: TableName): Promise<TableState | undefined> {
+    const record = await this.record(stateKey(table));
+    return record && decodeState(record.document).state;
+  }
+
   /** Undefined when there is no such table. `expected` are the columns of its model. */
   async find(table: TableName, clock: Clock | undefined, expected: readonly Field[]): Promise<Found | undefined> {
     const record = await this.record(stateKey(table));
@@ -72,7 +88,14 @@ export class Ledger {
       clock: clockType && canHoldTime(clockType) ? clock : undefined,
     };
     const content = await fingerprintTable(this.backend, table, shape);
-    return { ...reconcile(comparable, { kind: "table", ...shape, content }), repaired: true };
+    return {
+      ...reconcile(comparable ?? (state && { ...state, content: noContent, whole: undefined }), {
+        kind: "table",
+        ...shape,
+        content,
+      }),
+      repaired: true,
+    };
   }
 
   private asWritten(column: Field, candidates: readonly Field[]): Field {

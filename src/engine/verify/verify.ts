@@ -1,10 +1,12 @@
 /** Holds every stored table against its rebuild from scratch, and every assumption against all of history. */
+
 import { type Diagnostic, hasCode, IngotError, isError } from "../../core/diagnostic.js";
 import { ancestors, descendants } from "../../core/graph.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Model } from "../../core/model/project.js";
 import type { Assumption } from "../../core/reach/analysis.js";
+import { companionTable } from "../../core/relation.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
 import type { Window } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
@@ -14,6 +16,8 @@ import { diffRows, isSame, type RowDiff } from "../row-diff.js";
 import { isPartitioned } from "../run/build-node.js";
 import { breachOf } from "../run/guards.js";
 import { preflight } from "../run/preflight.js";
+import { openSession } from "../run/session.js";
+import { stateKey } from "../state/keys.js";
 import { Scratch } from "./rebuild.js";
 import { type Replay, replay } from "./replay.js";
 import { type Unsteady, unsteadyOf, without } from "./steady.js";
@@ -130,8 +134,10 @@ async function verifyAll(
 ): Promise<void> {
   let current: Model | undefined;
   try {
-    await (await ws.backend()).transaction(async (transaction) => {
-      const scratch = new Scratch(ws, transaction);
+    const { backend, ledger } = await openSession(ws, {});
+    ledger.prefetch(tasks.flatMap(({ model: { table } }) => [table, companionTable(table, "partials")].map(stateKey)));
+    await backend.transaction(async (transaction) => {
+      const scratch = new Scratch(ws, transaction, ledger);
       for (const task of tasks) {
         const [{ name }, started] = [task.model, performance.now()];
         const selected = task.selected && !results.has(name);

@@ -1,0 +1,14 @@
+/** The models whose tables are the only record of what their inputs once held. */
+import type { Load } from "./load.js";
+import type { Model, ProjectNode } from "./project.js";
+
+type Loaded = Model & { readonly strategy: Load };
+
+const isLoad = (node: ProjectNode): node is Loaded => node.kind === "model" && node.strategy.kind === "load";
+
+export const isSnapshot = (node: ProjectNode): boolean =>
+  isLoad(node) && node.strategy.method.kind === "scd2" && node.strategy.method.convention === "dbt";
+
+/** A native `merge` or `scd2` model, or a dbt snapshot. */
+export const gathersHistory = (node: ProjectNode): node is Loaded =>
+  isLoad(node) && (node.body.kind === "sql" || isSnapshot(node));

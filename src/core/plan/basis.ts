@@ -1,0 +1,32 @@
+/** What decides a query's rows besides its code and the hashes of its input rows. */
+import { digest } from "../fingerprint.js";
+import type { Query } from "../ir/nodes.js";
+import { nodesOf, scansOf } from "../ir/walk.js";
+import type { Target } from "../model/target.js";
+
+/** Settings of resources, storage, logging and access. Any other may change a result. */
+const harmless =
+  /memory|thread|temp_|checkpoint|^wal_|storage_|compress|block_size|allocator|cache|progress|profil|logg|^log_|insertion_order|extension|secret|password|^(s3|http|azure)_/i;
+
+function settingsOf(target: Target): string[] {
+  const settings = "settings" in target ? target.settings : undefined;
+  return Object.entries(settings ?? {})
+    .filter(([name]) => !harmless.test(name))
+    .map(([name, value]) => `${name.toLowerCase()}=${value}`)
+    .sort();
+}
+
+/** A row's hash covers its values in order and not their names, so it counts which place each name that is read has. */
+function placesOf(query: Query, ignored: readonly string[]): string[] {
+  const used = new Set(nodesOf(query).exprs.flatMap((expr) => (expr.kind === "column" ? expr.column : [])));
+  const places = scansOf(query)
+    .filter(({ input }) => !ignored.includes(input))
+    .flatMap(({ input, columns }) =>
+      columns.flatMap((column, at) => (used.has(column) ? JSON.stringify([input, column.name, at]) : [])),
+    );
+  return [...new Set(places)].sort();
+}
+
+/** `ignored` are the inputs whose changes dirty nothing. */
+export const basisOf = (query: Query, target: Target, ignored: readonly string[]): string =>
+  digest([settingsOf(target), placesOf(query, ignored)]);

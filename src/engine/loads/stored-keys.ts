@@ -1,0 +1,26 @@
+/** A key that was narrowed would write one new row over several stored ones. */
+import { failure } from "../../core/diagnostic.js";
+import type { Model } from "../../core/model/project.js";
+import { tableLabel } from "../../core/relation.js";
+import type { Session } from "../run/session.js";
+import { losesHistory } from "../safety/history.js";
+import { loadKey } from "../state/keys.js";
+import { loadCode } from "./code.js";
+import { columnFor, duplicateKeys, storedRows } from "./job.js";
+
+/** Looks only after an edit, or at a table that no load of ingot's has written yet. */
+export async function checkStoredKeys({ ws, backend, ledger }: Session, model: Model): Promise<void> {
+  const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
+  if (model.body.kind !== "sql" || (method?.kind !== "merge" && method?.kind !== "scd2")) return;
+  if ((await ledger.record(loadKey(model.table)))?.document === (await loadCode(ws, model))) return;
+  const columns = (await backend.describe(model.table))?.columns;
+  if (!columns || !method.keys.every((key) => columnFor(columns, key))) return;
+
+  const all = storedRows({ model, columns });
+  const hasVersions = method.kind === "scd2" && columnFor(columns, "_is_current");
+  const rows = hasVersions ? await ws.sql`SELECT * FROM ${all} WHERE _is_current` : all;
+  const shared = await duplicateKeys({ ws, transaction: backend }, rows, method.keys);
+  if (shared === undefined) return;
+  const what = `Stored rows of ${tableLabel(model.table)} share the key of ${model.name}: ${shared}. One new row would replace them`;
+  throw failure(losesHistory(model, what, "Use a unique_key that keeps them apart"));
+}

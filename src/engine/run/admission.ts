@@ -1,0 +1,35 @@
+/** What a run asks of the gate: an edit must not turn a table that holds history into one that is rebuilt. */
+
+import { gathersHistory } from "../../core/model/history.js";
+import type { Model, ProjectNode } from "../../core/model/project.js";
+import { sameClock } from "../../core/plan/state.js";
+import { type Admission, admit, type Danger } from "../safety/admit.js";
+import type { History } from "../safety/history.js";
+import { leftoverReads } from "../safety/sources.js";
+import { isPartitioned } from "./build-node.js";
+import type { Session } from "./session.js";
+
+async function carriesOn({ ws }: Session, model: Model, history: History): Promise<boolean> {
+  if (history.kind === "load") return gathersHistory(model);
+  if (history.kind === "partitions") return sameClock(history.clock, model.clock) && isPartitioned(ws, model);
+  const plan = model.strategy.kind === "key" ? await (await import("../keys/plan.js")).keyPlan(ws, model) : undefined;
+  return plan !== undefined && "unit" in plan && sameClock(history.clock, plan.unit.clock);
+}
+
+export async function admitRun(session: Session, nodes: readonly ProjectNode[]): Promise<Admission> {
+  const endangers = async (node: ProjectNode, history: History): Promise<Danger | undefined> =>
+    node.kind === "model" && (await carriesOn(session, node, history))
+      ? undefined
+      : {
+          because: `As ${node.name} is now, a run would replace it`,
+          otherwise: "Undo the edit and give the new SQL another name",
+        };
+  const [admission, leftovers] = await Promise.all([
+    admit(session, nodes, { endangers }),
+    leftoverReads(
+      session,
+      nodes.filter((node) => node.kind === "model"),
+    ),
+  ]);
+  return { ...admission, refusals: [...admission.refusals, ...leftovers] };
+}

@@ -1,0 +1,106 @@
+/** The one gate that `run`, `copy` and `promote` pass before their first write to any table. */
+import { type Diagnostic, present } from "../../core/diagnostic.js";
+import { ancestors } from "../../core/graph.js";
+import type { ProjectNode, Source } from "../../core/model/project.js";
+import { tableKey } from "../../core/relation.js";
+import { isEphemeral } from "../compile/compiler.js";
+import type { Session } from "../run/session.js";
+import { ownerKey } from "../state/keys.js";
+import { type History, historiesIn, losesHistory, rowsOf } from "./history.js";
+import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf } from "./ownership.js";
+import { overSource, sourcesByTable } from "./sources.js";
+
+/** What a command means to do with the tables. */
+export interface Intent {
+  /** Why the write would not carry this history on, and what to do about it. Undefined if it would. */
+  endangers(node: ProjectNode, history: History): Promise<Danger | undefined>;
+}
+
+export interface Danger {
+  readonly because: string;
+  readonly otherwise: string;
+}
+
+export interface Admission {
+  readonly refusals: readonly Diagnostic[];
+  /** Records that the tables which were not refused are this project's. Call it before they are written. */
+  claim(): Promise<void>;
+}
+
+/** A dbt or Bruin model or seed takes its own name, as in that tool. */
+export const takesItsName = ({ ws }: Session, { kind }: ProjectNode): boolean =>
+  kind !== "source" && ["dbt", "bruin"].includes(ws.project.format);
+
+interface Applicant {
+  readonly node: ProjectNode;
+  readonly owner: Owner;
+  /** The sources whose rows are in its table. */
+  readonly sources: readonly Source[];
+}
+
+/** In dbt, a seed is a usual way to fill a source. */
+const needsTitle = (session: Session, { node, sources }: Applicant): boolean =>
+  !isEphemeral(node) && (!takesItsName(session, node) || (node.kind === "model" && sources.length > 0));
+
+function trespassOf(session: Session, applicant: Applicant): Diagnostic | undefined {
+  const { node, owner, sources } = applicant;
+  if (!needsTitle(session, applicant)) return undefined;
+  const upstream = sources.length > 0 ? ancestors(session.ws.graph, [node.name]) : undefined;
+  // A source may be declared on what a model builds, for others to read. dbt may have built that table before.
+  const isForeign = owner.kind === "stranger" && !takesItsName(session, node);
+  const source = sources.find(({ name }) => isForeign || upstream?.has(name));
+  if (source) return overSource(node, source);
+  // Projects that copy one source to one place mean the same rows.
+  const isFree =
+    owner.kind === "nobody" || isOurs(session, owner) || (owner.kind === "ingot" && node.kind === "source");
+  const isAdopted = session.allowed.adopts(node) && !(owner.kind === "stranger" && owner.of === "other");
+  return isFree || isAdopted ? undefined : notOurs(session, node, owner);
+}
+
+async function lossOf(session: Session, { node, owner }: Applicant, intent: Intent): Promise<Diagnostic | undefined> {
+  const isLeftAlone = isEphemeral(node) && !isOurs(session, owner);
+  if (owner.kind !== "ingot" || isLeftAlone || session.allowed.discards(node)) return undefined;
+  for (const history of await historiesIn(session, node.table)) {
+    const danger = await intent.endangers(node, history);
+    const rows = danger && (await rowsOf(session, node, history));
+    if (rows) return losesHistory(node, `${rows}. ${danger.because}`, danger.otherwise);
+  }
+  return undefined;
+}
+
+async function claim(session: Session, applicants: readonly Applicant[]): Promise<void> {
+  const keys: string[] = [];
+  for (const applicant of applicants.filter((each) => each.node.kind !== "source" && needsTitle(session, each))) {
+    const { node, owner } = applicant;
+    const held = await claimOn(session, node.table);
+    const changesHands =
+      held?.project !== session.ws.project.declaredName || (owner.kind === "ingot" && !isOurs(session, owner));
+    if (changesHands || (!held && takesItsName(session, node))) keys.push(ownerKey(node.table));
+  }
+  if (keys.length === 0) return;
+  await session.backend.transaction(async (transaction) => {
+    for (const key of keys) await transaction.putState(key, { document: claimDocument(session) });
+  });
+}
+
+export async function admit(session: Session, nodes: readonly ProjectNode[], intent: Intent): Promise<Admission> {
+  const owners = await ownersOf(
+    session,
+    nodes.map(({ table }) => table),
+  );
+  // A table that is behind a source's view was there before the view, or was refused then.
+  const sourcesIn = await sourcesByTable(
+    session,
+    [...owners.values()].some(({ kind }) => kind === "stranger"),
+  );
+  const applicants = nodes.map((node) => ({
+    node,
+    owner: present(owners.get(tableKey(node.table)), "owner"),
+    sources: node.kind === "source" ? [] : sourcesIn(node.table),
+  }));
+  const refusals = await Promise.all(
+    applicants.map(async (each) => trespassOf(session, each) ?? (await lossOf(session, each, intent))),
+  );
+  const admitted = applicants.filter((_, at) => !refusals[at]);
+  return { refusals: refusals.flatMap((each) => each ?? []), claim: () => claim(session, admitted) };
+}

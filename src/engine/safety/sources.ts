@@ -1,0 +1,89 @@
+/** No model or seed writes over a source, and none reads a table that its own project has left behind. */
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
+import type { Diagnostic } from "../../core/diagnostic.js";
+import { scansOf } from "../../core/ir/walk.js";
+import type { Model, Project, ProjectNode, Source } from "../../core/model/project.js";
+import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import { sameName } from "../../core/types.js";
+import { tablesBehind } from "../compile/behind.js";
+import { type Names, namesOf } from "../compile/names.js";
+import type { Workspace } from "../contracts.js";
+import type { Session } from "../run/session.js";
+import { buildKeys } from "../state/keys.js";
+import { isOurs, ownersOf } from "./ownership.js";
+
+/** Every key that a name may stand for: `db.t` is a table of the schema db, or of the database db. */
+function spellingsOf({ target }: Project, names: Names, table: TableName): string[] {
+  const inDatabase = names.local({ ...table, catalog: table.schema, schema: "main" });
+  const isOfDatabase = target.type === "duckdb" && table.catalog === undefined && inDatabase.catalog === undefined;
+  // Spark has a name for the catalog of tables that are given none.
+  const isOfDefault = target.type === "spark" && sameName(table.catalog ?? "", target.catalog ?? "spark_catalog");
+  return [isOfDefault ? { ...table, catalog: undefined } : table, ...(isOfDatabase ? [inDatabase] : [])].map(
+    names.keyOf,
+  );
+}
+
+/** With its links followed, as far as it exists. */
+const realPath = (path: string): string =>
+  existsSync(path) || dirname(path) === path ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
+
+/** A source's path may lead into the folder of a lake's table. */
+function tableAtPath({ project: { target } }: Workspace, path: string): TableName[] {
+  if (target.type !== "delta") return [];
+  const [lake, real] = [realPath(target.path) + sep, realPath(path)];
+  const [schema, name] = real.startsWith(lake) ? real.slice(lake.length).split(sep) : [];
+  return schema && name ? [{ kind: "table", schema, name }] : [];
+}
+
+/** The sources whose rows each table holds, by its key. Looking `behind` views asks the target about each source. */
+export async function sourcesByTable(session: Session, behind: boolean): Promise<(table: TableName) => Source[]> {
+  const { ws, backend } = session;
+  const names = namesOf(ws.project);
+  const keysOf = (table: TableName): string[] => spellingsOf(ws.project, names, table);
+  const found = new Map<string, Source[]>();
+  for (const source of ws.project.nodes.filter((node) => node.kind === "source")) {
+    const tables =
+      source.files && backend.traits.readsFiles
+        ? tableAtPath(ws, source.files.path)
+        : [source.table, ...(behind ? await tablesBehind(ws, source.table) : [])];
+    for (const key of tables.flatMap((table) => keysOf(table))) found.set(key, [...(found.get(key) ?? []), source]);
+  }
+  return (table) => keysOf(table).flatMap((key) => found.get(key) ?? []);
+}
+
+export const overSource = ({ kind, name, span, table }: ProjectNode, source: Source): Diagnostic => ({
+  code: "overwrites-source",
+  span,
+  model: name,
+  message: `${name} would replace ${tableLabel(table)}, which holds the rows of the source ${source.name}.`,
+  help: `Rename the ${kind}, or build into another schema. Nothing was changed.`,
+});
+
+/** Such a table no longer follows its inputs, so its readers would go stale in silence. */
+export async function leftoverReads(session: Session, models: readonly Model[]): Promise<Diagnostic[]> {
+  const { ws, ledger } = session;
+  const names = new Set(ws.project.nodes.map(({ name }) => name));
+  const compiled = await Promise.all(
+    models.flatMap(({ name, body }) => (body.kind === "sql" ? ws.compiler.model(name).catch(() => undefined) : [])),
+  );
+  const reads = compiled.flatMap((each) =>
+    (each ? scansOf(each.query) : []).flatMap(({ input, relation, span }) =>
+      !names.has(input) && relation.kind === "table" && sameName(relation.schema, ws.project.target.schema)
+        ? { model: each?.model.name, table: { ...relation, catalog: undefined }, span }
+        : [],
+    ),
+  );
+  const owners = await ownersOf(
+    session,
+    reads.map(({ table }) => table),
+  );
+  const refusals = reads.map(async ({ model, table, span }): Promise<Diagnostic[]> => {
+    const records = await Promise.all(buildKeys.map((keyOf) => ledger.record(keyOf(table))));
+    if (!records.some(Boolean) || !isOurs(session, owners.get(tableKey(table)))) return [];
+    const message = `${model} reads ${tableLabel(table)}, which ingot built for a model or seed that the project no longer has. Nothing keeps that table up to date.`;
+    const help = "Read the model by its new name, or declare the table as a source to read it as it is.";
+    return [{ code: "leftover-table", span, model, message, help }];
+  });
+  return (await Promise.all(refusals)).flat();
+}
