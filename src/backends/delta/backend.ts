@@ -19,6 +19,7 @@ import { stageBatches, stageSql } from "../duckdb/staging.js";
 import { loadAddon } from "./addon.js";
 import { infoOf, Lake, type Lookup } from "./lake.js";
 import { checkFolder } from "./log.js";
+import { occupantsOf } from "./occupants.js";
 import { lakePrinter } from "./print.js";
 import { runQueries } from "./script.js";
 import { DeltaSources, fingerprintPiecesOf, isDeltaFolder, piecesOf } from "./source.js";
@@ -48,7 +49,7 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
   const pool = new SessionPool(database.instance, options.signal);
   const lake = new Lake(target.path);
   const state = new State(lake);
-  const sources = new DeltaSources();
+  const sources = new DeltaSources(lake.snapshots);
   let closed = false;
 
   function checkAccess(): void {
@@ -75,9 +76,9 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
   });
 
   async function transact<T>(session: Session, work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    const changes = new Changes(lake, state);
+    const changes = new Changes(lake, state, options.project);
     const { find } = changes;
-    const print = lakePrinter(find, sources);
+    const print = lakePrinter(changes.findRows, sources);
     try {
       const result = await work({
         ...readerOn(onlySession(session), find),
@@ -115,11 +116,13 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
       checkAccess();
       await lake.dropSchema(schema).catch(explained);
     },
+    occupants: (names) => occupantsOf(lake, state, names).catch(explained),
+    withPinnedInputs: (work) => lake.snapshots.pins.during(work).finally(() => state.forget()),
     async pieces(relation) {
       if (isDeltaFolder(relation)) return sources.pieces(relation);
       if (relation.kind === "files") return pool.use((session) => filePieces(session, relation));
       const entry = relation.kind === "table" ? await lake.find(relation) : undefined;
-      return entry?.kind === "table" ? piecesOf(entry.table) : undefined;
+      return entry?.kind === "table" ? piecesOf(lake.snapshots.pin(entry.table)) : undefined;
     },
     fingerprintPieces: (relation, choice) =>
       pool.use(async (session) => {

@@ -8,7 +8,7 @@ import { type TableName, tableLabel, tableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { sameName } from "../../core/types.js";
 import { visibleColumns } from "./columns.js";
-import { filesUnder, readDocument, subfolders, writeDocument } from "./disk.js";
+import { filesUnder, isFolder, readDocument, subfolders, writeDocument } from "./disk.js";
 import { checkFolder, isTable, logFolder, Snapshots } from "./log.js";
 import { filePrefix } from "./parquet.js";
 import type { Snapshot } from "./protocol.js";
@@ -33,6 +33,7 @@ export const missingTable = (name: TableName) =>
   });
 
 const viewFile = (folder: string): string => join(folder, "_ingot_view.json");
+export const viewIn = (folder: string): View | undefined => readDocument<View>(viewFile(folder));
 const holdsEntry = (folder: string): boolean => existsSync(viewFile(folder)) || isTable(folder);
 
 /** Names match whatever their case, on any file system. None can lead out of its folder, or hide in it. */
@@ -73,9 +74,9 @@ export class Lake {
 
   readonly find: Lookup = async (name) => {
     const folder = this.folderOf(name);
-    const view = readDocument<View>(viewFile(folder));
+    const view = viewIn(folder);
     if (view) return { kind: "view", view };
-    const table = await this.snapshots.newest(folder);
+    const table = await this.snapshots.current(folder);
     return table && { kind: "table", table };
   };
 
@@ -90,11 +91,17 @@ export class Lake {
     return subfolders(this.root).filter((schema) => this.tables(schema).length > 0);
   }
 
-  /** Dropping or vacuuming a table deletes what is in its folder, so none is made among other people's files. */
-  checkVacant(folder: string): void {
+  /** A file in the folder that is neither a table's nor left by a write of ours that was cut short. */
+  strayFile(folder: string): string | undefined {
     const isLeftOver = (path: string): boolean =>
       basename(path).startsWith(filePrefix) || /[/\\](\.|_delta_log)/.test(path.slice(folder.length));
-    const foreign = holdsEntry(folder) ? undefined : filesUnder(folder).find((path) => !isLeftOver(path));
+    if (existsSync(folder) && !isFolder(folder)) return folder;
+    return holdsEntry(folder) ? undefined : filesUnder(folder).find((path) => !isLeftOver(path));
+  }
+
+  /** Dropping or vacuuming a table deletes what is in its folder, so none is made among other people's files. */
+  checkVacant(folder: string): void {
+    const foreign = this.strayFile(folder);
     if (foreign === undefined) return;
     throw failure({
       code: "folder-in-use",

@@ -1,12 +1,14 @@
 /** How a table's rows are cut into files. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import type { TableName } from "../../core/relation.js";
 import type { Clock } from "../../core/time.js";
 import { findNamed, isInteger } from "../../core/types.js";
 import type { Layout } from "../../core/write.js";
+import { markProperties } from "../../dialects/spark/mark.js";
 import { type Column, columnsOf } from "./columns.js";
 import { protocolFor } from "./features.js";
-import type { DeltaField, Metadata, Snapshot } from "./protocol.js";
+import { type DeltaField, fieldsOf, type Metadata, type Snapshot } from "./protocol.js";
 
 const clockProperty = "ingot.clock";
 
@@ -30,7 +32,12 @@ export function withFields(table: Snapshot, fields: readonly DeltaField[]): Snap
   return { ...table, metadata, protocol: protocolFor(metadata, table.protocol) };
 }
 
-/** A table without rows. It keeps the identity and properties of the one that it replaces. */
+function withComment(field: DeltaField, former: readonly DeltaField[]): DeltaField {
+  const comment = findNamed(former, field.name)?.metadata.comment;
+  return comment === undefined ? field : { ...field, metadata: { ...field.metadata, comment } };
+}
+
+/** A table without rows. It keeps the identity, properties and comments of the one that it replaces. */
 export function emptyTable(
   folder: string,
   replaced: Snapshot | undefined,
@@ -38,12 +45,13 @@ export function emptyTable(
   layout: Layout | undefined,
 ): Snapshot {
   const { [clockProperty]: _, ...configuration } = replaced?.metadata.configuration ?? {};
+  const former = replaced ? fieldsOf(replaced.metadata) : [];
   const plain: Metadata = {
     id: randomUUID(),
     format: { provider: "parquet", options: {} },
     createdTime: Date.now(),
     ...replaced?.metadata,
-    schemaString: JSON.stringify({ type: "struct", fields }),
+    schemaString: JSON.stringify({ type: "struct", fields: fields.map((field) => withComment(field, former)) }),
     partitionColumns: [],
     configuration,
   };
@@ -69,4 +77,13 @@ export function emptyTable(
     protocol: protocolFor(metadata, replaced?.protocol),
     files: [],
   };
+}
+
+/** The same table with ingot's mark. A definition that has it already stays the same object. */
+export function marked(table: Snapshot, name: TableName, project: string | undefined): Snapshot {
+  const { "ingot.project": _, ...others } = table.metadata.configuration;
+  const configuration = { ...others, ...markProperties(name, project) };
+  return isDeepStrictEqual(configuration, table.metadata.configuration)
+    ? table
+    : { ...table, metadata: { ...table.metadata, configuration } };
 }

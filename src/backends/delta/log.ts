@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { failure, type IngotError, usageError } from "../../core/diagnostic.js";
+import { Pins } from "../pins.js";
 import { withAddon } from "./addon.js";
 import { checkReadable } from "./features.js";
 import type { Action, DataFile, Snapshot } from "./protocol.js";
@@ -41,9 +42,10 @@ type ListedFile = Omit<DataFile, "partitionValues" | "tags"> & {
   readonly fileConstantValues?: Partial<Pick<DataFile, "partitionValues" | "tags">>;
 };
 
-async function load(folder: string): Promise<Snapshot> {
+/** The newest version, unless one is given. */
+export async function loadSnapshot(folder: string, version?: number): Promise<Snapshot> {
   const listed: Omit<Snapshot, "files"> & { files: ListedFile[] } = JSON.parse(
-    await withAddon(folder, (addon) => addon.snapshot(folder)),
+    await withAddon(folder, (addon) => addon.snapshot(folder, version)),
   );
   const files = listed.files.map(({ fileConstantValues: constants, ...file }) => ({
     ...file,
@@ -64,6 +66,8 @@ function identity(folder: string, version: number): string | undefined {
 /** The newest snapshot of each table. A log is replayed again only when it has changed. */
 export class Snapshots {
   private readonly known = new Map<string, { readonly snapshot: Snapshot; readonly identity: string | undefined }>();
+  /** By folder. */
+  readonly pins = new Pins<Snapshot>();
 
   async newest(folder: string): Promise<Snapshot | undefined> {
     const known = this.known.get(folder);
@@ -71,7 +75,17 @@ export class Snapshots {
       const { version } = known.snapshot;
       if (known.identity === identity(folder, version) && !identity(folder, version + 1)) return known.snapshot;
     }
-    return isTable(folder) ? this.remember(await load(folder)) : undefined;
+    return isTable(folder) ? this.remember(await loadSnapshot(folder)) : undefined;
+  }
+
+  /** The version that queries read. */
+  async current(folder: string): Promise<Snapshot | undefined> {
+    return this.pins.get(folder) ?? this.newest(folder);
+  }
+
+  pin(snapshot: Snapshot): Snapshot {
+    this.pins.set(snapshot.folder, snapshot);
+    return snapshot;
   }
 
   remember(snapshot: Snapshot): Snapshot {

@@ -53,7 +53,8 @@ export async function fingerprintPiecesOf(
 }
 
 export class DeltaSources {
-  private readonly snapshots = new Snapshots();
+  /** Its pins hold the version whose pieces were listed. */
+  constructor(readonly snapshots = new Snapshots()) {}
 
   /** Every column of the table, with its declared type if it has one. */
   async describe(source: FileSet): Promise<TableInfo | undefined> {
@@ -75,7 +76,7 @@ export class DeltaSources {
   }
 
   async pieces(source: FileSet): Promise<Piece[]> {
-    return piecesOf(await this.open(source));
+    return piecesOf(this.snapshots.pin(await this.open(source)));
   }
 
   async fingerprintPieces(session: Session, source: FileSet, choice: PieceChoice): Promise<Map<string, Fingerprints>> {
@@ -105,7 +106,7 @@ export class DeltaSources {
   /** A missing table is an error, never an empty one: an unmounted disk must not clear the models that read it. */
   private async open({ path }: FileSet): Promise<Snapshot> {
     checkFolder(path);
-    const snapshot = await this.snapshots.newest(path);
+    const snapshot = await this.snapshots.current(path);
     if (snapshot) return snapshot;
     throw failure({
       code: "missing-table",

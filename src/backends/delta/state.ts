@@ -8,12 +8,12 @@ import { digest } from "../../core/fingerprint.js";
 import type { TableName } from "../../core/relation.js";
 import type { StateRecord, StoredRecord } from "../backend.js";
 import { identityOf } from "./columns.js";
-import { readDocument, writeDocument } from "./disk.js";
+import { filesUnder, readDocument, writeDocument } from "./disk.js";
 import type { Entry, Lake } from "./lake.js";
 import { actionsAt, conflict, sameRowsSince } from "./log.js";
 
 /** Names the version of a table or view that a record describes. */
-interface Seal {
+export interface Seal {
   readonly identity: string;
   readonly version: number;
 }
@@ -55,7 +55,7 @@ export class State {
   async read(keys: readonly string[]): Promise<Map<string, StoredRecord>> {
     const found = new Map<string, StoredRecord>();
     for (const key of keys) {
-      const record = await this.current(key);
+      const record = await this.recordAt(this.pathOf(key));
       if (!record) continue;
       const { document, table, seal } = record;
       const entry = table && (await this.lake.find(table));
@@ -65,9 +65,31 @@ export class State {
     return found;
   }
 
+  /** For a table that the engine is about to look at, though it may have no record. */
+  watch(folder: string, entry: Entry): void {
+    if (!this.known.has(folder)) this.note(folder, entry);
+  }
+
+  /** Every record, under any key. */
+  async all(): Promise<SealedRecord[]> {
+    const paths = filesUnder(this.folder()).filter((path) => path.endsWith(".json"));
+    const records = await Promise.all(paths.map((path) => this.recordAt(path)));
+    return records.filter((record) => record !== undefined);
+  }
+
   note(folder: string, entry: Entry | undefined): void {
     if (entry) this.known.set(folder, sealOf(entry));
     else this.known.delete(folder);
+  }
+
+  /** The next run reads the records again. */
+  forget(): void {
+    this.known.clear();
+  }
+
+  /** The entry is a later version of the table than the engine knows. */
+  isAhead(folder: string, entry: Entry | undefined): boolean {
+    return entry?.kind === "table" && entry.table.version > (this.known.get(folder)?.version ?? Infinity);
   }
 
   /** The lock keeps out only ingot. A change by anyone else during a run must not be sealed in as the run's own. */
@@ -77,7 +99,7 @@ export class State {
   }
 
   async pledge(key: string, record: SealedRecord | undefined, commit: CommitName): Promise<void> {
-    const file: StateFile = { key, record: await this.current(key), pledge: { ...commit, record } };
+    const file: StateFile = { key, record: await this.recordAt(this.pathOf(key)), pledge: { ...commit, record } };
     await writeDocument(this.pathOf(key), file);
   }
 
@@ -87,14 +109,18 @@ export class State {
       : rm(this.pathOf(key), { force: true }));
   }
 
-  private async current(key: string): Promise<SealedRecord | undefined> {
-    const { record, pledge } = readDocument<StateFile>(this.pathOf(key)) ?? {};
+  private async recordAt(path: string): Promise<SealedRecord | undefined> {
+    const { record, pledge } = readDocument<StateFile>(path) ?? {};
     if (!pledge) return record;
     const actions = await actionsAt(this.lake.folderOf(pledge.table), pledge.version);
     return actions?.some(({ commitInfo }) => commitInfo?.txnId === pledge.txnId) ? pledge.record : record;
   }
 
+  private folder(): string {
+    return join(this.lake.root, "_ingot", "state");
+  }
+
   private pathOf(key: string): string {
-    return join(this.lake.root, "_ingot", "state", `${digest(key)}.json`);
+    return join(this.folder(), `${digest(key)}.json`);
   }
 }

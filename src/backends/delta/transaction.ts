@@ -11,7 +11,7 @@ import type { StateRecord } from "../backend.js";
 import { filesUnder, removeEmptyFolders } from "./disk.js";
 import { checkWritable } from "./features.js";
 import { type Entry, infoOf, type Lake, type Lookup, missingTable } from "./lake.js";
-import { layoutOf } from "./layout.js";
+import { layoutOf, marked } from "./layout.js";
 import { checkpointIfDue, commit, conflict } from "./log.js";
 import { filePrefix } from "./parquet.js";
 import type { Snapshot } from "./protocol.js";
@@ -28,8 +28,10 @@ interface Slot {
   now: Entry | undefined;
   /** The table in the log, which a view may hide. Set once the transaction starts to write files. */
   logged?: { readonly table: Snapshot | undefined };
-  /** Nothing of what it found is kept. */
+  /** It was dropped or defined anew. */
   replaced?: boolean;
+  /** A query has read what it found. */
+  read?: boolean;
 }
 
 export class Changes {
@@ -43,9 +45,17 @@ export class Changes {
   constructor(
     private readonly lake: Lake,
     private readonly state: State,
+    private readonly project: string | undefined,
   ) {}
 
   readonly find: Lookup = async (name) => (await this.slot(name)).now;
+
+  /** For a query, whose rows may go into a write. */
+  readonly findRows: Lookup = async (name) => {
+    const slot = await this.slot(name);
+    if (slot.now === slot.found) slot.read = true;
+    return slot.now;
+  };
 
   /** The names used so far, among them those of tables that are not in the lake yet. */
   names(): TableName[] {
@@ -61,7 +71,7 @@ export class Changes {
       case "view":
         this.lake.checkVacant(slot.folder);
         await writer.session.columns(await writer.print(write.query, writer.session));
-        return this.replace(slot, { kind: "view", view: viewOf(write.query) });
+        return this.replace(slot, { kind: "view", view: viewOf(write.query, this.project) });
       case "replace-table":
         return this.create(slot, writer, write.query, write.layout);
       case "swap": {
@@ -92,8 +102,11 @@ export class Changes {
     const described = await Promise.all(
       [...this.records.values()].flatMap((record) => (record?.table ? this.slot(record.table) : [])),
     );
-    for (const slot of new Set([...changed, ...described])) {
-      if (!slot.replaced) await this.state.checkUndisturbed(slot.folder, slot.found);
+    const inputs = [...this.slots.values()].filter(
+      ({ read, folder, found }) => read && changed.length > 0 && this.state.isAhead(folder, found),
+    );
+    for (const slot of new Set([...changed, ...described, ...inputs])) {
+      if (slot.read || !slot.replaced) await this.state.checkUndisturbed(slot.folder, slot.found);
     }
 
     const commits = changed.flatMap((slot) => {
@@ -113,6 +126,7 @@ export class Changes {
       if (now?.kind === "view") await this.lake.putView(folder, now.view);
       if (!now) await this.lake.drop(folder);
       this.state.note(folder, now);
+      this.lake.snapshots.pins.set(folder, undefined);
     }
     for (const [key, record] of records) await this.state.put(key, record);
     for (const { table } of commits) await checkpointIfDue(table);
@@ -154,7 +168,7 @@ export class Changes {
 
   private async create(slot: Slot, writer: Writer, query: Query, layout: Layout | undefined): Promise<void> {
     const table = await createTable(writer, slot.folder, await this.startWriting(slot), query, layout);
-    this.replace(slot, { kind: "table", table });
+    this.replace(slot, { kind: "table", table: marked(table, slot.name, this.project) });
   }
 
   private async sealedRecords(): Promise<Map<string, SealedRecord | undefined>> {

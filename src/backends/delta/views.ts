@@ -23,11 +23,12 @@ export interface View {
   /** Reads `inputs` under placeholder names, so that their files are looked up whenever the view is read. */
   readonly sql: string;
   readonly inputs: readonly Input[];
+  readonly project?: string | undefined;
 }
 
 const placeholder = (index: number): string => `_ingot_input_${index}`;
 
-export function viewOf(query: Query): View {
+export function viewOf(query: Query, project: string | undefined): View {
   const inputs: Input[] = [];
   const detached = mapScans(query, (scan) => {
     const { relation, columns, clock, within } = scan;
@@ -36,7 +37,7 @@ export function viewOf(query: Query): View {
     return { ...scan, relation: { kind: "external", sql: placeholder(inputs.length - 1) } };
   });
   const columns = bindColumns(outputsOf(query)).map(({ name, type }) => ({ name, type: storedType(type) }));
-  return { id: randomUUID(), columns, sql: printQuery(detached), inputs };
+  return { id: randomUUID(), columns, sql: printQuery(detached), inputs, project };
 }
 
 /** A FROM item. `inputs` holds a query for each of the view's. */

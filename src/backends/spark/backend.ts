@@ -1,18 +1,23 @@
+import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { SparkTarget } from "../../core/model/target.js";
-import { type Relation, tableName } from "../../core/relation.js";
+import { type Relation, tableKey, tableName } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import { quoteName } from "../../dialects/spark/quote.js";
 import { drop, type Shape } from "../../dialects/spark/statements.js";
 import type { Backend, OpenOptions, Reader } from "../backend.js";
+import { Pins } from "../pins.js";
 import { listSchemas, listTables } from "./catalog.js";
 import { hashName } from "./fingerprint.js";
+import { authorOption } from "./history.js";
 import { homeOf, isAbandonedStage, isBookkeeping, newStageTable, stateTable } from "./home.js";
 import { acquireLease, type Lease } from "./lease.js";
 import { LocalEngine } from "./local.js";
+import { occupantsOf } from "./occupants.js";
 import { deltaPieces, fingerprintDeltaPieces } from "./pieces.js";
 import { type Runner, SessionPool } from "./pool.js";
 import { queryReader } from "./reader.js";
+import { Seals } from "./seals.js";
 import { StateStore } from "./state.js";
 import { Tables } from "./tables.js";
 import { runTransaction } from "./transaction.js";
@@ -30,7 +35,8 @@ async function enter(pool: SessionPool, home: string, options: OpenOptions): Pro
 }
 
 export async function openSpark(target: SparkTarget, options: OpenOptions): Promise<Backend> {
-  const pool = new SessionPool(target);
+  const author = `ingot ${randomUUID()}`;
+  const pool = new SessionPool(target, { [authorOption]: author });
   const home = homeOf(target);
   const lease = await enter(pool, home, options).catch(async (error) => {
     await pool.close();
@@ -40,8 +46,10 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
   setMaxListeners(0, signal);
   const runner = pool.runner(signal);
   const local = new LocalEngine(options);
-  const tables = new Tables();
-  const state = new StateStore(runner, stateTable(home), lease && pool.runner(lease.lost));
+  const pins = new Pins<number>();
+  const seals = new Seals(runner, author, pins);
+  const state = new StateStore(runner, stateTable(home), lease && pool.runner(lease.lost), seals);
+  const tables = new Tables(options.project, (table) => state.mentions(table));
   let closing: Promise<void> | undefined;
 
   // Files are not read in place, so to this backend they are not there.
@@ -80,17 +88,23 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
       // This run's lock is in it.
       else for (const table of await backend.tables(schema)) await tables.write(runner, { kind: "drop", table });
     },
+    occupants: (names) => occupantsOf({ runner, state, seals }, names),
+    withPinnedInputs: (work) => pins.during(work).finally(() => seals.forget()),
     async pieces(relation) {
       const shape = await describe(runner, relation);
-      return relation.kind === "table" && shape?.isDelta ? deltaPieces(runner, relation, shape) : undefined;
+      return relation.kind === "table" && shape?.isDelta ? deltaPieces(runner, relation, shape, pins) : undefined;
     },
     async fingerprintPieces(relation, which) {
       const shape = which.ids.length > 0 ? await describe(runner, relation) : undefined;
-      return relation.kind === "table" && shape ? fingerprintDeltaPieces(runner, relation, shape, which) : new Map();
+      if (relation.kind !== "table" || !shape) return new Map();
+      return fingerprintDeltaPieces(runner, { ...relation, version: pins.get(tableKey(relation)) }, shape, which);
     },
     readState: (keys) => state.read(keys),
     transaction: (work) =>
-      runTransaction({ pool, signal, schema: target.schema, tables, state: lease && state, staging, readerOn }, work),
+      runTransaction(
+        { pool, signal, schema: target.schema, tables, seals, pins, state: lease && state, staging, readerOn },
+        work,
+      ),
     statements: (writes) => writes.flatMap((write) => tables.statements(write)),
     close() {
       closing ??= (async () => {

@@ -1,10 +1,9 @@
-/** What the server's catalog holds. None of these statements starts a Spark job of its own. */
-import { digest } from "../../core/fingerprint.js";
+/** What the server's catalog holds. Few of these statements start a Spark job. */
 import type { TableName } from "../../core/relation.js";
 import { quoteName, quoteTable } from "../../dialects/spark/quote.js";
+import { fromSparkType } from "../../dialects/spark/read-type.js";
 import type { Shape } from "../../dialects/spark/statements.js";
-import { type Properties, withNotedType } from "../../dialects/spark/table-options.js";
-import { fromSparkType } from "../../dialects/spark/types.js";
+import { isChosen, type Properties, withNotedType } from "../../dialects/spark/table-options.js";
 import type { Runner } from "./pool.js";
 import { errorClassOf } from "./thrift/errors.js";
 import type { RawResult } from "./thrift/session.js";
@@ -36,6 +35,7 @@ const readProperties = (list = "[]"): Properties =>
     list
       .slice(1, -1)
       .split(",")
+      .filter(Boolean)
       .map((entry) => entry.trim().split("=", 2)),
   );
 
@@ -54,6 +54,7 @@ export async function describeTable(runner: Runner, table: TableName): Promise<S
     partitionedBy: (sections.get("# Partition Information") ?? []).map(([name]) => name),
     properties,
     definition: details.get("View Text"),
+    comment: details.get("Comment"),
   };
 }
 
@@ -69,26 +70,33 @@ export async function listSchemas(runner: Runner): Promise<string[]> {
   return rows.map(([name]) => String(name).replaceAll("`", "")).sort();
 }
 
-const UPKEEP = ["OPTIMIZE", "VACUUM START", "VACUUM END", "REORG", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES"];
+const REDACTED = "*********(redacted)";
 
-/** Names the last commit that can have changed a Delta table's rows. Its time tells a table from one made again. */
-export async function lastCommit(runner: Runner, table: TableName): Promise<string | undefined> {
-  for (const limit of [1, 200]) {
-    const { names, rows } = await runner.run(`DESCRIBE HISTORY ${quoteTable(table)} LIMIT ${limit}`);
-    const commit = rows.find((row) => !UPKEEP.includes(String(row[names.indexOf("operation")])));
-    if (commit) return `version ${commit[names.indexOf("version")]} at ${commit[names.indexOf("timestamp")]}`;
-  }
-  return undefined;
+/** In `{"a":"1","b":"2"}`, where nothing is escaped, a value ends where another of the keys starts. */
+function valueIn(map: string, key: string, keys: readonly string[]): string {
+  const entries = `",${map.slice(1, -1)}`;
+  const opening = (name: string): string => `","${name}":"`;
+  const start = entries.indexOf(opening(key)) + opening(key).length;
+  const ends = keys.map((other) => entries.indexOf(opening(other), start)).filter((end) => end >= 0);
+  return entries.slice(start, Math.min(entries.length - 1, ...ends));
 }
 
-/** The same for as long as a table or view is. Undefined for what is missing, or keeps no history. */
-export async function sealOf(runner: Runner, table: TableName): Promise<string | undefined> {
-  try {
-    return await lastCommit(runner, table);
-  } catch (error) {
-    if (errorClassOf(error) === "TABLE_OR_VIEW_NOT_FOUND") return undefined;
-    const shape = await describeTable(runner, table);
-    if (shape?.isDelta) throw error;
-    return shape?.definition && `view ${digest(shape.definition)}`;
-  }
+/** One cell of DESCRIBE DETAIL, which does start a job. */
+export async function detailOf(runner: Runner, table: TableName, column: string): Promise<string> {
+  const { names, rows } = await runner.run(`DESCRIBE DETAIL ${quoteTable(table)}`);
+  return String(rows[0]?.[names.indexOf(column)]);
+}
+
+/** Spark hides what looks like a secret or a URL. Only a Delta table gives such a value another way. */
+export async function chosenProperties(runner: Runner, table: TableName, shape: Shape): Promise<Properties> {
+  if (!Object.keys(shape.properties).some(isChosen)) return {};
+  const { rows } = await runner.run(`SHOW TBLPROPERTIES ${quoteTable(table)}`);
+  const keys = rows.map(([key]) => String(key));
+  const chosen = rows.map(([key, value]): Line => [String(key), String(value)]).filter(([key]) => isChosen(key));
+  const hidden = chosen.filter(([, value]) => value === REDACTED);
+  const map = shape.isDelta && hidden.length > 0 ? await detailOf(runner, table, "properties") : undefined;
+  return Object.fromEntries([
+    ...chosen.filter((line) => !hidden.includes(line)),
+    ...(map === undefined ? [] : hidden.map(([key]) => [key, valueIn(map, key, keys)])),
+  ]);
 }

@@ -24,6 +24,8 @@ const settings: Settings = {
   "spark.databricks.delta.replaceWhere.constraintCheck.enabled": "true",
 };
 
+export const LOOKUPS_AT_ONCE = 4;
+
 const MAX_IDLE = 8;
 /** Servers and load balancers end idle sessions, and over HTTP nothing tells the client. */
 const MAX_IDLE_MILLISECONDS = 120_000;
@@ -33,7 +35,10 @@ export class SessionPool {
   private readonly idle: { readonly session: Session; readonly since: number }[] = [];
   private readonly live = new Set<Session>();
 
-  constructor(private readonly target: SparkTarget) {}
+  constructor(
+    private readonly target: SparkTarget,
+    private readonly extraSettings: Settings = {},
+  ) {}
 
   runner(signal?: AbortSignal): Runner {
     const pool = this;
@@ -59,7 +64,7 @@ export class SessionPool {
 
   /** A session that nothing else uses, until it is discarded. */
   async open(signal: AbortSignal | undefined): Promise<Session> {
-    const session = await Session.open(this.target, settings, signal);
+    const session = await Session.open(this.target, { ...settings, ...this.extraSettings }, signal);
     this.live.add(session);
     const { catalog } = this.target;
     if (catalog !== undefined) {

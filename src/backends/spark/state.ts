@@ -9,13 +9,13 @@ import { failure, present } from "../../core/diagnostic.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import { quoteTable, quoteText } from "../../dialects/spark/quote.js";
 import type { StateRecord, StoredRecord } from "../backend.js";
-import { ifMissing, sealOf } from "./catalog.js";
-import type { Runner } from "./pool.js";
+import { ifMissing } from "./catalog.js";
+import { LOOKUPS_AT_ONCE, type Runner } from "./pool.js";
+import type { Seals } from "./seals.js";
 
 const FORMAT = 1;
 /** Each append leaves a file, and every run reads them all. */
 const MAX_SUPERSEDED_ROWS = 50;
-const LOOKUPS_AT_ONCE = 4;
 const WAIT_MILLISECONDS = 30_000;
 
 interface Row extends StateRecord {
@@ -36,6 +36,24 @@ interface Log {
   size: number;
 }
 
+type SealOf = (table: TableName) => Promise<string | undefined>;
+
+/** The seal of each table that these records describe. */
+async function lookUp(
+  records: readonly (StateRecord | undefined)[],
+  sealOf: SealOf,
+): Promise<Map<string, string | undefined>> {
+  const tables = new Map(
+    records.flatMap((record) => (record?.table ? [[tableKey(record.table), record.table] as const] : [])),
+  );
+  const lookups = [...tables].map(
+    ([key, table]) =>
+      async () =>
+        [key, await sealOf(table)] as const,
+  );
+  return new Map(await new PQueue({ concurrency: LOOKUPS_AT_ONCE }).addAll(lookups));
+}
+
 export class StateStore {
   private log: Promise<Log> | undefined;
   private readonly appends = new PQueue({ concurrency: 1 });
@@ -51,13 +69,17 @@ export class StateStore {
     private readonly runner: Runner,
     private readonly table: TableName,
     private readonly writer: Runner | undefined,
+    private readonly seals: Seals,
   ) {}
 
   async read(keys: readonly string[]): Promise<Map<string, StoredRecord>> {
     if (keys.length === 0) return new Map();
     const { rows } = await this.current();
     const found = keys.flatMap((key) => (rows.has(key) ? [[key, rows.get(key) as Row] as const] : []));
-    const seals = await this.seals(found.map(([, row]) => row));
+    const seals = await lookUp(
+      found.map(([, row]) => row),
+      (table) => this.seals.observe(table),
+    );
     return new Map(
       found.map(([key, { document, table, seal }]) => {
         const intact = !table || (seal !== undefined && seal === seals.get(tableKey(table)));
@@ -66,10 +88,24 @@ export class StateStore {
     );
   }
 
+  /** The seals in the records that describe a table, under any key. */
+  async sealsOf(table: TableName): Promise<Set<string>> {
+    const rows = [...(await this.current()).rows.values()];
+    return new Set(rows.flatMap((row) => (row.table && tableKey(row.table) === tableKey(table) && row.seal) || []));
+  }
+
+  /** Some record describes a table of this name, or is the receipt of a copy to it. */
+  async mentions(table: TableName): Promise<boolean> {
+    const name = tableKey(table);
+    return [...(await this.current()).rows].some(([key, row]) =>
+      row.table ? tableKey(row.table) === name : key === `copy:${name}`,
+    );
+  }
+
   /** They are stored in one commit. */
-  async save(records: ReadonlyMap<string, StateRecord | undefined>): Promise<void> {
+  async save(records: ReadonlyMap<string, StateRecord | undefined>, sealOf: SealOf): Promise<void> {
     if (records.size === 0) return;
-    const [log, seals] = await Promise.all([this.current(), this.seals([...records.values()])]);
+    const [log, seals] = await Promise.all([this.current(), lookUp([...records.values()], sealOf)]);
     const changes = [...records]
       .map(
         ([key, record]) =>
@@ -161,17 +197,5 @@ export class StateStore {
     await present(this.writer, "lock").run(`${head} ${rows}`);
     log.exists = true;
     log.size += changes.length;
-  }
-
-  private async seals(records: readonly (StateRecord | undefined)[]): Promise<Map<string, string | undefined>> {
-    const tables = new Map(
-      records.flatMap((record) => (record?.table ? [[tableKey(record.table), record.table] as const] : [])),
-    );
-    const lookups = [...tables].map(
-      ([key, table]) =>
-        async () =>
-          [key, await sealOf(this.runner, table)] as const,
-    );
-    return new Map(await new PQueue({ concurrency: LOOKUPS_AT_ONCE }).addAll(lookups));
   }
 }

@@ -29,6 +29,8 @@ export const sparkSettings: Readonly<Record<string, string>> = {
   "spark.sql.parquet.inferTimestampNTZ.enabled": "true",
   // Delta would answer MIN and MAX from its file statistics, which fails for a date under java8API.
   "spark.databricks.delta.optimizeMetadataQuery.enabled": "false",
+  // CHAR(n) and VARCHAR(n) are the text that is stored: no padding, and no limit for a table made from them.
+  "spark.sql.legacy.charVarcharAsString": "true",
   // Lists, maps and text.
   "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
   "spark.sql.legacy.sizeOfNull": "false",

@@ -5,7 +5,8 @@ import type { Dialect, Printer } from "../printer/dialect.js";
 import { printList } from "../printer/expressions.js";
 import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js";
 import { NATIVE, textValue } from "./native.js";
-import { quoteName, quoteTable, quoteText } from "./quote.js";
+import { quoteName, quoteText } from "./quote.js";
+import { tableSource } from "./time-travel.js";
 import { heldType, sparkType } from "./types.js";
 
 const suffixes: Readonly<Record<string, string>> = {
@@ -86,7 +87,7 @@ export const spelling: Dialect = {
   call: printCall,
   lambda: (params, body) => `${params.length > 1 ? `(${params.join(", ")})` : params.join("")} -> ${body}`,
   folding: printFolding,
-  relation: ({ relation }) => quoteTable(present(relation.kind === "table" ? relation : undefined, "table")),
+  relation: ({ relation }) => tableSource(present(relation.kind === "table" ? relation : undefined, "table")),
   generator: ({ name, args }, printer) => `${name}(${printList(args, printer)})`,
   join: ({ type }) => joins[type],
   opaque: () => present<string>(undefined, "refusal of text that only DuckDB runs"),

@@ -22,6 +22,7 @@ import type { TableInfo } from "../../core/result.js";
 import { ceilTo, formatInstant, type Instant, type Window } from "../../core/time.js";
 import { type Field, findNamed, isTemporal, sameName, sameType, storedType } from "../../core/types.js";
 import { type ColumnChange, changedColumns, type Write } from "../../core/write.js";
+import { markProperties } from "./mark.js";
 import { sparkQuery } from "./print.js";
 import { quoteName, quoteTable, quoteText } from "./quote.js";
 import {
@@ -40,6 +41,9 @@ export interface Shape extends TableInfo {
   readonly properties: Properties;
   /** The SQL of a view. */
   readonly definition?: string | undefined;
+  readonly comment?: string | undefined;
+  /** The properties that outlast a rebuild, with their exact values. Looked up only for one. */
+  readonly chosen?: Properties | undefined;
 }
 
 export type Shapes = (table: TableName) => Shape | undefined;
@@ -62,8 +66,19 @@ export const drop = (kind: TableInfo["kind"], table: TableName): string =>
 const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(", ")})`;
 const columnList = (query: Query): string => nameList(outputsOf(query).map(({ name }) => name));
 
-const propertiesClause = (properties: Properties): string =>
-  Object.keys(properties).length === 0 ? "" : `\n${printProperties(properties)}`;
+/** A table or view that is to be defined anew. */
+interface Place {
+  readonly table: TableName;
+  /** What has the name now. */
+  readonly old: Shape | undefined;
+  readonly project: string | undefined;
+}
+
+/** A new definition has only the comment and the properties that it states. */
+function annotations({ table, old, project }: Place, own: Properties): string {
+  const comment = old?.comment === undefined ? "" : `\nCOMMENT ${quoteText(old.comment)}`;
+  return `${comment}\n${printProperties({ ...old?.chosen, ...own, ...markProperties(table, project) })}`;
+}
 
 /** No table can have a column of a bare NULL's type. */
 export function storable(query: Query): Query {
@@ -74,40 +89,38 @@ export function storable(query: Query): Query {
     : conform(query, stored);
 }
 
-function createTable(table: TableName, query: Query, partitionedBy: readonly string[]): string {
+function createTable(place: Place, query: Query, partitionedBy: readonly string[]): string {
   const columns = outputsOf(query);
   const mapping: Properties = columns.some(needsColumnMapping) ? { "delta.columnMapping.mode": "name" } : {};
   const partitions = partitionedBy.length === 0 ? "" : `\nPARTITIONED BY ${nameList(partitionedBy)}`;
-  const properties = propertiesClause({ ...mapping, ...typeProperties(columns) });
-  return `CREATE OR REPLACE TABLE ${quoteTable(table)} USING delta${partitions}${properties} AS\n${sparkQuery(storable(query))}`;
+  const notes = annotations(place, { ...mapping, ...typeProperties(columns) });
+  return `CREATE OR REPLACE TABLE ${quoteTable(place.table)} USING delta${partitions}${notes} AS\n${sparkQuery(storable(query))}`;
 }
 
-const createView = (table: TableName, query: Query): string =>
-  `CREATE OR REPLACE VIEW ${quoteTable(table)}${propertiesClause(typeProperties(outputsOf(query)))} AS\n${sparkQuery(storable(query))}`;
+export const viewText = (query: Query): string => sparkQuery(storable(query));
+
+const createView = (place: Place, query: Query): string =>
+  `CREATE OR REPLACE VIEW ${quoteTable(place.table)}${annotations(place, typeProperties(outputsOf(query)))} AS\n${viewText(query)}`;
 
 /** Only a Delta table can be replaced by one. Anything else is dropped, once the new rows are safe in a draft. */
-function replaceTable(
-  table: TableName,
-  query: Query,
-  partitionedBy: readonly string[],
-  old: Shape | undefined,
-): string[] {
-  if (!old || old.isDelta) return [createTable(table, query, partitionedBy)];
+function replaceTable(place: Place, query: Query, partitionedBy: readonly string[]): string[] {
+  const { table, old, project } = place;
+  if (!old || old.isDelta) return [createTable(place, query, partitionedBy)];
   const draft = companionTable(table, "draft");
   return [
     createSchema(draft),
-    createTable(draft, query, []),
+    createTable({ table: draft, old: undefined, project }, query, []),
     drop(old.kind, table),
-    createTable(table, selectAll(scan(draft, outputsOf(storable(query)))), partitionedBy),
+    createTable(place, selectAll(scan(draft, outputsOf(storable(query)))), partitionedBy),
     drop("table", draft),
   ];
 }
 
 /** A table gives way only to a view that Spark has accepted. */
-const replaceWithView = (table: TableName, query: Query, old: Shape | undefined): string[] =>
-  old?.kind === "table"
-    ? [`DESCRIBE QUERY ${sparkQuery(query)}`, drop("table", table), createView(table, query)]
-    : [createView(table, query)];
+const replaceWithView = (place: Place, query: Query): string[] =>
+  place.old?.kind === "table"
+    ? [`DESCRIBE QUERY ${sparkQuery(query)}`, drop("table", place.table), createView(place, query)]
+    : [createView(place, query)];
 
 /** Delta takes only comparisons of a bare column with a literal here. */
 function windowCondition({ name, type }: Field, windows: readonly Window[]): string {
@@ -175,7 +188,8 @@ function addColumns(table: TableName, columns: readonly Field[]): string[] {
 }
 
 /** Dropping or widening in place needs table features that older readers lack, so the table is rewritten. */
-function alter(table: TableName, changes: readonly ColumnChange[], old: Shape | undefined): string[] {
+function alter(place: Place, changes: readonly ColumnChange[]): string[] {
+  const { table, old } = place;
   if (changes.length === 0) return [];
   const added = changes.flatMap((change) => (change.kind === "add" ? [change.column] : []));
   if (added.length === changes.length && !added.some(needsColumnMapping)) return addColumns(table, added);
@@ -183,17 +197,18 @@ function alter(table: TableName, changes: readonly ColumnChange[], old: Shape | 
   const columns = changedColumns(old.columns, changes);
   const kept = old.columns.filter(({ name }) => !findNamed(added, name));
   const partitionedBy = partitionColumns({ columns: old.partitionedBy }, columns);
-  return [createTable(table, conform(selectAll(scan(table, kept)), columns), partitionedBy)];
+  return [createTable(place, conform(selectAll(scan(table, kept)), columns), partitionedBy)];
 }
 
-export function writeStatements(write: Write, shapeOf: Shapes): readonly string[] {
+export function writeStatements(write: Write, shapeOf: Shapes, project?: string): readonly string[] {
   const { table } = write;
   const old = shapeOf(table);
+  const place = { table, old, project };
   switch (write.kind) {
     case "view":
-      return replaceWithView(table, write.query, old);
+      return replaceWithView(place, write.query);
     case "replace-table":
-      return replaceTable(table, write.query, partitionColumns(write.layout, outputsOf(write.query)), old);
+      return replaceTable(place, write.query, partitionColumns(write.layout, outputsOf(write.query)));
     case "replace-windows": {
       const { query, clock, windows } = write;
       if (windows.length === 0) return [];
@@ -222,13 +237,13 @@ export function writeStatements(write: Write, shapeOf: Shapes): readonly string[
     case "append":
       return [`INSERT INTO ${quoteTable(table)} ${columnList(write.query)}\n${sparkQuery(write.query)}`];
     case "alter":
-      return alter(table, write.changes, old);
+      return alter(place, write.changes);
     case "swap": {
       // Renaming a managed table moves its folder, which is not atomic on an object store.
       const from = shapeOf(write.from);
       if (!from) return [`DESCRIBE TABLE ${quoteTable(write.from)}`];
       const rows = selectAll(scan(write.from, from.columns));
-      return [...replaceTable(table, rows, from.partitionedBy, old), drop(from.kind, write.from)];
+      return [...replaceTable(place, rows, from.partitionedBy), drop(from.kind, write.from)];
     }
     case "drop":
       return old ? [drop(old.kind, table)] : [];

@@ -2,7 +2,7 @@
 import { type Field, findNamed, isInteger, type SqlType, sameType, storedType } from "../../core/types.js";
 import type { Layout } from "../../core/write.js";
 import { quoteText } from "./quote.js";
-import { containsType, fromSparkType, sparkType } from "./types.js";
+import { containsType, heldType } from "./types.js";
 
 export type Properties = Readonly<Record<string, string>>;
 
@@ -29,14 +29,12 @@ export const needsColumnMapping = ({ name, type }: Field): boolean =>
 // DESCRIBE shows properties unquoted, so both parts are encoded.
 const typeKey = (column: string): string => `ingot.type.${Buffer.from(column.toLowerCase()).toString("hex")}`;
 
-const heldAs = (type: SqlType): SqlType => fromSparkType(sparkType(type));
-
-/** Notes the type of each column that Spark holds as another, such as HUGEINT and JSON. */
+/** Notes the type of each column that Spark holds as another, such as HUGEINT, JSON and INTERVAL. */
 export const typeProperties = (columns: readonly Field[]): Properties =>
   Object.fromEntries(
     columns
       .map(({ name, type }) => ({ name, type: storedType(type) }))
-      .filter(({ type }) => !sameType(heldAs(type), type))
+      .filter(({ type }) => !sameType(heldType(type), type))
       .map(({ name, type }) => [typeKey(name), Buffer.from(JSON.stringify(type)).toString("base64url")]),
   );
 
@@ -45,8 +43,19 @@ export function withNotedType(column: Field, properties: Properties): Field {
   const note = properties[typeKey(column.name)];
   if (note === undefined) return column;
   const type = JSON.parse(Buffer.from(note, "base64url").toString()) as SqlType;
-  return sameType(heldAs(type), column.type) ? { ...column, type } : column;
+  return sameType(heldType(type), column.type) ? { ...column, type } : column;
 }
+
+/** What ingot, Delta or the catalog works out anew for each definition of a table. */
+const derivedKeys = [
+  /^ingot\.(type\.|table$|project$)/,
+  /^delta\.(feature\.|min(Reader|Writer)Version$|columnMapping\.maxColumnId$)/,
+  /^delta\.(rowTracking\.materialized|inCommitTimestampEnablement)/,
+  /^(option\.|path$|clusteringColumns$|transient_lastDdlTime$)/,
+];
+
+/** Someone chose this property, so it outlasts a rebuild. */
+export const isChosen = (key: string): boolean => !derivedKeys.some((pattern) => pattern.test(key));
 
 export const printProperties = (properties: Properties): string =>
   `TBLPROPERTIES (${Object.entries(properties)

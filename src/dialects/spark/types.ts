@@ -3,7 +3,7 @@
  * its three parts, since no interval type of Spark has both months and days, and Delta stores none of them.
  */
 import { type Diagnostic, failure, type Span } from "../../core/diagnostic.js";
-import { type Field, fieldName, type ScalarKind, type SqlType, sameType, types, typeText } from "../../core/types.js";
+import { type Field, fieldName, type SqlType, sameType, types, typeText } from "../../core/types.js";
 import { quoteName } from "./quote.js";
 
 export const decimal = (precision: number, scale: number): SqlType => ({ kind: "DECIMAL", precision, scale });
@@ -114,56 +114,18 @@ export function sparkType(type: SqlType): string {
   }
 }
 
-const kindsBySpelling = new Map<string, ScalarKind>([
-  ...Object.entries(spellings).map(([kind, spelling]) => [spelling, kind as ScalarKind] as const),
-  ["TIMESTAMP", "TIMESTAMPTZ"],
-  ["INTEGER", "INTEGER"],
-  ["VARCHAR", "VARCHAR"],
-  ["CHAR", "VARCHAR"],
-]);
-
-/** Splits at each separator that is outside brackets and backticks. */
-function splitOutside(text: string, separator: string): string[] {
-  const parts = [""];
-  let [depth, quoted] = [0, false];
-  for (const char of text) {
-    if (char === "`") quoted = !quoted;
-    if (!quoted) depth += Number("<(".includes(char)) - Number(">)".includes(char));
-    if (char === separator && depth === 0 && !quoted) parts.push("");
-    else parts[parts.length - 1] += char;
-  }
-  return parts.map((part) => part.trim());
-}
-
-function readField(text: string): Field {
-  const parts = splitOutside(text, ":");
-  const name = parts.slice(0, -1).join(":");
-  return {
-    name: name.startsWith("`") ? name.slice(1, -1).replaceAll("``", "`") : name,
-    type: fromSparkType(parts.at(-1) ?? ""),
-  };
-}
-
-/** Reads a type as DESCRIBE shows it. One that the model dialect lacks, such as VARIANT, is OTHER. */
-export function fromSparkType(text: string): SqlType {
-  const open = [...text].findIndex((char) => "<(".includes(char));
-  const name = (open < 0 ? text : text.slice(0, open)).trim().toUpperCase();
-  const args = open < 0 ? [] : splitOutside(text.trimEnd().slice(open + 1, -1), ",");
-  const [first = "", second = ""] = args;
-  switch (name) {
-    case "DECIMAL":
-      return decimal(Number(first || 10), Number(second));
-    case "ARRAY":
-      return listOf(fromSparkType(first));
+/** The type with INTERVAL in place of each struct that Spark could hold for one. */
+export function withIntervals(type: SqlType): SqlType {
+  switch (type.kind) {
+    case "LIST":
+      return listOf(withIntervals(type.element));
     case "MAP":
-      return { kind: "MAP", key: fromSparkType(first), value: fromSparkType(second) };
-    case "STRUCT": {
-      const struct = structOf(args.map(readField));
-      return sameType(struct, intervalStruct) ? types.INTERVAL : struct;
-    }
-    default: {
-      const kind = kindsBySpelling.get(name);
-      return kind ? types[kind] : { kind: "OTHER", text };
-    }
+      return { kind: "MAP", key: withIntervals(type.key), value: withIntervals(type.value) };
+    case "STRUCT":
+      return sameType(type, intervalStruct)
+        ? types.INTERVAL
+        : structOf(type.fields.map((field) => ({ ...field, type: withIntervals(field.type) })));
+    default:
+      return type;
   }
 }

@@ -1,0 +1,67 @@
+/** What stands under a name in the lake, and whether ingot made it. */
+import { IngotError } from "../../core/diagnostic.js";
+import { type TableName, tableKey } from "../../core/relation.js";
+import { markIn } from "../../dialects/spark/mark.js";
+import type { Occupant } from "../backend.js";
+import { identityOf } from "./columns.js";
+import { type Lake, viewIn } from "./lake.js";
+import { isTable, loadSnapshot } from "./log.js";
+import type { Snapshot } from "./protocol.js";
+import type { Seal, SealedRecord, State } from "./state.js";
+
+/** For `catch`: a table or version that ingot cannot read. */
+function ifUnreadable(error: unknown): undefined {
+  if (error instanceof IngotError) return undefined;
+  throw error;
+}
+
+/** It may have been written or altered since the seal was taken, but it has the id that it had then. */
+async function isSameTable({ folder, metadata }: Snapshot, { identity, version }: Seal): Promise<boolean> {
+  if (identityOf(metadata) === identity) return true;
+  const then = await loadSnapshot(folder, version).catch(ifUnreadable);
+  return then?.metadata.id === metadata.id && identityOf(then.metadata) === identity;
+}
+
+export async function occupantsOf(
+  lake: Lake,
+  state: State,
+  names: readonly TableName[],
+): Promise<Map<string, Occupant>> {
+  let records: readonly SealedRecord[] | undefined;
+
+  async function markOf(name: TableName, table: Snapshot): Promise<Occupant["mark"]> {
+    const mark = markIn(table.metadata.configuration, name);
+    if (mark) return mark;
+    records ??= await state.all();
+    for (const { table: described, seal } of records) {
+      if (described && seal && tableKey(described) === tableKey(name) && (await isSameTable(table, seal)))
+        return { project: undefined };
+    }
+    return undefined;
+  }
+
+  async function occupantOf(name: TableName): Promise<Occupant | undefined> {
+    const folder = lake.folderOf(name);
+    const view = viewIn(folder);
+    if (isTable(folder)) {
+      // One table that ingot cannot read must not hide whose the others are.
+      const table = await lake.snapshots.newest(folder).catch(ifUnreadable);
+      const mark = table && (await markOf(name, table));
+      if (!table || !mark) return { kind: "table", mark: undefined };
+      if (!view) {
+        state.watch(folder, { kind: "table", table });
+        return { kind: "table", mark };
+      }
+    }
+    // Only ingot writes views.
+    if (view) return { kind: "view", mark: { project: view.project } };
+    return lake.strayFile(folder) === undefined ? undefined : { kind: "other", mark: undefined };
+  }
+
+  const occupants = new Map<string, Occupant>();
+  for (const name of names) {
+    const occupant = await occupantOf(name);
+    if (occupant) occupants.set(tableKey(name), occupant);
+  }
+  return occupants;
+}

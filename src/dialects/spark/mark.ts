@@ -1,0 +1,20 @@
+/** The properties by which a Delta table or a view says that ingot made it, and for which project. */
+import type { TableName } from "../../core/relation.js";
+
+type Properties = Readonly<Record<string, string>>;
+
+// Spark shows properties unquoted, and hides a value that holds a word such as "token".
+const toHex = (text: string): string => Buffer.from(text).toString("hex");
+
+const nameOf = ({ schema, name }: TableName): string => toHex(`${schema}.${name}`.toLowerCase());
+
+export const markProperties = (table: TableName, project: string | undefined): Properties => ({
+  "ingot.table": nameOf(table),
+  ...(project && { "ingot.project": toHex(project) }),
+});
+
+/** A clone of a table has its properties too, but under another name they are no mark. */
+export function markIn(properties: Properties, table: TableName): { readonly project: string | undefined } | undefined {
+  if (properties["ingot.table"] !== nameOf(table)) return undefined;
+  return { project: Buffer.from(properties["ingot.project"] ?? "", "hex").toString() || undefined };
+}

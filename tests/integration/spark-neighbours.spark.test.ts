@@ -1,0 +1,96 @@
+/** The Spark backend beside other programs that write to the same server. */
+import { afterAll, beforeAll, expect, test } from "vitest";
+import type { Backend, Transaction } from "../../src/backends/backend.js";
+import { scan, selectAll } from "../../src/core/ir/build.js";
+import { valuesOf } from "../../src/core/ir/values.js";
+import { tableName } from "../../src/core/relation.js";
+import { types } from "../../src/core/types.js";
+import type { Write } from "../../src/core/write.js";
+import { dropSchemas, onSpark, openTarget, sparkTarget } from "../support/spark.js";
+
+const target = sparkTarget("neighbours");
+const { schema } = target;
+// Spark hides property values that hold this word.
+const project = "token, shop";
+const n = { name: "n", type: types.INTEGER };
+const query = valuesOf([n], [["1"]]);
+const named = (name: string) => tableName(schema, name);
+const create = (name: string): Write => ({ kind: "replace-table", table: named(name), query });
+
+let spark: Backend;
+beforeAll(async () => {
+  spark = await openTarget(target, { project });
+});
+afterAll(async () => {
+  await spark.close();
+  await dropSchemas(schema);
+});
+
+const write = (each: Write) => spark.transaction((transaction) => transaction.write(each));
+const record = (name: string, document: string, work: (transaction: Transaction) => Promise<unknown>) =>
+  spark.transaction(async (transaction) => {
+    await work(transaction);
+    await transaction.putState(name, { document, table: named(name) });
+  });
+const occupant = async (name: string) => (await spark.occupants([named(name)])).get(`${schema}.${name}`);
+
+test("what ingot makes has its mark, and keeps its properties and comment through rebuilds", async () => {
+  expect(await occupant("t")).toBeUndefined();
+  await write(create("t"));
+  await write({ kind: "view", table: named("v"), query });
+  await onSpark(
+    `ALTER TABLE ${schema}.t SET TBLPROPERTIES (team = 'finance, north', docs.url = 'a","b', comment = 'It\\'s ours')`,
+    `ALTER VIEW ${schema}.v SET TBLPROPERTIES (team = 'south')`,
+    `CREATE TABLE ${schema}.clone SHALLOW CLONE ${schema}.t`,
+  );
+  await write(create("next"));
+  await write({ kind: "swap", table: named("t"), from: named("next") });
+  await write({ kind: "alter", table: named("t"), changes: [{ kind: "widen", column: { ...n, type: types.BIGINT } }] });
+  await write({ kind: "view", table: named("v"), query });
+
+  const detail = (await onSpark(`DESCRIBE DETAIL ${schema}.t`)).flat().join(" ");
+  for (const text of ["It's ours", '"team":"finance, north"', '"docs.url":"a","b"']) expect(detail).toContain(text);
+  expect(await onSpark(`SHOW TBLPROPERTIES ${schema}.v ('team')`)).toEqual([["team", "south"]]);
+  expect([...(await spark.occupants(["t", "v", "clone", "next"].map(named))).values()]).toEqual([
+    { kind: "table", mark: { project } },
+    { kind: "view", mark: { project } },
+    { kind: "table", mark: undefined },
+  ]);
+});
+
+test("a table without a mark is ours, intervals and all, while it is the table that a record describes", async () => {
+  const table = `TABLE ${schema}.old USING delta AS SELECT named_struct('months', 1, 'days', 2, 'micros', 3L) AS span`;
+  const kind = async () => (await spark.describe(named("old")))?.columns[0]?.type.kind;
+  await onSpark(`CREATE SCHEMA IF NOT EXISTS ${schema}`, `CREATE ${table}`);
+  expect([(await occupant("old"))?.mark, await kind()]).toEqual([undefined, "STRUCT"]);
+  await record("old", "{}", async () => {});
+  await onSpark(`INSERT INTO ${schema}.old VALUES (NULL)`);
+  expect([(await occupant("old"))?.mark, await kind()]).toEqual([{ project: undefined }, "INTERVAL"]);
+  await onSpark(`CREATE OR REPLACE ${table}`);
+  expect((await occupant("old"))?.mark).toBeUndefined();
+  await onSpark(`DROP TABLE ${schema}.old`, `CREATE ${table}`);
+  expect((await occupant("old"))?.mark).toBeUndefined();
+});
+
+test("no record vouches for another program's commit, and a run reads the versions that it has looked at", async () => {
+  const intrude = (name: string) => onSpark(`INSERT INTO ${schema}.${name} VALUES (99)`);
+  const append = (transaction: Transaction) => transaction.write({ kind: "append", table: named("m"), query });
+  const conflict = { diagnostics: [{ code: "write-conflict" }] };
+  await record("m", "first", (transaction) => transaction.write(create("m")));
+  await intrude("m");
+  await expect(record("m", "before", append)).rejects.toMatchObject(conflict);
+  await expect(
+    record("m", "after", (transaction) => transaction.write(create("m")).then(() => intrude("m"))),
+  ).rejects.toMatchObject(conflict);
+  expect((await spark.readState(["m"])).get("m")).toMatchObject({ document: "first", intact: false });
+
+  await onSpark(`CREATE TABLE ${schema}.feed USING delta PARTITIONED BY (p) AS SELECT 2 AS n, 0 AS p`);
+  await spark.withPinnedInputs(async () => {
+    await spark.pieces(named("feed"));
+    await onSpark(`INSERT INTO ${schema}.feed VALUES (99, 0)`);
+    const rows = selectAll(scan(named("feed"), [n]));
+    await record("m", "whole", (transaction) => transaction.write({ ...create("m"), query: rows }));
+  });
+  expect(await onSpark(`SELECT n FROM ${schema}.m`)).toEqual([[2]]);
+  expect((await spark.readState(["m"])).get("m")).toMatchObject({ document: "whole", intact: true });
+});
