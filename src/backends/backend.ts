@@ -78,6 +78,8 @@ export interface Backend extends Reader {
   dropSchema(schema: string): Promise<void>;
   /** By `tableKey`. A free name has no entry. */
   occupants(tables: readonly TableName[]): Promise<ReadonlyMap<string, Occupant>>;
+  /** Until `work` ends, a Delta table whose pieces were listed is read as it was then, unless the work writes it. */
+  withPinnedInputs<T>(work: () => Promise<T>): Promise<T>;
   /** The pieces of files and Delta tables, from metadata alone. Undefined for a relation that has no such signal. */
   pieces(relation: Relation): Promise<readonly Piece[] | undefined>;
   /** The fingerprints of the named pieces, in one pass. One without rows may be missing. */

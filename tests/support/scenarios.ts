@@ -4,9 +4,11 @@
  *   - id: own.seed
  *     right: The right result, in words.
  *     needs: [delta, spark]            # optional: the addon, a Spark server
+ *     targets: [dev, lake, spark]      # optional: played once on each, which its commands and queries then go to
  *     files: {path: text}              # without a project file, there are the targets dev, lake and spark
  *     steps:
  *       - sql: ...                     # plain DuckDB on dev.duckdb, or on `db`
+ *       - load: ...                    # plain DuckDB on origin.duckdb, whose sources are then copied to the target
  *       - spark: [statements]          # as another client; the last one's rows must match `says`
  *       - write: {path: text}
  *       - sh: ...                      # bash, which has `ingot`; it must exit 0
@@ -31,6 +33,7 @@ const host = process.env.INGOT_TEST_SPARK_HOST ?? "127.0.0.1";
 const defaultProject = `name: cases
 targets:
   dev: {type: duckdb, database: dev.duckdb, schema: main}
+  origin: {type: duckdb, database: origin.duckdb, schema: main}
   lake: {type: delta, path: lake, schema: main}
   spark: {type: spark, host: ${host}, port: @PORT@, schema: @SCHEMA@, connect_timeout: 90}
 `;
@@ -49,19 +52,22 @@ async function shell(dir: string, script: string) {
 
 async function perform(dir: string, step) {
   const database = join(dir, step.db ?? "dev.duckdb");
+  const target = step.target ? ["--target", step.target] : [];
   if (step.sql) await duck(database, step.sql);
-  else if (step.write) writeFiles(dir, step.write);
+  else if (step.load) {
+    await duck(join(dir, "origin.duckdb"), step.load);
+    await ingotOk(dir, "copy", "--from", "origin", "--to", step.target ?? "dev");
+  } else if (step.write) writeFiles(dir, step.write);
   else if (step.sh) await shell(dir, step.sh);
   else if (step.spark) {
     const rows = await (await import("./spark.js")).onSpark(...step.spark);
     expectText(rows.map((row) => row.join("\t")).join("\n"), step);
   } else if (step.ingot) {
-    const { code, stdout, stderr } = await ingotWith({ env: step.env }, dir, ...step.ingot.map(String));
+    const { code, stdout, stderr } = await ingotWith({ env: step.env }, dir, ...step.ingot.map(String), ...target);
     expect(code, stderr + stdout).toBe(step.exit ?? 0);
     expectText(stdout + stderr, step);
   } else if (step.equals) expect(await exceptAllBothWays(database, `FROM ${step.equals}`, step.oracle)).toEqual([]);
   else if (step.query) {
-    const target = step.target ? ["--target", step.target] : [];
     expect((await ingotOk(dir, "query", "--format", "json", ...target, step.query)).json).toEqual(step.rows);
   } else throw new Error(`Unknown step ${JSON.stringify(step)}`);
 }
@@ -79,7 +85,7 @@ async function play(scenario) {
   writeFiles(dir, files);
   try {
     for (const [index, step] of steps.entries()) {
-      await perform(dir, step).catch((error) => {
+      await perform(dir, { target: scenario.target, ...step }).catch((error) => {
         error.message = `${scenario.right}\nStep ${index + 1}: ${error.message}`;
         throw error;
       });
@@ -89,13 +95,23 @@ async function play(scenario) {
   }
 }
 
+const needsOn = { dev: [], lake: ["delta"], spark: ["spark"] };
+
+const onEachTarget = (scenario) =>
+  scenario.targets?.map((target) => ({
+    ...scenario,
+    id: `${scenario.id} on ${target}`,
+    target,
+    needs: needsOn[target],
+  })) ?? scenario;
+
 const suiteOf = ({ needs = [] }) => (needs.includes("spark") ? "spark" : needs.includes("delta") ? "native" : "local");
 
 /** Declares a test for each scenario that belongs in this suite. */
 export function scenarios(suite: "local" | "native" | "spark"): void {
   for (const file of readdirSync(folder)) {
     const all = load(readFileSync(join(folder, file), "utf8"));
-    const chosen = all.filter((scenario) => suiteOf(scenario) === suite);
+    const chosen = all.flatMap(onEachTarget).filter((scenario) => suiteOf(scenario) === suite);
     if (chosen.length > 0) {
       describe(file, () => {
         for (const scenario of chosen) test(scenario.id, () => play(scenario));

@@ -16,7 +16,8 @@ import { localize, statementsFor } from "./localize.js";
 import { type Print, queryReader } from "./reader.js";
 import { Schemas } from "./schemas.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "./session.js";
-import { occupantsOf, readState } from "./state.js";
+import { Stamps } from "./stamps.js";
+import { closeSeals, occupantsOf, readState } from "./state.js";
 import { runTransaction } from "./transaction.js";
 
 /** A database that is not there yet is read as an empty one in memory, but statements are printed for the file. */
@@ -35,6 +36,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
   const chores = new SessionPool(database.instance, undefined);
   const catalog = await chores.use((session) => catalogOf(target, session));
   const schemas = new Schemas(pool, catalog);
+  const stamps = new Stamps(database, catalog);
   const deltas = new DeltaSources();
   const print: Print = async (query, session) => printQuery(localize(await deltas.expand(session, query), catalog));
   /** What `describe` last saw under each name. */
@@ -63,6 +65,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
       (await pool.use((session) => catalog.schemas(session))).filter((name) => !schemas.isSpare(name)),
     dropSchema: (schema) => schemas.drop(schema),
     occupants: (tables) => pool.use((session) => occupantsOf(session, catalog, tables)),
+    withPinnedInputs: (work) => deltas.snapshots.pins.during(work),
     async pieces(relation) {
       if (isDeltaFolder(relation)) return deltas.pieces(relation);
       return relation.kind === "files" ? pool.use((session) => filePieces(session, relation)) : undefined;
@@ -72,7 +75,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
         if (isDeltaFolder(relation)) return deltas.fingerprintPieces(session, relation, which);
         return relation.kind === "files" ? fingerprintFiles(session, relation, which) : new Map();
       }),
-    readState: (keys) => pool.use((session) => readState(session, catalog, keys)),
+    readState: (keys) => pool.use((session) => readState(session, catalog, stamps, keys)),
     transaction: (work) =>
       pool.fresh((session) =>
         runTransaction(
@@ -80,6 +83,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
             session,
             reader: readerOn(onlySession(session)),
             catalog,
+            stamps,
             schemas: options.access === "write" ? schemas : undefined,
             print,
             prepare: (write) => deltas.expandWrite(session, write),
@@ -99,6 +103,9 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
       for (const statement of schemas.dropSpareStatements()) {
         await chores.use((session) => session.run(statement)).catch(() => undefined);
       }
+      // If this fails, the next run hashes those tables again.
+      if (options.access === "write")
+        await chores.use((session) => closeSeals(session, catalog, stamps)).catch(() => undefined);
       chores.close();
       await database.release();
     },

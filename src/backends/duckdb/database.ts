@@ -1,6 +1,6 @@
 /** Opening a database file: creating it, and waiting for whoever has it. */
 import { randomUUID } from "node:crypto";
-import { existsSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, realpathSync } from "node:fs";
 import { link, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -15,6 +15,8 @@ import { describeSelf, type Holder, holderIn, leaveNote, removeNote, removeStale
 
 export interface Database {
   readonly instance: DuckDBInstance;
+  /** Reads bytes of the file itself. Absent where there is none, or where DuckDB's lock forbids it. */
+  readonly peek?: ((position: number, length: number) => Buffer) | undefined;
   /** Close every connection first. */
   release(): Promise<void>;
 }
@@ -28,6 +30,8 @@ interface Shared {
   readonly instance: Promise<DuckDBInstance>;
   readonly options: OpenOptions;
   users: number;
+  /** Closing any descriptor of the file would drop the lock, so this one outlives the instance. */
+  descriptor?: number;
 }
 
 /** File locks are between processes. Within one, a second instance on a file would corrupt it, so there is only one. */
@@ -95,10 +99,17 @@ async function tryToOpen(path: string, target: DuckDbTarget, options: OpenOption
   const release = async (): Promise<void> => {
     if (--shared.users > 0) return;
     instance.closeSync();
+    if (shared.descriptor !== undefined) closeSync(shared.descriptor);
     opened.delete(path);
     await removeNote(path);
   };
-  return { instance, release };
+  const peek = (position: number, length: number): Buffer => {
+    const bytes = Buffer.alloc(length);
+    shared.descriptor ??= openSync(path, "r");
+    readSync(shared.descriptor, bytes, 0, length, position);
+    return bytes;
+  };
+  return { instance, release, peek: process.platform === "win32" ? undefined : peek };
 }
 
 const locked = (path: string, { label, isIngot }: Holder): IngotError =>

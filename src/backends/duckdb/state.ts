@@ -1,6 +1,6 @@
 /**
  * The engine's records, in `_ingot.state`. One that describes a table is stored with a seal: a token that is also in
- * the table's comment, which replacing the table loses, a hash of its definition, and its row count.
+ * the table's comment, which replacing the table loses, a hash of its definition, its row count, and a stamp of its storage.
  */
 
 import { randomBytes } from "node:crypto";
@@ -10,6 +10,8 @@ import { quoteTable, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Occupant, StateRecord, StoredRecord } from "../backend.js";
 import type { Catalog, Entry } from "./catalog.js";
 import type { Session } from "./session.js";
+import { SEPARATOR, type Stamps } from "./stamps.js";
+import { askEach } from "./storage.js";
 
 export const stateTable = tableName("_ingot", "state");
 const format = 1;
@@ -22,19 +24,14 @@ export const createStateTable = (catalog: Catalog): string =>
 const tokenIn = (comment: string): string | undefined => /\[ingot ([0-9a-f]{16})\]/.exec(comment)?.[1];
 const inList = (column: string): string => `${column} IN (SELECT unnest(from_json($1, '["VARCHAR"]')))`;
 
-/** Planning time grows faster than the number of branches. */
-const countsPerStatement = 250;
-
 async function sealsOf(session: Session, entries: readonly Entry[]): Promise<Map<Entry, string>> {
   const tables = entries.filter(({ kind }) => kind === "table");
-  const counts = new Map<Entry | undefined, string | null | undefined>();
-  for (let first = 0; first < tables.length; first += countsPerStatement) {
-    const branches = tables
-      .slice(first, first + countsPerStatement)
-      .map(({ table }, index) => `SELECT '${first + index}', count(*)::VARCHAR FROM ${quoteTable(table)}`);
-    for (const [index, count] of await session.texts(branches.join(" UNION ALL ")))
-      counts.set(tables[Number(index)], count);
-  }
+  const answers = await askEach(
+    session,
+    tables.map(({ table }) => table),
+    (table) => `count(*)::VARCHAR FROM ${quoteTable(table)}`,
+  );
+  const counts = new Map(tables.map((entry, at) => [entry, answers[at]?.[0]]));
   return new Map(
     entries.map((entry) => [entry, [tokenIn(entry.comment), entry.definition, counts.get(entry)].join(":")]),
   );
@@ -43,6 +40,7 @@ async function sealsOf(session: Session, entries: readonly Entry[]): Promise<Map
 export async function readState(
   session: Session,
   catalog: Catalog,
+  stamps: Stamps,
   keys: readonly string[],
 ): Promise<Map<string, StoredRecord>> {
   if (keys.length === 0 || !(await catalog.entry(session, stateTable))) return new Map();
@@ -71,15 +69,27 @@ export async function readState(
     session,
     [...entries.values()].filter(({ comment }) => tokenIn(comment)),
   );
-  const isIntact = (table: TableName, seal: unknown): boolean => {
-    const entry = entries.get(catalog.key(table));
-    return entry !== undefined && seals.get(entry) === seal;
-  };
+  const matching = records.flatMap(({ key, table, seal }) => {
+    const entry = table && entries.get(catalog.key(table));
+    return entry && seal && seals.get(entry) === seal.split(SEPARATOR)[0] ? { key, table, seal, kind: entry.kind } : [];
+  });
+  const unchanged = await stamps.unchanged(
+    session,
+    matching.filter(({ kind }) => kind === "table"),
+  );
+  const intact = new Set([...unchanged, ...matching.flatMap(({ key, kind }) => (kind === "view" ? key : []))]);
   return new Map(
-    records.map(({ key, document, table, seal }) => [
-      key,
-      { document, table, intact: !table || isIntact(table, seal) },
-    ]),
+    records.map(({ key, document, table }) => [key, { document, table, intact: !table || intact.has(key) }]),
+  );
+}
+
+/** Completes the seals of this process. Call it last. */
+export async function closeSeals(session: Session, catalog: Catalog, stamps: Stamps): Promise<void> {
+  const seals = await stamps.finish(session);
+  if (seals.length === 0) return;
+  await session.run(
+    `UPDATE ${catalog.quote(stateTable)} SET seal = r[3] FROM unnest(from_json($1, '[["VARCHAR"]]')) AS _(r) WHERE key = r[1] AND seal = r[2]`,
+    [JSON.stringify(seals)],
   );
 }
 
@@ -126,6 +136,7 @@ export async function sealTables(
 export interface StateChanges {
   readonly records: ReadonlyMap<string, StateRecord | undefined>;
   readonly seals: ReadonlyMap<string, string>;
+  readonly stamps: Stamps;
   /** Older records of these tables are no longer intact, whatever the row count says. */
   readonly written: readonly TableName[];
 }
@@ -133,7 +144,7 @@ export interface StateChanges {
 export async function saveState(
   session: Session,
   catalog: Catalog,
-  { records, seals, written }: StateChanges,
+  { records, seals, stamps, written }: StateChanges,
 ): Promise<void> {
   const state = catalog.quote(stateTable);
   const databaseOf = (table: TableName): string | undefined => (catalog.isAttached(table) ? table.catalog : undefined);
@@ -150,7 +161,8 @@ export async function saveState(
   const rows = [...records].flatMap(([key, record]) => {
     if (!record) return [];
     const { document, table } = record;
-    const place = table && [databaseOf(table), table.schema, table.name, seals.get(catalog.key(table))];
+    const seal = table && seals.get(catalog.key(table));
+    const place = table && [databaseOf(table), table.schema, table.name, seal && stamps.begin({ key, table, seal })];
     return [[key, String(format), document, ...(place ?? [])]];
   });
   if (rows.length === 0) return;

@@ -11,6 +11,7 @@ import type { Schemas } from "./schemas.js";
 import { runScript } from "./script.js";
 import type { Session } from "./session.js";
 import { stageBatches, stageSql } from "./staging.js";
+import type { Stamps } from "./stamps.js";
 import { saveState, sealTables } from "./state.js";
 
 export interface TransactionContext {
@@ -18,6 +19,7 @@ export interface TransactionContext {
   /** Reads on that session. */
   readonly reader: Reader;
   readonly catalog: Catalog;
+  readonly stamps: Stamps;
   /** Absent when the database is open only for reading. */
   readonly schemas: Schemas | undefined;
   readonly print: Print;
@@ -54,7 +56,7 @@ export async function runTransaction<T>(
     // One transaction can change only one database. Should the state not follow, the old one is merely out of date.
     if ([...written.values(), ...described].some((table) => catalog.isAttached(table)))
       await session.run("COMMIT; BEGIN");
-    await saveState(session, catalog, { records, seals, written: [...written.values()] });
+    await saveState(session, catalog, { records, seals, stamps: context.stamps, written: [...written.values()] });
     await session.run("COMMIT");
     for (const table of written.values()) schemas?.keep(table);
     if (ranScript) schemas?.forget();

@@ -1,118 +1,28 @@
 /** One run: compile what is selected, refuse or go on, build in dependency order, and leave a manifest. */
 
 import { type Diagnostic, hasCode, IngotError, isError, present } from "../../core/diagnostic.js";
-import { ancestors, descendants } from "../../core/graph.js";
-import { isSnapshot } from "../../core/model/history.js";
+import { descendants } from "../../core/graph.js";
 import type { Model, NodeRun, Project, ProjectNode, Seed } from "../../core/model/project.js";
-import { companionTable } from "../../core/relation.js";
-import { nodeNamed, type Selection, selectNodes } from "../../core/selectors.js";
 import { NEEDS_INPUTS } from "../compile/compiled.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Workspace } from "../contracts.js";
 import { runAll } from "../loads/hooks.js";
 import type { Admission } from "../safety/admit.js";
-import { censusKey } from "../state/expiry.js";
-import { keysOfTable, sourceKey, stateKey } from "../state/keys.js";
 import { admitRun } from "./admission.js";
 import { buildNode } from "./build-node.js";
+import { type Chosen, choose, type RunOptions } from "./choose.js";
 import { writeManifest } from "./history.js";
-import { inspect, preflight } from "./preflight.js";
-import { downstreamOf, type Landing, type Propagated, upstreamOf } from "./propagate.js";
+import { inspect, type Preflight, preflight } from "./preflight.js";
+import { downstreamOf, type Propagated, upstreamOf } from "./propagate.js";
 import { type NodeResult, type RunResult, summaryOf } from "./report.js";
 import { type Gate, schedule } from "./schedule.js";
-import { openSession, type Session, type WriteOptions } from "./session.js";
+import { type Session, sessionFor } from "./session.js";
 import { type Settled, tidy } from "./tidy.js";
 import type { Asked } from "./unit.js";
 
-export interface RunOptions extends Selection, WriteOptions {
-  /** @internal Exact names, in place of selectors. */
-  readonly names?: readonly string[] | undefined;
-  /** @internal Which of the selected nodes are built. By default, models that are not dbt snapshots. */
-  readonly only?: ((node: ProjectNode) => boolean) | undefined;
-  /** Builds what is not fresh in `window`, and in the slices of upstream models that it reads. */
-  readonly backfill?: boolean | undefined;
-  /** Builds just what these periods dirty. */
-  readonly landed?: readonly Landing[] | undefined;
-  readonly jobs?: number | undefined;
-  /** @internal */
-  readonly gates?: readonly Gate[] | undefined;
-  /** @internal For the run's manifest. */
-  readonly command?: string | undefined;
-}
-
 const DEFAULT_JOBS = 4;
 
-const isRunModel = (node: ProjectNode): boolean => node.kind === "model" && !isSnapshot(node);
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
-
-interface Chosen {
-  readonly goals: readonly string[];
-  readonly landings: readonly Landing[] | undefined;
-  readonly nodes: readonly (Model | Seed)[];
-}
-
-function choose({ project, graph, compiler, environment }: Workspace, options: RunOptions): Chosen {
-  const landings = options.landed?.map(({ source, window }) => {
-    const node = nodeNamed(project, source, options.scope);
-    return { source: node.name, window };
-  });
-  const goals = options.names ?? selectNodes(project, graph, options);
-  const allowed = new Set(options.backfill ? selectNodes(project, graph, { ...options, select: [] }) : goals);
-  const reached = landings
-    ? descendants(
-        graph,
-        landings.flatMap(({ source }) => graph.readersOf(source)),
-      )
-    : options.backfill
-      ? ancestors(graph, goals)
-      : allowed;
-  const nodes = graph.order
-    .filter((name) => allowed.has(name) && reached.has(name))
-    .map(compiler.node)
-    .filter((node) => node.kind !== "source")
-    .filter((node) => environment?.members.has(node.name) ?? true)
-    // An environment's readers cannot fall back on production's copy of a seed that changed.
-    .filter((node) => (options.only ?? isRunModel)(node) || (environment && node.kind === "seed"))
-    .filter((node) => !(node.kind === "seed" && node.ephemeral));
-  return { goals, landings, nodes };
-}
-
-function recordKeys(ws: Workspace, node: ProjectNode): string[] {
-  if (node.kind === "source") return [sourceKey(node.name), ...(node.clock ? [censusKey(ws, node)] : [])];
-  const roles = isModel(node) && node.strategy.kind === "key" ? ["partials", "totals"] : ["partials"];
-  return [...keysOfTable(node.table), ...roles.map((role) => stateKey(companionTable(node.table, role)))];
-}
-
-async function sessionFor(ws: Workspace, options: RunOptions, nodes: readonly ProjectNode[]): Promise<Session> {
-  const session = await openSession(ws, options);
-  const read = [
-    ...ancestors(
-      ws.graph,
-      nodes.map(({ name }) => name),
-    ),
-  ].map(ws.compiler.node);
-  session.ledger.prefetch(read.flatMap((node) => recordKeys(ws, node)));
-  return session;
-}
-
-/** A seed is an input like a source: a model that reads an edited one gets the new rows, selected or not. */
-async function withEditedSeeds(ws: Workspace, options: RunOptions, chosen: Chosen): Promise<Chosen> {
-  const { project, graph, compiler, environment } = ws;
-  if (project.format === "dbt" || project.format === "bruin") return chosen;
-  const names = new Set(chosen.nodes.map(({ name }) => name));
-  const seeds = [...ancestors(graph, names)]
-    .filter((name) => !names.has(name) && (environment?.members.has(name) ?? true))
-    .map(compiler.node)
-    .filter((node): node is Seed => node.kind === "seed" && !node.ephemeral);
-  if (seeds.length === 0) return chosen;
-  const [{ isSeedFresh }, session] = await Promise.all([import("../seed.js"), sessionFor(ws, {}, seeds)]);
-  const allowed = new Set(selectNodes(project, graph, { ...options, select: [] }));
-  // A file that cannot be read is reported where the seed is compiled.
-  for (const seed of seeds)
-    if (allowed.has(seed.name) && !(await isSeedFresh(session, seed).catch(() => false))) names.add(seed.name);
-  const nodes = graph.order.filter((name) => names.has(name)).map(compiler.node);
-  return { ...chosen, nodes: nodes.filter((node) => node.kind !== "source") };
-}
 
 async function projectHooks({ ws, options }: Session, when: "start" | "end", nodes: readonly NodeRun[]): Promise<void> {
   const context = ws.renderContext();
@@ -254,17 +164,18 @@ async function enter(
   return apply();
 }
 
-async function perform(ws: Workspace, options: RunOptions, { goals, landings, nodes }: Chosen): Promise<RunResult> {
+async function proceed(
+  ws: Workspace,
+  options: RunOptions,
+  { goals, landings, nodes }: Chosen,
+  { diagnostics, deferred }: Preflight,
+): Promise<RunResult> {
   const { window } = options;
-  const models = nodes.filter(isModel);
-  if (window && !ws.project.window && !models.some(isBuiltByTime)) ws.warn(idleWindow(ws.project.format));
-  const { diagnostics, deferred } = await preflight(ws, models, options.allowDowngrade);
-  if (diagnostics.some(isError)) return refused(nodes, diagnostics);
   const { session, refusals, claim } = await enter(ws, options, nodes);
   if (refusals.length > 0 && !options.dryRun) return refused(nodes, [...diagnostics, ...refusals]);
   if (!options.dryRun) await claim();
 
-  const known = models.filter(({ name }) => !deferred.has(name));
+  const known = nodes.filter(isModel).filter(({ name }) => !deferred.has(name));
   const dirty: Propagated | undefined = landings && (await downstreamOf(ws, known, landings));
   const asked = dirty?.asked ?? (options.backfill && window ? await upstreamOf(ws, known, goals, window) : undefined);
   const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
@@ -284,9 +195,17 @@ async function perform(ws: Workspace, options: RunOptions, { goals, landings, no
   };
 }
 
+async function perform(ws: Workspace, options: RunOptions, chosen: Chosen): Promise<RunResult> {
+  const models = chosen.nodes.filter(isModel);
+  if (options.window && !ws.project.window && !models.some(isBuiltByTime)) ws.warn(idleWindow(ws.project.format));
+  const found = await preflight(ws, models, options.allowDowngrade);
+  if (found.diagnostics.some(isError)) return refused(chosen.nodes, found.diagnostics);
+  return (await ws.backend()).withPinnedInputs(() => proceed(ws, options, chosen, found));
+}
+
 /** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
 export async function run(ws: Workspace, options: RunOptions = {}): Promise<RunResult> {
-  const chosen = await withEditedSeeds(ws, options, choose(ws, options));
+  const chosen = await choose(ws, options);
   const startedAt = Date.now();
   for (const { name } of chosen.nodes) ws.compiler.unbuilt.add(name);
   try {

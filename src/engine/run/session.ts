@@ -1,11 +1,15 @@
 /** What the builders of one run share. */
 
 import type { Backend } from "../../backends/backend.js";
+import { ancestors } from "../../core/graph.js";
+import type { ProjectNode } from "../../core/model/project.js";
+import { companionTable } from "../../core/relation.js";
 import type { Window } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
 import { type Allowed, allowedBy, type Consent } from "../safety/consent.js";
-import { ExpiryBook } from "../state/expiry.js";
+import { censusKey, ExpiryBook } from "../state/expiry.js";
 import { InputBook } from "../state/inputs.js";
+import { keysOfTable, sourceKey, stateKey } from "../state/keys.js";
 import { Ledger } from "../state/ledger.js";
 
 export interface WriteOptions extends Consent {
@@ -42,4 +46,27 @@ export async function openSession(ws: Workspace, options: WriteOptions): Promise
   const inputs = new InputBook(ws, backend, ledger, options);
   const expiry = new ExpiryBook(ws, ledger, inputs, options.dryRun ?? false);
   return { ws, backend, options, ledger, inputs, expiry, allowed };
+}
+
+function recordKeys(ws: Workspace, node: ProjectNode): string[] {
+  if (node.kind === "source") return [sourceKey(node.name), ...(node.clock ? [censusKey(ws, node)] : [])];
+  const roles = node.kind === "model" && node.strategy.kind === "key" ? ["partials", "totals"] : ["partials"];
+  return [...keysOfTable(node.table), ...roles.map((role) => stateKey(companionTable(node.table, role)))];
+}
+
+/** With the records of these nodes and of all that they rest on, read in one request. */
+export async function sessionFor(
+  ws: Workspace,
+  options: WriteOptions,
+  nodes: readonly ProjectNode[],
+): Promise<Session> {
+  const session = await openSession(ws, options);
+  const read = [
+    ...ancestors(
+      ws.graph,
+      nodes.map(({ name }) => name),
+    ),
+  ].map(ws.compiler.node);
+  session.ledger.prefetch(read.flatMap((node) => recordKeys(ws, node)));
+  return session;
 }

@@ -1,0 +1,68 @@
+/**
+ * The last part of a seal, which describes the table's storage. That is settled only by a checkpoint, so a commit leaves
+ * it open and the close fills it in. A seal that a killed run left open vouches for nothing.
+ */
+import type { TableName } from "../../core/relation.js";
+import type { Catalog } from "./catalog.js";
+import type { Database } from "./database.js";
+import type { Session } from "./session.js";
+import { storageStamps } from "./storage.js";
+
+export const SEPARATOR = "|";
+
+/** A record whose table still has the token, the definition and the row count of its seal. */
+export interface Sealed {
+  readonly key: string;
+  readonly table: TableName;
+  readonly seal: string;
+}
+
+export class Stamps {
+  /** By key: the records that hold for as long as this process has the lock, and whose seal lacks its stamp. */
+  private readonly open = new Map<string, Sealed>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly catalog: Catalog,
+  ) {}
+
+  /** The seal to store with a record that is being committed. */
+  begin({ key, table, seal }: Sealed): string {
+    if (this.catalog.isAttached(table)) return seal;
+    this.open.set(key, { key, table, seal: seal + SEPARATOR });
+    return seal + SEPARATOR;
+  }
+
+  /** The keys of those whose values are as they were sealed. A seal that has no such part is trusted once, and then gets one. */
+  async unchanged(session: Session, records: readonly Sealed[]): Promise<ReadonlySet<string>> {
+    const own = records.filter(({ table }) => !this.catalog.isAttached(table));
+    for (const each of own) if (!each.seal.includes(SEPARATOR)) this.open.set(each.key, each);
+    const doubtful = own.filter(({ key, seal }) => this.open.get(key)?.seal !== seal);
+    const stamps = await this.stampsOf(session, doubtful);
+    const changed = new Set(doubtful.filter(({ seal }, at) => seal.split(SEPARATOR)[1] !== stamps[at]));
+    return new Set(records.flatMap((each) => (changed.has(each) ? [] : each.key)));
+  }
+
+  /** The open seals whose tables are still there, each with what it becomes. */
+  async finish(session: Session): Promise<(readonly [key: string, open: string, closed: string])[]> {
+    const entries = await this.catalog.find(
+      session,
+      [...this.open.values()].map(({ table }) => table),
+    );
+    const standing = [...this.open.values()].filter(
+      ({ table }) => entries.get(this.catalog.key(table))?.kind === "table",
+    );
+    if (standing.length === 0) return [];
+    await session.run("CHECKPOINT");
+    const stamps = await this.stampsOf(session, standing);
+    return standing.map(({ key, seal }, at) => [key, seal, `${seal.split(SEPARATOR)[0]}${SEPARATOR}${stamps[at]}`]);
+  }
+
+  private stampsOf(session: Session, records: readonly Sealed[]): Promise<string[]> {
+    return storageStamps(
+      session,
+      this.database,
+      records.map(({ table }) => ({ ...table, catalog: this.catalog.name })),
+    );
+  }
+}
