@@ -1,10 +1,12 @@
 /** Warehouses that released versions wrote. The fixtures are never regenerated. */
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { duck, exceptAllBothWays, ingotOk, repoRoot, tempProject } from "../support/cli.js";
 import { writtenBy } from "../support/shop.js";
+import { expectUpgrade, unpackStored } from "../support/stored.js";
 
 const fixtures = join(repoRoot, "tests/fixtures/stored");
 
@@ -15,7 +17,9 @@ const rebuilds = {
   by_plan: "SELECT plan, sum(largest) FROM totals JOIN raw.customers USING (customer) GROUP BY 1",
 };
 
-test.each(readdirSync(fixtures))("a warehouse of %s keeps its state and its history", async (format) => {
+test("what 0.1.0 built opens with nothing recomputed and no row lost", () => expectUpgrade(unpackStored(), "dev"));
+
+test.each(["format-1"])("a warehouse of %s keeps its state and its history", async (format) => {
   const dir = tempProject({ "dev.duckdb": gunzipSync(readFileSync(join(fixtures, format, "dev.duckdb.gz"))) });
   cpSync(join(fixtures, format), dir, { recursive: true });
   const database = join(dir, "dev.duckdb");
