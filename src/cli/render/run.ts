@@ -9,8 +9,8 @@ import {
   reasonsOf,
   reasonText,
   windowsJson,
-  windowsText,
 } from "../../engine/run/report.js";
+import { windowsText } from "../../engine/run/windows-text.js";
 import type { CommandResult } from "../command.js";
 import { counted, printable } from "./text.js";
 

@@ -1,9 +1,11 @@
 /** What a run did, as data and in words. */
+
 import type { Diagnostic } from "../../core/diagnostic.js";
 import type { Cause } from "../../core/plan/staleness.js";
-import { formatWindow, type Window, windowJson, windowsOf } from "../../core/time.js";
+import { type Window, windowJson, windowsOf } from "../../core/time.js";
 import type { Outcome } from "../contracts.js";
 import type { Propagated } from "./propagate.js";
+import { windowsText } from "./windows-text.js";
 
 export interface NodeResult extends Omit<Outcome, "status"> {
   readonly name: string;
@@ -82,12 +84,6 @@ export function leftStale({ partitions }: Pick<Outcome, "partitions">): Window[]
     partitions?.grain ?? "day",
   );
 }
-
-const SHOWN_WINDOWS = 4;
-
-export const windowsText = (windows: readonly Window[]): string =>
-  windows.slice(0, SHOWN_WINDOWS).map(formatWindow).join(" ") +
-  (windows.length > SHOWN_WINDOWS ? ` and ${windows.length - SHOWN_WINDOWS} more` : "");
 
 export function summaryOf({ status, computed, changed, written = [], causes = [], blockedBy }: NodeResult): string {
   if (blockedBy !== undefined) return `because ${blockedBy} failed`;

@@ -7,8 +7,8 @@ import { isHistory } from "../../core/plan/expiry.js";
 import { foreign, type TableState } from "../../core/plan/state.js";
 import { companionTable, type TableName, tableLabel } from "../../core/relation.js";
 import { type Clock, type Instant, partitionAt, windowsOf } from "../../core/time.js";
-import { windowsText } from "../run/report.js";
 import type { Session } from "../run/session.js";
+import { windowsText } from "../run/windows-text.js";
 import { ExpiryBook } from "../state/expiry.js";
 import { loadKey, seedKey, stateKey } from "../state/keys.js";
 

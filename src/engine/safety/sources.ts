@@ -3,26 +3,15 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { scansOf } from "../../core/ir/walk.js";
-import type { Model, Project, ProjectNode, Source } from "../../core/model/project.js";
+import type { Model, ProjectNode, Source } from "../../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import { tablesBehind } from "../compile/behind.js";
-import { type Names, namesOf } from "../compile/names.js";
+import { namesOf } from "../compile/names.js";
 import type { Workspace } from "../contracts.js";
 import type { Session } from "../run/session.js";
 import { buildKeys } from "../state/keys.js";
 import { isOurs, ownersOf } from "./ownership.js";
-
-/** Every key that a name may stand for: `db.t` is a table of the schema db, or of the database db. */
-function spellingsOf({ target }: Project, names: Names, table: TableName): string[] {
-  const inDatabase = names.local({ ...table, catalog: table.schema, schema: "main" });
-  const isOfDatabase = target.type === "duckdb" && table.catalog === undefined && inDatabase.catalog === undefined;
-  // Spark has a name for the catalog of tables that are given none.
-  const isOfDefault = target.type === "spark" && sameName(table.catalog ?? "", target.catalog ?? "spark_catalog");
-  return [isOfDefault ? { ...table, catalog: undefined } : table, ...(isOfDatabase ? [inDatabase] : [])].map(
-    names.keyOf,
-  );
-}
 
 /** With its links followed, as far as it exists. */
 const realPath = (path: string): string =>
@@ -39,17 +28,21 @@ function tableAtPath({ project: { target } }: Workspace, path: string): TableNam
 /** The sources whose rows each table holds, by its key. Looking `behind` views asks the target about each source. */
 export async function sourcesByTable(session: Session, behind: boolean): Promise<(table: TableName) => Source[]> {
   const { ws, backend } = session;
+  const { target } = ws.project;
   const names = namesOf(ws.project);
-  const keysOf = (table: TableName): string[] => spellingsOf(ws.project, names, table);
+  // Spark has a name for the catalog of the tables that are given none.
+  const isDefault = ({ catalog = "" }: TableName): boolean =>
+    target.type === "spark" && !target.catalog && sameName(catalog, "spark_catalog");
+  const keyOf = (table: TableName): string => names.keyOf(isDefault(table) ? { ...table, catalog: undefined } : table);
   const found = new Map<string, Source[]>();
   for (const source of ws.project.nodes.filter((node) => node.kind === "source")) {
     const tables =
       source.files && backend.traits.readsFiles
         ? tableAtPath(ws, source.files.path)
         : [source.table, ...(behind ? await tablesBehind(ws, source.table) : [])];
-    for (const key of tables.flatMap((table) => keysOf(table))) found.set(key, [...(found.get(key) ?? []), source]);
+    for (const key of tables.map(keyOf)) found.set(key, [...(found.get(key) ?? []), source]);
   }
-  return (table) => keysOf(table).flatMap((key) => found.get(key) ?? []);
+  return (table) => found.get(keyOf(table)) ?? [];
 }
 
 export const overSource = ({ kind, name, span, table }: ProjectNode, source: Source): Diagnostic => ({
