@@ -26,9 +26,8 @@ const io = {
 };
 
 process.on("uncaughtException", async (error) => {
-  const [{ report, resultOfError }, { Output }] = await Promise.all([import("./report.js"), import("./output.js")]);
-  const json = process.argv.includes("--json");
-  process.exit(await report(resultOfError(error, io), { io, output: new Output(io.stdout), json }));
+  const [{ reportError }, { Output }] = await Promise.all([import("./report.js"), import("./output.js")]);
+  process.exit(await reportError(error, process.argv, io, new Output(io.stdout)));
 });
 
 main(process.argv.slice(2), io).then((exitCode) => {

@@ -1,5 +1,6 @@
 /** Runs one command: lends it workspaces and progress, then closes them and reports, whatever happened. */
 import { text as readAll } from "node:stream/consumers";
+import { Secrets } from "../core/secrets/secrets.js";
 import type { Workspace } from "../engine/contracts.js";
 import type { WorkspaceOptions } from "../engine/workspace.js";
 import type { CommandResult, FlagsOf, Services } from "./command.js";
@@ -36,6 +37,7 @@ function workspaceOptions({ name, flags }: Invocation, io: Io): Omit<WorkspaceOp
 export async function execute(invocation: Invocation, io: Io, output: Output): Promise<number> {
   const signal = AbortSignal.any([output.readerLeft, ...(io.signal ? [io.signal] : [])]);
   const progress = await startProgress(io, invocation.flags);
+  const secrets = new Secrets(io.env, invocation.flags.vars);
   const workspaces: Workspace[] = [];
   const services: Services = {
     cwd: io.cwd,
@@ -50,6 +52,7 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
         ...workspaceOptions(invocation, io),
         ...(overrides.target !== undefined && { database: undefined }),
         signal,
+        secrets,
         onEvent: progress.show,
         ...overrides,
         access,
@@ -74,14 +77,15 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
     result = await command({ ...services, args: invocation.args, flags: invocation.flags } as never);
   } catch (error) {
     // A reader that has seen enough is no failure.
-    result = output.readerLeft.aborted ? {} : resultOfError(error, io);
+    result = output.readerLeft.aborted ? {} : resultOfError(error, io, secrets);
   }
   for (const workspace of workspaces.toReversed()) {
     await workspace.close().catch((error: unknown) => {
-      result = combine(result, resultOfError(error, io));
+      result = combine(result, resultOfError(error, io, secrets));
     });
   }
   progress.clear();
   const warnings = workspaces.flatMap((workspace) => workspace.warnings);
-  return report(combine({ diagnostics: warnings, exitCode: 0 }, result), { io, output, json: invocation.flags.json });
+  const { json } = invocation.flags;
+  return report(combine({ diagnostics: warnings, exitCode: 0 }, result), { io, output, json, secrets });
 }

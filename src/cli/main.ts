@@ -9,8 +9,7 @@ export async function main(argv: readonly string[], io: Io): Promise<number> {
   try {
     parsed = parse(argv, io.stdout.columns);
   } catch (error) {
-    const { report, resultOfError } = await import("./report.js");
-    return report(resultOfError(error, io), { io, output, json: argv.includes("--json") });
+    return (await import("./report.js")).reportError(error, argv, io, output);
   }
   if (parsed.kind === "command") return (await import("./execute.js")).execute(parsed, io, output);
   return output.write(parsed.text).then(

@@ -1,6 +1,6 @@
 /** The end of every command: diagnostics on stderr, the result on stdout, and an exit code. */
 import { type Diagnostic, IngotError, isError } from "../core/diagnostic.js";
-import { hideEnvironment } from "../core/secrets.js";
+import { Secrets } from "../core/secrets/secrets.js";
 import type { CommandResult } from "./command.js";
 import { hasColor, type Io } from "./io.js";
 import type { Output } from "./output.js";
@@ -37,8 +37,8 @@ function explainError(error: unknown, io: Io): Diagnostic {
   };
 }
 
-export function resultOfError(error: unknown, io: Io): CommandResult {
-  if (io.env.INGOT_DEBUG === "1" && error instanceof Error) io.stderr.write(`${error.stack}\n`);
+export function resultOfError(error: unknown, io: Io, secrets: Secrets): CommandResult {
+  if (io.env.INGOT_DEBUG === "1" && error instanceof Error) io.stderr.write(secrets.hide(`${error.stack}\n`));
   return error instanceof IngotError
     ? { exitCode: error.kind === "usage" ? 2 : 1, diagnostics: error.diagnostics }
     : { exitCode: 1, diagnostics: [explainError(error, io)] };
@@ -67,14 +67,16 @@ async function showDiagnostics(diagnostics: readonly Diagnostic[], io: Io): Prom
     io.stderr.write(`${renderDiagnostic(diagnostic, hasColor(io.stderr, io.env))}\n`);
 }
 
-export async function report(
-  result: CommandResult,
-  { io, output, json }: { readonly io: Io; readonly output: Output; readonly json: boolean },
-): Promise<number> {
-  const diagnostics = distinct(result.diagnostics ?? []).map((each) => ({
-    ...each,
-    message: hideEnvironment(each.message, io.env),
-  }));
+interface Reporting {
+  readonly io: Io;
+  readonly output: Output;
+  readonly json: boolean;
+  readonly secrets: Secrets;
+}
+
+export async function report(given: CommandResult, { io, output, json, secrets }: Reporting): Promise<number> {
+  const result = secrets.hideIn(given);
+  const diagnostics = distinct(result.diagnostics ?? []);
   await showDiagnostics(diagnostics, io);
   // A command that streamed under --json has written its document already.
   const document = (): string => (output.hasWritten ? "" : jsonText(documentOf(result, diagnostics)));
@@ -87,4 +89,13 @@ export async function report(
     return 1;
   }
   return exitCodeOf(result);
+}
+
+/** For a failure outside any command, where a `name=value` may stand anywhere among the arguments. */
+export function reportError(error: unknown, argv: readonly string[], io: Io, output: Output): Promise<number> {
+  const secrets = new Secrets(
+    io.env,
+    argv.map((each) => each.replace(/^--[\w-]+=(?=.*=)/, "")),
+  );
+  return report(resultOfError(error, io, secrets), { io, output, json: argv.includes("--json"), secrets });
 }

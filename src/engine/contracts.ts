@@ -6,6 +6,7 @@ import type { RenderContext } from "../core/model/body.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
 import type { Cause } from "../core/plan/staleness.js";
 import type { Verdict } from "../core/plan/work.js";
+import type { Secrets } from "../core/secrets/secrets.js";
 import type { Grain, Instant, Window } from "../core/time.js";
 import type { Field } from "../core/types.js";
 import type { FrontEnd } from "../dialects/duckdb/front-end.js";
@@ -57,6 +58,8 @@ export interface Workspace {
   readonly frontEnd: FrontEnd;
   /** @internal */
   readonly compiler: Compiler;
+  /** @internal */
+  readonly secrets: Secrets;
   /** @internal */
   readonly startedAt: Instant;
   /** @internal */

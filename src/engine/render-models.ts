@@ -16,7 +16,7 @@ export interface RenderedModel {
 }
 
 /** In the place where dbt saves it. A file that defines several nodes becomes a folder. */
-async function save({ project }: Workspace, { name, span }: Model, sql: string): Promise<string> {
+async function save({ project, secrets }: Workspace, { name, span }: Model, sql: string): Promise<string> {
   const steps = span.file.path.split("/").filter((step) => step !== "..");
   const file = [
     "target",
@@ -28,7 +28,7 @@ async function save({ project }: Workspace, { name, span }: Model, sql: string):
   const path = join(project.root, file);
   try {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, sql);
+    await writeFile(path, secrets.hide(sql));
   } catch (error) {
     const message = `${file} cannot be written (${(error as NodeJS.ErrnoException).code}).`;
     throw failure({

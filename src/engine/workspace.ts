@@ -7,6 +7,7 @@ import { selectAll } from "../core/ir/build.js";
 import type { Project } from "../core/model/project.js";
 import type { ReadOptions } from "../core/model/reader.js";
 import type { Target } from "../core/model/target.js";
+import { Secrets } from "../core/secrets/secrets.js";
 import type { Instant } from "../core/time.js";
 import { classify } from "../dialects/duckdb/declarations.js";
 import { type FrontEnd, openFrontEnd } from "../dialects/duckdb/front-end.js";
@@ -16,6 +17,7 @@ import { CompileCache } from "./compile/cache.js";
 import type { Compiler } from "./compile/compiled.js";
 import { createCompiler, isEphemeral } from "./compile/compiler.js";
 import { dependencyGraph } from "./compile/dependencies.js";
+import { withoutSecretNames, withoutSecretViews } from "./compile/secrets.js";
 import { resolveFragments } from "./compile/template-sql.js";
 import { runStatements } from "./compile/verbatim.js";
 import type { EngineEvent, Workspace } from "./contracts.js";
@@ -45,6 +47,8 @@ export interface WorkspaceOptions {
   readonly profilesDir?: string | undefined;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline?: boolean | undefined;
+  /** @internal Gains those that the project reads. */
+  readonly secrets?: Secrets | undefined;
   /** Who holds the lock, as a waiting run is told. */
   readonly holder?: string | undefined;
   readonly lockTimeoutSeconds?: number | undefined;
@@ -71,6 +75,7 @@ function readOptions(options: WorkspaceOptions, frontEnd: FrontEnd, startedAt: I
     database: fromCwd(options.database),
     vars: options.vars ?? [],
     env: options.env ?? process.env,
+    secrets: options.secrets,
     startedAt,
     fullRefresh: options.fullRefresh ?? false,
     window: options.window,
@@ -101,7 +106,7 @@ function over(project: Project, shared: Shared, options: WorkspaceOptions, cache
       return compiler;
     },
     async resolve(sql) {
-      const query = await frontEnd.resolve(sql, ws.compiler.catalog);
+      const query = withoutSecretNames(await frontEnd.resolve(sql, ws.compiler.catalog), ws.secrets);
       return options.asOf === undefined ? query : (await import("./keys/as-of.js")).asOf(ws, query, options.asOf);
     },
     sql: (strings, ...fragments) => resolveFragments(ws, strings, fragments),
@@ -137,10 +142,10 @@ export async function workspaceOn(
   frontEnd: FrontEnd,
   options: WorkspaceOptions & { readonly startedAt: Instant },
 ): Promise<Workspace> {
-  const { signal, startedAt } = options;
-  const warnings: Diagnostic[] = [...project.warnings];
+  const { signal, startedAt, secrets = new Secrets() } = options;
+  const warnings: Diagnostic[] = secrets.hideIn([...project.warnings]);
   const opened: Backend[] = [];
-  const cache = new CompileCache(project);
+  const cache = new CompileCache(project, secrets);
 
   async function open(target: Target, access: OpenOptions["access"]): Promise<Backend> {
     const backend = await openBackend(target, {
@@ -163,6 +168,7 @@ export async function workspaceOn(
     frontEnd,
     startedAt,
     signal,
+    secrets,
     warnings,
     offline: options.offline ?? false,
     graph: await dependencyGraph(project, frontEnd, cache),
@@ -171,8 +177,8 @@ export async function workspaceOn(
       return target;
     },
     local: lazy(() => open({ type: "duckdb", name: "local", schema: "main", database: ":memory:" }, "write")),
-    warn: (diagnostic) => void warnings.push({ ...diagnostic, severity: "warning" }),
-    emit: (event) => options.onEvent?.(event),
+    warn: (diagnostic) => void warnings.push(secrets.hideIn({ ...diagnostic, severity: "warning" })),
+    emit: (event) => options.onEvent?.(secrets.hideIn(event)),
     async close() {
       try {
         await Promise.all(opened.splice(0).map((backend) => backend.close()));
@@ -182,7 +188,8 @@ export async function workspaceOn(
       }
     },
   };
-  return over(project, shared, options, cache);
+  const nodes = await withoutSecretViews({ ...shared, project }, options.access === "write" ? shared.warn : () => {});
+  return over({ ...project, nodes }, shared, options, cache);
 }
 
 async function openProduction(options: WorkspaceOptions): Promise<Workspace> {
@@ -197,7 +204,7 @@ async function openProduction(options: WorkspaceOptions): Promise<Workspace> {
   }
 }
 
-export async function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
+async function openAsked(options: WorkspaceOptions): Promise<Workspace> {
   const { environment, access, mayBeNew = access === "write" } = options;
   const production = await openProduction(options);
   if (environment === undefined) return production;
@@ -207,4 +214,9 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     await production.close();
     throw error;
   }
+}
+
+export function openWorkspace(options: WorkspaceOptions): Promise<Workspace> {
+  const { secrets = new Secrets(options.env ?? process.env, options.vars) } = options;
+  return openAsked({ ...options, secrets }).catch((error: unknown) => Promise.reject(secrets.hideIn(error)));
 }

@@ -10,10 +10,15 @@ import { keysOf, mapStrings, readYaml, validate, type Yaml } from "./yaml.js";
 
 export const projectFileNames = ["ingot.yml", "ingot.yaml", "smelt.yml", "smelt.yaml"] as const;
 
+const reference = /\$(?:\$|\{(\w+)\})/g;
+
+/** The environment variables that a text names. */
+export const namesIn = (text: string): string[] => [...text.matchAll(reference)].flatMap(([, name]) => name ?? []);
+
 /** Fills in each `${NAME}` from the environment. `$$` is a dollar sign. */
 export const withEnvironment = (yaml: Yaml, env: ReadOptions["env"]): Yaml =>
   mapStrings(yaml, (text, place) =>
-    text.replace(/\$(?:\$|\{(\w+)\})/g, (_, name: string | undefined) => {
+    text.replace(reference, (_, name: string | undefined) => {
       if (name === undefined) return "$";
       const value = env[name];
       if (typeof value === "string") return value;
@@ -94,8 +99,9 @@ export const databasePath = (root: string, database: string): string =>
   database === ":memory:" ? database : resolve(root, database);
 
 /** One entry of `targets`. Paths start at the project's folder. */
-export function readTarget(name: string, yaml: Yaml, { root, env, database }: ReadOptions): Target {
+export function readTarget(name: string, yaml: Yaml, { root, env, database, secrets }: ReadOptions): Target {
   refuseSparkConnect(yaml);
+  for (const each of namesIn(JSON.stringify(yaml.value ?? ""))) secrets?.note(each, env[each]);
   const target = validate(targetSchema, withEnvironment(yaml, env));
   const { schema } = target;
   if (target.type === "duckdb") {

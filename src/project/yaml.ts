@@ -4,7 +4,7 @@ import type { z } from "zod";
 import { type Diagnostic, type IngotError, present, type Span, textOf, usageError } from "../core/diagnostic.js";
 import { subSpan } from "../core/frontmatter.js";
 import { limits } from "../core/limits.js";
-import { withoutSecrets } from "../core/secrets.js";
+import { withoutSecrets } from "../core/secrets/written.js";
 import { didYouMean } from "../core/suggest.js";
 import { readText } from "./files.js";
 

@@ -13,7 +13,7 @@ export const command: Command<"test"> = async ({ flags, open, cwd }) => {
   if (flags.junit !== undefined) {
     const path = resolve(cwd, flags.junit);
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, junitReport(ws.project.name, results));
+    await writeFile(path, junitReport(ws.project.name, ws.secrets.hideIn(results)));
   }
   const result = assertionsResult(results, flags.showAll || flags.verbose);
   return { ...result, text: result.text || "There are no tests to run." };

@@ -70,6 +70,8 @@ export interface Model extends Described {
   readonly kind: "model";
   readonly body: Body;
   readonly strategy: Strategy;
+  /** Its table stands for a view that would show a secret. Readers inline it as they would the view. */
+  readonly declaredAsView?: boolean | undefined;
   readonly derivation?: Derivation | undefined;
   readonly assumptions: Assumptions;
   /** The query must give exactly `columns`, with their types. The table has them in that order. */

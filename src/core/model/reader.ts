@@ -1,4 +1,5 @@
 import type { Span } from "../diagnostic.js";
+import type { Secrets } from "../secrets/secrets.js";
 import type { Instant, Window } from "../time.js";
 import type { Tokenize } from "../token.js";
 import type { SqlContent } from "./declaration.js";
@@ -12,6 +13,8 @@ export interface ReadOptions {
   /** Each `--var` or `--vars` as it was typed; the format says what it means. */
   readonly vars: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** Told of each variable that is read. */
+  readonly secrets?: Secrets | undefined;
   readonly startedAt: Instant;
   readonly fullRefresh: boolean;
   /** The window of the command, which a Bruin project takes for its interval. */

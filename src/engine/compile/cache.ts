@@ -1,9 +1,10 @@
 /** Compiled models, kept in `.ingot/cache` between commands. Losing the file costs time and nothing else. */
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import type { Project } from "../../core/model/project.js";
+import type { Secrets } from "../../core/secrets/secrets.js";
 
 /** The bundler defines it as a hash of the source. Code that runs from source reuses only its own process's work. */
 declare const INGOT_BUILD: string | undefined;
@@ -15,12 +16,23 @@ interface Entry {
   readonly steps: Map<string, unknown>;
 }
 
-function load(path: string): Map<string, Entry> {
+/** Undefined unless this build wrote the file. */
+function load(path: string): Map<string, Entry> | undefined {
   try {
     const stored: { readonly build: string; readonly entries: Map<string, Entry> } = deserialize(readFileSync(path));
-    return stored.build === build ? stored.entries : new Map();
+    return stored.build === build ? stored.entries : undefined;
   } catch {
-    return new Map();
+    return undefined;
+  }
+}
+
+/** What another build left is of no use, and may hold a secret. */
+function sweep(folder: string): void {
+  try {
+    const caches = readdirSync(folder).filter((name) => name.includes(".models"));
+    for (const path of caches.map((name) => join(folder, name))) if (!load(path)) rmSync(path);
+  } catch {
+    // A folder that is missing or cannot be written is no reason to fail a command.
   }
 }
 
@@ -29,16 +41,21 @@ export class CompileCache {
   private readonly entries: Map<string, Entry>;
   private changed = false;
 
-  constructor({ root, target }: Project) {
+  constructor(
+    { root, target }: Project,
+    private readonly secrets: Secrets,
+  ) {
     this.path = join(root, ".ingot", "cache", `${encodeURIComponent(target.name)}.models`);
-    this.entries = load(this.path);
+    const entries = load(this.path);
+    if (!entries) sweep(dirname(this.path));
+    this.entries = entries ?? new Map();
   }
 
   has(name: string, key: string): boolean {
     return this.entries.get(name)?.key === key;
   }
 
-  /** `key` stands for all that `compute` depends on. Its result is kept if it is plain data and `keeps` accepts it. */
+  /** `key` stands for all that `compute` depends on. Its result is kept if `keeps` accepts it and it has no secret. */
   async step<Value>(
     { name, key, step }: { readonly name: string; readonly key: string; readonly step: string },
     compute: () => Promise<Value>,
@@ -48,7 +65,7 @@ export class CompileCache {
       this.has(name, key) ? this.entries.get(name)?.steps : undefined;
     if (stepsNow()?.has(step)) return stepsNow()?.get(step) as Value;
     const value = await compute();
-    if (!keeps(value)) return value;
+    if (!keeps(value) || this.secrets.areWithin(value)) return value;
     this.entries.set(name, { key, steps: (stepsNow() ?? new Map()).set(step, value) });
     this.changed = true;
     return value;

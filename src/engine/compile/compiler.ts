@@ -15,6 +15,7 @@ import type { CompiledModel, Compiler } from "./compiled.js";
 import { expansion } from "./expansion.js";
 import { namesOf } from "./names.js";
 import { type Reuse, reuseOf } from "./reuse.js";
+import { withoutSecretNames } from "./secrets.js";
 import { resolveSelfRead, storedColumns } from "./self-read.js";
 import { sourceShape } from "./sources.js";
 import { verbatim } from "./verbatim.js";
@@ -135,7 +136,8 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     if (of.kind !== "model") throw new Error(`Internal error: ${name} is no model.`);
     try {
       awaitHiddenInputs(name);
-      const resolve = async (): Promise<Query> => resolveModel(of, (await render(of, { wholeHistory: true })).sql);
+      const resolve = async (): Promise<Query> =>
+        withoutSecretNames(await resolveModel(of, (await render(of, { wholeHistory: true })).sql), ws.secrets);
       const query = await reuse(name, "query", resolve, isSelfContained);
       const columns = storedColumns(query);
       if (of.body.kind === "sql") checkedClock(of, columns, query);
@@ -161,9 +163,9 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     },
     async bind(of, sql, reader) {
       if (of.body.kind === "sql") return (await model(of.name)).query;
-      return project.target.type === "duckdb"
-        ? verbatim(ws, sql, reader ?? (await ws.backend()))
-        : resolveModel(of, sql);
+      const query =
+        project.target.type === "duckdb" ? verbatim(ws, sql, reader ?? (await ws.backend())) : resolveModel(of, sql);
+      return withoutSecretNames(await query, ws.secrets);
     },
   };
 }

@@ -145,5 +145,6 @@ export async function catalogOf(ws: Workspace, selection: Selection): Promise<En
     const explanation = await explainNode(ws, ws.compiler.node(name));
     entries.push({ explanation, page: await pageOf(ws, explanation) });
   }
-  return entries;
+  // Only now has every template read its variables.
+  return entries.map((entry) => ({ ...entry, page: ws.secrets.hideIn(entry.page) }));
 }

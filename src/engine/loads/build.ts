@@ -14,6 +14,7 @@ import type { Field } from "../../core/types.js";
 import { quoteName, quoteTable } from "../../dialects/duckdb/quote.js";
 import { needsInputs } from "../compile/catalog.js";
 import { isEphemeral } from "../compile/compiler.js";
+import { storedAsTable } from "../compile/secrets.js";
 import { storedColumns } from "../compile/self-read.js";
 import { runStatements, unbound } from "../compile/verbatim.js";
 import type { BuildOptions, Outcome, Workspace } from "../contracts.js";
@@ -72,13 +73,15 @@ async function write(
   else if (kind === "ddl") await declare(job);
   else {
     // Binding costs as much as sniffing each file that the query reads, and DuckDB needs no columns to store it.
-    const isBlind = strategy.kind !== "load" && !model.contract && ws.project.target.type === "duckdb";
+    const hasSecret = ws.secrets.areIn(textOf(sql));
+    const isBlind = strategy.kind !== "load" && !model.contract && !hasSecret && ws.project.target.type === "duckdb";
     const query = isBlind
       ? await unbound(ws, sql)
       : await underContract(job, await ws.compiler.bind(model, sql, transaction));
     if (strategy.kind === "load")
       return stored ? extend(job, strategy, stored, { query, interval, batch }) : create(job, strategy, query);
-    await transaction.write({ kind: kind === "view" ? "view" : "replace-table", table, query });
+    if (kind === "view" && hasSecret) ws.warn(storedAsTable(model));
+    await transaction.write({ kind: kind === "view" && !hasSecret ? "view" : "replace-table", table, query });
   }
   return undefined;
 }

@@ -56,7 +56,9 @@ export async function readBruinProject(options: ReadOptions): Promise<Project> {
   const findings = new Findings();
   const run = { options, interval: runInterval(options) };
   const overrides = readOverrides(options.vars);
+  for (const [name, { value }] of overrides) options.secrets?.give(name, value);
   const pipelines = pipelineFiles(root).map((file) => readPipeline(root, file, overrides));
+  for (const { variables } of pipelines) options.secrets?.note("variables", variables);
   refuseUndeclared(
     overrides,
     pipelines.flatMap(({ variables }) => Object.keys(variables)),

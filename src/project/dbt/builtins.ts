@@ -53,12 +53,16 @@ const raise = fn(["msg"], (message) => {
   throw new TemplateFault(str(message).trim(), "The project's own template raised this.", "template-raised");
 });
 
-/** Only a profile may read a secret, so that none reaches SQL or a message. */
-export const envVar = (env: ReadOptions["env"], secrets: "allowed" | "refused"): Callable =>
+/** As in dbt, only a profile may read a DBT_ENV_SECRET variable. */
+export const envVar = (
+  { env, secrets }: Pick<ReadOptions, "env" | "secrets">,
+  reader: "profile" | "project",
+): Callable =>
   fn(["var", "default"], (given, fallback) => {
     const name = str(given);
-    if (secrets === "refused" && name.startsWith("DBT_ENV_SECRET"))
+    if (reader === "project" && name.startsWith("DBT_ENV_SECRET"))
       throw new TemplateFault(`${name} is a secret.`, "Read secrets only in profiles.yml.");
+    secrets?.[reader === "profile" ? "note" : "give"](name, own(env, name));
     const value = own(env, name) ?? fallback;
     if (value !== undefined) return value;
     throw new TemplateFault(
@@ -96,10 +100,11 @@ export const exceptionsWith = (warn: Callable): Value =>
     raise_not_implemented: raise,
   });
 
-export function commonNames({ env, startedAt, fullRefresh }: ReadOptions): Names {
+export function commonNames(options: ReadOptions): Names {
+  const { startedAt, fullRefresh } = options;
   const now = BigInt(startedAt) * 1000n;
   return {
-    env_var: envVar(env, "refused"),
+    env_var: envVar(options, "project"),
     dbt_version: "1.11.0",
     run_started_at: moment(now, "aware"),
     invocation_id: crypto.randomUUID(),

@@ -105,7 +105,9 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
   const render = (text: string): string => renderTemplate(templateAt(text, currentTag() ?? resource.span), environment);
   const findVariable = (name: string): Value | undefined => {
     const value = overrides?.at("vars").at(name).value ?? site.variable(owner, name);
-    return typeof value === "string" && value.includes("{") ? render(value) : value;
+    const rendered = typeof value === "string" && value.includes("{") ? render(value) : value;
+    site.options.secrets?.[rendered === value ? "note" : "give"](name, rendered);
+    return rendered;
   };
   const warn = fn(["msg"], (message) => {
     const span = currentTag();
@@ -130,7 +132,7 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
     ref: () => referrer("ref", resource, phase),
     source: () => referrer("source", resource, phase),
     var: () => variable(findVariable, connection ? undefined : null),
-    env_var: () => envVar({ ...site.options.env, ...mockedEnv() }, "refused"),
+    env_var: () => envVar({ ...site.options, env: { ...site.options.env, ...mockedEnv() } }, "project"),
     model: () =>
       resourceValue(resource).set("batch", connection?.context.batch ? batchValue(connection.context.batch) : null),
     is_incremental: () => () =>

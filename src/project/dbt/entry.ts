@@ -1,7 +1,7 @@
 /** dbt's YAML, with the values that PyYAML gives. */
 import { FAILSAFE_SCHEMA } from "js-yaml";
 import { type Span, textOf, usageError } from "../../core/diagnostic.js";
-import { withoutSecrets } from "../../core/secrets.js";
+import { withoutSecrets } from "../../core/secrets/written.js";
 import { parseInstant } from "../../core/time.js";
 import { readText } from "../files.js";
 import { isAbsent, parseMoment, str, type Value } from "../jinja/index.js";

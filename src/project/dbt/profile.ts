@@ -143,7 +143,7 @@ export function readProfile(project: Entry, names: Names, options: ReadOptions):
     if (only) return only;
     throw unknownTarget(asked ?? "dev", [...extras.keys()]);
   }
-  const render = yamlRenderer(environmentWith({ ...names, env_var: envVar(options.env, "allowed") }));
+  const render = yamlRenderer(environmentWith({ ...names, env_var: envVar(options, "profile") }));
   const profiles = readEntry(options.root, path).rendered(render);
   const profile = profiles.at(name);
   if (!profile.isMap) {

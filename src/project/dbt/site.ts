@@ -94,7 +94,7 @@ function readVars(given: readonly string[]): ReadonlyMap<string, Entry> {
       if (entry.isMap) return entry.entries();
       throw usageError({
         code: "bad-arguments",
-        message: `--vars cannot be ${text}.`,
+        message: "--vars got neither a map nor name=value.",
         help: "Write a map, such as '{days: 3}' with a space after the colon, or days=3.",
       });
     }),
@@ -121,6 +121,7 @@ function packageFolders(root: string, project: Entry, declared: readonly Entry[]
 
 export function readSite(options: ReadOptions): Site {
   const given = readVars(options.vars);
+  for (const [name, { value }] of given) options.secrets?.give(name, value);
   const common = { ...commonNames(options), var: variable((name) => given.get(name)?.value) };
   const project = readEntry(options.root, "dbt_project.yml").rendered(yamlRenderer(environmentWith(common)));
   const profile = readProfile(project, common, options);

@@ -5,10 +5,11 @@ import { present, textOf, usageError } from "../../core/diagnostic.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import type { Target } from "../../core/model/target.js";
 import { type TableName, tableName } from "../../core/relation.js";
+import { isSecretName } from "../../core/secrets/names.js";
 import { didYouMean } from "../../core/suggest.js";
 import { firstExisting } from "../files.js";
 import type { Findings } from "../findings.js";
-import { chooseTarget, projectFileNames, withEnvironment } from "../targets.js";
+import { chooseTarget, namesIn, projectFileNames, withEnvironment } from "../targets.js";
 import { keysOf, readYaml, unknownKey, validate, withValue, type Yaml } from "../yaml.js";
 import { projectSchema } from "./schemas.js";
 
@@ -52,10 +53,24 @@ function readVars(yaml: Yaml, overrides: readonly string[], findings: Findings):
   return Object.fromEntries(declared.map((name) => [name, given.get(name) ?? varText(yaml.at(name), findings)]));
 }
 
+/** A variable is a secret by its own name, or by that of an environment variable that it is made from. */
+function noteSecrets(written: Yaml, filled: Yaml, { env, secrets }: ReadOptions): void {
+  for (const name of keysOf(written)) {
+    const { value } = filled.at(name);
+    const sources = namesIn(String(written.at(name).value));
+    for (const source of sources) secrets?.give(source, env[source]);
+    // A short secret cannot be told from the text that is joined to it.
+    const isBuried = sources.some((each) => isSecretName(each) && env[each]) && !secrets?.areIn(String(value));
+    if (sources.length > 0) secrets?.give(name, value, isBuried || undefined);
+    else secrets?.note(name, value);
+  }
+}
+
 export function readConfig(options: ReadOptions, findings: Findings): Config {
   const written = readYaml(options.root, present(firstExisting(options.root, projectFileNames)));
   const { targets: _, ...rest } = validate(z.record(z.string(), z.unknown()), written);
   const yaml = withEnvironment(withValue(written, rest), options.env);
+  noteSecrets(written.at("vars"), yaml.at("vars"), options);
   const settings = validate(lenientSchema, yaml);
   const known = Object.keys(projectSchema.shape);
   const unknown = Object.keys(rest).filter((key) => !known.includes(key));

@@ -1,5 +1,5 @@
-/** Keeps passwords and tokens out of diagnostics. */
-import { type Span, wholeFile } from "./diagnostic.js";
+/** Passwords and tokens that are written in a YAML file. */
+import { type Span, wholeFile } from "../diagnostic.js";
 
 const secretWords = "passw|passphrase|pwd|token|secret|credential|(?:access|private|api)_?key";
 const secretKey = String.raw`(?:(?:${secretWords})\w{0,40}|\bpass)["']?[ \t]*[:=]`;
@@ -24,16 +24,4 @@ export const withoutSecrets = ({ file }: Span): Span =>
       (text, pattern) => text.replace(pattern, (_, lead: string, secret: string) => lead + "*".repeat(secret.length)),
       file.text,
     ),
-  );
-
-/** A shorter value, such as `1` or `true`, would be found everywhere. */
-const SHORTEST_SECRET = 6;
-const secretVariable = new RegExp(secretWords.replace("pwd", "_pwd"), "i");
-
-/** An engine's message may quote a setting that came from the environment. */
-export const hideEnvironment = (text: string, env: Readonly<Record<string, string | undefined>>): string =>
-  Object.entries(env).reduce(
-    (rest, [name, value = ""]) =>
-      value.length >= SHORTEST_SECRET && secretVariable.test(name) ? rest.replaceAll(value, "***") : rest,
-    text,
   );
