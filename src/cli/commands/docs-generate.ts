@@ -5,7 +5,10 @@ import { counted, printable } from "../render/text.js";
 
 export const command: Command<"docs generate"> = async ({ flags, open, cwd }) => {
   const folder = flags.output === undefined ? undefined : resolve(cwd, flags.output);
-  const { files, diagnostics } = await generateDocs(await open("read", { offline: true }), { ...flags, folder });
+  // A path may start here or in the output folder.
+  const adopt = flags.adopt.flatMap((path) => [resolve(cwd, path), path]);
+  const ws = await open("read", { offline: true });
+  const { files, diagnostics } = await generateDocs(ws, { ...flags, folder, adopt });
   const [first, ...pages] = files;
   return {
     json: { format: flags.format, files },

@@ -9,6 +9,7 @@ import { readerOf } from "../run/propagate.js";
 import { reasonText } from "../run/report.js";
 import { type ModelStatus, status } from "../run/status.js";
 import { type Entry, orProblem } from "./catalog.js";
+import { SIGNATURE } from "./seal.js";
 
 const standingOf = ({ status, grain, partitions, reasons }: ModelStatus): Standing => ({
   status,
@@ -81,6 +82,7 @@ export async function htmlOf(site: Site): Promise<string> {
   // With no `<` in it, the data can neither end its element nor open a comment.
   const data = JSON.stringify(site).replaceAll("<", "\\u003c");
   return `<!doctype html>
+<!-- ${SIGNATURE} -->
 <html lang="en">
 <head>
 <meta charset="utf-8">

@@ -1,9 +1,7 @@
 /** The documentation as markdown: an index, and a page for each model, seed and source. */
 import { digest } from "../../core/fingerprint.js";
 import { type Evidence, engineNames, type Figure, type Page } from "../../site/data.js";
-
-/** The first line of every file, by which a later run knows the pages that are its own to remove. */
-export const GENERATED = "<!-- Written by ingot docs generate. -->";
+import { SIGNATURE } from "./seal.js";
 
 const oneLine = (text: string): string => text.trim().split(/\s+/).join(" ");
 
@@ -122,7 +120,8 @@ function pageBlocks(page: Page, readers: readonly string[], link: Link): string[
   ];
 }
 
-const documentOf = (blocks: readonly string[]): string => `${[GENERATED, ...blocks].filter(Boolean).join("\n\n")}\n`;
+const documentOf = (blocks: readonly string[]): string =>
+  `${[`<!-- ${SIGNATURE} -->`, ...blocks].filter(Boolean).join("\n\n")}\n`;
 
 /** Each file's text, by its path in the output folder. */
 export function markdownFiles(project: string, pages: readonly Page[]): Map<string, string> {
