@@ -7,7 +7,6 @@ import {
   type Callable,
   call,
   datetimeModule,
-  distinct,
   type Environment,
   fn,
   hostObject,
@@ -18,6 +17,7 @@ import {
   own,
   parseTemplate,
   renderValue,
+  setOf,
   str,
   TemplateFault,
   toData,
@@ -46,7 +46,7 @@ const zip: Callable = (lists) => {
 };
 
 const set = fn(["value", "default"], (value = null, fallback) =>
-  isIterable(value) ? distinct(iterate(value)) : fallback,
+  isIterable(value) ? setOf(iterate(value)) : fallback,
 );
 
 const raise = fn(["msg"], (message) => {

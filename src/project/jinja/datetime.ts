@@ -1,4 +1,5 @@
 /** Python's `datetime` module. */
+import { attributeOf } from "./access.js";
 import {
   type Behaviour,
   type Callable,
@@ -108,7 +109,12 @@ export function strftime(micros: bigint, format: string, offset?: Offset): strin
     "%": "%",
   };
   codes.F = `${codes.Y}-${codes.m}-${codes.d}`;
-  codes.T = `${codes.H}:${codes.M}:${codes.S}`;
+  codes.R = `${codes.H}:${codes.M}`;
+  codes.T = `${codes.R}:${codes.S}`;
+  codes.X = codes.T;
+  codes.D = `${codes.m}/${codes.d}/${codes.y}`;
+  codes.x = codes.D;
+  codes.c = `${codes.a} ${codes.b} ${codes.e} ${codes.T} ${codes.Y}`;
   return format.replace(
     /%(-?)(.)/g,
     (whole, bare, code) => (bare ? codes[code]?.replace(/^[0 ]+(?=.)/, "") : codes[code]) ?? whole,
@@ -167,6 +173,8 @@ export function moment(given: bigint, kind: MomentKind): HostObject {
     strftime: fn(["format"], (format) => strftime(wall, str(format), offset)),
     isoformat: fn(["sep"], (separator = "T") => iso(str(separator))),
     date: () => moment(wall, "date"),
+    time: () => timeOfDay(wall),
+    timetz: () => timeOfDay(wall, offset?.zone),
     weekday: () => BigInt(isoCalendar(dateOf(wall))[2] - 1),
     isoweekday: () => BigInt(isoCalendar(dateOf(wall))[2]),
     isocalendar: () => tuple(isoCalendar(dateOf(wall)).map(BigInt)),
@@ -189,8 +197,54 @@ export function moment(given: bigint, kind: MomentKind): HostObject {
     const field = fieldsOf(wall)[fieldNames.indexOf(name)];
     return field === undefined ? own(methods, name) : BigInt(field);
   };
-  return new HostObject({ type, key: micros, text: () => iso(" "), attribute, operate });
+  const format = (pattern: string): string => strftime(wall, pattern, offset);
+  return new HostObject({ type, key: micros, text: () => iso(" "), format, attribute, operate });
 }
+
+const timeNames = [...fieldNames.slice(3), "tzinfo"];
+
+/** What a clock shows at `wall`, on no day. */
+function timeOfDay(wall: bigint, zone: Value = null): HostObject {
+  const micros = wall - floorDivide(wall, day) * day;
+  // Only UTC has one offset on every day.
+  const offset = zone === utc ? utc.at(0n) : undefined;
+  const format = (pattern: string): string => strftime(fromFields([1900]) + micros, pattern, offset);
+  const text = (): string => format(fractionOf(micros) ? "%T.%f" : "%T") + (offset ? offsetText(offset, ":") : "");
+  const fields = fieldsOf(micros).slice(3);
+  const attributes = {
+    ...Object.fromEntries(fields.map((field, at) => [timeNames[at], BigInt(field)])),
+    tzinfo: zone,
+    isoformat: text,
+    strftime: fn(["format"], (pattern) => format(str(pattern))),
+    replace: newTime(fields, zone),
+  };
+  return hostObject("time", attributes, { key: micros, text, format });
+}
+
+const newTime = (defaults: readonly number[], zone: Value): Callable =>
+  fn(timeNames, (...args) => {
+    const fields = defaults.map((field, at) => numberArgument(args[at], field));
+    return timeOfDay(fromFields([1970, 1, 1, ...fields]), args[4] === undefined ? zone : args[4]);
+  });
+
+const combine = fn(["date", "time", "tzinfo"], (date = null, time = null, zone) => {
+  if (!isA(time, "time") || !(isA(date, "date") || isA(date, "datetime")))
+    throw new TemplateFault("combine takes a date and a time.", "Make the time with modules.datetime.time().");
+  const midnight = fromFields(fieldNames.slice(0, 3).map((name) => numberArgument(attributeOf(date, name))));
+  return onWall(midnight + microsOf(time), zone === undefined ? attributeOf(time, "tzinfo") : zone);
+});
+
+function timeFromIso(text: Value | undefined): HostObject {
+  const found = parseMoment(`1970-01-01T${str(text)}`);
+  if (!found) throw new TemplateFault(`Cannot read "${str(text)}" as a time.`, "Write it as 06:30 or 06:30:00.");
+  return timeOfDay(microsOf(found), attributeOf(found, "tzinfo"));
+}
+
+/** The first and the last value of a kind. */
+const limitsOf = (kind: "date" | "naive"): Record<string, Value> => ({
+  min: moment(fromFields([1]), kind),
+  max: moment(fromFields([9999, 12, 31]) + day - 1n, kind),
+});
 
 function duration(micros: bigint): HostObject {
   const days = floorDivide(micros, day);
@@ -281,14 +335,21 @@ export function datetimeModule(now: bigint): HostObject {
     ),
     strptime: fn(["text", "format"], (text, pattern) => strptime(str(text), str(pattern))),
     strftime: format,
+    combine,
+    ...limitsOf("naive"),
   };
   const lengths = Object.values(units);
   return hostObject("module", {
     datetime: hostObject("class", datetime, { call: construct("naive") }),
     date: hostObject(
       "class",
-      { today: () => moment(now, "date"), fromisoformat: fromIso("date"), strftime: format },
+      { today: () => moment(now, "date"), fromisoformat: fromIso("date"), strftime: format, ...limitsOf("date") },
       { call: construct("date") },
+    ),
+    time: hostObject(
+      "class",
+      { min: timeOfDay(0n), max: timeOfDay(-1n), fromisoformat: fn(["text"], timeFromIso) },
+      { call: newTime([0, 0, 0, 0], null) },
     ),
     timedelta: fn(Object.keys(units), (...counts) =>
       duration(

@@ -1,7 +1,8 @@
 /** Python's ways of putting values into text: `%`, `str.format` and `json.dumps`. */
-import { attributeOf } from "./access.js";
+import { attributeOf, itemOf } from "./access.js";
 import {
   compare,
+  HostObject,
   isAbsent,
   isTuple,
   type Keywords,
@@ -36,12 +37,12 @@ function converted(value: Value, type: string, precision: number | undefined): s
 }
 
 function formatted(value: Value, specification: string): string {
-  const match = /^(?:(.)?([<>^]))?(\+)?(0)?(\d+)?(,)?(?:\.(\d+))?([srdifegxXob%])?$/s.exec(specification);
+  const match = /^(?:(.)?([<>^]))?([-+ ])?(0)?(\d+)?([,_])?(?:\.(\d+))?([srdifegxXob%])?$/s.exec(specification);
   if (!match) throw new TemplateFault(`The format "${specification}" is not supported.`, "Use a simpler format.");
-  const [, fill, align, plus, zero, width = "0", comma, precision, type = ""] = match;
+  const [, fill, align, sign = "-", zero, width = "0", comma, precision, type = ""] = match;
   let text = converted(value, type, precision === undefined ? undefined : Number(precision));
-  if (comma) text = text.replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ","));
-  if (plus && !text.startsWith("-")) text = `+${text}`;
+  if (comma) text = text.replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, comma));
+  if (sign !== "-" && !text.startsWith("-")) text = sign + text;
   if (zero && !align) return zeroFilled(text, Number(width));
   return padded(text, Number(width), align ?? (numeric(value) === undefined ? "<" : ">"), fill ?? " ");
 }
@@ -76,19 +77,26 @@ export function percentFormat(template: string, values: Value): string {
   );
 }
 
+/** A name, its attributes and items, a conversion, and a specification that may hold fields of its own. */
+const field = /\{\{|\}\}|\{(\w*)((?:\.\w+|\[[^\]]*\])*)(?:!([rs]))?(?::((?:[^{}]|\{\w*\})*))?\}/g;
+
 /** `"{}".format(...)`. */
 export function braceFormat(template: string, args: readonly Value[], keywords: Keywords): string {
   let next = 0;
-  return template.replace(
-    /\{\{|\}\}|\{(\w*)((?:\.\w+)*)(?:!([rs]))?(?::([^{}]*))?\}/g,
-    (whole, name, path, conversion, specification) => {
+  const step = (owner: Value, [, attribute, key = ""]: RegExpMatchArray): Value =>
+    attribute ? attributeOf(owner, attribute) : itemOf(owner, /^\d+$/.test(key) ? BigInt(key) : key);
+  const fill = (text: string): string =>
+    text.replace(field, (whole, name?: string, path = "", conversion?: string, written = "") => {
       if (name === undefined) return whole.charAt(0);
       const root = /^\d*$/.test(name) ? args[name === "" ? next++ : Number(name)] : keywords.get(name);
       if (root === undefined) throw missing();
-      const value = (path as string).split(".").slice(1).reduce<Value>(attributeOf, root);
-      return formatted(conversion === "r" ? repr(value) : value, specification ?? "");
-    },
-  );
+      const found = [...String(path).matchAll(/\.(\w+)|\[(.*?)\]/g)].reduce(step, root);
+      const value = conversion === "r" ? repr(found) : conversion === "s" ? str(found) : found;
+      const specification = fill(written);
+      const own = specification && value instanceof HostObject ? value.behaviour.format : undefined;
+      return own ? own(specification) : formatted(value, specification);
+    });
+  return fill(template);
 }
 
 export function jsonText(value: Value, sortKeys: Value | undefined): string {

@@ -2,7 +2,7 @@
 import { tupleBuilder } from "./expression.js";
 import { dictOf } from "./methods.js";
 import { longestSequence } from "./operators.js";
-import { type Callable, fn, HostObject, numberArgument, TemplateFault, tuple, type Value } from "./values.js";
+import { type Callable, fn, HostObject, numberArgument, own, TemplateFault, tuple, type Value } from "./values.js";
 
 /** Thrown by `return(x)`, and caught where the macro was called. Not an Error: a stack trace would only cost time. */
 export class Returned {
@@ -35,9 +35,13 @@ const namespace: Callable = (args, keywords) => {
 const cycler: Callable = (items) => {
   let at = 0;
   const next = (): Value => items[at++ % items.length] ?? null;
+  const reset = (): Value => {
+    at = 0;
+    return null;
+  };
   return new HostObject({
     type: "cycler",
-    attribute: (name) => (name === "next" ? next : name === "current" ? items[at % items.length] : undefined),
+    attribute: (name) => (name === "current" ? items[at % items.length] : own({ next, reset }, name)),
   });
 };
 

@@ -5,5 +5,6 @@ export { braceFormat, jsonText, percentFormat } from "./format.js";
 export { spliced } from "./parts.js";
 export { currentTag, macroOf, renderSpan, renderTemplate, renderValue } from "./render.js";
 export { type Wait, withReplay } from "./replay.js";
+export { setOf } from "./sets.js";
 export { blockName, type ParsedTemplate, parseTemplate, type Statement } from "./syntax.js";
 export * from "./values.js";

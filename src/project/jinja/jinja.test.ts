@@ -1,7 +1,17 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { placeOf, wholeFile } from "../../core/diagnostic.js";
-import { datetimeModule, fn, macroOf, parseTemplate, renderTemplate, renderValue, withReplay } from "./index.js";
+import {
+  datetimeModule,
+  fn,
+  iterate,
+  macroOf,
+  parseTemplate,
+  renderTemplate,
+  renderValue,
+  setOf,
+  withReplay,
+} from "./index.js";
 
 const parsed = (text, blocks = []) => parseTemplate(wholeFile("t.sql", text), blocks);
 const environment = (names = {}, more = {}) => ({
@@ -26,7 +36,7 @@ const cases = readFileSync("tests/fixtures/jinja.jsonl", "utf8")
   .map((line) => JSON.parse(line));
 
 test.each(cases)("renders as Jinja does: $template", ({ template, text }) => {
-  expect(render(template, { datetime: datetimeModule(0n) })).toBe(text);
+  expect(render(template, { datetime: datetimeModule(0n), set: ([items]) => setOf(iterate(items)) })).toBe(text);
 });
 
 test("keeps the newline that ends a line comment", () => {

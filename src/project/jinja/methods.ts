@@ -1,12 +1,11 @@
 /** The methods of Python's strings, lists and dicts. */
 import { entryOf } from "./access.js";
 import { braceFormat, padded, zeroFilled } from "./format.js";
-import { contains } from "./operators.js";
+import { keysOf } from "./sets.js";
 import {
   type Callable,
   compare,
   type Dict,
-  distinct,
   equal,
   fn,
   isAbsent,
@@ -118,7 +117,6 @@ const indexIn = (list: readonly Value[], item: Value | undefined): number =>
     item,
   );
 
-// A set is a list without repeats, so lists have the methods of both.
 const listMethods: Methods<Value[]> = {
   append: (self) => fn(["item"], (item = null) => void self.push(item)),
   extend: (self) => fn(["items"], (items) => void self.push(...iterate(items))),
@@ -132,11 +130,6 @@ const listMethods: Methods<Value[]> = {
   index: (self) => fn(["item"], (item) => BigInt(indexIn(self, item))),
   count: (self) => fn(["item"], (item = null) => BigInt(self.filter((each) => equal(each, item)).length)),
   copy: (self) => () => [...self],
-  add: (self) => fn(["item"], (item = null) => void (contains(self, item) || self.push(item))),
-  union: (self) => (others) => distinct([...self, ...others.flatMap((other) => iterate(other))]),
-  intersection: (self) => (others) => self.filter((item) => others.every((other) => contains(other, item))),
-  difference: (self) => (others) => self.filter((item) => !others.some((other) => contains(other, item))),
-  issubset: (self) => fn(["other"], (other = []) => self.every((item) => contains(other, item))),
 };
 
 /** What `dict(...)` makes of its arguments. */
@@ -155,7 +148,7 @@ function entryOr(dict: Dict, key: Value, fallback: Value): Value {
 const dictMethods: Methods<Dict> = {
   get: (self) => fn(["key", "default"], (key = null, fallback = null) => entryOr(self, key, fallback)),
   items: (self) => () => pairsOf(self),
-  keys: (self) => () => [...self.keys()],
+  keys: (self) => () => keysOf(self),
   values: (self) => () => [...self.values()],
   copy: (self) => () => new Map(self),
   clear: (self) => fn([], () => void self.clear()),

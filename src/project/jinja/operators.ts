@@ -1,5 +1,6 @@
 import { entryOf } from "./access.js";
 import { percentFormat } from "./format.js";
+import { operateOnSets } from "./sets.js";
 import {
   compare,
   equal,
@@ -84,7 +85,7 @@ function tryOperate(operator: string, a: Value, b: Value): Value | undefined {
 /** Every binary operator but `and` and `or`. */
 export function operate(operator: string, a: Value, b: Value): Value {
   if (operator === "~") return str(a) + str(b);
-  const result = comparisons[operator]?.(a, b) ?? tryOperate(operator, a, b);
+  const result = operateOnSets(operator, a, b) ?? comparisons[operator]?.(a, b) ?? tryOperate(operator, a, b);
   if (result !== undefined) return result;
   for (const side of [a, b]) if (side instanceof Undefined) throw side.fault();
   throw new TemplateFault(

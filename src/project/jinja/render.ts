@@ -4,12 +4,12 @@ import { limits } from "../../core/limits.js";
 import { call, type Environment, evaluate, evaluateArguments, type Scope } from "./evaluate.js";
 import { type Argument, type Expression, parseArguments, parseExpression } from "./expression.js";
 import { Returned } from "./globals.js";
+import { loopOver } from "./loop.js";
 import { joinParts, type Part } from "./parts.js";
 import { assignmentOf, blockName, type ParsedTemplate, type Statement } from "./syntax.js";
 import {
   type Callable,
   HostObject,
-  hostObject,
   iterate,
   str,
   TemplateFault,
@@ -80,25 +80,8 @@ function runSet({ head, body }: Statement, scope: Scope): void {
   );
 }
 
-function loopObject(items: readonly Value[], at: number): HostObject {
-  const neighbour = (index: number): Value =>
-    index in items ? (items[index] ?? null) : new Undefined("The neighbouring item");
-  return hostObject("loop", {
-    index: BigInt(at + 1),
-    index0: BigInt(at),
-    revindex: BigInt(items.length - at),
-    revindex0: BigInt(items.length - at - 1),
-    first: at === 0,
-    last: at === items.length - 1,
-    length: BigInt(items.length),
-    previtem: neighbour(at - 1),
-    nextitem: neighbour(at + 1),
-    cycle: (args) => args[at % args.length] ?? null,
-  });
-}
-
 function runFor({ head, body, otherwise }: Statement, scope: Scope, output: Part[]): Jump {
-  const [, names, source] = /^(.+?)\bin\b(.+)$/s.exec(head) ?? [];
+  const [, names, source, recursive] = /^(.+?)\bin\b(\s*\S.*?)(\srecursive\s*)?$/s.exec(head) ?? [];
   if (names === undefined || source === undefined) throw malformed("for");
   const [target, written] = [parseExpression(names), parseExpression(source)];
   const [sequence, condition] = written.type === "SelectExpression" ? [written.lhs, written.test] : [written];
@@ -107,15 +90,23 @@ function runFor({ head, body, otherwise }: Statement, scope: Scope, output: Part
     assign(target, item, inner);
     return inner;
   };
-  const items = iterate(evaluate(sequence, scope)).filter(
-    (item) => !condition || truthy(evaluate(condition, holding(item))),
-  );
-  for (const [at, item] of items.entries()) {
-    const inner = holding(item);
-    inner.names.set("loop", loopObject(items, at));
-    if (run(body, inner, output) === "break") break;
+  function over(given: Value | undefined, depth: number, into: Part[]): Jump {
+    if (depth > deepestCalls) throw new TemplateFault(`The loop calls itself more than ${deepestCalls} deep.`);
+    const items = iterate(given).filter((item) => !condition || truthy(evaluate(condition, holding(item))));
+    const recurse: Callable = ([children]) => {
+      const parts: Part[] = [];
+      over(children, depth + 1, parts);
+      return parts.map(({ text }) => text).join("");
+    };
+    const loopAt = loopOver(items, depth, recursive ? recurse : undefined);
+    for (const [at, item] of items.entries()) {
+      const inner = holding(item);
+      inner.names.set("loop", loopAt(at));
+      if (run(body, inner, into) === "break") break;
+    }
+    return items.length === 0 ? run(otherwise, childOf(scope), into) : undefined;
   }
-  return items.length === 0 ? run(otherwise, childOf(scope), output) : undefined;
+  return over(evaluate(sequence, scope), 0, output);
 }
 
 const mentions = (body: ParsedTemplate, word: string): boolean =>

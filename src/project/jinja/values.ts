@@ -44,6 +44,9 @@ export interface Behaviour {
   item?(key: Value): Value | undefined;
   items?(): readonly Value[];
   text?(): string;
+  /** What `"{:spec}".format()` makes of it, where the spec is its own to read. */
+  format?(spec: string): string;
+  equals?(other: Value): boolean;
   readonly call?: Callable;
   /** It passes `is mapping`. */
   readonly mapping?: boolean;
@@ -184,6 +187,8 @@ function orderKeys(a: Value, b: Value): readonly [string | number | bigint, stri
 
 export function equal(a: Value, b: Value): boolean {
   if (a === b) return true;
+  if (a instanceof HostObject && a.behaviour.equals) return a.behaviour.equals(b);
+  if (b instanceof HostObject && b.behaviour.equals) return b.behaviour.equals(a);
   if (Array.isArray(a) && Array.isArray(b)) {
     return a.length === b.length && a.every((item, at) => equal(item, b[at] ?? null));
   }
