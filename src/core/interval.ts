@@ -33,9 +33,15 @@ const units = new Map<string, Interval>(
 /** One of a unit, under any of its spellings. */
 export const unitInterval = (name: string): Interval | undefined => units.get(name.toLowerCase());
 
+/** 1.1 hours are a whole number of microseconds, but for the error of a binary fraction. */
+function times(count: number, factor: number): number {
+  const [product, whole] = [count * factor, Math.round(count * factor)];
+  return Math.abs(product - whole) <= 2 * Number.EPSILON * Math.abs(whole) ? whole : product;
+}
+
 export const scaleInterval = (interval: Interval, factor: number): Interval => ({
-  months: interval.months * factor,
-  micros: interval.micros * factor,
+  months: times(interval.months, factor),
+  micros: times(interval.micros, factor),
 });
 
 export const addIntervals = (a: Interval, b: Interval): Interval => ({

@@ -11,7 +11,7 @@ const formats: readonly { readonly markers: readonly string[]; readonly load: ()
   { markers: ["dbt_project.yml"], load: async () => (await import("./dbt/read.js")).readDbtProject },
   { markers: ["pb_project.yaml"], load: async () => (await import("./profiles/read.js")).readProfilesProject },
   {
-    markers: ["pipeline.yml", "pipeline.yaml", ".bruin.yml"],
+    markers: ["pipeline.yml", "pipeline.yaml", ".bruin.yml", ".bruin.yaml"],
     load: async () => (await import("./bruin/read.js")).readBruinProject,
   },
   {

@@ -30,16 +30,16 @@ const retyped: Readonly<Record<string, string>> = {
 };
 
 const units: Readonly<Record<string, string>> = {
-  year: "y yy yyyy yr",
-  quarter: "q qtr",
-  month: "mm mon",
-  week: "w wk",
-  day: "d dd",
-  hour: "h hh hr",
-  minute: "m mi min",
-  second: "s sec",
-  millisecond: "ms",
-  microsecond: "us",
+  year: "y yy yyy yyyy yr yrs",
+  quarter: "q qtr qtrs",
+  month: "mm mon mons",
+  week: "w wk wy woy weekofyear isoweek",
+  day: "d dd dayofmonth",
+  hour: "h hh hr hrs",
+  minute: "m mi min mins",
+  second: "s sec secs",
+  millisecond: "ms msec",
+  microsecond: "us usec",
 };
 
 /** A date part, which these warehouses take bare or in quotes. */
@@ -70,9 +70,18 @@ const dateAdd: Rewrite = ([part, count = [], time]) => {
   return unit && time ? sql`(${timeOf(time)} + CAST(${toDuckDb(count)} AS INTEGER) * INTERVAL '${step}')` : undefined;
 };
 
-/** BigQuery has the later time first and the unit last. */
+/** The warehouses count the starts of weeks that are crossed, and DuckDB whole spans of seven days. */
+function weeksBetween(from: Sql, to: Sql, startsOn: "monday" | "sunday"): Sql {
+  const shift = startsOn === "sunday" ? " + INTERVAL 1 DAY" : "";
+  const week = (time: Sql): Sql => sql`date_trunc('week', ${time}${shift})`;
+  return sql`(date_diff('day', ${week(from)}, ${week(to)}) // 7)`;
+}
+
+/** BigQuery has the later time first and the unit last, and its WEEK starts on Sunday. */
 const dateDiff: Rewrite = ([first, second, third]) => {
   const [unit, from, to] = unitOf(first) ? [unitOf(first), second, third] : [unitOf(third), second, first];
+  if (unit === "week" && third)
+    return weeksBetween(timeOf(from), timeOf(to), !unitOf(first) && isWord(third[0], "week") ? "sunday" : "monday");
   return unit && third ? sql`date_diff('${unit}', ${timeOf(from)}, ${timeOf(to)})` : undefined;
 };
 
