@@ -13,12 +13,15 @@ function isOldCatalog(text: string): boolean {
   return keys.join() === "project,execution_order,models,seeds,sources";
 }
 
+/** A generated page ends in a table, a list, a listing, or the reason why there is no listing. */
+const lastBlock = /\n(?:\| .* \||- .*|`{3,}|# .*|### .*\n\n.*)\n$/;
+
 /** A page's title is its file's name, but for the signs that a file's name cannot have. */
 function isOldPage(path: string, text: string): boolean {
   const stem = posix.basename(path, ".md");
   const [signature, , title = ""] = text.split("\n", 3);
   const isNamedSo = path === "index.md" || title === `# \`${stem}\`` || /-[\da-f]{16}$/.test(stem);
-  return signature === `<!-- ${SIGNATURE} -->` && isNamedSo;
+  return signature === `<!-- ${SIGNATURE} -->` && isNamedSo && lastBlock.test(text);
 }
 
 const isOldSite = (text: string): boolean =>
