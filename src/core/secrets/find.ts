@@ -25,7 +25,7 @@ export function wholeFinder(secret: string): Finder {
     secret.length <= 2
       ? `(?<=^|['"])${body}(?=$|['"\\\\])`
       : isShort(secret)
-        ? `(?<![\\p{L}\\p{N}])${body}(?![\\p{L}\\p{N}])`
+        ? `(?<=^|[^\\p{L}\\p{N}]|\\\\[nrt])${body}(?![\\p{L}\\p{N}])`
         : body;
   const pattern = new RegExp(source, isShort(secret) ? "gu" : "giu");
   return (text) => [...text.matchAll(pattern)].map(({ index, 0: match }) => [index, index + match.length]);

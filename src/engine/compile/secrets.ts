@@ -21,7 +21,7 @@ export const storedAsTable = ({ name, span }: Model): Diagnostic => ({
   model: name,
   span,
   message: `${name} is stored as a table: as a view, its definition would show a secret to all who can read the target.`,
-  help: "Make it a table to end this warning.",
+  help: "Its rows change only when it is run. To keep a view, use the secret in a table that the view reads.",
 });
 
 /** No SQL has this of its own. */
