@@ -13,6 +13,8 @@ export interface RenderContext {
   readonly startedAt: Instant;
   /** The batch being written, for a microbatch model. */
   readonly batch?: Window | undefined;
+  /** Set by a run: whether the bounds of `batch` are times in UTC or in the session's zone. */
+  readonly batchClock?: "utc" | "local" | undefined;
   /** Set by `explain`: the model's own interval modifiers move `batch`. */
   readonly modifiesInterval?: boolean | undefined;
   /** Runs a statement of the model dialect on the target. */
@@ -21,13 +23,14 @@ export interface RenderContext {
   warn(diagnostic: Diagnostic): void;
 }
 
+/** "before" and "after" are part of the write's transaction. The other two stand whatever becomes of the rest. */
+export type HookMoment = "before-begin" | "before" | "after" | "after-commit";
+
 export interface Rendered {
   /** It names tables directly, with ephemeral models already inlined. */
   readonly sql: Span;
   /** Statements to run before and after the write. They are asked for only then, since rendering them may run queries. */
-  readonly hooks?: ((when: "before" | "after", context: RenderContext) => Promise<readonly string[]>) | undefined;
-  /** Statements that cannot run inside a transaction. */
-  readonly afterCommit?: ((context: RenderContext) => Promise<readonly string[]>) | undefined;
+  readonly hooks?: ((when: HookMoment, context: RenderContext) => Promise<readonly string[]>) | undefined;
   /** What a `time-interval` write replaces: two timestamps, both included. */
   readonly interval?: { readonly low: string; readonly high: string } | undefined;
 }

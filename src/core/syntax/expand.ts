@@ -11,7 +11,7 @@ import { findNamed, sameName } from "../types.js";
 import { matchArguments, readCall, type WrittenCall } from "./arguments.js";
 import { upToCte } from "./cte.js";
 import { type Edit, edit, type Part, type Spliced, splice } from "./splice.js";
-import { asName, cteOfModel, packedRow, structFields, variable } from "./sugar.js";
+import { asName, clockParentheses, cteOfModel, packedRow, structFields, variable } from "./sugar.js";
 import {
   isName,
   isOneOf,
@@ -211,6 +211,7 @@ async function expandTokens(tokens: readonly Token[], site: Site, run: Expansion
   for (let at = 0; at < tokens.length; at++) {
     const token = tokens[at];
     if (isSymbol(token, "{")) edits.push(...structFields(tokens, at));
+    edits.push(...clockParentheses(tokens, at));
     const cte = cteOfModel(tokens, at);
     if (cte) {
       edits.push(cte);

@@ -8,6 +8,14 @@ import { isName, isParenthesized, spanOf } from "./tokens.js";
 
 const quoted = (text: string, quote: string): string => quote + text.replaceAll(quote, quote + quote) + quote;
 
+/** Other engines take CURRENT_TIMESTAMP(), and DuckDB only CURRENT_TIMESTAMP. */
+export function clockParentheses(tokens: readonly Token[], at: number): Edit[] {
+  const isCall = isWord(tokens[at], "current_timestamp") && !isSymbol(tokens[at - 1], ".");
+  return isCall && isSymbol(tokens[at + 1], "(") && isSymbol(tokens[at + 2], ")")
+    ? [edit(spanOf(tokens.slice(at + 1, at + 3)), " ")]
+    : [];
+}
+
 export const asName = (name: string): string => quoted(name, '"');
 
 /** `smelt.config.var('name')` is a text literal. */

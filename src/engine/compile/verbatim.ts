@@ -5,6 +5,7 @@ import { present, type Span, wholeFile } from "../../core/diagnostic.js";
 import type { Opaque } from "../../core/ir/nodes.js";
 import type { TextResult } from "../../core/result.js";
 import { edit, splice } from "../../core/syntax/splice.js";
+import { clockParentheses } from "../../core/syntax/sugar.js";
 import { spanOf } from "../../core/syntax/tokens.js";
 import { isSymbol, isWord, splitTokens, type Token, unquoted } from "../../core/token.js";
 import type { Field } from "../../core/types.js";
@@ -28,13 +29,7 @@ export async function columnsOfText(
 export async function unbound(ws: Workspace, sql: Span): Promise<Opaque> {
   const tokens = await codeOf(ws, sql);
   const end = tokens.findLast((token) => !isSymbol(token, ";"))?.span.end ?? sql.end;
-  // Other engines take CURRENT_TIMESTAMP(), and DuckDB only CURRENT_TIMESTAMP.
-  const parentheses = tokens.flatMap((token, at) => {
-    const after = tokens.slice(at + 1, at + 3);
-    return isWord(token, "current_timestamp") && isSymbol(after[0], "(") && isSymbol(after[1], ")")
-      ? edit(spanOf(after), " ")
-      : [];
-  });
+  const parentheses = tokens.flatMap((_, at) => clockParentheses(tokens, at));
   const reason = { code: "verbatim", span: sql, message: "This SQL runs as it is written.", help: "Run it on DuckDB." };
   return { kind: "opaque", parts: [splice({ ...sql, end }, parentheses).text], columns: [], reason, span: sql };
 }
@@ -65,6 +60,7 @@ export async function runStatements(
   const names = onSpark ? tokens.filter(({ kind, text }) => kind === "word" && text.startsWith('"')) : [];
   const edits = [
     ...brackets.map((each) => edit(spanOf(each))),
+    ...tokens.flatMap((_, at) => clockParentheses(tokens, at)),
     ...names.map((name) => edit(name.span, sparkName(unquoted(name)))),
   ];
   return transaction.script(splice(sql, edits).text);

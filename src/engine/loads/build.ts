@@ -19,10 +19,11 @@ import { storedColumns } from "../compile/self-read.js";
 import { runStatements, unbound } from "../compile/verbatim.js";
 import type { BuildOptions, Outcome, Workspace } from "../contracts.js";
 import { loadKey } from "../state/keys.js";
+import { asUtcInterval, batchClockOf } from "./batch-zone.js";
 import { batchesOf } from "./batches.js";
 import { loadCode } from "./code.js";
 import { declaredColumns } from "./columns.js";
-import { runAll, through } from "./hooks.js";
+import { runAll, runHooksBefore, through } from "./hooks.js";
 import { type Job, storedRows } from "./job.js";
 import { checkContract } from "./schema-change.js";
 import { create, extend } from "./write.js";
@@ -64,7 +65,7 @@ async function write(
   job: Job,
   { sql, interval }: Rendered,
   stored: readonly Field[] | undefined,
-  batch: RenderContext["batch"],
+  { batch, batchClock }: Pick<RenderContext, "batch" | "batchClock">,
 ): Promise<readonly Field[] | undefined> {
   const { ws, model, transaction } = job;
   const { strategy, table } = model;
@@ -78,8 +79,11 @@ async function write(
     const query = isBlind
       ? await unbound(ws, sql)
       : await underContract(job, await ws.compiler.bind(model, sql, transaction));
-    if (strategy.kind === "load")
-      return stored ? extend(job, strategy, stored, { query, interval, batch }) : create(job, strategy, query);
+    if (strategy.kind === "load") {
+      if (!stored) return create(job, strategy, query);
+      const inUtc = batch && batchClock !== "local" ? asUtcInterval(job, strategy, stored, query, batch) : undefined;
+      return extend(job, inUtc?.load ?? strategy, stored, { query, interval, batch, ...inUtc?.delivery });
+    }
     if (kind === "view" && hasSecret) ws.warn(storedAsTable(model));
     await transaction.write({ kind: kind === "view" && !hasSecret ? "view" : "replace-table", table, query });
   }
@@ -146,14 +150,18 @@ export async function buildLoad(ws: Workspace, model: Model, options: BuildOptio
     // A template sees the temporary tables that it makes, and what earlier batches wrote.
     const render = (overrides: Partial<RenderContext>): Promise<Rendered> =>
       ws.compiler.render(model, { ...overrides, ...(!options.dryRun && through(ws, transaction)) });
-    const first = await render({ incremental, fullRefresh, batch: batches?.[0] });
-    await runAll(first.hooks?.("before", context), context);
+    const first = await render({ incremental, fullRefresh, batch: batches?.[0], batchClock: "utc" });
+    await runHooksBefore(first.hooks, context, transaction);
+    const bind = async (overrides: Partial<RenderContext>): Promise<Query> =>
+      ws.compiler.bind(model, (await render({ incremental, fullRefresh, ...overrides })).sql, transaction);
+    const batchClock = batches && !options.dryRun ? await batchClockOf(job, batches, bind) : "utc";
     let columns = stored;
     for (const [index, batch] of (batches ?? [undefined]).entries()) {
       if (batch && batches)
         ws.emit({ kind: "chunk", model: model.name, index, count: batches.length, windows: [batch] });
-      const rendered = index === 0 ? first : await render({ incremental: true, fullRefresh: false, batch });
-      columns = await write(job, rendered, columns, batch).catch((error) =>
+      const occasion = index === 0 ? { incremental, fullRefresh } : { incremental: true, fullRefresh: false };
+      const rendered = index === 0 && batchClock !== "local" ? first : await render({ ...occasion, batch, batchClock });
+      columns = await write(job, rendered, columns, { batch, batchClock }).catch((error) =>
         Promise.reject(placedIn(rendered.sql, error)),
       );
     }
@@ -169,12 +177,12 @@ export async function buildLoad(ws: Workspace, model: Model, options: BuildOptio
     return { status: "ran", statements, ...written };
   }
   const code = gathersHistory(model) ? await loadCode(ws, model) : undefined;
-  const { afterCommit } = await backend.transaction(async (transaction) => {
+  const { hooks } = await backend.transaction(async (transaction) => {
     const rendered = await work(transaction);
     if (code !== undefined) await transaction.putState(loadKey(model.table), { document: code, table: model.table });
     return rendered;
   });
   const context = ws.renderContext({ incremental, fullRefresh });
-  await runAll(afterCommit?.(context), context);
+  await runAll(hooks?.("after-commit", context), context);
   return { status: "ran", ...written };
 }

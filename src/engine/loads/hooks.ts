@@ -1,4 +1,5 @@
-import type { RenderContext } from "../../core/model/body.js";
+import type { Transaction } from "../../backends/backend.js";
+import type { RenderContext, Rendered } from "../../core/model/body.js";
 import { runStatements } from "../compile/verbatim.js";
 import type { Workspace } from "../contracts.js";
 import type { Job } from "./job.js";
@@ -14,4 +15,18 @@ export async function runAll(
   context: RenderContext,
 ): Promise<void> {
   for (const statement of (await statements) ?? []) await context.query(statement);
+}
+
+/** Those outside the transaction still share the write's session, with its settings and temporary tables. */
+export async function runHooksBefore(
+  hooks: Rendered["hooks"],
+  context: RenderContext,
+  transaction: Job["transaction"] & Pick<Transaction, "commitSoFar">,
+): Promise<void> {
+  const outside = (await hooks?.("before-begin", context)) ?? [];
+  for (const statement of outside) {
+    await context.query(statement);
+    await transaction.commitSoFar?.();
+  }
+  await runAll(hooks?.("before", context), context);
 }

@@ -163,7 +163,7 @@ export function assetTemplate(
         );
       return {
         sql: rendered,
-        hooks: async (when) => hook(when === "before" ? "pre" : "post"),
+        hooks: async (when) => (when === "before" ? hook("pre") : when === "after" ? hook("post") : []),
         interval: { low: strftime(occasion.interval.start, bound), high: strftime(occasion.interval.end, bound) },
       };
     },

@@ -1,6 +1,7 @@
 /** The names that the template of one resource sees. */
 import { warning } from "../../core/diagnostic.js";
-import { formatInstant, type Instant, type Window } from "../../core/time.js";
+import type { RenderContext } from "../../core/model/body.js";
+import { formatInstant } from "../../core/time.js";
 import {
   type Callable,
   currentTag,
@@ -35,13 +36,17 @@ export interface Phase {
   readonly names?: Readonly<Record<string, () => Value>> | undefined;
 }
 
-export const utcMoment = (instant: Instant): Value => moment(BigInt(instant) * 1000n, "aware");
+/** Where the batch starts and ends, if there is one. */
+export const batchBounds = ({ batch, batchClock }: RenderContext): Value[] =>
+  batch
+    ? [batch.start, batch.end].map((time) => moment(BigInt(time) * 1000n, batchClock === "local" ? "naive" : "aware"))
+    : [];
 
-function batchValue({ start, end }: Window): Value {
-  const id = formatInstant(start).replaceAll("-", "").replace(" ", "T").slice(0, 11);
-  return new Map<Value, Value>(
-    Object.entries({ id, event_time_start: utcMoment(start), event_time_end: utcMoment(end) }),
-  );
+function batchValue(context: RenderContext | undefined): Value {
+  if (!context?.batch) return null;
+  const [start = null, end = null] = batchBounds(context);
+  const id = formatInstant(context.batch.start).replaceAll("-", "").replace(" ", "T").slice(0, 11);
+  return new Map<Value, Value>(Object.entries({ id, event_time_start: start, event_time_end: end }));
 }
 
 function configObject({ config, span }: Resource, phase: Phase): Value {
@@ -133,8 +138,7 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
     source: () => referrer("source", resource, phase),
     var: () => variable(findVariable, connection ? undefined : null),
     env_var: () => envVar({ ...site.options, env: { ...site.options.env, ...mockedEnv() } }, "project"),
-    model: () =>
-      resourceValue(resource).set("batch", connection?.context.batch ? batchValue(connection.context.batch) : null),
+    model: () => resourceValue(resource).set("batch", batchValue(connection?.context)),
     is_incremental: () => () =>
       textAt(config, "materialized") === "incremental" && connection?.context.incremental === true,
     should_full_refresh: () => () => flagAt(config, "full_refresh") ?? connection?.context.fullRefresh ?? false,

@@ -5,10 +5,11 @@ import { type Environment, own, renderTemplate, str } from "../jinja/index.js";
 import type { Connection } from "./adapter.js";
 import { templateAt } from "./builtins.js";
 import { textAt, textMapAt } from "./config.js";
+import type { Manifest } from "./manifest.js";
+import { refuseInputs } from "./own-inputs.js";
 import { isRemote } from "./profile.js";
 import { Relation } from "./relation.js";
 import type { Resource } from "./resource.js";
-import type { Site } from "./site.js";
 import { formats } from "./sources.js";
 
 const readNames: Readonly<Record<string, string>> = { delimiter: "delim", sep: "delim", null: "nullstr" };
@@ -42,11 +43,15 @@ function readOptions({ config }: Resource, format: string, written: ReadonlyMap<
 
 export function exportStatements(
   resource: Resource,
-  { profile, options: { root } }: Site,
+  manifest: Manifest,
   environment: Environment,
   { context, wait }: Connection,
 ): string[] {
   const { config, span, location } = resource;
+  const {
+    profile,
+    options: { root },
+  } = manifest.site;
   const render = (text: string): string => renderTemplate(templateAt(text, span), environment);
   const given = { format: textAt(config, "format"), delimiter: textAt(config, "delimiter") };
   const options = new Map(
@@ -64,6 +69,7 @@ export function exportStatements(
   if (!options.has("format")) options.set("format", implied);
   const written = [...options].map(([key, value]) => `${key} ${optionText(key, value)}`);
   const [table, place] = [str(new Relation(location)), isRemote(path) ? path : resolve(root, path)];
+  refuseInputs(manifest, resource, place);
   const copy = `copy ${table} to ${textLiteral(place)} (${written.join(", ")})`;
 
   const format = options.get("format")?.toLowerCase() ?? "";

@@ -1,13 +1,12 @@
 /** Resources as the nodes of ingot's project. */
 import { resolve } from "node:path";
 import { IngotError, type Span } from "../../core/diagnostic.js";
-import type { RenderContext, Template } from "../../core/model/body.js";
+import type { HookMoment, RenderContext, Rendered, Template } from "../../core/model/body.js";
 import {
   type ColumnSpec,
   type Model,
   noAssumptions,
   type ProjectNode,
-  type Seed,
   type Strategy,
 } from "../../core/model/project.js";
 import type { TableName } from "../../core/relation.js";
@@ -32,17 +31,15 @@ export function hasContract({ config }: Resource): boolean {
   return contract instanceof Map && truthy(contract.get("enforced"));
 }
 
-type Moment = "before" | "after" | "committed";
-
-function hooksOf(manifest: Manifest, resource: Resource, when: Moment, connection: Connection): string[] {
+function hooksOf(manifest: Manifest, resource: Resource, when: HookMoment, connection: Connection): string[] {
   const { config } = resource;
   const environment = runningEnvironment(manifest, resource, { connection });
   const hooks = (key: string, transaction: boolean): string[] => renderHooks(config.get(key), environment, transaction);
-  if (when === "before")
-    return [...hooks("pre_hook", false), ...hooks("pre_hook", true), ...textsAt(config, "sql_header")];
-  if (when === "committed") return hooks("post_hook", false);
+  if (when === "before-begin") return hooks("pre_hook", false);
+  if (when === "before") return [...hooks("pre_hook", true), ...textsAt(config, "sql_header")];
+  if (when === "after-commit") return hooks("post_hook", false);
   const isExternal = textAt(config, "materialized") === "external";
-  const exported = isExternal ? exportStatements(resource, manifest.site, environment, connection) : [];
+  const exported = isExternal ? exportStatements(resource, manifest, environment, connection) : [];
   return [...exported, ...hooks("post_hook", true)];
 }
 
@@ -59,18 +56,12 @@ function asTableFunction({ config, location, span }: Resource, query: Span): Spa
   return spliced(span, [`${head} as table (\n`, query, "\n)"]);
 }
 
-/** A seed's hooks all run in its transaction. */
-const seedHooks =
-  (manifest: Manifest, seed: Resource): Seed["hooks"] =>
+const hooksFor =
+  (manifest: Manifest, resource: Resource): Rendered["hooks"] =>
   (when, context) =>
-    withReplay((wait) => {
-      const moments: Moment[] = when === "before" ? [when] : [when, "committed"];
-      return moments.flatMap((each) => hooksOf(manifest, seed, each, { context, wait }));
-    });
+    withReplay((wait) => hooksOf(manifest, resource, when, { context, wait }));
 
 function bodyOf(manifest: Manifest, resource: Resource, strategy: Strategy): Template {
-  const hooks = (when: Moment, context: RenderContext): Promise<string[]> =>
-    withReplay((wait) => hooksOf(manifest, resource, when, { context, wait }));
   return {
     kind: "template",
     dependsOn: manifest.dependsOn(resource),
@@ -79,8 +70,7 @@ function bodyOf(manifest: Manifest, resource: Resource, strategy: Strategy): Tem
       const sql = await withReplay((wait) => renderQuery(manifest, resource, { connection: { context, wait } }));
       return {
         sql: textAt(resource.config, "materialized") === "table_function" ? asTableFunction(resource, sql) : sql,
-        hooks,
-        afterCommit: (context) => hooks("committed", context),
+        hooks: hooksFor(manifest, resource),
       };
     },
   };
@@ -128,7 +118,7 @@ export function nodesOf(manifest: Manifest): ProjectNode[] {
     if (kind === "seed") {
       const [path, delimiter] = [resolve(root, span.file.path), textAt(config, "delimiter")];
       const rename = flagAt(config, "quote_columns") === false ? (written: string) => written.trim() : undefined;
-      const hooks = seedHooks(manifest, resource);
+      const hooks = hooksFor(manifest, resource);
       return { ...described, kind, path, delimiter, rename, hooks, inference: "dbt", ephemeral: false };
     }
     const [model, strategy] = planned(resource);

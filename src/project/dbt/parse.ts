@@ -1,21 +1,31 @@
 /** The first rendering of a resource, which learns its configuration, its parents and its table. */
-import { IngotError, type Span } from "../../core/diagnostic.js";
-import { type Environment, renderTemplate, renderValue, str, type Value } from "../jinja/index.js";
+import { IngotError, type Span, wholeFile } from "../../core/diagnostic.js";
+import { type Environment, renderTemplate, renderValue, str, truthy, type Value } from "../jinja/index.js";
 import { templateAt } from "./builtins.js";
 import { type Config, type Layer, listOf, textAt } from "./config.js";
 import { environmentOf } from "./context.js";
-import type { Setting } from "./entry.js";
+import { parseEntry, type Setting } from "./entry.js";
 import { type Location, optionalText, Relation } from "./relation.js";
 import { configOf, type Reference, type Resource, resourceValue } from "./resource.js";
 import type { Site } from "./site.js";
 
 export type Draft = Omit<Resource, "config" | "location" | "references">;
 
+/** In YAML a hook is text: the JSON of a hook, or a call such as `{{ before_begin("...") }}`. */
+function asHook(hook: Value, place: Span, environment: Environment): Value {
+  if (typeof hook !== "string") return hook;
+  if (/^\s*\{\s*"(sql|transaction)"/.test(hook)) return parseEntry(wholeFile(place.file.path, hook)).value ?? hook;
+  const isCall = /^\s*\{\{-?\s*(before_begin|after_commit|in_transaction)\s*\(/.test(hook);
+  return isCall ? renderValue(templateAt(hook.trim(), place), environment) : hook;
+}
+
 /** With `transaction`, only the hooks that ask to run inside the transaction, or only the others. */
 export function renderHooks(hooks: Setting | undefined, environment: Environment, transaction?: boolean): string[] {
   if (!hooks) return [];
-  const isInside = (hook: Value): boolean => !(hook instanceof Map) || hook.get("transaction") !== false;
+  const isInside = (hook: Value): boolean =>
+    !(hook instanceof Map) || !hook.has("transaction") || truthy(hook.get("transaction"));
   return listOf(hooks.value)
+    .map((hook) => asHook(hook, hooks.span, environment))
     .filter((hook) => transaction === undefined || transaction === isInside(hook))
     .map((hook) => templateAt(str(hook instanceof Map ? hook.get("sql") : hook), hooks.span))
     .map((template) => renderTemplate(template, environment).trim())

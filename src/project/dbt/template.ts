@@ -1,14 +1,16 @@
 /** The second rendering of a resource, which gives the SQL that runs. */
-import { failure, present, type Span } from "../../core/diagnostic.js";
+import { failure, present, type Span, textOf } from "../../core/diagnostic.js";
 import type { RenderContext } from "../../core/model/body.js";
-import type { Window } from "../../core/time.js";
-import { quoted } from "../../core/token.js";
+import { significant } from "../../core/syntax/tokens.js";
+import { DAY } from "../../core/time.js";
+import { isSymbol, quoted } from "../../core/token.js";
+import { findNamed } from "../../core/types.js";
 import { type Environment, spliced, str, type Value } from "../jinja/index.js";
 import type { Connection } from "./adapter.js";
 import { textAt } from "./config.js";
-import { environmentOf, type Phase, utcMoment } from "./context.js";
+import { batchBounds, environmentOf, type Phase } from "./context.js";
 import type { Manifest } from "./manifest.js";
-import { Relation } from "./relation.js";
+import { Relation, tableAt } from "./relation.js";
 import { isEphemeral, type Reference, type Resource, resourceValue, uniqueId } from "./resource.js";
 
 export interface Rendering extends Pick<Phase, "overrides" | "names"> {
@@ -19,10 +21,17 @@ export interface Rendering extends Pick<Phase, "overrides" | "names"> {
 
 const cteName = ({ location }: Resource): string => quoted(`__dbt__cte__${location.identifier}`);
 
-function batchFilter({ config }: Resource, batch: Window | undefined): string | undefined {
-  const column = textAt(config, "event_time");
-  if (!batch || column === undefined) return undefined;
-  return `${column} >= '${str(utcMoment(batch.start))}' and ${column} < '${str(utcMoment(batch.end))}'`;
+/** Text would be compared with the bounds as text, and a date with their dates, which puts a row in the wrong batch. */
+function batchFilter({ site }: Manifest, parent: Resource, { context, wait }: Connection): string | undefined {
+  const column = textAt(parent.config, "event_time");
+  if (!context.batch || column === undefined) return undefined;
+  const table = tableAt(parent.location, site.profile.home ?? "");
+  const columns = context.batchClock && wait(() => context.describe(table))?.columns;
+  const kind = findNamed(columns ?? [], column)?.type.kind;
+  const isCast = kind === "VARCHAR" || (kind === "DATE" && context.batch.end - context.batch.start < DAY);
+  const time = isCast ? `cast(${column} as timestamp)` : column;
+  const [start, end] = batchBounds(context).map(str);
+  return `${time} >= '${start}' and ${time} < '${end}'`;
 }
 
 function unquotedParts({ config, kind }: Resource): ("database" | "schema" | "identifier")[] {
@@ -68,7 +77,7 @@ export function runningEnvironment(
     const isKnown = resource.kind === "operation" || parent.kind === "source" || parents.includes(parent);
     if (!isKnown) throw hiddenParent(reference);
     if (parent.kind === "source" && parent.fault) throw parent.fault;
-    const filter = batchFilter(parent, rendering.connection.context.batch);
+    const filter = batchFilter(manifest, parent, rendering.connection);
     if (isEphemeral(parent)) {
       onEphemeral(parent);
       return new Relation({
@@ -99,7 +108,13 @@ export function renderQuery(manifest: Manifest, resource: Resource, rendering: R
       if (seen.size < seen.add(parent).size)
         ctes.set(parent, render(parent, { ...rendering, connection: { wait, context: whole } }));
     }
-    return sql;
+    // A query that another will enclose cannot end in a semicolon.
+    const code = textOf(sql).includes(";") ? wait(() => manifest.site.options.tokenize(sql)) : [];
+    const isEnded = isSymbol(
+      code.findLast(({ kind }) => kind !== "comment"),
+      ";",
+    );
+    return isEnded ? { ...sql, end: significant(code).at(-1)?.span.end ?? sql.start } : sql;
   }
   const sql = render(resource, rendering);
   if (ctes.size === 0) return sql;
