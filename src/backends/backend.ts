@@ -43,6 +43,8 @@ export interface Transaction extends Reader {
   stageBatches(columns: readonly Field[], batches: AsyncIterable<RecordBatch>): Promise<Query>;
   /** Runs statements of the user's as they are written: hooks and scripts. Gives the last one's rows. */
   script(sql: string): Promise<TextResult>;
+  /** Where scripts can be rolled back: makes those that have run final, and goes on in the same session. */
+  readonly commitSoFar?: (() => Promise<void>) | undefined;
   /** Stores or removes a record. Call it after the writes that it describes. */
   putState(key: string, record: StateRecord | undefined): Promise<void>;
 }

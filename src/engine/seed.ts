@@ -8,7 +8,7 @@ import type { Seed } from "../core/model/project.js";
 import type { Field } from "../core/types.js";
 import type { Write } from "../core/write.js";
 import type { Outcome, Workspace } from "./contracts.js";
-import { runAll, through } from "./loads/hooks.js";
+import { runAll, runHooksBefore, through } from "./loads/hooks.js";
 import type { Session } from "./run/session.js";
 import { readSeedFile } from "./seeds/file.js";
 import { loadSeed } from "./seeds/load.js";
@@ -67,7 +67,7 @@ export async function buildSeed(session: Session, seed: Seed): Promise<Outcome> 
     return { status: "ran", statements: backend.statements([replaceWith(await seedQuery(ws, seed))]) };
   await backend.transaction(async (transaction) => {
     const context = ws.renderContext(through(ws, transaction));
-    await runAll(seed.hooks?.("before", context), context);
+    await runHooksBefore(seed.hooks, context, transaction);
     const inPlace = isDbt && backend.traits.readsFiles;
     await transaction.write(
       replaceWith(inPlace ? query : await transaction.stageBatches(outputsOf(query), local.batches(query))),
@@ -75,5 +75,7 @@ export async function buildSeed(session: Session, seed: Seed): Promise<Outcome> 
     await runAll(seed.hooks?.("after", context), context);
     await transaction.putState(seedKey(table), { document: JSON.stringify(digest), table });
   });
+  const context = ws.renderContext();
+  await runAll(seed.hooks?.("after-commit", context), context);
   return { status: "ran" };
 }

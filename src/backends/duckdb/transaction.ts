@@ -81,6 +81,9 @@ export async function runTransaction<T>(
       ranScript = true;
       return runScript(session, sql);
     },
+    async commitSoFar() {
+      if (begun) await session.run("COMMIT; BEGIN");
+    },
     async putState(key, record) {
       await begin(undefined);
       records.set(key, record);

@@ -12,7 +12,10 @@ import type { CompiledModel, Compiler } from "./compiled.js";
 import type { Reuse } from "./reuse.js";
 
 const isPlainView = (node: ProjectNode | undefined): node is Model =>
-  node?.kind === "model" && node.strategy.kind === "view" && node.body.kind === "sql" && !node.clock;
+  node?.kind === "model" &&
+  (node.strategy.kind === "view" || node.declaredAsView === true) &&
+  node.body.kind === "sql" &&
+  !node.clock;
 
 /** Its rows are what its SQL gives, whatever the history of runs. */
 const isDerived = (node: ProjectNode | undefined): node is Model =>

@@ -49,7 +49,8 @@ class RolledBack<T> extends Error {
 export async function rolledBack<T>(backend: Backend, work: (sandbox: Backend) => Promise<T>): Promise<T> {
   return backend
     .transaction(async (transaction): Promise<T> => {
-      throw new RolledBack(await work(withRecords(backend, oneAtATime(transaction), (inner) => inner(transaction))));
+      const within: Backend["transaction"] = (inner) => inner({ ...transaction, commitSoFar: undefined });
+      throw new RolledBack(await work(withRecords(backend, oneAtATime(transaction), within)));
     })
     .catch((error: unknown) => {
       if (error instanceof RolledBack) return error.result;
