@@ -311,7 +311,7 @@ export const commands = {
   "env drop": { section: move, summary: "Drop an environment and its tables", args: { environment }, flags: {} },
   vacuum: {
     section: move,
-    summary: "Remove the files that a delta target's tables no longer use",
+    summary: "Remove the files that the project's tables on a delta target no longer use",
     args: {},
     flags: {
       retainHours: amount("--retain-hours <hours>", "keep files that were in use this recently (default: a week)"),
