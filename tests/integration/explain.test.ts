@@ -26,7 +26,7 @@ describe("the examples", () => {
     expect(models["silver.events_parsed"].incremental).toMatchObject({
       lateness: "P3D",
       rewrites_before: "P3D",
-      assumptions: [{ kind: "determines", checked_by: "verify" }],
+      assumptions: [{ kind: "determines", checked_by: "run" }],
     });
     expect(models["silver.sessions"].incremental).toMatchObject({
       rewrites_before: "P1D",

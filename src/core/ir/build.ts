@@ -138,8 +138,9 @@ export const emptyQuery = (fields: readonly Field[]): Select => ({
 
 export const isEmptyQuery = (query: Query): boolean => query.kind === "select" && !query.from && query.where === never;
 
-/** A clock column as a time. Text is cast, since its order as text depends on how it is written. */
-export const clockValue = (column: Expr): Expr => (isTemporal(column.type) ? column : cast(column, types.TIMESTAMP));
+/** A clock column as a time. Text is cast, since its order as text depends on how it is written. Other text is NULL. */
+export const clockValue = (column: Expr): Expr =>
+  isTemporal(column.type) ? column : cast(column, types.TIMESTAMP, "try");
 
 /** Whether a clock column lies in one of the windows, over literal bounds. */
 export function inWindows(column: Expr, windows: readonly Window[]): Expr {

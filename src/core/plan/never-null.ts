@@ -1,6 +1,7 @@
 /** Cheap proofs that a column holds no NULL, or that its NULL rows are dropped. They err towards "may be NULL". */
 import { conjuncts } from "../ir/build.js";
 import type { Column, Expr, From, FromItem, Query, Scan, Select } from "../ir/nodes.js";
+import { mixesRows } from "../ir/pushdown.js";
 import { clausesOf, queryOf, scansOf, subexpressions } from "../ir/walk.js";
 import { sameName } from "../types.js";
 
@@ -80,9 +81,7 @@ export function keepingNullClocks(query: Query, dropped: readonly number[] = [])
   if (query.kind === "set") return query.branches.flatMap((branch) => keepingNullClocks(branch, dropped));
   if (query.kind !== "select") return scansOf(query);
   const clauses = clausesOf(query);
-  const hasWindow = clauses.flatMap(subexpressions).some(({ kind }) => kind === "window");
-  const mixesRows = hasWindow || query.limit || query.offset || query.distinct?.on.length || query.group?.sets;
-  const fromAbove = mixesRows ? [] : columnsIn(dropped.flatMap((position) => query.items[position]?.expr ?? []));
+  const fromAbove = mixesRows(query) ? [] : columnsIn(dropped.flatMap((position) => query.items[position]?.expr ?? []));
   const required = [...requiredBy(query.where), ...fromAbove];
   return [...(query.from ? keptInFrom(query.from, required) : []), ...inSubqueries(clauses)];
 }

@@ -1,6 +1,17 @@
 /** The queries that give one unit's rows for some windows. */
 import { present } from "../diagnostic.js";
-import { call, columnNamed, conform, emptyQuery, ifElse, inWindows, isNull, standIn, text } from "../ir/build.js";
+import {
+  call,
+  clockValue,
+  columnNamed,
+  conform,
+  emptyQuery,
+  ifElse,
+  inWindows,
+  isNull,
+  standIn,
+  text,
+} from "../ir/build.js";
 import type { Expr, Query, Select } from "../ir/nodes.js";
 import { mapScans } from "../ir/walk.js";
 import type { Window } from "../time.js";
@@ -28,13 +39,15 @@ export function readingItsTable(unit: Unit, query: Query, exists = true): Query 
   });
 }
 
-/** Exactly the rows of these windows, in the table's types. When `guarded`, a NULL partition value is an error. */
+/** Exactly the rows of these windows, in the table's types. When `guarded`, a partition value that is NULL, or text that spells no time, is an error. */
 export function windowQuery(unit: Unit, windows: readonly Window[], guarded: boolean): Query {
   const narrowed = readingItsTable(unit, unit.analysis.narrow(windows));
   const mayBeNull = guarded && !neverNull(narrowed, unit.columns.indexOf(clockField(unit)));
   return filtered(unit, narrowed, (partition) => {
     const inside = inWindows(partition, windows);
-    return mayBeNull ? ifElse(isNull(partition), call("error", [text(NULL_PARTITION)], types.BOOLEAN), inside) : inside;
+    return mayBeNull
+      ? ifElse(isNull(clockValue(partition)), call("error", [text(NULL_PARTITION)], types.BOOLEAN), inside)
+      : inside;
   });
 }
 
@@ -42,5 +55,5 @@ export function windowQuery(unit: Unit, windows: readonly Window[], guarded: boo
 export const unfedQuery = (unit: Unit): Query =>
   mapScans(unit.analysis.narrow([]), (scan) => (scan.within ? standIn(scan, emptyQuery(scan.columns)) : scan));
 
-/** The rows of the whole query that belong to no partition. */
-export const unplacedQuery = (unit: Unit): Query => filtered(unit, unit.query, isNull);
+/** The rows of the whole query whose partition value is NULL. */
+export const untimedQuery = (unit: Unit): Query => filtered(unit, unit.query, isNull);

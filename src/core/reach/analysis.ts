@@ -68,10 +68,17 @@ export interface Assumption {
   readonly kind: AssumptionKind;
   readonly says: string;
   readonly span: Span;
-  /** A run checks it on the rows that it reads; `verify` checks all of them. */
-  readonly checkedOnRun: boolean;
-  /** Rows that break it, among those that these output windows read, or over all history. Absent for a waiver. */
-  readonly breaches?: ((windows?: readonly Window[]) => Query) | undefined;
+  /** The rows of all history that break it. Absent for a waiver. */
+  readonly breaches?: (() => Query) | undefined;
+  /** How a run checks it before it writes some windows. Absent where nothing can be checked. */
+  readonly check?: Check | undefined;
+}
+
+export interface Check {
+  /** The assumption is broken if each of these queries has a row. The cheapest is first, and the last shows the breach. */
+  queries(windows: readonly Window[]): readonly Query[];
+  /** For a check that reads all history whatever the windows: if this has no row, every window passes. */
+  readonly everywhere?: (() => Query) | undefined;
 }
 
 /** It holds for inputs whose clock is never NULL, so a run must stop on a bounded input with such a row. */

@@ -12,6 +12,7 @@ import { atMost, countIn, isClosed } from "./distance.js";
 import { type Proof, proved } from "./formula.js";
 import { latenessOf } from "./lateness.js";
 import { aggregatesAll } from "./lineage.js";
+import { rowsSeenBy } from "./overrides.js";
 import type { Premise, Setting } from "./premises.js";
 import { type Attempt, ownPartition, prove, settingOf } from "./proof.js";
 import { forwardSelfRead, unboundedRead, volatileCall } from "./refusals.js";
@@ -95,20 +96,22 @@ export function conclude(subject: Subject): Conclusions {
 
   const proof = prove(setting, clock);
   const references = referencesOf(setting, clock, proof);
-  const assumption = ({ kind, says, span, checkedOnRun, output, breaches }: Premise): Assumed => ({
+  const leaks = leaksOf(setting);
+  const assumption = ({ kind, says, span, output, breaches, keyed, waives }: Premise): Assumed => ({
     kind,
     says,
     span,
-    checkedOnRun,
     output,
     breaches: breaches?.(),
+    keyed: keyed?.(),
+    // Rows that differ between runs cannot be compared.
+    ...(waives && leaks.length === 0 && { isOverride: true, keyed: rowsSeenBy(waives, query, clock) }),
   });
 
-  const leaks = leaksOf(setting);
   const mayVary = subject.assumptions.waivers.includes("nondeterministic");
   const waived = (mayVary ? leaks : []).map(({ call }): Assumed => {
     const says = `${call.name} may differ from run to run (allow_nondeterministic)`;
-    return { kind: "waiver", says, span: call.span, checkedOnRun: false };
+    return { kind: "waiver", says, span: call.span };
   });
   const premises = proof.premises.filter((premise) => !proof.premises.some((other) => other.extends === premise));
   const refusals = [...boundRefusals(setting, clock, proof), ...(mayVary ? [] : leaks.map(volatileCall))];

@@ -7,7 +7,7 @@ import type { Waiver } from "../model/project.js";
 import type { Clock, Grain } from "../time.js";
 import { canHoldTime, findNamed, isTemporal, sameName } from "../types.js";
 import type { Assumption, Exports, Subject } from "./analysis.js";
-import { breaksLink, inOtherPartitions, type Keyed, scatteredKeys } from "./breaches.js";
+import { breaksLink, inOtherPartitions, type Keyed, type KeyedRows, keysAndTimes, scatteredKeys } from "./breaches.js";
 import type { Clause } from "./clause.js";
 import type { Waivable } from "./demand.js";
 import { between, inSame } from "./distance.js";
@@ -18,7 +18,7 @@ import { linkFacts } from "./summary.js";
 import type { Terms } from "./terms.js";
 import { nameOf } from "./wording.js";
 
-export interface Premise extends Omit<Assumption, "breaches"> {
+export interface Premise extends Pick<Assumption, "kind" | "says" | "span"> {
   /** It is used only where there is no bound without it. The others are also used to tighten one. */
   readonly lastResort: boolean;
   /** It is about keys, whose variables mean nothing outside this model. */
@@ -31,6 +31,8 @@ export interface Premise extends Omit<Assumption, "breaches"> {
   factsAt?(scan: Scan, terms: Terms): Formula;
   /** Over all history. */
   breaches?(): Query;
+  /** For one about keys, which a row can break together with any other: what a run checks it on. */
+  keyed?(): KeyedRows | undefined;
 }
 
 export interface Setting {
@@ -63,7 +65,6 @@ export function inOwnPartition(kind: "event-time" | "frame-order", site: Site, c
     kind,
     says,
     span,
-    checkedOnRun: true,
     lastResort: kind === "frame-order",
     factsAt(scan, terms) {
       const expr = transplant(site, scan);
@@ -94,7 +95,7 @@ function ownEventTime({ subject: { clock, span } }: Setting): Premise[] {
   const output = clock && separateEventTime(clock);
   if (!clock || output === undefined) return [];
   const says = `${output} lies in the ${clock.grain} of its ${clock.column}`;
-  return [{ kind: "event-time", says, span, checkedOnRun: true, lastResort: true, output }];
+  return [{ kind: "event-time", says, span, lastResort: true, output }];
 }
 
 const withoutCasts = (expr: Expr): Expr => (expr.kind === "cast" ? withoutCasts(expr.operand) : expr);
@@ -144,7 +145,6 @@ function inherited({ scans, lineage, clockOf, exportsOf }: Setting): Premise[] {
         {
           ...restsOn,
           says,
-          checkedOnRun: true,
           lastResort: false,
           factsAt: (scan, terms) =>
             scan.input === first.input ? linkFacts(link, variablesNamed(scan, names, terms)) : always,
@@ -167,6 +167,7 @@ export const variablesNamed = (scan: Scan, names: readonly string[], terms: Term
  */
 function keyed(
   { kind, says, span }: Pick<Premise, "kind" | "says" | "span">,
+  subject: Subject,
   name: string,
   sources: readonly Keyed[],
   limit: Grain | number,
@@ -175,7 +176,13 @@ function keyed(
   const band = proved(typeof limit === "number" ? between(0, limit) : inSame(limit), assumed(kind, span, says));
   const at = (scan: Scan, facts: (source: Keyed) => Formula): Formula =>
     all(...sources.filter(({ from }) => from === scan).map(facts));
-  const common = { kind, span, checkedOnRun: false, lastResort: false, private: true };
+  const common = { kind, span, lastResort: false, private: true };
+  // The model's own table may hold rows that this very run replaces.
+  const inputs = sources.filter(({ from }) => from.kind !== "scan" || from.input !== subject.name);
+  const checks = (nullKey: KeyedRows["nullKey"]): Pick<Premise, "breaches" | "keyed"> => ({
+    breaches: () => scatteredKeys({ rows: keysAndTimes(name, sources), limit, nullKey }),
+    keyed: () => (inputs.length > 0 ? { rows: keysAndTimes(name, inputs), limit, nullKey } : undefined),
+  });
   const near: Premise = {
     ...common,
     says,
@@ -184,14 +191,14 @@ function keyed(
         const [key, time] = [terms.of(source.key), terms.of(source.time)];
         return all(time.facts, when([key.variable], notNull(time.variable)), gap(time.variable, key.variable, band));
       }),
-    breaches: () => scatteredKeys(name, sources, limit, false),
+    ...checks("is-ignored"),
   };
   const neverNull: Premise = {
     ...common,
     says: `${says}, and ${name} is never NULL`,
     extends: near,
     factsAt: (scan, terms) => at(scan, ({ key }) => notNull(terms.of(key).variable)),
-    breaches: () => scatteredKeys(name, sources, limit, true),
+    ...checks("breaks"),
   };
   return [near, neverNull];
 }
@@ -211,7 +218,7 @@ function determined({ subject, scans, lineage }: Setting): Premise[] {
       return key && time && !isTemporal(key.type) ? [{ from, key, time }] : [];
     });
     const says = `rows that share ${name} share the ${clock?.grain} of ${column}`;
-    return clock ? keyed({ kind: "determines", says, span }, name, sources, clock.grain) : [];
+    return clock ? keyed({ kind: "determines", says, span }, subject, name, sources, clock.grain) : [];
   });
 }
 
@@ -228,7 +235,7 @@ function recurring({ subject, scans, clockOf }: Setting): Premise[] {
     });
     const { months, micros } = recurrence.window;
     const says = `rows of ${input} that share ${name} lie within ${formatInterval(recurrence.window)} of each other`;
-    return keyed({ kind: "key-recurrence", says, span }, name, sources, months * 31 * DAY_MICROS + micros);
+    return keyed({ kind: "key-recurrence", says, span }, subject, name, sources, months * 31 * DAY_MICROS + micros);
   }
   return [];
 }
@@ -237,7 +244,7 @@ function waivers({ subject, lineage }: Setting): Premise[] {
   const waive = (waiver: Waiver, what: string, waives: Waivable): Premise[] => {
     if (!subject.assumptions.waivers.includes(waiver)) return [];
     const says = `${what} sees only rows of one partition (allow_${waiver.replace("-", "_")})`;
-    return [{ kind: "waiver", says, span: waives.node.span, checkedOnRun: false, lastResort: true, waives }];
+    return [{ kind: "waiver", says, span: waives.node.span, lastResort: true, waives }];
   };
   return [
     ...lineage.nodes.exprs.flatMap((node) => {

@@ -63,11 +63,11 @@ export function promisesOf(node: ProjectNode | undefined): Trusted[] {
 function incrementsOf(ws: Workspace, model: Model, clock: Clock, analysis: Analysis): Increments {
   const bounds = boundsOf(analysis, clock.grain);
   const used = analysis.assumptions.map(
-    ({ kind, says, span, checkedOnRun }): Trusted => ({
+    ({ kind, says, span, check }): Trusted => ({
       kind,
       says,
       span,
-      checkedBy: checkedOnRun && model.strategy.kind !== "load" ? "run" : "verify",
+      checkedBy: check && model.strategy.kind !== "load" ? "run" : "verify",
     }),
   );
   const ignored = bounds

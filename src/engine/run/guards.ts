@@ -1,14 +1,17 @@
 /** What a run checks before it believes a reach: the assumptions behind it, and that no row falls outside all partitions. */
 import type { Reader } from "../../backends/backend.js";
+import { yearOne, yearTenThousand } from "../../backends/fingerprints.js";
 import { type Diagnostic, failure } from "../../core/diagnostic.js";
-import { derived, integer, selectAll } from "../../core/ir/build.js";
+import { and, columnNamed, conform, derived, integer, isNull, not, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import { filteredScans } from "../../core/ir/pushdown.js";
 import { keepingNullClocks } from "../../core/plan/never-null.js";
 import type { Inputs } from "../../core/plan/staleness.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
-import { readingItsTable, unfedQuery, unplacedQuery } from "../../core/plan/window-query.js";
+import { readingItsTable, unfedQuery, untimedQuery, windowQuery } from "../../core/plan/window-query.js";
 import type { Assumption } from "../../core/reach/analysis.js";
-import type { Instant, Window } from "../../core/time.js";
+import type { Clock, Instant, Window } from "../../core/time.js";
+import { lazy } from "../memo.js";
 
 const SHOWN_CHARACTERS = 60;
 
@@ -32,50 +35,102 @@ export async function breachOf(
   );
 }
 
+/** For each assumption that a run has begun to check: whether it is known to hold in all of history. */
+const settled = new WeakMap<Unit, Map<Assumption, boolean | undefined>>();
+
+async function checkAssumption(
+  reader: Reader,
+  unit: Unit,
+  assumption: Assumption,
+  windows: readonly Window[],
+  exists: boolean,
+): Promise<void> {
+  const { check } = assumption;
+  const breachIn = (rows: Query): Promise<Diagnostic | undefined> =>
+    breachOf(reader, assumption, readingItsTable(unit, rows, exists));
+  const known = settled.get(unit) ?? new Map<Assumption, boolean | undefined>();
+  settled.set(unit, known);
+  // From the second chunk on, one pass over all of history is cheaper than one for each chunk.
+  if (!known.has(assumption)) known.set(assumption, undefined);
+  else if (check?.everywhere && known.get(assumption) === undefined)
+    known.set(assumption, !(await breachIn(check.everywhere())));
+  if (!check || known.get(assumption)) return;
+
+  let breach: Diagnostic | undefined;
+  for (const rows of check.queries(windows)) {
+    breach = await breachIn(rows);
+    if (!breach) return;
+  }
+  if (breach) throw failure(breach);
+}
+
+/** Before these windows are written. */
 export async function checkAssumptions(
   reader: Reader,
   unit: Unit,
   windows: readonly Window[],
   exists: boolean,
 ): Promise<void> {
-  for (const assumption of unit.analysis.assumptions) {
-    const breaches = assumption.checkedOnRun ? assumption.breaches?.(windows) : undefined;
-    const breach = breaches && (await breachOf(reader, assumption, readingItsTable(unit, breaches, exists)));
-    if (breach) throw failure(breach);
-  }
+  for (const assumption of unit.analysis.assumptions) await checkAssumption(reader, unit, assumption, windows, exists);
+  // A reach can lead from the last day of the year 9999 to the next.
+  const beyond = windows.filter(({ start, end }) => start < yearOne || end > yearTenThousand);
+  if (beyond.length === 0) return;
+  const rows = readingItsTable(unit, windowQuery(unit, beyond, false), exists);
+  if ((await unplacedIn(reader, rows, unit.clock)) > 0) await refuseNullPartitions(reader, unit, exists);
 }
 
-/** Runs the whole query, so it is called only where there is reason to suspect such rows. */
+const unplacedIn = async (reader: Reader, rows: Query, clock?: Clock): Promise<number> =>
+  (await reader.fingerprint(rows, { clock, countOnly: true })).unplaced.rows;
+
+const NO_TIME = "no time of the years 1 to 9999";
+const inRange = (column: string): string => `TRY_CAST(${column} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31'`;
+
+/** Stops at rows that fit no partition. It runs the whole query, so it is called only where such rows are suspected. */
 export async function refuseNullPartitions(reader: Reader, unit: Unit, exists: boolean): Promise<void> {
-  const { unplaced } = await reader.fingerprint(readingItsTable(unit, unplacedQuery(unit), exists), {
-    countOnly: true,
-  });
-  if (unplaced.rows === 0) return;
-  const { column } = unit.clock;
+  const { name, span, query, columns, clock } = unit;
+  const { column } = clock;
+  const unplaced = await unplacedIn(reader, readingItsTable(unit, conform(query, columns), exists), clock);
+  if (unplaced === 0) return;
+  const untimed = await unplacedIn(reader, readingItsTable(unit, untimedQuery(unit), exists));
+  const [count, what, filter, mend] =
+    untimed > 0
+      ? [untimed, "NULL", `${column} IS NOT NULL`, "give them a date upstream with COALESCE"]
+      : [unplaced, `${NO_TIME}, such as infinity`, inRange(column), "mend their times upstream"];
   throw failure({
     code: "null-partition",
-    span: unit.span,
-    message: `${unit.name} gives ${rowsText(unplaced.rows)} whose ${column} is NULL, and such a row belongs to no partition.`,
-    help: `Add \`WHERE ${column} IS NOT NULL\` to leave them out on purpose, or give them a date upstream with COALESCE.`,
+    span,
+    message: `${name} gives ${rowsText(count)} whose ${column} is ${what}, and such a row belongs to no partition.`,
+    help: `Add \`WHERE ${filter}\` to leave them out on purpose, or ${mend}.`,
   });
 }
 
-/** No window reads an input row without a time, which is harmless only where the query itself drops such rows. */
+/** No window reads an input row that is in no partition, which is harmless only where the query itself drops it. */
 async function checkUnplacedInputs(reader: Reader, unit: Unit, inputs: Inputs, exists: boolean): Promise<void> {
-  const unplacedIn = (input: string): number =>
-    input === unit.name ? 0 : (inputs.get(input)?.content.unplaced.rows ?? 0);
-  const suspects = new Set(
-    edgesOf(unit).flatMap(({ input, reaches }) => (reaches.length > 0 && unplacedIn(input) > 0 ? input : [])),
+  const hasUnplaced = (input: string): boolean =>
+    input !== unit.name && (inputs.get(input)?.content.unplaced.rows ?? 0) > 0;
+  const suspects = edgesOf(unit).flatMap(({ input, reaches }) =>
+    reaches.length > 0 && hasUnplaced(input) ? input : [],
   );
-  const scan = suspects.size > 0 ? keepingNullClocks(unit.query).find(({ input }) => suspects.has(input)) : undefined;
-  if (!scan) return;
-  await refuseNullPartitions(reader, unit, exists);
-  throw failure({
-    code: "null-partition",
-    span: scan.span,
-    message: `${scan.input} has ${rowsText(unplacedIn(scan.input))} whose ${scan.clock?.column} is NULL or no time, and no partition of ${unit.name} would read such a row.`,
-    help: `Add \`WHERE ${scan.clock?.column} IS NOT NULL\` here to leave them out on purpose, or give them a time upstream.`,
-  });
+  if (suspects.length === 0) return;
+  const keepingNull = keepingNullClocks(unit.query);
+  const refuse = lazy(() => refuseNullPartitions(reader, unit, exists));
+  for (const { scan, conditions } of filteredScans(unit.query)) {
+    const { input, clock, span } = scan;
+    if (!clock || !suspects.includes(input)) continue;
+    const keepsNull = keepingNull.includes(scan);
+    const timed = keepsNull ? [] : [not(isNull(columnNamed(scan, clock.column)))];
+    const count = await unplacedIn(reader, selectAll(scan, and([...conditions, ...timed])), clock);
+    if (count === 0) continue;
+    // A time beyond all partitions reaches only rows that are beyond them too. Of NULL, the reach says nothing.
+    await refuse();
+    if (!keepsNull) continue;
+    throw failure({
+      code: "null-partition",
+      span,
+      message: `${input} has ${rowsText(count)} whose ${clock.column} is NULL or ${NO_TIME}, and no partition of ${unit.name} would read such a row.`,
+      help: `Add \`WHERE ${inRange(clock.column)}\` here to leave them out on purpose, or give them a time upstream.`,
+    });
+  }
 }
 
 /** Stops at rows that no partition would hold, and gives the partitions that have rows without any clocked input. */
