@@ -94,6 +94,31 @@ function refuseSparkConnect(yaml: Yaml): void {
   });
 }
 
+/** Partitions, and the rows that every target must agree on, are in UTC and the Gregorian calendar. */
+const fixedSettings = new Map([
+  [
+    "timezone",
+    {
+      allowed: /^(etc\/)?(utc|uct|gmt|zulu|universal)$/i,
+      instead: "write `column AT TIME ZONE 'Europe/Paris'` where a model needs local time",
+    },
+  ],
+  ["calendar", { allowed: /^gregorian$/i, instead: "look up the dates of another calendar in a seed" }],
+]);
+
+function refuseOtherClocks(yaml: Yaml, settings: Readonly<Record<string, string>> = {}): void {
+  for (const [key, value] of Object.entries(settings)) {
+    const fixed = fixedSettings.get(key.toLowerCase());
+    if (!fixed || fixed.allowed.test(value)) continue;
+    throw usageError({
+      code: "time-zone",
+      message: `A target cannot set ${key} to ${value}: models run in the time zone UTC and the Gregorian calendar.`,
+      help: `Remove the setting, and ${fixed.instead}.`,
+      span: yaml.at("settings", key).keySpan,
+    });
+  }
+}
+
 /** A DuckDB file's absolute path, or `:memory:`. */
 export const databasePath = (root: string, database: string): string =>
   database === ":memory:" ? database : resolve(root, database);
@@ -104,6 +129,7 @@ export function readTarget(name: string, yaml: Yaml, { root, env, database, secr
   for (const each of namesIn(JSON.stringify(yaml.value ?? ""))) secrets?.note(each, env[each]);
   const target = validate(targetSchema, withEnvironment(yaml, env));
   const { schema } = target;
+  if (target.type !== "spark") refuseOtherClocks(yaml, target.settings);
   if (target.type === "duckdb") {
     return { ...target, name, database: databasePath(root, database ?? target.database) };
   }
