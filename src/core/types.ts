@@ -33,7 +33,8 @@ export type ScalarKind = (typeof scalarKinds)[number];
 
 /** The types of the model dialect. "NULL" is the type of a bare NULL. */
 export type SqlType =
-  | { readonly kind: ScalarKind }
+  /** Only text has a collation. It is no part of the type's spelling, and a cast to the same type keeps it. */
+  | { readonly kind: ScalarKind; readonly collation?: string }
   | { readonly kind: "DECIMAL"; readonly precision: number; readonly scale: number }
   | { readonly kind: "LIST"; readonly element: SqlType }
   /** The fields of a `row(...)` have empty names. */
@@ -103,6 +104,19 @@ export function mapLeafTypes(type: SqlType, change: (leaf: SqlType) => SqlType):
       return change(type);
   }
 }
+
+/** The types in it that are not nested, in order. */
+export function leafTypes(type: SqlType): SqlType[] {
+  if (type.kind === "LIST") return leafTypes(type.element);
+  if (type.kind === "MAP") return [type.key, type.value].flatMap(leafTypes);
+  return type.kind === "STRUCT" ? type.fields.flatMap((field) => leafTypes(field.type)) : [type];
+}
+
+/** One for each of its leaf types: "" for none. */
+export const collationsOf = (type: SqlType): string[] =>
+  leafTypes(type).map((leaf) => ("collation" in leaf && leaf.collation) || "");
+
+export const isCollated = (type: SqlType): boolean => collationsOf(type).some(Boolean);
 
 /** The type that a table gives a column of this type: a bare NULL is stored as INTEGER. */
 export const storedType = (type: SqlType): SqlType =>

@@ -18,6 +18,8 @@ export interface State {
 export interface Names {
   argument(index: number): string;
   state(index: number): string;
+  /** Texts that differ may be equal. */
+  readonly collates?: boolean;
 }
 
 export interface Combiner {
@@ -116,11 +118,17 @@ const plainRules = new Map<string, Rule>([
   ...each("any_value", chosenRow("first", true)),
 ]);
 
+/** `list_distinct` ignores collations. Sorting and comparing do not. */
+const sortedSet = (list: string, collates = false): string =>
+  collates
+    ? `list_transform([list_sort(${list})], lambda s: list_filter(s, lambda v, i: i = 1 OR v <> s[i - 1]))[1]`
+    : `list_sort(list_distinct(${list}))`;
+
 /** The sorted set of the values that are not NULL. */
-const valueSet = ({ argument, state }: Names): State => ({
+const valueSet = ({ argument, state, collates }: Names): State => ({
   partial: `list(DISTINCT ${argument(0)} ORDER BY ${argument(0)})`,
   only: `${argument(0)} IS NOT NULL`,
-  combine: `list_sort(list_distinct(flatten(list(${state(0)}) FILTER (WHERE ${state(0)} IS NOT NULL))))`,
+  combine: sortedSet(`flatten(list(${state(0)}) FILTER (WHERE ${state(0)} IS NOT NULL))`, collates),
 });
 
 const overSet =

@@ -2,7 +2,7 @@ import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Aggregate, Call, CompareOp, Expr, WindowCall } from "../ir/nodes.js";
 import type { Parser } from "../syntax/parser.js";
 import type { Spliced } from "../syntax/splice.js";
-import type { Field, SqlType } from "../types.js";
+import { type Field, leafTypes, type SqlType, types } from "../types.js";
 
 /** How values meet: as the results of one CASE, in a column of VALUES or of a UNION, or in a comparison. */
 export type Meeting = "result" | "values" | "union" | CompareOp;
@@ -31,3 +31,12 @@ export interface Language {
   readonly parser: Parser;
   readonly oracle: TypeOracle;
 }
+
+const isUnknown = (expr: Expr): boolean =>
+  expr.kind !== "literal" && leafTypes(expr.type).some(({ kind }) => kind === "NULL");
+
+/** Chooses no overload for a value whose type is not known yet. */
+export const withUnknowns = (oracle: TypeOracle): TypeOracle => ({
+  ...oracle,
+  resultType: async (call) => (call.args.some(isUnknown) ? types.NULL : oracle.resultType(call)),
+});

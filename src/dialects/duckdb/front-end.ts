@@ -1,6 +1,7 @@
 import type { Span } from "../../core/diagnostic.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Catalog, Definitions, TableReference } from "../../core/resolve/catalog.js";
+import { withUnknowns } from "../../core/resolve/oracle.js";
 import { type Reads, reads } from "../../core/resolve/reads.js";
 import { references, resolve } from "../../core/resolve/resolve.js";
 import type { Tokenize } from "../../core/token.js";
@@ -16,8 +17,15 @@ export interface FrontEnd {
   references(sql: Span, definitions: Definitions): Promise<readonly TableReference[]>;
   /** The same, with what it may read under no name in FROM. */
   reads(sql: Span, definitions: Definitions): Promise<Reads>;
-  /** With `cte`, gives that CTE of the query in place of its result. */
-  resolve(sql: Span, catalog: Catalog, options?: { readonly cte?: string | undefined }): Promise<Query>;
+  /**
+   * With `cte`, gives that CTE of the query in place of its result.
+   * With `untyped`, a column of type NULL is one whose type is not known yet, and so is any call on it.
+   */
+  resolve(
+    sql: Span,
+    catalog: Catalog,
+    options?: { readonly cte?: string | undefined; readonly untyped?: boolean },
+  ): Promise<Query>;
   parseType(text: string): Promise<SqlType | undefined>;
   isAggregate(name: string, arity: number): Promise<boolean>;
   close(): void;
@@ -31,7 +39,8 @@ export function openFrontEnd(): FrontEnd {
     tokenize: parser.tokenize,
     references: (sql, definitions) => references(sql, definitions, parser),
     reads: (sql, definitions) => reads(sql, definitions, { parser, oracle }),
-    resolve: (sql, catalog, options) => resolve(sql, catalog, { parser, oracle }, options?.cte),
+    resolve: (sql, catalog, { cte, untyped } = {}) =>
+      resolve(sql, catalog, { parser, oracle: untyped ? withUnknowns(oracle) : oracle }, cte),
     async parseType(text) {
       const plain = scalarKinds.find((kind) => kind === text);
       if (plain) return types[plain];

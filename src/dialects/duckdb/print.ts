@@ -2,7 +2,7 @@
 import { guardNeighbours } from "../../core/ir/guard-neighbours.js";
 import type { Aggregate, Call, Cast, Expr, Literal, Query, Scan, WindowCall } from "../../core/ir/nodes.js";
 import { rewriteQuery } from "../../core/ir/walk.js";
-import { type SqlType, typeText } from "../../core/types.js";
+import { isCollated, type SqlType, typeText } from "../../core/types.js";
 import type { Dialect, Printer } from "../printer/dialect.js";
 import { coerced, printList, printOrderings } from "../printer/expressions.js";
 import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js";
@@ -25,6 +25,23 @@ function isNatural(value: string, type: SqlType): boolean {
   return type.kind === (size < 2n ** 31n ? "INTEGER" : size < 2n ** 63n ? "BIGINT" : size < 2n ** 127n && "HUGEINT");
 }
 
+const collate = (type: SqlType): string =>
+  "collation" in type && type.collation ? ` COLLATE ${type.collation.split(".").map(quoteName).join(".")}` : "";
+
+/** The type in a column's definition, which can hold no collation inside a nested type. */
+export const columnType = (type: SqlType): string => typeText(type) + collate(type);
+
+/** A cast cannot name a collation, so a nested type takes its own from a value that is never chosen. */
+function typedNull(type: SqlType): string {
+  if (!isCollated(type)) return `CAST(NULL AS ${typeText(type)})`;
+  const like = (value: string): string => `CASE WHEN false THEN ${value} END`;
+  if (type.kind === "LIST") return like(`[${typedNull(type.element)}]`);
+  if (type.kind === "MAP") return like(`MAP {${typedNull(type.key)}: ${typedNull(type.value)}}`);
+  if (type.kind !== "STRUCT") return `(CAST(NULL AS VARCHAR)${collate(type)})`;
+  const fields = type.fields.map(({ name, type }) => `${name && `${quoteName(name)} := `}${typedNull(type)}`);
+  return like(`${type.fields.every(({ name }) => name) ? "struct_pack" : "row"}(${fields.join(", ")})`);
+}
+
 function printLiteral({ value, type }: Literal): Printed {
   if (value === null) return atom(type.kind === "NULL" ? "NULL" : `CAST(NULL AS ${typeText(type)})`);
   if (type.kind === "VARCHAR") return atom(quoteText(value));
@@ -35,6 +52,7 @@ function printLiteral({ value, type }: Literal): Printed {
 const prefixedTypes = new Set(["DATE", "TIMESTAMP", "TIMESTAMPTZ", "INTERVAL"]);
 
 function printCast({ operand, type, mode }: Cast, printer: Printer): Printed {
+  if (operand.kind === "literal" && operand.value === null && isCollated(type)) return atom(typedNull(type));
   const { text } = printer.expr(operand);
   if (mode !== "try" && operand.kind === "literal" && text.startsWith("'") && prefixedTypes.has(type.kind)) {
     return atom(`${type.kind} ${text}`);

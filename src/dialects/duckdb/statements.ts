@@ -3,9 +3,9 @@ import { and, cast, compare, inWindows, isEmptyQuery, outputsOf, ref, text } fro
 import type { Query } from "../../core/ir/nodes.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
-import { typeText } from "../../core/types.js";
+import { isCollated, isNested } from "../../core/types.js";
 import type { ColumnChange, Write } from "../../core/write.js";
-import { printExpr, printQuery } from "./print.js";
+import { columnType, printExpr, printQuery } from "./print.js";
 import { quoteName, quoteTable } from "./quote.js";
 
 export interface WriteContext {
@@ -31,9 +31,12 @@ function withRows(query: Query, putAside: boolean, statements: (rows: string) =>
   ];
 }
 
+/** A collation inside a nested type can only be taken from a query. */
+const canDefine = (query: Query): boolean => !outputsOf(query).some(({ type }) => isNested(type) && isCollated(type));
+
 const definitions = (query: Query): string =>
   outputsOf(query)
-    .map(({ name, type }) => `  ${quoteName(name)} ${typeText(type)}`)
+    .map(({ name, type }) => `  ${quoteName(name)} ${columnType(type)}`)
     .join(",\n");
 
 function matchingKeys(keys: Query): string {
@@ -45,7 +48,7 @@ function matchingKeys(keys: Query): string {
 
 function alteration(change: ColumnChange): string {
   if (change.kind === "drop") return `DROP COLUMN ${quoteName(change.name)}`;
-  const [name, type] = [quoteName(change.column.name), typeText(change.column.type)];
+  const [name, type] = [quoteName(change.column.name), columnType(change.column.type)];
   return change.kind === "add" ? `ADD COLUMN ${name} ${type}` : `ALTER COLUMN ${name} TYPE ${type}`;
 }
 
@@ -63,7 +66,7 @@ export function writeStatements(write: Write, { existing, readsItself }: WriteCo
       return [...makeWayFor("view"), `CREATE OR REPLACE VIEW ${table} AS\n${printQuery(write.query)}`];
     case "replace-table":
       // An empty CREATE TABLE AS would hide the rows of a large INSERT that follows: see backends/duckdb/inserts.ts.
-      if (isEmptyQuery(write.query))
+      if (isEmptyQuery(write.query) && canDefine(write.query))
         return [...makeWayFor("table"), `CREATE OR REPLACE TABLE ${table} (\n${definitions(write.query)}\n)`];
       return withRows(write.query, readsItself && existing === "view", create);
     case "replace-windows":

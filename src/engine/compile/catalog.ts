@@ -7,10 +7,11 @@ import type { ProjectNode } from "../../core/model/project.js";
 import { type Relation, tableLabel } from "../../core/relation.js";
 import type { Catalog, TableBinding, TableReference } from "../../core/resolve/catalog.js";
 import { didYouMean } from "../../core/suggest.js";
-import type { Field } from "../../core/types.js";
+import { type Field, sameType } from "../../core/types.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import { quoteName } from "../../dialects/duckdb/quote.js";
 import type { Workspace } from "../contracts.js";
+import { boundCollations, readsCollated } from "./collations.js";
 import { NEEDS_INPUTS } from "./compiled.js";
 import { hasPrefix, type Names } from "./names.js";
 import { columnsOfText } from "./verbatim.js";
@@ -54,7 +55,16 @@ async function probe(ws: Workspace, query: Opaque): Promise<readonly Field[]> {
   if (awaited) throw needsInputs(awaited.input);
   const onTarget = ws.project.target.type === "duckdb";
   const bindable = onTarget ? query : mapScans(query, (scan) => standIn(scan, emptyQuery(scan.columns)));
-  return columnsOfText(await (onTarget ? ws.backend() : ws.local()), printQuery(bindable), query.span);
+  const [reader, sql] = [await (onTarget ? ws.backend() : ws.local()), printQuery(bindable)];
+  const columns = await columnsOfText(reader, sql, query.span);
+  // Files have no collations, and binding would read them again.
+  if (/^SELECT \* FROM ('|read_\w+\()/.test(sql) && !/collate/i.test(sql) && !readsCollated(query)) return columns;
+  // DuckDB gives no plan for a PIVOT without a list, which passes on its inputs' columns as they are.
+  const inputs = scansOf(query).flatMap((scan) => scan.columns);
+  const guessed = columns.map(
+    (column) => inputs.find(({ name, type }) => name === column.name && sameType(type, column.type)) ?? column,
+  );
+  return boundCollations(reader, sql, guessed);
 }
 
 export type BindNode = (node: ProjectNode, reference: TableReference) => Promise<TableBinding>;

@@ -11,6 +11,7 @@ import { memoized } from "../memo.js";
 import type { CompileCache } from "./cache.js";
 import { needsInputs, projectCatalog } from "./catalog.js";
 import { checkedClock } from "./clock.js";
+import { collatedColumns, refuseLostCollation } from "./collations.js";
 import type { CompiledModel, Compiler } from "./compiled.js";
 import { expansion } from "./expansion.js";
 import { namesOf } from "./names.js";
@@ -111,10 +112,10 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     if (reads.length === 0) return frontEnd.resolve(sql, catalog);
     if (of.body.kind === "sql" && of.strategy.kind !== "partition") throw selfReadError(of, reads[0]);
 
-    const resolve = (columns: readonly Field[]): Promise<Query> => {
+    const resolve = (columns: readonly Field[], untyped = false): Promise<Query> => {
       const own: Stored = { kind: "stored", relation: of.table, input: of.name, columns, clock: of.clock };
       const withOwn: Catalog = { ...catalog, table: async (each) => (isOwn(each) ? own : catalog.table(each)) };
-      return frontEnd.resolve(sql, withOwn);
+      return frontEnd.resolve(sql, withOwn, { untyped });
     };
     const built = of.body.kind === "template" ? await (await ws.backend()).describe(of.table) : undefined;
     return built
@@ -139,7 +140,9 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
       const resolve = async (): Promise<Query> =>
         withoutSecretNames(await resolveModel(of, (await render(of, { wholeHistory: true })).sql), ws.secrets);
       const query = await reuse(name, "query", resolve, isSelfContained);
-      const columns = storedColumns(query);
+      const columns = await collatedColumns(ws, query, storedColumns(query));
+      if (of.body.kind === "sql" && !isEphemeral(of) && of.strategy.kind !== "view")
+        refuseLostCollation(project.target, name, columns, of.span);
       if (of.body.kind === "sql") checkedClock(of, columns, query);
       return { model: of, query, columns };
     } catch (error) {

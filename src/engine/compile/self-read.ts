@@ -39,26 +39,36 @@ export interface SelfRead {
   readonly sql: Span;
   readonly reads: readonly Span[];
   readonly tokenize: Tokenize;
-  resolve(ownColumns: readonly Field[]): Promise<Query>;
+  /** With `untyped`, a call on a NULL column is NULL too, in place of a guess at its overload. */
+  resolve(ownColumns: readonly Field[], untyped?: boolean): Promise<Query>;
 }
 
 /** The table's column names are not known yet either, so any name that fails to resolve is tried as one of them. */
-async function firstRound(task: SelfRead, guessed: readonly Field[]): Promise<Query> {
+async function firstRound(task: SelfRead, guessed: readonly Field[], untyped: boolean): Promise<Query> {
   try {
-    return await task.resolve(guessed);
+    return await task.resolve(guessed, untyped);
   } catch (error) {
     const span = error instanceof IngotError ? error.diagnostics[0]?.span : undefined;
     const words = (span ? await task.tokenize(span) : []).filter(({ kind }) => kind === "word");
     const more = withUntyped(guessed, words.slice(-1).map(unquoted));
     if (more.length === guessed.length) throw error;
-    return firstRound(task, more);
+    return firstRound(task, more, untyped);
   }
 }
 
-export async function resolveSelfRead(task: SelfRead): Promise<Query> {
-  const { model, sql, reads, tokenize } = task;
-  const names = [model.clock?.column ?? "_", ...qualifiedNames(await tokenize(sql), reads)];
-  let columns = storedColumns(await firstRound(task, withUntyped([], names)));
+const countUntyped = (columns: readonly Field[]): number => columns.filter(({ type }) => type.kind === "NULL").length;
+
+/** Types spread from the columns that do not depend on the model's own table, for as long as more become known. */
+async function spreadTypes(task: SelfRead, query: Query): Promise<Query> {
+  const columns = bindColumns(outputsOf(query));
+  if (countUntyped(columns) === 0) return query;
+  const next = await task.resolve(columns, true);
+  return countUntyped(outputsOf(next)) < countUntyped(columns) ? spreadTypes(task, next) : next;
+}
+
+async function settle(task: SelfRead, start: Query): Promise<Query> {
+  const { model, reads } = task;
+  let columns = storedColumns(start);
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const query = await task.resolve(columns);
     if (sameColumns(columns, storedColumns(query))) return query;
@@ -70,4 +80,15 @@ export async function resolveSelfRead(task: SelfRead): Promise<Query> {
     message: `The columns of ${model.name} change each time it is read back into itself.`,
     help: "CAST the columns that are computed from its own table, and list its columns in place of `*`.",
   });
+}
+
+export async function resolveSelfRead(task: SelfRead): Promise<Query> {
+  const { model, sql, reads, tokenize } = task;
+  const guessed = withUntyped([], [model.clock?.column ?? "_", ...qualifiedNames(await tokenize(sql), reads)]);
+  const withoutGuessing = async (): Promise<Query> =>
+    settle(task, await spreadTypes(task, await firstRound(task, guessed, true)));
+  // The overloads that DuckDB chooses for NULL come first, since stored tables have the types that follow from them.
+  return firstRound(task, guessed, false)
+    .then((query) => settle(task, query))
+    .catch((error: unknown) => (error instanceof IngotError ? withoutGuessing() : Promise.reject(error)));
 }

@@ -2,6 +2,7 @@
 import { type Diagnostic, present, type Span } from "../../core/diagnostic.js";
 import { conform, derived, ifElse, nullOf } from "../../core/ir/build.js";
 import type { Aggregate, Item, Query, Scan } from "../../core/ir/nodes.js";
+import { scansOf } from "../../core/ir/walk.js";
 import { type Combiner, combinerOf } from "../../core/keys/combiners.js";
 import { lateJoinOf } from "../../core/keys/late-join.js";
 import { needsClock, needsGroupBy, noCombiner, shapeRefusals } from "../../core/keys/refusals.js";
@@ -14,8 +15,9 @@ import type { Unit } from "../../core/plan/unit.js";
 import { analyze } from "../../core/reach/analyze.js";
 import { nameOf } from "../../core/reach/wording.js";
 import { companionTable, type TableName } from "../../core/relation.js";
-import { type Field, storedType, typeText } from "../../core/types.js";
+import { type Field, sameName, storedType, typeText } from "../../core/types.js";
 import { quoteName } from "../../dialects/duckdb/quote.js";
+import { collatedColumns, readsCollated } from "../compile/collations.js";
 import { storedColumns } from "../compile/self-read.js";
 import type { Fragment, Workspace } from "../contracts.js";
 
@@ -44,7 +46,13 @@ export interface KeyPlan {
   finish(totals: Query): Promise<Query>;
 }
 
-export type Planned = KeyPlan | { readonly refusals: readonly Diagnostic[] };
+export interface Refused {
+  readonly refusals: readonly Diagnostic[];
+  /** The model may read its inputs whole, so it is rebuilt whole. */
+  readonly isPermitted?: boolean;
+}
+
+export type Planned = KeyPlan | Refused;
 
 const raw = (texts: readonly string[]): Fragment => texts.map((text) => ({ raw: text }));
 const keyName = (_: unknown, at: number): string => `key_${at + 1}`;
@@ -59,10 +67,10 @@ interface Split extends Combiner {
   readonly stateNames: readonly string[];
 }
 
-function split(aggregate: Aggregate, index: number): Split | undefined {
+function split(aggregate: Aggregate, index: number, collates: boolean): Split | undefined {
   const argument = (at: number): string => `arg_${index + 1}_${at + 1}`;
   const state = (at: number): string => `state_${index + 1}_${at + 1}`;
-  const combiner = combinerOf(aggregate, { argument, state });
+  const combiner = combinerOf(aggregate, { argument, state, collates });
   if (!combiner) return undefined;
   const filter = aggregate.filter ? [{ name: `filter_${index + 1}`, expr: aggregate.filter }] : [];
   // An argument is never computed for a row that the FILTER turns away, where it might fail.
@@ -89,9 +97,10 @@ async function planOf(
   query: Query,
   shape: KeyShape,
   splits: readonly Split[],
+  fullScan: readonly string[],
 ): Promise<Planned> {
   const { grouping } = shape;
-  const isReadWhole = ({ input }: Scan): boolean => model.assumptions.fullScan.includes(input);
+  const isReadWhole = ({ input }: Scan): boolean => fullScan.includes(input);
   const late = isBestEffort(model) ? lateJoinOf(shape) : undefined;
   const { from, where } = late ? { from: late.facts, where: undefined } : grouping;
   const threaded = from && threadClock(from, isReadWhole);
@@ -111,9 +120,10 @@ async function planOf(
   const states = splits.flatMap(({ partials, stateNames }) => partials.map((sql, at) => `${sql} AS ${stateNames[at]}`));
   const partials = await ws.sql`SELECT ${raw([...groups, ...states])} FROM ${rows} GROUP BY ${raw(groups)}`;
 
-  const analysis = analyze({ ...(await ws.compiler.subject(model.name)), query: partials, clock });
+  const subject = await ws.compiler.subject(model.name);
+  const analysis = analyze({ ...subject, assumptions: { ...subject.assumptions, fullScan }, query: partials, clock });
   if (analysis.refusals.length > 0) return { refusals: analysis.refusals };
-  const columns = storedColumns(partials);
+  const columns = await collatedColumns(ws, partials, storedColumns(partials));
   const stateColumns = columns.filter(({ name }) => name !== clock.column);
   const combined = splits
     .flatMap((each) => each.states)
@@ -167,20 +177,39 @@ async function plan(ws: Workspace, model: Model): Promise<Planned> {
   if (query.kind === "opaque") return { refusals: [query.reason] };
   const shape = keyShapeOf(query);
   if (!shape) return { refusals: [needsGroupBy(model, query)] };
-  const splits = shape.aggregates.map(split);
+  const { target } = ws.project;
+  const settings = Object.keys((target.type !== "spark" && target.settings) || {});
+  const collates = readsCollated(query) || settings.some((name) => sameName(name, "default_collation"));
+  const splits = shape.aggregates.map((aggregate, at) => split(aggregate, at, collates));
   const refusals = [
     ...shape.aggregates.filter((_, at) => !splits[at]).map(noCombiner),
     ...shapeRefusals(model, query, shape),
   ];
-  return refusals.length > 0
-    ? { refusals }
-    : planOf(
-        ws,
-        model,
-        query,
-        shape,
-        splits.flatMap((each) => each ?? []),
-      );
+  if (refusals.length > 0) return { refusals };
+
+  const planReading = (whole: readonly string[]): Promise<Planned> =>
+    planOf(
+      ws,
+      model,
+      query,
+      shape,
+      splits.flatMap((each) => each ?? []),
+      whole,
+    );
+  const { fullScan } = model.assumptions;
+  const planned = await planReading(fullScan);
+  if (!("refusals" in planned)) return planned;
+  // A full scan is allowed and not demanded, so one of those inputs may give the partitions instead.
+  const scans = scansOf(query);
+  for (const input of fullScan.filter((name) => scans.some((scan) => scan.input === name && scan.clock))) {
+    const other = await planReading(fullScan.filter((name) => name !== input));
+    if (!("refusals" in other)) return other;
+  }
+  const allowed = scans.filter(({ input }) => fullScan.includes(input));
+  return {
+    ...planned,
+    isPermitted: allowed.length > 0 && scans.every((scan) => !scan.clock || allowed.includes(scan)),
+  };
 }
 
 const plans = new WeakMap<Query, Promise<Planned>>();
@@ -194,5 +223,5 @@ export async function keyPlan(ws: Workspace, model: Model): Promise<Planned> {
 
 export async function keyRefusals(ws: Workspace, model: Model): Promise<readonly Diagnostic[]> {
   const planned = await keyPlan(ws, model);
-  return "refusals" in planned && !isBestEffort(model) ? planned.refusals : [];
+  return "refusals" in planned && !planned.isPermitted && !isBestEffort(model) ? planned.refusals : [];
 }

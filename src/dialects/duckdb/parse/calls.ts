@@ -8,8 +8,12 @@ const isTableFunction = (node: object): node is RawTableFunction => "type" in no
 /** Undefined stands for a value that is computed. */
 function textsOf(node: RawExpr): (string | undefined)[] {
   if (node.class === "CONSTANT") return node.literal.kind === "STRING" ? [node.literal.text ?? ""] : [];
-  const isList = node.class === "FUNCTION" && node.function_name === "list_value";
-  return isList ? node.arguments.flatMap(({ expression }) => textsOf(expression)) : [undefined];
+  if (node.class !== "FUNCTION") return [undefined];
+  const texts = node.arguments.flatMap(({ expression }) => textsOf(expression));
+  if (node.function_name === "list_value") return texts;
+  // A name is often joined from a variable, which is a literal by now.
+  const isJoined = node.function_name === "||" && texts.length === 2 && !texts.includes(undefined);
+  return [isJoined ? texts.join("") : undefined];
 }
 
 function mention({ function_name, arguments: args }: RawFunction, inFrom: boolean): CallMention {
