@@ -88,10 +88,9 @@ test("only --incremental finds rows that break an assumption, and it shows them"
     `ingot.test dedup AS (FROM firsts) ${orders} EXPECT ({id: 1, day: '2026-04-01'}, {id: 2, day: '2026-04-01'})`,
   );
   await ingotOk(dir, "test");
-  const { code, stdout } = await ingot(dir, "test", "--incremental");
+  const { code, stderr } = await ingot(dir, "test", "--incremental");
   expect(code).toBe(1);
-  expect(stdout).toContain("orders 2026-04-02, orders 2026-04-01");
-  expect(stdout).toMatch(/only in actual:.* 1 +2026-04-02/s);
+  expect(stderr).toMatch(/broken-assumption.*id = 1, first_seen = 2026-04-01.*last_seen = 2026-04-02/s);
   expect(readdirSync(dir).sort()).toEqual([".ingot", "ingot.yml", "models", "tests"]);
 });
 

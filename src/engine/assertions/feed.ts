@@ -2,12 +2,22 @@
 import type { Backend } from "../../backends/backend.js";
 import { IngotError, isError, present } from "../../core/diagnostic.js";
 import { digest } from "../../core/fingerprint.js";
-import { boolean, columnNamed, derived, inWindows, isNull, selectAll } from "../../core/ir/build.js";
+import {
+  boolean,
+  clockValue,
+  columnNamed,
+  derived,
+  inWindows,
+  isNull,
+  not,
+  or,
+  selectAll,
+} from "../../core/ir/build.js";
 import type { Expr, Query } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { companionTable, tableName } from "../../core/relation.js";
-import { formatInstant, partitionAt } from "../../core/time.js";
+import { formatInstant, partitionAt, windowsOf } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
 import { movedTo } from "../env/relocate.js";
 import type { Side } from "../row-diff.js";
@@ -43,7 +53,10 @@ async function arrivalsOf(backend: Backend, node: ProjectNode, rows: Query): Pro
       inWindows(present(column), [partitionAt(start, present(clock).grain)]),
     ),
   );
-  return unplaced.rows > 0 ? [...timed, arrival(name, 0, column ? isNull(column) : boolean(true))] : timed;
+  if (unplaced.rows === 0) return timed;
+  if (!column) return [arrival(name, 0, boolean(true))];
+  const isPlaced = inWindows(column, windowsOf(partitions.keys(), present(clock).grain));
+  return [...timed, arrival(name, 0, or([isNull(clockValue(column)), not(isPlaced)]))];
 }
 
 /** Never oldest first, which is the order that any incremental model gets right. */

@@ -47,6 +47,6 @@ export interface Compiler {
   bind(model: Model, sql: Span, reader?: Pick<Reader, "describe">): Promise<Query>;
   /** The nodes that the current run has yet to build. */
   readonly unbuilt: Set<string>;
-  /** The nodes that a model or source reads through the target. Its columns are known only once those are built. */
+  /** The nodes that a model or source reads through the target. Its columns follow from theirs. */
   readonly hiddenInputs: Map<string, readonly string[]>;
 }

@@ -4,6 +4,7 @@ import { scan } from "../../core/ir/build.js";
 import type { Cte, Query } from "../../core/ir/nodes.js";
 import { isOpaque, scansOf } from "../../core/ir/walk.js";
 import type { Model, ProjectNode, Seed } from "../../core/model/project.js";
+import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import type { Catalog, TableBinding, TableReference } from "../../core/resolve/catalog.js";
 import type { Field } from "../../core/types.js";
 import type { Workspace } from "../contracts.js";
@@ -52,9 +53,13 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
   const hiddenInputs = new Map<string, readonly string[]>();
   const catalog = projectCatalog(ws, names, bindNode);
 
-  function awaitHiddenInputs(name: string): void {
-    const awaited = hiddenInputs.get(name)?.find((input) => unbuilt.has(input));
-    if (awaited) throw needsInputs(awaited);
+  /** The target binds a view or a macro to the tables as they are, so a run that changes their columns must do that first. */
+  async function awaitHiddenInputs(name: string): Promise<void> {
+    for (const input of (hiddenInputs.get(name) ?? []).filter((each) => unbuilt.has(each))) {
+      const built = await (await ws.backend()).describe(node(input).table);
+      const wanted = built && (await storedBinding(node(input))).columns;
+      if (!built || !wanted || !isNoMigration(migrationOf(built.columns, wanted))) throw needsInputs(input);
+    }
   }
 
   const stored = (of: ProjectNode, columns: readonly Field[], relation: Stored["relation"] = of.table): Stored => ({
@@ -79,7 +84,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
   async function storedBinding(of: ProjectNode): Promise<Stored> {
     if (of.kind === "seed") return stored(of, await seedColumns(of));
     if (of.kind === "source") {
-      awaitHiddenInputs(of.name);
+      await awaitHiddenInputs(of.name);
       const { relation, columns } = await shapeOfSource(of);
       return stored(of, columns, relation);
     }
@@ -136,7 +141,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     const of = node(name);
     if (of.kind !== "model") throw new Error(`Internal error: ${name} is no model.`);
     try {
-      awaitHiddenInputs(name);
+      await awaitHiddenInputs(name);
       const resolve = async (): Promise<Query> =>
         withoutSecretNames(await resolveModel(of, (await render(of, { wholeHistory: true })).sql), ws.secrets);
       const query = await reuse(name, "query", resolve, isSelfContained);
