@@ -12,6 +12,7 @@ import type { ProjectNode } from "../core/model/project.js";
 import type { TableName } from "../core/relation.js";
 import { type Clock, type Instant, type Window, windowsOf } from "../core/time.js";
 import { findNamed } from "../core/types.js";
+import { refuseLostCollation } from "./compile/collations.js";
 import { isEphemeral } from "./compile/compiler.js";
 import { missingSource } from "./compile/sources.js";
 import type { Workspace } from "./contracts.js";
@@ -135,6 +136,7 @@ async function surveyCopy(
 async function compared(from: Workspace, to: Session, node: ProjectNode): Promise<Comparison> {
   const { clock } = node;
   const origin = await survey(await from.backend(), await rowsToCopy(from, from.compiler.node(node.name)), clock);
+  refuseLostCollation(to.ws.project.target, node.name, outputsOf(origin.query), node.span);
   const [copy, stored] = [await surveyCopy(to, node, origin), await to.ledger.record(copyKey(node.table))];
   const earlier: Receipt | undefined = stored && JSON.parse(stored.document);
   return { origin, copy, changed: copy ? await differences(from, [origin, copy], { clock, earlier }) : "all" };

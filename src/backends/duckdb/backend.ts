@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import type { DuckDbTarget } from "../../core/model/target.js";
 import type { Relation } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
+import { withCollations } from "../../dialects/duckdb/collations.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import { quoteTable } from "../../dialects/duckdb/quote.js";
 import type { Backend, OpenOptions, Reader } from "../backend.js";
@@ -49,7 +50,10 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
     if (relation.kind === "external") return { kind: "table", columns: await session.columns(`FROM ${relation.sql}`) };
     const entry = await catalog.entry(session, relation);
     kinds.set(catalog.key(relation), entry?.kind);
-    return entry && { kind: entry.kind, columns: await session.columns(`FROM ${quoteTable(entry.table)}`) };
+    if (!entry) return undefined;
+    const sql = `FROM ${quoteTable(entry.table)}`;
+    const ask = async (question: string) => (await session.texts(question))[0]?.[0];
+    return { kind: entry.kind, columns: await withCollations(sql, await session.columns(sql), ask) };
   }
 
   const readerOn = (sessions: Sessions): Reader => ({

@@ -3,7 +3,8 @@ import type { RecordBatch } from "apache-arrow";
 import { cast, ref, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { TableName } from "../../core/relation.js";
-import { type Field, typeText } from "../../core/types.js";
+import type { Field } from "../../core/types.js";
+import { columnType } from "../../dialects/duckdb/print.js";
 import { quoteTable } from "../../dialects/duckdb/quote.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
@@ -43,7 +44,7 @@ export async function stageBatches(
   batches: AsyncIterable<RecordBatch>,
 ): Promise<Query> {
   const table = nextTable();
-  const definitions = columns.map(({ type }, index) => `c${index} ${typeText(wireType(type))}`);
+  const definitions = columns.map(({ type }, index) => `c${index} ${columnType(wireType(type))}`);
   await session.run(`CREATE TEMP TABLE ${quoteTable(table)} (${definitions.join(", ")})`);
   await (await import("./from-arrow.js")).appendBatches(session, table, columns, batches);
   return readBack(table, columns, ({ type }) => wireType(type));

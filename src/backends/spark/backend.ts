@@ -60,7 +60,9 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
     ...queryReader(on, local),
     async describe(relation) {
       const shape = await describe(on, relation);
-      return shape && { kind: shape.kind, columns: shape.columns };
+      return (
+        shape && { kind: shape.kind, columns: shape.columns, ...(shape.definition && { definition: shape.definition }) }
+      );
     },
   });
 

@@ -1,5 +1,16 @@
 /** How a stored table comes to have its model's columns. */
-import { type Field, findNamed, isInteger, type SqlType, sameName, sameType, typeText } from "../types.js";
+import {
+  collationsOf,
+  type Field,
+  findNamed,
+  isCollated,
+  isInteger,
+  isNested,
+  type SqlType,
+  sameName,
+  sameType,
+  typeText,
+} from "../types.js";
 import type { ColumnChange } from "../write.js";
 
 /** Bits of magnitude, and whether it holds negative numbers. */
@@ -50,12 +61,18 @@ export interface Migration {
 export const isNoMigration = ({ changes, reorders, obstacles }: Migration): boolean =>
   changes.length === 0 && !reorders && obstacles.length === 0;
 
+const collation = (type: SqlType): string => (isCollated(type) ? ` COLLATE ${collationsOf(type).join(",")}` : "");
+const fullText = (type: SqlType): string => typeText(type) + collation(type);
+
 export function migrationOf(stored: readonly Field[], wanted: readonly Field[]): Migration {
   const added = wanted.filter(({ name }) => !findNamed(stored, name));
   const dropped = stored.filter(({ name }) => !findNamed(wanted, name));
   const retyped = wanted.flatMap((column) => {
     const old = findNamed(stored, column.name);
-    return old && !sameType(old.type, column.type) ? [{ old, column, widens: widens(old.type, column.type) }] : [];
+    if (!old || fullText(old.type) === fullText(column.type)) return [];
+    // ALTER cannot name a collation inside a nested type.
+    const isSayable = !isNested(column.type) || collation(old.type) + collation(column.type) === "";
+    return { old, column, widens: widens(old.type, column.type) && isSayable };
   });
   const altered = [...stored.filter((old) => wanted.some(({ name }) => sameName(name, old.name))), ...added];
   return {
@@ -67,6 +84,6 @@ export function migrationOf(stored: readonly Field[], wanted: readonly Field[]):
     reorders: altered.some(({ name }, at) => name !== wanted[at]?.name),
     obstacles: retyped
       .filter((each) => !each.widens)
-      .map(({ old, column }) => `${column.name} changes from ${typeText(old.type)} to ${typeText(column.type)}`),
+      .map(({ old, column }) => `${column.name} changes from ${fullText(old.type)} to ${fullText(column.type)}`),
   };
 }

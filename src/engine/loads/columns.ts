@@ -1,6 +1,7 @@
 import { failure } from "../../core/diagnostic.js";
 import type { Model } from "../../core/model/project.js";
 import type { Field } from "../../core/types.js";
+import { collatedColumns } from "../compile/collations.js";
 import { storedColumns } from "../compile/self-read.js";
 import type { Workspace } from "../contracts.js";
 import { asVersions } from "./scd2.js";
@@ -24,5 +25,7 @@ export async function loadedColumns(ws: Workspace, model: Model): Promise<readon
   const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
   if (method?.kind === "ddl") return declaredColumns(ws, model);
   const { query, columns } = await ws.compiler.model(model.name);
-  return method?.kind === "scd2" ? storedColumns(await asVersions({ ws, model }, method, query)) : columns;
+  if (method?.kind !== "scd2") return columns;
+  const versions = await asVersions({ ws, model }, method, query);
+  return collatedColumns(ws, versions, storedColumns(versions));
 }

@@ -5,6 +5,7 @@ import { descendants } from "../../core/graph.js";
 import type { Model, NodeRun, Project, ProjectNode, Seed } from "../../core/model/project.js";
 import { NEEDS_INPUTS } from "../compile/compiled.js";
 import { isEphemeral } from "../compile/compiler.js";
+import { withHiddenReads } from "../compile/hidden-reads.js";
 import type { Workspace } from "../contracts.js";
 import { runAll } from "../loads/hooks.js";
 import type { Admission } from "../safety/admit.js";
@@ -204,7 +205,8 @@ async function perform(ws: Workspace, options: RunOptions, chosen: Chosen): Prom
 }
 
 /** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
-export async function run(ws: Workspace, options: RunOptions = {}): Promise<RunResult> {
+export async function run(opened: Workspace, options: RunOptions = {}): Promise<RunResult> {
+  const ws = await withHiddenReads(opened);
   const chosen = await choose(ws, options);
   const startedAt = Date.now();
   for (const { name } of chosen.nodes) ws.compiler.unbuilt.add(name);

@@ -5,6 +5,7 @@ import { ancestors } from "../../core/graph.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
 import type { Window } from "../../core/time.js";
 import { type Grain, type Instant, partitionAt } from "../../core/time.js";
+import { withHiddenReads } from "../compile/hidden-reads.js";
 import type { Workspace } from "../contracts.js";
 import { type NodeResult, type Reason, reasonsOf } from "./report.js";
 import { run } from "./run.js";
@@ -66,7 +67,7 @@ export async function status(
 ): Promise<{ readonly models: readonly ModelStatus[]; readonly diagnostics: readonly Diagnostic[] }> {
   const shown = new Set(selectNodes(ws.project, ws.graph, options));
   // A model is stale when something that it rests on is, so its ancestors are judged too.
-  const select = [...ancestors(ws.graph, shown)];
+  const select = [...ancestors((await withHiddenReads(ws)).graph, shown)];
   const { rescan, allowDowngrade } = options;
   const { nodes, diagnostics } = await run(ws, {
     names: select,
