@@ -41,7 +41,10 @@ export const window = timeWindow(
 
 export const jobs = count("--threads, --jobs <n>", "how many models to work on at once");
 export const dryRun = toggle("--dry-run", "print what would run, and change nothing");
-export const fullRefresh = toggle("-f, --full-refresh", "rebuild the selected tables from scratch, but for their history");
+export const fullRefresh = toggle(
+  "-f, --full-refresh",
+  "rebuild the selected tables from scratch, but for their history",
+);
 export const rescan = toggle("--rescan", "hash every input row; trust no file time, append_only or changes_within");
 export const showResults = toggle("--show-results", "print the first rows of each table afterwards");
 export const allowDowngrade = toggle("--allow-downgrade", "rebuild a model whole where its reach cannot be proved");

@@ -76,6 +76,7 @@ export class Judge {
   causes(start: Instant, built: Recipe | undefined, now: Recipe): Cause[] {
     const own = causesAgainst(built, now);
     if (own.some(({ kind }) => kind !== "input")) return own;
+    if (this.unit.analysis.readsPresent) return [...own, { kind: "volatile" }];
     const waiting = this.edges
       .filter((edge) => this.touches(edge, start, "pending"))
       .filter(({ input }) => !own.some((cause) => cause.kind === "input" && cause.input === input));

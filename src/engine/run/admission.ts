@@ -1,8 +1,10 @@
 /** What a run asks of the gate: an edit must not turn a table that holds history into one that is rebuilt. */
 
+import { hasCode } from "../../core/diagnostic.js";
 import { gathersHistory } from "../../core/model/history.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import { sameClock } from "../../core/plan/state.js";
+import { NEEDS_INPUTS } from "../compile/compiled.js";
 import { type Admission, admit, type Danger } from "../safety/admit.js";
 import type { History } from "../safety/history.js";
 import { leftoverReads } from "../safety/sources.js";
@@ -16,9 +18,17 @@ async function carriesOn({ ws }: Session, model: Model, history: History): Promi
   return plan !== undefined && "unit" in plan && sameClock(history.clock, plan.unit.clock);
 }
 
+/** A model that cannot be compiled before its inputs are built is taken at its word. */
+const asDeclared =
+  ({ strategy }: Model, history: History) =>
+  (error: unknown): boolean => {
+    if (!hasCode(error, NEEDS_INPUTS)) throw error;
+    return strategy.kind === (history.kind === "partials" ? "key" : "partition");
+  };
+
 export async function admitRun(session: Session, nodes: readonly ProjectNode[]): Promise<Admission> {
   const endangers = async (node: ProjectNode, history: History): Promise<Danger | undefined> =>
-    node.kind === "model" && (await carriesOn(session, node, history))
+    node.kind === "model" && (await carriesOn(session, node, history).catch(asDeclared(node, history)))
       ? undefined
       : {
           because: `As ${node.name} is now, a run would replace it`,
