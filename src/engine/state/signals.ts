@@ -3,12 +3,14 @@
  * are made of row hashes whichever signal was used, and `--rescan` dirties nothing that did not change.
  */
 import type { Backend, Piece } from "../../backends/backend.js";
+import type { Diagnostic } from "../../core/diagnostic.js";
 import { addFingerprints, digest, type Fingerprints, noRows } from "../../core/fingerprint.js";
-import { columnNamed, inWindows, isNull, or, selectAll } from "../../core/ir/build.js";
+import { selectAll } from "../../core/ir/build.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import type { Source } from "../../core/model/project.js";
 import { type ContentJson, contentJson, contentOf, readDocument, writeDocument } from "../../core/plan/state.js";
-import { floorTo, type Instant, shift, type Window, windowsOf } from "../../core/time.js";
+import { type Instant, type Window, windowsOf } from "../../core/time.js";
+import { breachOf, horizonOf } from "./declarations.js";
 
 interface SignalJson {
   /** What the hashes depend on besides the rows. */
@@ -21,12 +23,14 @@ export interface Sensed {
   readonly content: Fingerprints;
   /** What lets the next run do less. */
   readonly document?: string | undefined;
+  /** What each file holds. */
+  readonly pieces?: SignalJson["pieces"];
+  /** A warning that the source's declaration was seen to be false. */
+  readonly breach?: Diagnostic | undefined;
 }
 
 /** With more separate windows than this, one pass over everything is quicker than their filter. */
 const MAX_WINDOWS = 100;
-
-const END_OF_TIME: Instant = Date.UTC(10_000, 0, 1);
 
 function sum(parts: readonly Fingerprints[]): Fingerprints {
   const partitions = new Map<Instant, Fingerprints["unplaced"]>();
@@ -58,32 +62,25 @@ async function byPieces(
   });
 }
 
-/** Rows are only ever added, so a partition with as many rows as before has the same ones. */
-async function byCounts(backend: Backend, scan: Scan, before: Fingerprints): Promise<Fingerprints> {
+/** Counts each partition's rows, and hashes only those whose count has changed or that the declarations leave open. */
+async function byCounts(backend: Backend, scan: Scan, source: Source, before: Fingerprints): Promise<Sensed> {
   const { clock } = scan;
   const counts = await backend.fingerprint(selectAll(scan), { clock, countOnly: true });
+  const horizon = horizonOf(source, before, Date.now());
+  const breach = breachOf(source, { before, counts, horizon });
   const kept = new Map(
-    [...before.partitions].filter(([start, { rows }]) => counts.partitions.get(start)?.rows === rows),
+    [...before.partitions].filter(
+      ([start, { rows }]) => start < horizon && counts.partitions.get(start)?.rows === rows,
+    ),
   );
-  const grown = [...counts.partitions.keys()].filter((start) => !kept.has(start));
-  const windows = clock ? windowsOf(grown, clock.grain) : [];
-  if (counts.unplaced.rows !== before.unplaced.rows || windows.length > MAX_WINDOWS) return hashAll(backend, scan);
+  const open = [...counts.partitions.keys()].filter((start) => !kept.has(start));
+  const windows = clock ? windowsOf(open, clock.grain) : [];
+  // No window holds the rows that have no partition.
+  const unplacedOpen =
+    counts.unplaced.rows !== before.unplaced.rows || (!source.appendOnly && counts.unplaced.rows > 0);
+  if (breach || unplacedOpen || windows.length > MAX_WINDOWS) return { content: await hashAll(backend, scan), breach };
   const unchanged = { partitions: kept, unplaced: before.unplaced };
-  return windows.length === 0 ? unchanged : sum([unchanged, await hashWithin(backend, scan, windows)]);
-}
-
-/** Only partitions near the newest one of the previous run can change. */
-async function byHorizon(backend: Backend, scan: Scan, source: Source, before: Fingerprints): Promise<Fingerprints> {
-  const newest = [...before.partitions.keys()].reduce((a, b) => Math.max(a, b), Number.NEGATIVE_INFINITY);
-  if (!scan.clock || !source.changesWithin || before.partitions.size === 0 || before.unplaced.rows > 0) {
-    return hashAll(backend, scan);
-  }
-  // A stray date in the future must not push the horizon past the partitions that still change.
-  const start = floorTo(shift(Math.min(newest, Date.now()), source.changesWithin, -1), scan.clock.grain);
-  const column = columnNamed(scan, scan.clock.column);
-  const recent = or([inWindows(column, [{ start, end: END_OF_TIME }]), isNull(column)]);
-  const settled = { partitions: new Map([...before.partitions].filter(([at]) => at < start)), unplaced: noRows };
-  return sum([settled, await backend.fingerprint(selectAll(scan, recent), { clock: scan.clock })]);
+  return { content: windows.length === 0 ? unchanged : sum([unchanged, await hashWithin(backend, scan, windows)]) };
 }
 
 /** `previous` is the document that the last run left, unless everything is to be hashed again. */
@@ -101,16 +98,14 @@ export async function sense(
   if (listed) {
     const pieces = await byPieces(backend, scan, listed, before?.pieces);
     const content = sum(pieces.map((piece) => contentOf(piece.content)));
-    return { content, document: writeDocument({ basis, pieces } satisfies SignalJson) };
+    return { content, pieces, document: writeDocument({ basis, pieces } satisfies SignalJson) };
   }
   if (!source.appendOnly && !source.changesWithin) return { content: await hashAll(backend, scan) };
 
   const known = before?.content && contentOf(before.content);
-  const content = await (!known
-    ? hashAll(backend, scan)
-    : source.appendOnly
-      ? byCounts(backend, scan, known)
-      : byHorizon(backend, scan, source, known));
+  const { content, breach }: Sensed = known
+    ? await byCounts(backend, scan, source, known)
+    : { content: await hashAll(backend, scan) };
   const sorted = { ...content, partitions: new Map([...content.partitions].sort(([a], [b]) => a - b)) };
-  return { content, document: writeDocument({ basis, content: contentJson(sorted) } satisfies SignalJson) };
+  return { content, breach, document: writeDocument({ basis, content: contentJson(sorted) } satisfies SignalJson) };
 }

@@ -116,7 +116,7 @@ test("a change in an input without a clock dirties every partition, unless it is
 describe("signals that assume something", () => {
   test.each([
     ["mutation_profile: append_only", "UPDATE orders SET amount = 99 WHERE id = 57", "03-20..03-21"],
-    ["changes_within: 3 days", "INSERT INTO orders VALUES (100, '2026-03-05', 1)", "03-05..03-06"],
+    ["changes_within: 3 days", "UPDATE orders SET amount = 99 WHERE d = '2026-03-05'", "03-05..03-06"],
   ])("%s misses what breaks it; verify and --rescan do not", async (declared, change, window) => {
     const { dir, sql, expectRebuild } = await shop({
       "models/orders.yml": `name: main.orders\n${clockOn("d")}\n${declared}\n`,
