@@ -13,7 +13,8 @@ import { badCsv, headerOf } from "../csv/header.js";
 import { badRowIn, csvColumns } from "../csv/strict.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
 import { rowSpan } from "./file.js";
-import { inferenceSql, inferredType } from "./inference.js";
+import { inferenceSql, inferredType, spoilerSql } from "./inference.js";
+import { textColumn } from "./warnings.js";
 
 /** A column without a name gets the letter of its place, and a repeated name a number. */
 function distinctNames(header: readonly string[]): string[] {
@@ -57,9 +58,11 @@ export async function loadDbtSeed(ws: Workspace, seed: Seed): Promise<{ query: Q
   const names = distinctNames(header).map((name) => rename(name));
 
   const cells = textColumns(names.length);
-  const probes = cells.map(({ name }) => inferenceSql(name, "dbt"));
+  const probes = cells.flatMap(({ name }) => [inferenceSql(name, "dbt"), spoilerSql(name)]);
   const { rows } = await (await ws.local())
-    .rows(duckdbQuery(cells)`SELECT ${probes.join(", ")} FROM ${reader(seed.path, delimiter, cells)}`)
+    .rows(
+      duckdbQuery(textColumns(probes.length))`SELECT ${probes.join(", ")} FROM ${reader(seed.path, delimiter, cells)}`,
+    )
     .catch((error: unknown) => {
       const row = badRowIn(error, cells, delimiter);
       if (!row) throw error;
@@ -69,7 +72,11 @@ export async function loadDbtSeed(ws: Workspace, seed: Seed): Promise<{ query: Q
   const columns = await Promise.all(
     names.map(async (name, at): Promise<Field> => {
       const spec = findNamed(seed.columns, name);
-      if (spec?.type === undefined) return { name, type: inferredType(rows[0]?.[at] ?? "-1", "dbt") };
+      if (spec?.type === undefined) {
+        const [type, spoiler] = [inferredType(rows[0]?.[2 * at] ?? "-1", "dbt"), rows[0]?.[2 * at + 1]];
+        if (type.kind === "VARCHAR" && spoiler) ws.warn(textColumn(span, name, spoiler));
+        return { name, type };
+      }
       const type = await ws.frontEnd.parseType(spec.type);
       if (type) return { name, type };
       throw badCsv(spec.span, `${spec.type} is not a type.`, "Use a DuckDB type, such as INTEGER or DECIMAL(9,2).");

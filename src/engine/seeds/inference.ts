@@ -48,8 +48,25 @@ const candidates: Readonly<Record<Seed["inference"], readonly Candidate[]>> = {
   ],
 };
 
-/** Numbers and dates as some countries write them: 1.234,5 or 1,234.5 or 31/01/2026. */
-const localShape = String.raw`-?(\d+,\d+|\d{1,3}([., \x{A0}\x{202F}]\d{3})+[.,]\d+|\d{1,3}(,\d{3})+)|\d\d?[./]\d\d?[./]\d{4}|\d{4}/\d\d/\d\d`;
+const space = String.raw`[ \x{A0}\x{202F}]`;
+const amount = String.raw`\d+((${space}|[.,\x{27}\x{2019}])\d+)*`;
+const currency = String.raw`([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)`;
+const month = String.raw`(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`;
+const clockTime = String.raw`([ T,]+\d\d?:\d\d(:\d\d(\.\d+)?)? ?(?i:[ap]m)?)?`;
+
+/** Numbers and dates as people and spreadsheets write them. */
+const localShape = [
+  // 1234,5 or 1.234,5 or 1,234 or 1 234
+  String.raw`-?(\d+,\d+|\d{1,3}((${space}|[.,\x{27}\x{2019}])\d{3})+([.,]\d+)?|\d\d?(,\d\d)+,\d{3}(\.\d+)?)`,
+  // $12.50 or 12,50 € or 12%
+  `[-(]?(${currency}${space}?-?${amount}|${amount}${space}?(${currency}|%))[)]?`,
+  // (12.50) or 12.50- or with a typographic minus
+  String.raw`\(${amount}\)|${amount}-|\x{2212}${amount}`,
+  // 31/01/2026 or 1/31/26 or 2026/01/31
+  String.raw`(\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d|\d{4}[./]\d\d?[./]\d\d?)${clockTime}`,
+  // 31 Jan 2026 or January 31, 2026
+  String.raw`(\d\d?[- ]${month}[- ]\d\d(\d\d)?|${month} \d\d?,? \d{4})${clockTime}`,
+].join("|");
 const plainShape = String.raw`[-+]?\d*\.?\d+|${date}`;
 
 /** An aggregate that gives the value which keeps a column of numbers or dates, by the look of most of it, as text. */

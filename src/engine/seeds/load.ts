@@ -97,7 +97,7 @@ export async function loadSeed(ws: Workspace, seed: Seed, file: SeedFile): Promi
   const spoilers = await probe(guessedText.map(([index]) => spoilerSql(`c${index}`)));
   for (const [at, [, { name }]] of guessedText.entries()) {
     const value = spoilers[at];
-    if (value) ws.warn(textColumn(file, name, value));
+    if (value) ws.warn(textColumn(valueSpan(file, value), name, value));
   }
   const empty = emptyLastRow(file);
   if (empty) ws.warn(empty);

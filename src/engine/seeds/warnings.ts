@@ -1,12 +1,12 @@
 /** What a seed may mean, but more likely holds by accident. */
-import type { Diagnostic } from "../../core/diagnostic.js";
-import { type SeedFile, valueSpan } from "./file.js";
+import type { Diagnostic, Span } from "../../core/diagnostic.js";
+import type { SeedFile } from "./file.js";
 
-export const textColumn = (file: SeedFile, name: string, value: string): Diagnostic => ({
+export const textColumn = (span: Span, name: string, value: string): Diagnostic => ({
   code: "text-column",
   message: `Column ${name} looks like numbers or dates, but is loaded as text because of "${value.slice(0, 100)}".`,
   help: "Write numbers as 1234.5, dates as 2026-01-31 and a missing value as nothing. If it is text, declare it VARCHAR.",
-  span: valueSpan(file, value),
+  span,
 });
 
 /** A spreadsheet leaves rows of bare delimiters below its data. */
