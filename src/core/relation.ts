@@ -7,6 +7,15 @@ export interface TableName {
   readonly name: string;
 }
 
+/** A column that `key=value` folders give. */
+export type FolderColumn = { readonly name: string } & (
+  | { readonly from: "every-path" }
+  /** A file outside such a folder has its own column of that name, or NULL. */
+  | { readonly from: "some-paths" }
+  /** The folder is above the wildcards, and speaks only for files that lack the column. Its value is URL-encoded. */
+  | { readonly from: "fixed-part"; readonly value: string }
+);
+
 /** Files read in place. */
 export interface FileSet {
   readonly kind: "files";
@@ -17,6 +26,9 @@ export interface FileSet {
   readonly delimiter?: string | undefined;
   /** Declared columns, which are cast to these types. */
   readonly columns?: readonly Field[] | undefined;
+  readonly folders?: readonly FolderColumn[] | undefined;
+  /** Exactly these files are read, whatever the glob matches by now. */
+  readonly listed?: readonly string[] | undefined;
 }
 
 /** A glob that matches this very path. */

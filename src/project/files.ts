@@ -17,7 +17,7 @@ export function shownPath(root: string, path: string): string {
 const badFile = (shown: string, code: string, problem: string, help: string): IngotError =>
   usageError({ code, message: `${shown} ${problem}.`, help, span: wholeFile(shown, "") });
 
-function orUnreadable<T>(shown: string, read: () => T): T {
+export function orUnreadable<T>(shown: string, read: () => T): T {
   try {
     return read();
   } catch (error) {

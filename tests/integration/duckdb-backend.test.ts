@@ -208,10 +208,10 @@ describe("files", () => {
     expect(stamps).toEqual([true, false]);
   });
 
-  test.each(["csv", "json", "parquet"] as const)("reads no %s files as no rows", async (format) => {
+  test.each(["csv", "json", "parquet"] as const)("does not take missing %s files for no rows", async (format) => {
     const root = tempProject();
     const backend = await open(root);
-    expect((await backend.rows(selectAll(scan(filesAt(root, format), columns)))).rows).toEqual([]);
+    await expect(backend.rows(selectAll(scan(filesAt(root, format), columns)))).rejects.toThrow("No files found");
   });
 
   test("does not round a fraction into an integer column", async () => {

@@ -1,11 +1,11 @@
 /** Where a source's rows are on this target, and what columns they have. */
-import { failure, type IngotError } from "../../core/diagnostic.js";
-import type { ColumnSpec, Source } from "../../core/model/project.js";
-import { type FileSet, literalGlob, type Relation, tableLabel } from "../../core/relation.js";
-import { didYouMean } from "../../core/suggest.js";
+import { placedIn } from "../../backends/duckdb/errors.js";
+import { failure, hasCode, type IngotError } from "../../core/diagnostic.js";
+import type { Source } from "../../core/model/project.js";
+import { type FileSet, type Relation, tableLabel } from "../../core/relation.js";
 import { type Field, findNamed } from "../../core/types.js";
 import type { Workspace } from "../contracts.js";
-import { checkedCsv, withBadRow } from "../csv/source.js";
+import { withBadRow } from "../csv/source.js";
 
 export interface SourceShape {
   readonly relation: Relation;
@@ -42,39 +42,19 @@ export function missingSource({ project }: Workspace, source: Source): IngotErro
   });
 }
 
-/** A column that a file lacks is NULL there, so a misspelt one would be NULL everywhere. */
-async function checkDeclared(ws: Workspace, source: Source, files: FileSet): Promise<void> {
-  const local = await ws.local();
-  const isJson = files.format === "json";
-  const firstAbsent = (found: readonly Field[]): ColumnSpec | undefined =>
-    source.columns.find(({ name }) => (isJson ? !found.some((each) => each.name === name) : !findNamed(found, name)));
-  // One file usually has them all.
-  const last = (await local.pieces(files))?.at(-1);
-  const ofLast = last && (await local.describe({ ...files, path: literalGlob(last.id) }));
-  if (!last || (ofLast && !firstAbsent(ofLast.columns))) return;
-  const found = (await local.describe(files))?.columns;
-  const absent = found && firstAbsent(found);
-  if (!found || !absent) return;
-  const names = found.map(({ name }) => name);
-  const diagnostic = {
-    code: "missing-column",
-    message: `No file of ${source.name} has the column ${absent.name}.`,
-    help: `${didYouMean(absent.name, names)}The files have ${names.join(", ")}.${isJson ? " Letter case counts in JSON." : ""}`,
-    span: absent.span,
-  };
-  // A JSON key may be too rare to appear in DuckDB's sample.
-  if (!isJson) throw failure(diagnostic);
-  ws.warn(diagnostic);
-}
-
-/** Declared columns say how files are read. Where only some have a type, the files supply the rest. */
-async function fileShape(ws: Workspace, source: Source, written: FileSet): Promise<SourceShape | undefined> {
-  const declared = await typedColumns(ws, source);
-  const files = written.format === "csv" ? await checkedCsv(ws, source, written) : written;
-  if (source.columns.length > 0 && files.format !== "delta") await checkDeclared(ws, source, files);
+/** Undefined for a Delta folder that is not there, and on Spark for any files that are not. */
+async function fileShape(ws: Workspace, source: Source, files: FileSet): Promise<SourceShape | undefined> {
+  const [declared, remote] = [await typedColumns(ws, source), ws.project.target.type === "spark"];
+  if (files.format !== "delta") {
+    const { globShape } = await import("../files/shape.js");
+    return globShape(ws, source, files, declared).catch(async (error: unknown) => {
+      if (remote && hasCode(error, "missing-source")) return undefined;
+      throw placedIn(source.span, await withBadRow(ws, source, files, error));
+    });
+  }
   const complete = declared.length > 0 && declared.length === source.columns.length;
   if (complete) return { relation: { ...files, columns: declared }, columns: declared };
-  const found = await (await (ws.project.target.type === "spark" ? ws.local() : ws.backend())).describe(files);
+  const found = await (await (remote ? ws.local() : ws.backend())).describe(files);
   const columns = found?.columns.map((column) => findNamed(declared, column.name) ?? column);
   return columns && { relation: files, columns };
 }
@@ -83,11 +63,7 @@ async function fileShape(ws: Workspace, source: Source, written: FileSet): Promi
 export async function sourceShape(ws: Workspace, source: Source): Promise<SourceShape> {
   const { files, table } = source;
   const remote = ws.project.target.type === "spark";
-  const fromFiles = (): Promise<SourceShape | undefined> | undefined =>
-    files &&
-    fileShape(ws, source, files).catch(async (error: unknown) => {
-      throw await withBadRow(ws, source, files, error);
-    });
+  const fromFiles = (): Promise<SourceShape | undefined> | undefined => files && fileShape(ws, source, files);
   const declared = async (): Promise<readonly Field[] | undefined> => {
     const columns = (await fromFiles())?.columns ?? (await typedColumns(ws, source));
     return columns.length > 0 ? columns : undefined;

@@ -1,27 +1,31 @@
 /** What a source holds now, or why it cannot be read. */
+import { isGlob } from "../../backends/files/listing.js";
 import type { Source } from "../../core/model/project.js";
 import { missingSource } from "../compile/sources.js";
 import type { Workspace } from "../contracts.js";
 import { withBadRow } from "../csv/source.js";
+import type { HeldFiles } from "../files/held.js";
 import { type Sensed, sense } from "./signals.js";
 
-/** `previous` is the document that the last run left. */
+interface Options {
+  /** The document that the last run left. */
+  readonly previous: string | undefined;
+  readonly rescan: boolean;
+  /** Of the run whose models go on to read the source. */
+  readonly files?: HeldFiles | undefined;
+}
+
 export async function senseSource(
   ws: Workspace,
   source: Source,
-  { previous, rescan }: { readonly previous: string | undefined; readonly rescan: boolean },
+  { previous, rescan, files }: Options,
 ): Promise<Sensed> {
-  const [backend, scan] = [await ws.backend(), await ws.compiler.scanOf(source.name)];
+  const [backend, scan] = [files?.backend ?? (await ws.backend()), await ws.compiler.scanOf(source.name)];
   const sensed = await sense(backend, source, scan, rescan ? undefined : previous).catch(async (error: unknown) => {
-    if (scan.relation.kind === "files" && scan.relation.format === "csv")
-      throw await withBadRow(ws, source, scan.relation, error);
+    if (isGlob(scan.relation)) throw await withBadRow(ws, source, scan.relation, error);
     throw (await backend.describe(scan.relation)) ? error : missingSource(ws, source);
   });
-  const { partitions, unplaced } = sensed.content;
-  // Files that were all removed are an emptied source; files that were never there are a wrong path.
-  const neverThere = previous === undefined && partitions.size + unplaced.rows === 0 && scan.relation.kind === "files";
-  if (neverThere && (await backend.pieces(scan.relation))?.length === 0 && source.files?.format !== "delta") {
-    throw missingSource(ws, source);
-  }
+  if (sensed.pieces) files?.place(scan, sensed.pieces);
+  if (sensed.breach) ws.warn(sensed.breach);
   return sensed;
 }
