@@ -4,6 +4,7 @@ import { mkdir, open, rename, rm } from "node:fs/promises";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { wholeFile } from "../../core/diagnostic.js";
 import { type ExportFormat, eachPage, exportRows, type Sink } from "../../engine/query/export.js";
+import { checkOutput, keepFromSeeds } from "../../engine/query/output.js";
 import type { Command, Context } from "../command.js";
 import { badArguments } from "../flags.js";
 
@@ -52,10 +53,8 @@ export const command: Command<"query"> = async (context) => {
     return {};
   }
   const output = resolve(context.cwd, flags.output);
-  const { target } = ws.project;
-  if (target.type === "duckdb" && target.database === output) {
-    throw badArguments(`${flags.output} is the database of target ${target.name}.`, "Give --output another file.");
-  }
+  checkOutput(ws.project, output, flags.output);
   await writeFile(output, write);
+  keepFromSeeds(ws.project, output);
   return { json: { output, format } };
 };

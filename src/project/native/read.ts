@@ -1,6 +1,7 @@
 /** Reads an ingot or smelt project. Every file is looked at, and its content says what it is. */
 import { basename, posix } from "node:path";
 import { hasCode, type Span } from "../../core/diagnostic.js";
+import { workFile } from "../../core/glob.js";
 import type { Project, Source } from "../../core/model/project.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import { literalGlob } from "../../core/relation.js";
@@ -11,6 +12,7 @@ import { projectFileNames } from "../targets.js";
 import { readYaml, type Yaml } from "../yaml.js";
 import type { Declared } from "./columns.js";
 import { type Config, inProjectFolder, readConfig } from "./config.js";
+import { exportsIn } from "./exports.js";
 import { isSource, mayBeSource, readSeed, readSource } from "./inputs.js";
 import { linkInputs, warnOfIdleEntries } from "./links.js";
 import { readSqlFile, type SqlEntities } from "./sql-files.js";
@@ -68,10 +70,11 @@ async function readInputs(
     });
   }
   const taken = await filesOfSources(options.root, sources);
+  const exported = exportsIn(options.root);
+  const isSeed = (file: string): boolean =>
+    !taken.has(file) && !workFile.test(file) && (!exported.has(file) || sidecars.has(stemOf(file)));
   const seeds = await Promise.all(
-    csvFiles
-      .filter((file) => !taken.has(file))
-      .map((file) => findings.attempt(() => readSeed(config, file, sidecars.get(stemOf(file))))),
+    csvFiles.filter(isSeed).map((file) => findings.attempt(() => readSeed(config, file, sidecars.get(stemOf(file))))),
   );
   return [...sources, ...seeds.filter((seed) => seed !== undefined)];
 }
