@@ -17,6 +17,7 @@ import { isEphemeral } from "./compile/compiler.js";
 import { missingSource } from "./compile/sources.js";
 import type { Workspace } from "./contracts.js";
 import { eachNode, type Failed } from "./each-node.js";
+import { HeldFiles } from "./files/held.js";
 import { columnDifferences, diffRows, sameRows } from "./row-diff.js";
 import { openSession, type Session } from "./run/session.js";
 import { admit } from "./safety/admit.js";
@@ -94,11 +95,7 @@ async function differences(
 }
 
 async function rowsToCopy(from: Workspace, node: ProjectNode): Promise<Query> {
-  const backend = await from.backend();
-  // A path that matches nothing reads as no rows, which must not empty the copy.
-  const noFiles =
-    node.kind === "source" && node.files && backend.traits.readsFiles && !(await backend.describe(node.files));
-  const rows = noFiles ? undefined : await from.read(node.name);
+  const rows = await from.read(node.name);
   if (rows) return rows;
   if (node.kind === "source") throw missingSource(from, node);
   const { name } = from.project.target;
@@ -135,7 +132,8 @@ async function surveyCopy(
 /** `node` is the receiving target's. */
 async function compared(from: Workspace, to: Session, node: ProjectNode): Promise<Comparison> {
   const { clock } = node;
-  const origin = await survey(await from.backend(), await rowsToCopy(from, from.compiler.node(node.name)), clock);
+  const { backend } = new HeldFiles(from, await from.backend());
+  const origin = await survey(backend, await rowsToCopy(from, from.compiler.node(node.name)), clock);
   refuseLostCollation(to.ws.project.target, node.name, outputsOf(origin.query), node.span);
   const [copy, stored] = [await surveyCopy(to, node, origin), await to.ledger.record(copyKey(node.table))];
   const earlier: Receipt | undefined = stored && JSON.parse(stored.document);

@@ -7,6 +7,7 @@ import { NEEDS_INPUTS } from "../compile/compiled.js";
 import { isEphemeral } from "../compile/compiler.js";
 import { withHiddenReads } from "../compile/hidden-reads.js";
 import type { Workspace } from "../contracts.js";
+import { inferredRecords } from "../files/memory.js";
 import { runAll } from "../loads/hooks.js";
 import type { Admission } from "../safety/admit.js";
 import { admitRun } from "./admission.js";
@@ -30,10 +31,11 @@ async function projectHooks({ ws, options }: Session, when: "start" | "end", nod
   if (!options.dryRun) await runAll(ws.project.hooks?.(when, context, nodes), context);
 }
 
-async function keepSignals({ backend, inputs, options }: Session): Promise<void> {
-  if (options.dryRun || inputs.signals.size === 0) return;
+async function keepSignals({ ws, backend, inputs, options }: Session): Promise<void> {
+  const records = [...inputs.signals, ...inferredRecords(ws)];
+  if (options.dryRun || records.length === 0) return;
   await backend.transaction(async (transaction) => {
-    for (const [key, document] of inputs.signals) await transaction.putState(key, { document });
+    for (const [key, document] of records) await transaction.putState(key, { document });
   });
 }
 

@@ -6,6 +6,7 @@ import type { ProjectNode } from "../../core/model/project.js";
 import { companionTable } from "../../core/relation.js";
 import type { Window } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
+import { HeldFiles } from "../files/held.js";
 import { type Allowed, allowedBy, type Consent } from "../safety/consent.js";
 import { censusKey, ExpiryBook } from "../state/expiry.js";
 import { InputBook } from "../state/inputs.js";
@@ -41,9 +42,10 @@ export interface Session {
 
 export async function openSession(ws: Workspace, options: WriteOptions): Promise<Session> {
   const allowed = allowedBy(ws, options);
-  const backend = await ws.backend();
+  const files = new HeldFiles(ws, await ws.backend());
+  const { backend } = files;
   const ledger = new Ledger(backend, ws.project.target.type !== "duckdb", options.rescan ?? false);
-  const inputs = new InputBook(ws, backend, ledger, options);
+  const inputs = new InputBook(ws, backend, ledger, { ...options, files });
   const expiry = new ExpiryBook(ws, ledger, inputs, options.dryRun ?? false);
   return { ws, backend, options, ledger, inputs, expiry, allowed };
 }

@@ -14,6 +14,7 @@ import { type Field, sameType } from "../../core/types.js";
 import type { Write } from "../../core/write.js";
 import { checkedClock } from "../compile/clock.js";
 import type { Outcome, Workspace } from "../contracts.js";
+import { readingOf } from "../files/views.js";
 import { incrementScans, nextCheckpoint } from "../profiles/checkpoint.js";
 import { components } from "../profiles/components.js";
 import { amended, fingerprintTable } from "../state/ledger.js";
@@ -175,9 +176,10 @@ function publishView(session: Session, model: Model, query: Query, state: TableS
 
 /** What a view's definition holds of an input. DuckDB reads a Delta folder as the list of files that it has now. */
 async function whereabouts({ backend }: Session, { relation }: Scan): Promise<unknown> {
-  return relation.kind === "files" && relation.format === "delta"
-    ? [relation, await backend.pieces(relation)]
-    : relation;
+  if (relation.kind !== "files") return relation;
+  // Listing fails where files are missing, and so does the view's build.
+  const pieces = await backend.pieces(relation);
+  return relation.format === "delta" ? [relation, pieces] : { ...relation, folders: undefined };
 }
 
 export interface ViewDefinition {
@@ -212,8 +214,17 @@ export async function buildView(session: Session, model: Model): Promise<Outcome
   const { query, code, write, state: blank } = await viewDefinition(session, model);
   const found = await ledger.find(table, blank.clock, blank.columns);
   const stored = found?.kind === "view" ? found : undefined;
+  const reading = readingOf(table, query);
+  const define = (state: TableState): Promise<void> =>
+    backend.transaction(async (transaction) => {
+      await transaction.write(write);
+      await ledger.put(transaction, table, state);
+      if (reading) await transaction.putState(reading.key, { document: reading.document });
+    });
 
   if (stored?.whole?.code === code && !options.fullRefresh) {
+    if (reading && !options.dryRun && (await ledger.record(reading.key))?.document !== reading.document)
+      await define(stored);
     publishView(session, model, query, stored, true);
     return { status: "fresh" };
   }
@@ -221,9 +232,6 @@ export async function buildView(session: Session, model: Model): Promise<Outcome
   const causes: Cause[] = [{ kind: !stored ? "missing" : options.fullRefresh ? "asked" : "code" }];
   publishView(session, model, query, state, !options.dryRun);
   if (options.dryRun) return planned(session, write, causes);
-  await backend.transaction(async (transaction) => {
-    await transaction.write(write);
-    await ledger.put(transaction, table, state);
-  });
+  await define(state);
   return { status: "ran", causes };
 }

@@ -10,6 +10,7 @@ import type { InputState } from "../../core/plan/staleness.js";
 import { noContent } from "../../core/plan/state.js";
 import { tableLabel } from "../../core/relation.js";
 import type { Workspace } from "../contracts.js";
+import type { HeldFiles } from "../files/held.js";
 import { lazy } from "../memo.js";
 import { sourceKey } from "./keys.js";
 import { fingerprintTable, type Ledger } from "./ledger.js";
@@ -29,7 +30,11 @@ export class InputBook {
     private readonly ws: Workspace,
     private readonly backend: Backend,
     private readonly ledger: Ledger,
-    private readonly options: { readonly dryRun?: boolean | undefined; readonly rescan?: boolean | undefined },
+    private readonly options: {
+      readonly dryRun?: boolean | undefined;
+      readonly rescan?: boolean | undefined;
+      readonly files: HeldFiles;
+    },
   ) {
     this.nodes = new Map(ws.project.nodes.map((node) => [node.name, node]));
   }
@@ -92,7 +97,8 @@ export class InputBook {
   private async source(source: Source): Promise<Fingerprints> {
     const key = sourceKey(source.name);
     const previous = (await this.ledger.record(key))?.document;
-    const sensed = await senseSource(this.ws, source, { previous, rescan: this.options.rescan ?? false });
+    const { rescan = false, files } = this.options;
+    const sensed = await senseSource(this.ws, source, { previous, rescan, files });
     if (sensed.document !== undefined && sensed.document !== previous) this.signals.set(key, sensed.document);
     return sensed.content;
   }
