@@ -60,7 +60,13 @@ export interface Action {
   readonly protocol?: Protocol;
   readonly metaData?: Metadata;
   readonly add?: DataFile & { readonly dataChange: boolean };
-  readonly remove?: { readonly path: string; readonly dataChange: boolean; readonly [more: string]: unknown };
+  readonly remove?: Pick<DataFile, "path" | "deletionVector"> & {
+    readonly dataChange: boolean;
+    readonly deletionTimestamp?: number;
+    readonly [more: string]: unknown;
+  };
+  /** A file of the change data feed. */
+  readonly cdc?: { readonly path: string };
 }
 
 /** A table at one version. */

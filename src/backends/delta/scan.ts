@@ -2,51 +2,57 @@
  * A table's files as SQL that stands alone. DuckDB reads the Parquet; the log supplies what the files do not say:
  * partition values, deleted rows, and the names and types that the columns have now.
  */
-import { isAbsolute, join } from "node:path";
 import { failure, present } from "../../core/diagnostic.js";
 import type { Scan } from "../../core/ir/nodes.js";
-import { literalGlob } from "../../core/relation.js";
-import { type Field, findNamed, type SqlType, sameType, typeText } from "../../core/types.js";
+import { type Field, findNamed, type SqlType, typeText } from "../../core/types.js";
 import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Session } from "../duckdb/session.js";
 import { withAddon } from "./addon.js";
+import { legacyFiles, onGregorianCalendar } from "./calendar.js";
 import { type Column, columnsOf, mappingMode, physicalName } from "./columns.js";
 import { refuseFeatures } from "./features.js";
-import { checkLocal } from "./log.js";
+import { pathList } from "./paths.js";
 import { type DataFile, fieldsOf, nestedFields, type Snapshot } from "./protocol.js";
 import { filesIn } from "./prune.js";
 
-/** A shallow clone names the files of another table by their URLs. */
-export function pathOnDisk(folder: string, { path }: DataFile): string {
-  const local = path.replace(/^file:(\/\/)?/, "");
-  checkLocal(local);
-  const decoded = decodeURIComponent(local);
-  return isAbsolute(decoded) ? decoded : join(folder, decoded);
-}
-
 const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
 
-/** DuckDB takes every path as a glob. */
-const pathList = ({ folder, files }: Snapshot): string =>
-  list(files.map((file) => quoteText(literalGlob(pathOnDisk(folder, file)))));
+/** Gives the SQL for a value that is not nested. */
+type Leaf = (value: string, type: SqlType) => string;
 
-/** Gives struct fields, at any depth, the names that they have in `to`. */
-function renamed(value: string, from: SqlType, to: SqlType, depth = 0): string {
-  if (sameType(from, to)) return value;
+/**
+ * Gives struct fields, at any depth, the names that they have in `to`. A struct is put together anew even where they
+ * are the same: asked for one field of a column, DuckDB takes it from each file by its position.
+ */
+function rebuilt(value: string, from: SqlType, to: SqlType, leaf: Leaf, depth = 0): string {
   const item = `e${depth}`;
-  const inner = (each: string, a: SqlType, b: SqlType): string => renamed(each, a, b, depth + 1);
-  if (from.kind === "LIST" && to.kind === "LIST")
-    return `list_transform(${value}, lambda ${item}: ${inner(item, from.element, to.element)})`;
+  const inner = (each: string, a: SqlType, b: SqlType): string => rebuilt(each, a, b, leaf, depth + 1);
+  if (from.kind === "LIST" && to.kind === "LIST") {
+    const element = inner(item, from.element, to.element);
+    return element === item ? value : `list_transform(${value}, lambda ${item}: ${element})`;
+  }
   if (from.kind === "MAP" && to.kind === "MAP") {
     const entry = `row(${inner(`${item}['key']`, from.key, to.key)}, ${inner(`${item}['value']`, from.value, to.value)})`;
-    return `map_from_entries(list_transform(map_entries(${value}), lambda ${item}: ${entry}))`;
+    return entry === `row(${item}['key'], ${item}['value'])`
+      ? value
+      : `map_from_entries(list_transform(map_entries(${value}), lambda ${item}: ${entry}))`;
   }
-  if (from.kind !== "STRUCT" || to.kind !== "STRUCT") return value;
+  if (from.kind !== "STRUCT" || to.kind !== "STRUCT") return leaf(value, from);
   const fields = from.fields.map((field, index) => {
     const { name, type } = present(to.fields[index]);
     return `${quoteText(name)}: ${inner(`(${value})[${quoteText(field.name)}]`, field.type, type)}`;
   });
   return `CASE WHEN ${value} IS NOT NULL THEN {${fields.join(", ")}} END`;
+}
+
+/** The `schema` of `read_parquet`, under which a column or field that a file lacks is NULL. */
+function fileSchema(fields: readonly Field[], nameOf = (field: Field, _index: number) => field.name): string {
+  const entries = fields.map((field, index) => {
+    const { name, type } = field;
+    const children = type.kind === "STRUCT" ? `, children: ${fileSchema(type.fields)}` : "";
+    return `${quoteText(name)}: {name: ${quoteText(nameOf(field, index))}, type: ${quoteText(typeText(type))}, default_value: NULL${children}}`;
+  });
+  return `MAP {${entries.join(", ")}}`;
 }
 
 /** Spark reads an empty partition value as empty text, and as NULL for every other type. */
@@ -115,10 +121,12 @@ export async function tableSql(
 ): Promise<string> {
   const { metadata, files } = snapshot;
   const columns = columnsOf(metadata);
+  const inFiles = columns.filter(({ name }) => !metadata.partitionColumns.includes(name) && findNamed(fields, name));
+  const leaf = onGregorianCalendar(snapshot, await legacyFiles(session, snapshot, inFiles));
   const storedValue = (column: Column): string => {
     if (files.length === 0) return "NULL";
     if (metadata.partitionColumns.includes(column.name)) return partitionValue(column, files);
-    return renamed(`c${columns.indexOf(column)}`, column.physical.type, column.stored);
+    return rebuilt(`c${columns.indexOf(column)}`, column.physical.type, column.stored, leaf);
   };
   const items = fields.map(({ name, type }) => {
     const column = columnOf(snapshot, columns, name);
@@ -128,12 +136,12 @@ export async function tableSql(
   if (files.length === 0) return `(SELECT ${items.join(", ")} WHERE false)`;
 
   if (mappingMode(metadata) === "id") await checkFieldIds(session, snapshot);
-  // Names by position keep a user's column from hiding `file_index`. A column that a file lacks is NULL.
-  const schema = columns.map(
-    ({ physical }, index) =>
-      `${quoteText(physical.name)}: {name: 'c${index}', type: ${quoteText(typeText(physical.type))}, default_value: NULL}`,
+  // Names by position keep a user's column from hiding `file_index`.
+  const schema = fileSchema(
+    columns.map(({ physical }) => physical),
+    (_, index) => `c${index}`,
   );
-  const rows = `read_parquet(${pathList(snapshot)}, hive_partitioning = false, schema = MAP {${schema.join(", ")}})`;
+  const rows = `read_parquet(${pathList(snapshot)}, hive_partitioning = false, schema = ${schema})`;
   return `(SELECT ${items.join(", ")} FROM ${rows} AS _files${await withoutDeleted(snapshot)})`;
 }
 

@@ -1,13 +1,15 @@
 /** Deleting the data files that no recent version of a table needs. */
-import { existsSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
-import { usageError } from "../../core/diagnostic.js";
+import { basename, dirname, join } from "node:path";
+import { IngotError, usageError } from "../../core/diagnostic.js";
 import { withAddon } from "./addon.js";
 import { removeEmptyFolders, subfolders } from "./disk.js";
 import { checkVacuumable } from "./features.js";
+import { isTable, loadSnapshot, logFolder } from "./log.js";
+import { filePrefix } from "./parquet.js";
 import type { Snapshot } from "./protocol.js";
-import { pathOnDisk } from "./scan.js";
+import { loggedFiles, neededFiles, retentionHours } from "./retention.js";
 
 export interface Retention {
   /** The table's own `delta.deletedFileRetentionDuration` when absent: a week, unless it says otherwise. */
@@ -20,40 +22,75 @@ export interface Removal {
   readonly folder: string;
   readonly paths: readonly string[];
   readonly bytes: number;
+  readonly trimsLog: boolean;
 }
 
-function expiredFiles(folder: string, { retainHours, force }: Retention): Promise<string[]> {
-  const explain = (error: Error): never => {
-    const [, minimum] =
-      /minimum retention for vacuum is configured to be greater than (\d+) hours/.exec(error.message) ?? [];
-    if (minimum === undefined) throw error;
-    throw usageError({
-      code: "retention-too-short",
-      message: `The table at ${folder} keeps old files for ${minimum} hours, for queries and writes that are still running.`,
-      help: "If nothing else is reading or writing the lake, add --force.",
-    });
-  };
-  return withAddon(folder, (addon) => addon.expiredFiles(folder, retainHours, force).catch(explain));
+/** At any depth, and behind links. */
+function tablesUnder(path: string, seen: Set<string>): string[] {
+  const folder = existsSync(path) ? realpathSync(path) : undefined;
+  if (folder === undefined || seen.has(folder)) return [];
+  seen.add(folder);
+  const inner = subfolders(folder).flatMap((name) => tablesUnder(join(folder, name), seen));
+  return isTable(folder) ? [folder, ...inner] : inner;
 }
 
-export async function planVacuum(table: Snapshot, retention: Retention): Promise<Removal> {
+/** The real paths of the files that any table in these folders needs. A shallow clone needs another table's. */
+export async function filesInUse(folders: readonly string[], { retainHours }: Retention): Promise<Set<string>> {
+  const [seen, inUse] = [new Set<string>(), new Set<string>()];
+  for (const folder of folders.flatMap((each) => tablesUnder(each, seen))) {
+    const needed = await loadSnapshot(folder)
+      .then((table) => neededFiles(table, retainHours ?? retentionHours(table)))
+      .catch((error) => {
+        if (!(error instanceof IngotError)) throw error;
+        // Of a table that ingot cannot read, any file may be live.
+        return loggedFiles(folder);
+      });
+    for (const path of needed) inUse.add(path);
+  }
+  return inUse;
+}
+
+function hoursToKeep(table: Snapshot, { retainHours, force }: Retention): number {
+  const own = retentionHours(table);
+  if (retainHours === undefined || retainHours >= own || force) return retainHours ?? own;
+  throw usageError({
+    code: "retention-too-short",
+    message: `The table at ${table.folder} keeps old files for ${own} hours, for queries and writes that are still running.`,
+    help: "If nothing else is reading or writing the lake, add --force.",
+  });
+}
+
+/** No link leads to the file, and no other table's folder holds it. */
+function liesIn(folder: string, path: string): boolean {
+  if (!existsSync(path) || realpathSync(path) !== path) return false;
+  for (let parent = dirname(path); parent !== folder; parent = dirname(parent))
+    if (existsSync(logFolder(parent))) return false;
+  return true;
+}
+
+/** `inUse` is what `filesInUse` gave for the whole lake. */
+export async function planVacuum(table: Snapshot, retention: Retention, inUse: ReadonlySet<string>): Promise<Removal> {
   checkVacuumable(table);
-  const { folder } = table;
-  const active = new Set(table.files.map((file) => pathOnDisk(folder, file)));
-  // delta-rs names every file that the log does not. Notes and the like are not ours to delete.
-  const unused = (await expiredFiles(folder, retention))
-    .filter((name) => /\.parquet$|deletion_vector_[^/]*\.bin$/.test(name))
-    .map((name) => join(folder, name));
-  const paths = [...new Set(unused)].filter((path) => !active.has(path) && existsSync(path));
-  return { folder, paths, bytes: paths.reduce((sum, path) => sum + statSync(path).size, 0) };
+  const [folder, hours] = [realpathSync(table.folder), hoursToKeep(table, retention)];
+  // delta-rs lists each old file whose name, as spelled, is not that of a live data file.
+  const old = await withAddon(table.folder, (addon) => addon.expiredFiles(table.folder, hours, true));
+  const logged = new Set(old.length === 0 ? [] : loggedFiles(folder));
+  const paths = [...new Set(old)]
+    .map((name) => join(folder, name))
+    .filter((path) => logged.has(path) || (basename(path).startsWith(filePrefix) && path.endsWith(".parquet")))
+    .filter((path) => liesIn(folder, path) && !inUse.has(path));
+  // delta-rs would take 30 days for a period that is spelled in another way.
+  const logPeriod = table.metadata.configuration["delta.logRetentionDuration"];
+  const trimsLog = logPeriod === undefined || /^interval \d+ (second|minute|hour|day|week)s?$/.test(logPeriod);
+  return { folder: table.folder, paths, bytes: paths.reduce((sum, path) => sum + statSync(path).size, 0), trimsLog };
 }
 
 /** Makes no commit, so the table's version stays what it was. */
-export function carryOut({ folder, paths }: Removal): Promise<void> {
+export function carryOut({ folder, paths, trimsLog }: Removal): Promise<void> {
   return withAddon(folder, async (addon) => {
     for (const path of paths) await rm(path, { force: true });
     for (const name of subfolders(folder).filter((each) => each.includes("=")))
       await removeEmptyFolders(join(folder, name));
-    await addon.trimLog(folder);
+    if (trimsLog) await addon.trimLog(folder);
   });
 }
