@@ -6,10 +6,9 @@ import { blocks, databaseOfValues, selecting } from "../support/expression-cases
 const engines = await Engines.open(await databaseOfValues(), { "spark.sql.codegen.factoryMode": "NO_CODEGEN" });
 afterAll(() => engines.close());
 
-test.each(blocks)("$file $from", async ({ from, groupBy, same, lenient, fails, stops }) => {
+test.each(blocks)("$file $from", async ({ from, groupBy, same, fails, stops }) => {
   await engines.load(from);
   expect(await engines.compare(same, { groupBy })).toEqual([]);
-  expect(await engines.compare(lenient, { groupBy, isLenient: true })).toEqual([]);
   for (const sql of fails.map((expr) => selecting([expr], groupBy))) {
     await expect(engines.onDuckDb(sql), sql).rejects.toThrow();
     await expect(engines.onSpark(sql), sql).rejects.toThrow(/^Spark: /);

@@ -17,9 +17,9 @@ const namesOf = ({ rules, nullAware }) => [...byName(rules), ...byName(nullAware
 
 test("every entry of the tables has a case that reads a column, and every case is translated", async () => {
   const seen = { call: new Set(), aggregate: new Set(), window: new Set() };
-  for (const { from, groupBy, same, lenient, fails, stops } of blocks) {
+  for (const { from, groupBy, same, fails, stops } of blocks) {
     await fillRows(duckdb, from);
-    const query = await resolveSql(duckdb, selecting([...same, ...lenient, ...fails, ...stops], groupBy));
+    const query = await resolveSql(duckdb, selecting([...same, ...fails, ...stops], groupBy));
     sparkQuery(query);
     const selects = nodesOf(query).queries.filter(({ kind }) => kind === "select");
     for (const node of selects.flatMap(clausesOf).flatMap(subexpressions)) {
@@ -85,13 +85,12 @@ Operators go by DuckDB's names: \`~~\` is LIKE, \`~~*\` ILIKE, \`~~~\` GLOB, and
 ## What "the same" means
 
 - Floats may differ by rounding, since sums run in another order and the two have their own \`exp\`, \`ln\` and \`sin\`.
-- A NaN has no sign on Spark. Cast to text it is \`nan\`, where DuckDB writes \`-nan\` for some, such as \`-inf % 2\`.
-- Before 1970, the difference of two TIMESTAMPTZ values that is within a millisecond of whole days is an equal interval,
-  but its days and its time may be split differently.
+- A NaN has no sign on either engine: as text it is always \`nan\`, where plain DuckDB writes \`-nan\` for some.
+- A \`CHAR(n)\` or \`VARCHAR(n)\` column is the text that is stored. It is not padded when read or compared, and a model's
+  column takes no limit from it.
 - What SQL leaves open stays open: ties, the order within \`list\` or \`string_agg\` without an ORDER BY, the order of
   \`list_distinct\`, and whether a part of an expression that the result does not need is worked out.
-- A value that fails on DuckDB, such as an overflow or a bad cast, fails on Spark too, and \`TRY\` catches it on both. The
-  exceptions are the least integer \`% -1\`, which is 0 on Spark, and a distance between NULL and a list that holds a NULL.
+- A value that fails on DuckDB, such as an overflow or a bad cast, fails on Spark too, and \`TRY\` catches it on both.
 - Time zones follow each engine's own copy of the zone database.
 
 A few values cannot be seen before the query runs, and Spark has no answer for them. The run then stops with an error,

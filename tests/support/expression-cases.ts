@@ -13,8 +13,6 @@ export interface Block {
   readonly groupBy?: string | undefined;
   /** Give the same values, and fail on the same rows. */
   readonly same: readonly string[];
-  /** Marked `lenient:`. Spark has the true answer at an edge where DuckDB fails. */
-  readonly lenient: readonly string[];
   /** Marked `fails:`. The whole query fails on both engines. */
   readonly fails: readonly string[];
   /** Marked `stops:`. DuckDB has an answer, and Spark stops at a value for which it has none. */
@@ -51,7 +49,6 @@ function blocksOf(file: string): Block[] {
       from,
       groupBy,
       same,
-      lenient: marked("lenient"),
       fails: marked("fails"),
       stops: marked("stops"),
       refused: marked("refused"),

@@ -2,9 +2,10 @@
  * A table's files as SQL that stands alone. DuckDB reads the Parquet; the log supplies what the files do not say:
  * partition values, deleted rows, and the names and types that the columns have now.
  */
-import { failure, present } from "../../core/diagnostic.js";
+import { failure } from "../../core/diagnostic.js";
 import type { Scan } from "../../core/ir/nodes.js";
-import { type Field, findNamed, type SqlType, typeText } from "../../core/types.js";
+import { type Field, findNamed, typeText } from "../../core/types.js";
+import { rebuilt } from "../../dialects/duckdb/nested.js";
 import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Session } from "../duckdb/session.js";
 import { withAddon } from "./addon.js";
@@ -16,34 +17,6 @@ import { type DataFile, fieldsOf, nestedFields, type Snapshot } from "./protocol
 import { filesIn } from "./prune.js";
 
 const list = (items: readonly string[]): string => `[${items.join(", ")}]`;
-
-/** Gives the SQL for a value that is not nested. */
-type Leaf = (value: string, type: SqlType) => string;
-
-/**
- * Gives struct fields, at any depth, the names that they have in `to`. A struct is put together anew even where they
- * are the same: asked for one field of a column, DuckDB takes it from each file by its position.
- */
-function rebuilt(value: string, from: SqlType, to: SqlType, leaf: Leaf, depth = 0): string {
-  const item = `e${depth}`;
-  const inner = (each: string, a: SqlType, b: SqlType): string => rebuilt(each, a, b, leaf, depth + 1);
-  if (from.kind === "LIST" && to.kind === "LIST") {
-    const element = inner(item, from.element, to.element);
-    return element === item ? value : `list_transform(${value}, lambda ${item}: ${element})`;
-  }
-  if (from.kind === "MAP" && to.kind === "MAP") {
-    const entry = `row(${inner(`${item}['key']`, from.key, to.key)}, ${inner(`${item}['value']`, from.value, to.value)})`;
-    return entry === `row(${item}['key'], ${item}['value'])`
-      ? value
-      : `map_from_entries(list_transform(map_entries(${value}), lambda ${item}: ${entry}))`;
-  }
-  if (from.kind !== "STRUCT" || to.kind !== "STRUCT") return leaf(value, from);
-  const fields = from.fields.map((field, index) => {
-    const { name, type } = present(to.fields[index]);
-    return `${quoteText(name)}: ${inner(`(${value})[${quoteText(field.name)}]`, field.type, type)}`;
-  });
-  return `CASE WHEN ${value} IS NOT NULL THEN {${fields.join(", ")}} END`;
-}
 
 /** The `schema` of `read_parquet`, under which a column or field that a file lacks is NULL. */
 function fileSchema(fields: readonly Field[], nameOf = (field: Field, _index: number) => field.name): string {
@@ -126,6 +99,7 @@ export async function tableSql(
   const storedValue = (column: Column): string => {
     if (files.length === 0) return "NULL";
     if (metadata.partitionColumns.includes(column.name)) return partitionValue(column, files);
+    // Also where the names are the same: asked for one field of a column, DuckDB takes it from each file by position.
     return rebuilt(`c${columns.indexOf(column)}`, column.physical.type, column.stored, leaf);
   };
   const items = fields.map(({ name, type }) => {

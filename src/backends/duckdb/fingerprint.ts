@@ -1,10 +1,9 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
-import { failure, present } from "../../core/diagnostic.js";
+import { present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
-import { limits } from "../../core/limits.js";
-import { type Clock, DAY, HOUR } from "../../core/time.js";
+import { type Clock, DAY } from "../../core/time.js";
 import { type Field, isFloat, isNested, isTimestamp, type SqlType, sameName } from "../../core/types.js";
-import { gather, stepOf, yearOne, yearTenThousand } from "../fingerprints.js";
+import { gather, MOST_STEPS, stepOf, yearOne, yearTenThousand } from "../fingerprints.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
 
@@ -31,9 +30,6 @@ function hashInputs({ type }: Field, index: number): string {
 
 // The inner hash takes in its last input by XOR alone, which a sum could cancel between rows.
 const rowHash = (columns: readonly Field[]): string => `hash(hash(${columns.map(hashInputs).join(", ")}))`;
-
-/** An input may have more partitions than its coarser readers, but not so many that listing them exhausts memory. */
-const MOST_STEPS = 4 * limits.partitions;
 
 /** Whole steps since the year 1, by integer arithmetic; NULL for what is no time of the years 1 to 9999. */
 function stepsSinceYearOne(column: string, type: SqlType, step: number): string {
@@ -73,14 +69,6 @@ export async function fingerprintSql(
        FROM ${byPosition(sql, columns)} ${byPiece || clock ? "GROUP BY 1, 2" : ""}
      ) WHERE n > 0 ORDER BY steps + 0 ${byPiece ? "" : `LIMIT ${MOST_STEPS + 1}`}`,
   );
-  if (!byPiece && rows.length > MOST_STEPS) {
-    throw failure({
-      code: "too-many-partitions",
-      message: `The values of ${clock?.column} lie in more than ${MOST_STEPS} different ${step === HOUR ? "hours" : "days"}.`,
-      help: "Use a coarser granularity, or leave out the rows whose times are wrong.",
-    });
-  }
-
   const groups = rows.map(([id, count, total, sum]) => ({
     piece: id ?? "",
     start: count === null ? undefined : yearOne + Number(count) * step,

@@ -5,7 +5,7 @@ import { cast, ref } from "../../core/ir/build.js";
 import { type Clock, DAY } from "../../core/time.js";
 import { type Field, isFloat, isTemporal, type SqlType, sameName, types } from "../../core/types.js";
 import { sparkExpr } from "../../dialects/spark/print.js";
-import { gather, stepOf } from "../fingerprints.js";
+import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import type { Runner } from "./pool.js";
 import { toWire, travelsAsJson } from "./wire.js";
 
@@ -40,7 +40,7 @@ export async function fingerprintRows(
   runner: Runner,
   rows: string,
   columns: readonly Field[],
-  { clock, countOnly, piece = "''" }: FingerprintOptions,
+  { clock, countOnly, piece }: FingerprintOptions,
 ): Promise<Map<string, Fingerprints>> {
   const step = stepOf(clock);
   const position = clock ? columns.findIndex(({ name }) => sameName(name, clock.column)) : -1;
@@ -48,7 +48,11 @@ export async function fingerprintRows(
     ? steps(`c${position}`, present(columns[position], "clock column").type, step)
     : "CAST(NULL AS INT)";
   const hash = countOnly ? "0" : `sum(CAST(xxhash64(${columns.map(hashInputs).join(", ")}) AS DECIMAL(20,0)))`;
-  const result = await runner.run(`SELECT ${piece}, ${time}, count(*), ${hash}\nFROM ${rows}\nGROUP BY 1, 2`);
+  // One group too many is enough for `gather` to refuse. Pieces may each have a group for the same step.
+  const limit = clock && !piece ? `\nLIMIT ${MOST_STEPS + 1}` : "";
+  const result = await runner.run(
+    `SELECT ${piece ?? "''"}, ${time}, count(*), ${hash}\nFROM ${rows}\nGROUP BY 1, 2${limit}`,
+  );
 
   const groups = result.rows
     .toSorted((a, b) => Number(a[1]) - Number(b[1]))

@@ -8,6 +8,7 @@ import { coerced, printList, printOrderings } from "../printer/expressions.js";
 import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js";
 import { printExpression, printStatement } from "../printer/printer.js";
 import { printFiles } from "./files.js";
+import { clearNanSigns, UNSIGNED_NAN, withoutNanSign } from "./nan.js";
 import { quoteName, quoteTable, quoteText } from "./quote.js";
 
 /** Whether DuckDB gives this type to the bare text. */
@@ -86,7 +87,8 @@ function printOperator(name: string, [left, right]: readonly Printed[]): Printed
 /** Syntax that looks like a call: quoted, it would name a function that does not exist. */
 const callSyntax = new Set(["coalesce", "grouping", "try"]);
 
-function printCall({ name, args, argNames }: Call, printer: Printer): Printed {
+function printCall({ name, args, argNames, type }: Call, printer: Printer): Printed {
+  if (name === UNSIGNED_NAN && args[0]) return atom(withoutNanSign(atLeast(printer.expr(args[0]), binds.atom), type));
   const printed = args.map((arg) => (name === "coalesce" ? coerced(arg, printer) : printer.expr(arg)));
   // Among a function's arguments `->` would be read as a lambda.
   if (name !== "->" && /^[^\p{L}\d_]+$/u.test(name)) return printOperator(name, printed);
@@ -132,6 +134,6 @@ const dialect: Dialect = {
 };
 
 export const printQuery = (query: Query): string =>
-  printStatement(rewriteQuery(query, { expr: guardNeighbours }), dialect);
+  printStatement(rewriteQuery(query, { expr: (node) => clearNanSigns(guardNeighbours(node)) }), dialect);
 
 export const printExpr = (expr: Expr): string => printExpression(expr, dialect);

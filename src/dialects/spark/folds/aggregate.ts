@@ -3,7 +3,7 @@ import type { Aggregate, Expr, Ordering, WindowCall } from "../../../core/ir/nod
 import { subexpressions } from "../../../core/ir/walk.js";
 import { isFloat, type SqlType } from "../../../core/types.js";
 import { toBoolean } from "../casts/convert.js";
-import { array, field, given, lift, nativeArgs, tuple } from "../native.js";
+import { array, field, given, lift, nativeArgs, transform, tuple } from "../native.js";
 import { itemsOrSelf } from "../rule.js";
 import { containsType, listOf } from "../types.js";
 import { distinctItems, equalityKey, equatesAlike, orderKey, sortBy } from "../values/keys.js";
@@ -51,12 +51,14 @@ export function throughList(call: Folding, rule: FoldRule, collect: (row: Expr, 
   // Spark's sets tell 0.0 from -0.0.
   const once = distinct && equatesAlike(row.type) && !containsType(row.type, isFloat);
   const collected = collect(row, once);
-  const rows = distinct ? (once && collected.kind !== "call" ? collected : distinctItems(collected)) : collected;
   const keys = (item: Expr): Ordering[] =>
     orderBy.map((ordering, i) => ({ ...ordering, expr: field(item, 1 + args.length + i) }));
-  return foldList(orderBy.length > 0 ? sortBy(rows, keys) : rows, rule, call, (item) =>
-    args.map((arg, i) => (isConstant(arg) ? arg : field(item, 1 + i))),
-  );
+  const inOrder = orderBy.length > 0 ? sortBy(collected, keys) : collected;
+  // Rows repeat when their arguments do, whatever they are sorted by. The first one stays.
+  const argsOnly = (item: Expr): Expr => tuple([lift(0), ...args.map((_, i) => field(item, 1 + i))]);
+  const hasRepeats = distinct && !(once && inOrder.kind !== "call");
+  const rows = hasRepeats ? distinctItems(orderBy.length > 0 ? transform(inOrder, argsOnly) : inOrder) : inOrder;
+  return foldList(rows, rule, call, (item) => args.map((arg, i) => (isConstant(arg) ? arg : field(item, 1 + i))));
 }
 
 export const collector =

@@ -13,6 +13,7 @@ import {
   given,
   is,
   lift,
+  minus,
   notNull,
   over,
   plus,
@@ -76,6 +77,17 @@ const average: FoldRule = (rows, value) => {
 const nonEmpty = (list: Expr, build: (list: Expr) => Expr = (same) => same): Expr =>
   share([list], (shared) => when(is(size(shared), ">", 0), build(shared)));
 
+/** Each step carries along what the one before it lost to rounding. Spark's own sum does not. */
+const kahanSum: FoldRule = (rows, value) =>
+  nonEmpty(valuesOf(rows, toDouble(value)), (list) => {
+    const step = (state: Expr, item: Expr): Expr => {
+      const [before, term] = [field(state, 0), minus(item, field(state, 1))];
+      const after = plus(before, term);
+      return tuple([after, minus(minus(after, before), term)]);
+    };
+    return field(reduce(list, tuple([real(0), real(0)]), step), 0);
+  });
+
 /** The values of the `count` rows with the best keys. */
 function top(rows: Rows, value: Expr, key: Expr, descending: boolean, count: Expr): Expr {
   const pairs = sortBy(valuesOf(rows, given([key], tuple([value, key]))), (pair) => [
@@ -133,6 +145,8 @@ const orderSensitive: Readonly<Record<string, FoldRule>> = {
       joined(list, separator ? as(separator, types.VARCHAR) : ","),
     );
   },
+  "fsum kahan_sum sumkahan": kahanSum,
+  favg: (rows, value) => over(kahanSum(rows, value), countOf(rows, value)),
   "first arbitrary": picked("first"),
   last: picked("last"),
   any_value: (rows, value) => rows.fold("first", value.type, value),
@@ -154,8 +168,8 @@ export const aggregates: Area<FoldRule> = {
   rules: {
     "count count_star": (rows, value?: Expr) => countOf(rows, value ?? lift(1)),
     "count_if countif": (rows, test) => when(is(countOf(rows, test), ">", 0), countOf(rows, when(toBoolean(test), 1))),
-    "sum fsum kahan_sum sumkahan": sum,
-    "avg mean favg": average,
+    sum,
+    "avg mean": average,
     "weighted_avg wavg": weightedMean,
     "geomean geometric_mean": (rows, value) => dbl("exp", floatMean(rows, logarithm("ln", toDouble(value)))),
     product: (rows, value) => nonEmpty(valuesOf(rows, toDouble(value)), (list) => reduce(list, real(1), times)),

@@ -3,8 +3,22 @@ import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { isFloat, isInteger, isNumeric, type SqlType, types } from "../../../core/types.js";
 import { convert } from "../casts/convert.js";
 import { fitInteger } from "../casts/numbers.js";
-import { as, given, is, minus, over, quotient, remainder, share, spark, textValue, unknown, when } from "../native.js";
-import { heldType } from "../types.js";
+import {
+  as,
+  given,
+  is,
+  minus,
+  negate,
+  over,
+  quotient,
+  remainder,
+  share,
+  spark,
+  textValue,
+  unknown,
+  when,
+} from "../native.js";
+import { heldType, isUnsigned } from "../types.js";
 import { divide, notANumber } from "../values/floats.js";
 
 /** Spark adds and multiplies decimals exactly, so an operand of a decimal result keeps its own type. */
@@ -32,8 +46,12 @@ export const wholeDivision = (call: Call, a: Expr, b: Expr): Expr =>
   });
 
 export const modulo = (call: Call, a: Expr, b: Expr): Expr =>
-  inResultType(call, [a, b], (x, y) =>
-    !isFloat(call.type) || Number(textValue(y) ?? 0) !== 0
-      ? remainder(x, y)
-      : share([x, y], (n, d) => when(is(d, "=", 0), given([n], notANumber), remainder(n, d))),
-  );
+  inResultType(call, [a, b], (x, y) => {
+    const divisor = Number(textValue(y) ?? Number.NaN);
+    if (isFloat(call.type) && !divisor)
+      return share([x, y], (n, d) => when(is(d, "=", 0), given([n], notANumber), remainder(n, d)));
+    // The least integer overflows when it is divided by -1, on DuckDB also for the remainder. So does its negation.
+    if (isInteger(x.type) && !isUnsigned(call.type) && (Number.isNaN(divisor) || divisor === -1))
+      return share([x, y], (n, d) => remainder(when(is(d, "=", -1), negate(n), n), d));
+    return remainder(x, y);
+  });

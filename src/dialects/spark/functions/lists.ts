@@ -165,9 +165,12 @@ const pairedSum = (a: Expr, b: Expr, term: (x: Expr, y: Expr) => Expr): Expr =>
       real(0),
       plus,
     );
-    return given(
-      [xs, ys],
-      coalesce(when(is(size(xs), "=", size(ys)), sum), raise("The lists must have one length and no NULL")),
+    const failure = raise("The lists must have one length and no NULL");
+    // A NULL in one list fails even when the other list is NULL.
+    return when(
+      any(exists(xs, isNull), exists(ys, isNull)),
+      as(failure, types.DOUBLE),
+      given([xs, ys], coalesce(when(is(size(xs), "=", size(ys)), sum), failure)),
     );
   });
 

@@ -3,7 +3,24 @@ import { DAY_MICROS } from "../../../core/interval.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { isInteger, isNumeric, isTemporal, isTimestamp, types } from "../../../core/types.js";
 import { convert, toDouble, toInt, toLong } from "../casts/convert.js";
-import { dbl, given, int, long, minus, negate, over, plus, remainder, share, spark, times } from "../native.js";
+import {
+  big,
+  dbl,
+  given,
+  int,
+  is,
+  long,
+  minus,
+  negate,
+  over,
+  plus,
+  quotient,
+  remainder,
+  share,
+  spark,
+  times,
+  when,
+} from "../native.js";
 import { type Area, refuseTypes } from "../rule.js";
 import { truncateFloat } from "../values/floats.js";
 import {
@@ -60,6 +77,19 @@ function add(call: Call, a: Expr, b?: Expr): Expr {
     : moved(call, first, toInterval(second));
 }
 
+/** Before 1970, DuckDB counts the days between whole milliseconds: the earlier time rounded down, and the later one up. */
+const zonedDifference = (a: Expr, b: Expr): Expr =>
+  share([a, b], (x, y) => {
+    const daysFrom = (early: Expr, late: Expr): Expr => {
+      const rest = remainder(late, 1000);
+      const rounding = when(is(rest, "<", 0), minus(long("pmod", early, 1000), rest), big(0));
+      return quotient(plus(minus(late, early), rounding), DAY_MICROS);
+    };
+    return share([when(is(x, "<", y), negate(daysFrom(x, y)), daysFrom(y, x))], (days) =>
+      makeInterval({ days, micros: minus(minus(x, y), times(days, DAY_MICROS)) }),
+    );
+  });
+
 function subtract(call: Call, a: Expr, b?: Expr): Expr {
   const { type } = call;
   if (!b) return isNumeric(type) ? inResultType(call, [a], negate) : negated(toInterval(a));
@@ -71,7 +101,8 @@ function subtract(call: Call, a: Expr, b?: Expr): Expr {
   if (type.kind !== "INTERVAL" || !moment) return moved(call, a, negated(toInterval(b)));
   const count = (value: Expr): Expr =>
     microsOf(isText(value) ? convert(value, isTimestamp(moment) ? moment : types.TIMESTAMP) : value);
-  return inDays(minus(count(a), count(b)));
+  const isZoned = [a, b].some((value) => value.type.kind === "TIMESTAMPTZ");
+  return isZoned ? zonedDifference(count(a), count(b)) : inDays(minus(count(a), count(b)));
 }
 
 /** What is left of a month goes to the days, and of a day to the clock, rounded to a millionth at each step. */
