@@ -9,7 +9,7 @@ import type { Backend, OpenOptions, Reader } from "../backend.js";
 import { Pins } from "../pins.js";
 import { listSchemas, listTables } from "./catalog.js";
 import { hashName } from "./fingerprint.js";
-import { authorOption } from "./history.js";
+import { authorOption, type Head } from "./history.js";
 import { homeOf, isAbandonedStage, isBookkeeping, newStageTable, stateTable } from "./home.js";
 import { acquireLease, type Lease } from "./lease.js";
 import { LocalEngine } from "./local.js";
@@ -46,7 +46,7 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
   setMaxListeners(0, signal);
   const runner = pool.runner(signal);
   const local = new LocalEngine(options);
-  const pins = new Pins<number>();
+  const pins = new Pins<Head>();
   const seals = new Seals(runner, author, pins);
   const state = new StateStore(runner, stateTable(home), lease && pool.runner(lease.lost), seals);
   const tables = new Tables(options.project, (table) => state.mentions(table));
@@ -99,7 +99,12 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
     async fingerprintPieces(relation, which) {
       const shape = which.ids.length > 0 ? await describe(runner, relation) : undefined;
       if (relation.kind !== "table" || !shape) return new Map();
-      return fingerprintDeltaPieces(runner, { ...relation, version: pins.get(tableKey(relation)) }, shape, which);
+      return fingerprintDeltaPieces(
+        runner,
+        { ...relation, version: pins.get(tableKey(relation))?.version },
+        shape,
+        which,
+      );
     },
     readState: (keys) => state.read(keys),
     transaction: (work) =>

@@ -11,7 +11,7 @@ import { tableSource, type VersionedTable } from "../../dialects/spark/time-trav
 import type { Piece } from "../backend.js";
 import type { Pins } from "../pins.js";
 import { fingerprintRows } from "./fingerprint.js";
-import { deltaHead } from "./history.js";
+import { deltaHead, type Head } from "./history.js";
 import type { Runner } from "./pool.js";
 import { byPosition } from "./wire.js";
 
@@ -37,11 +37,14 @@ export async function deltaPieces(
   runner: Runner,
   table: TableName,
   shape: Shape,
-  pins: Pins<number>,
+  pins: Pins<Head>,
 ): Promise<Piece[] | undefined> {
   const columns = pieceColumns(shape);
-  const head = columns.length === 0 || pins.active ? await deltaHead(runner, table) : undefined;
-  pins.set(tableKey(table), head?.version);
+  const key = tableKey(table);
+  const newest = columns.length === 0 || pins.active ? await deltaHead(runner, table) : undefined;
+  // Two sources may name one table.
+  const head = pins.get(key) ?? newest;
+  pins.set(key, head);
   if (columns.length === 0) return head?.seal ? [{ id: "", stamp: digest([head.seal, READING]) }] : undefined;
   const id = pieceId(columns.map(({ name }) => quoteName(name)));
   const source = tableSource({ ...table, version: head?.version });

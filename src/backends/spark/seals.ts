@@ -24,8 +24,8 @@ const conflict = (table: TableName): Error =>
     help: "Both writes stand, and neither is recorded. Run again, which compares the table with its last record.",
   });
 
-/** Enough for the commits of most transactions, and the one before them. */
-const FEW = 4;
+/** How far back to read, in turn. The first holds the commits of most transactions, and the one before them. */
+const LIMITS = [4, 200, undefined];
 
 export class Seals {
   /** By table: its seal as the engine last knew it, from reading its record or from writing it. */
@@ -35,7 +35,7 @@ export class Seals {
   constructor(
     private readonly runner: Runner,
     private readonly author: string,
-    private readonly pins: Pins<number>,
+    private readonly pins: Pins<Head>,
   ) {}
 
   /** The table's seal now, whoever wrote it. */
@@ -53,10 +53,10 @@ export class Seals {
     this.known.clear();
   }
 
-  note(table: TableName, { seal, version }: Head): string | undefined {
-    this.known.set(tableKey(table), seal);
-    this.pins.set(tableKey(table), version);
-    return seal;
+  note(table: TableName, head: Head): string | undefined {
+    this.known.set(tableKey(table), head.seal);
+    this.pins.set(tableKey(table), head.version === undefined ? undefined : head);
+    return head.seal;
   }
 
   /**
@@ -75,9 +75,11 @@ export class Seals {
     const isOurs = ({ author }: Commit): boolean => author === this.author;
     const isStart = (commit: Commit): boolean =>
       commitSeal(commit) === known || (replaced && isOurs(commit) && definesTable(commit));
-    let commits = await commitsOf(this.runner, table, FEW);
-    if (commits.length === FEW && !commits.some(known ? isStart : changesRows))
-      commits = await commitsOf(this.runner, table);
+    let commits: Commit[] = [];
+    for (const limit of LIMITS) {
+      commits = await commitsOf(this.runner, table, limit);
+      if (commits.length !== limit || commits.some(known ? isStart : changesRows)) break;
+    }
     const start = commits.findIndex(isStart);
     // With nothing known, the table's past is what it is, up to our first commit.
     const count = start >= 0 ? start : known ? commits.length : commits.findLastIndex(isOurs) + 1;

@@ -94,11 +94,11 @@ export class StateStore {
     return new Set(rows.flatMap((row) => (row.table && tableKey(row.table) === tableKey(table) && row.seal) || []));
   }
 
-  /** Some record describes a table of this name, or is the receipt of a copy to it. */
+  /** Some record describes a table of this name, or is the receipt of a copy or a claim for it. */
   async mentions(table: TableName): Promise<boolean> {
     const name = tableKey(table);
     return [...(await this.current()).rows].some(([key, row]) =>
-      row.table ? tableKey(row.table) === name : key === `copy:${name}`,
+      row.table ? tableKey(row.table) === name : [`copy:${name}`, `owner:${name}`].includes(key),
     );
   }
 

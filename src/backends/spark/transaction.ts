@@ -11,7 +11,7 @@ import { atVersions, type VersionedTable } from "../../dialects/spark/time-trave
 import type { Reader, StateRecord, Transaction } from "../backend.js";
 import type { Pins } from "../pins.js";
 import { ifMissing } from "./catalog.js";
-import { viewSeal } from "./history.js";
+import { type Head, viewSeal } from "./history.js";
 import type { Runner, SessionPool } from "./pool.js";
 import type { Seals } from "./seals.js";
 import { Staging, type StagingContext } from "./staging.js";
@@ -25,7 +25,7 @@ export interface TransactionContext {
   readonly schema: string;
   readonly tables: Tables;
   readonly seals: Seals;
-  readonly pins: Pins<number>;
+  readonly pins: Pins<Head>;
   /** Absent when the target is open only for reading. */
   readonly state: StateStore | undefined;
   readonly staging: Omit<StagingContext, "runner">;
@@ -68,7 +68,7 @@ export async function runTransaction<T>(
 
   function pinned(table: TableName): VersionedTable {
     read.add(tableKey(table));
-    return { ...table, version: pins.get(tableKey(table)) };
+    return { ...table, version: pins.get(tableKey(table))?.version };
   }
 
   function withPinnedInputs(write: Write): Write {
