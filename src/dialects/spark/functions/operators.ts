@@ -4,6 +4,7 @@ import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { isInteger, isNumeric, isTemporal, isTimestamp, types } from "../../../core/types.js";
 import { convert, toDouble, toInt, toLong } from "../casts/convert.js";
 import {
+  all,
   big,
   dbl,
   given,
@@ -77,17 +78,18 @@ function add(call: Call, a: Expr, b?: Expr): Expr {
     : moved(call, first, toInterval(second));
 }
 
-/** Before 1970, DuckDB counts the days between whole milliseconds: the earlier time rounded down, and the later one up. */
+/** DuckDB works in whole milliseconds, and rounds the earlier time down and the later one toward 1970. */
 const zonedDifference = (a: Expr, b: Expr): Expr =>
   share([a, b], (x, y) => {
-    const daysFrom = (early: Expr, late: Expr): Expr => {
-      const rest = remainder(late, 1000);
-      const rounding = when(is(rest, "<", 0), minus(long("pmod", early, 1000), rest), big(0));
-      return quotient(plus(minus(late, early), rounding), DAY_MICROS);
-    };
-    return share([when(is(x, "<", y), negate(daysFrom(x, y)), daysFrom(y, x))], (days) =>
-      makeInterval({ days, micros: minus(minus(x, y), times(days, DAY_MICROS)) }),
-    );
+    const isNegative = is(x, "<", y);
+    return share([when(isNegative, x, y), when(isNegative, y, x), when(isNegative, -1, 1)], (early, late, sign) => {
+      const [below, rest] = [long("pmod", early, 1000), remainder(late, 1000)];
+      // So a millisecond that is borrowed from the very first one of 1970 is not paid back.
+      const borrowed = when(all(is(late, ">", 0), is(late, "<", below)), 1000, 0);
+      const length = plus(minus(late, early), borrowed);
+      const days = quotient(plus(length, when(is(rest, "<", 0), minus(below, rest), big(0))), DAY_MICROS);
+      return makeInterval({ days: times(days, sign), micros: times(minus(length, times(days, DAY_MICROS)), sign) });
+    });
   });
 
 function subtract(call: Call, a: Expr, b?: Expr): Expr {
