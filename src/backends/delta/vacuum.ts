@@ -68,12 +68,17 @@ function liesIn(folder: string, path: string): boolean {
   return true;
 }
 
-/** `inUse` is what `filesInUse` gave for the whole lake. */
-export async function planVacuum(table: Snapshot, retention: Retention, inUse: ReadonlySet<string>): Promise<Removal> {
+/** `shared` is what `filesInUse` gave for the whole lake. Without it, the table is taken to stand alone. */
+export async function planVacuum(
+  table: Snapshot,
+  retention: Retention,
+  shared?: ReadonlySet<string>,
+): Promise<Removal> {
   checkVacuumable(table);
   const [folder, hours] = [realpathSync(table.folder), hoursToKeep(table, retention)];
   // delta-rs lists each old file whose name, as spelled, is not that of a live data file.
   const old = await withAddon(table.folder, (addon) => addon.expiredFiles(table.folder, hours, true));
+  const inUse = shared ?? (await filesInUse([folder], retention));
   const logged = new Set(old.length === 0 ? [] : loggedFiles(folder));
   const paths = [...new Set(old)]
     .map((name) => join(folder, name))
