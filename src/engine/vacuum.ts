@@ -1,5 +1,5 @@
 import { Lake } from "../backends/delta/lake.js";
-import { carryOut, planVacuum, type Removal, type Retention } from "../backends/delta/vacuum.js";
+import { carryOut, filesInUse, planVacuum, type Removal, type Retention } from "../backends/delta/vacuum.js";
 import { cancelled } from "../backends/duckdb/errors.js";
 import { IngotError, usageError } from "../core/diagnostic.js";
 import { type TableName, tableKey, tableLabel } from "../core/relation.js";
@@ -51,12 +51,16 @@ export async function vacuum(
   // Opening the target takes its lock, so no run has files that wait for their commit.
   const names = await ownTables(await openSession(ws, {}), options.adopt ?? []);
   const lake = new Lake(target.path);
+  const sources = ws.project.nodes.flatMap((node) =>
+    node.kind === "source" && node.files?.format === "delta" ? node.files.path : [],
+  );
+  const inUse = await filesInUse([target.path, ...sources], options);
   const plans: (readonly [string, Removal])[] = [];
   for (const name of names) {
     if (ws.signal?.aborted) throw cancelled();
     try {
       const entry = await lake.find(name);
-      if (entry?.kind === "table") plans.push([tableLabel(name), await planVacuum(entry.table, options)]);
+      if (entry?.kind === "table") plans.push([tableLabel(name), await planVacuum(entry.table, options, inUse)]);
     } catch (error) {
       if (!(error instanceof IngotError) || error.kind === "usage") throw error;
       for (const diagnostic of error.diagnostics) ws.warn(diagnostic);
