@@ -12,6 +12,7 @@ import { bindColumns, outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { TextResult, TextRow } from "../../core/result.js";
 import { mapLeafTypes, type SqlType, typeText } from "../../core/types.js";
+import { withoutNanSign } from "../../dialects/duckdb/nan.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Workspace } from "../contracts.js";
@@ -38,8 +39,9 @@ async function inDuckDb(
 /** Expressions over columns c0, c1 and so on, as text, for each row in order. */
 function texts(rows: Query, expressions: readonly string[]): Query {
   const names = outputsOf(rows).map((_, index) => `c${index}`);
+  const values = outputsOf(rows).map(({ type }, index) => `${withoutNanSign(`c${index}`, type)} AS c${index}`);
   return duckdbQuery(textColumns(expressions.length))`
-    SELECT ${expressions.join(", ")} FROM ${rows} AS result(${names.join(", ")})`;
+    SELECT ${expressions.join(", ")} FROM (SELECT ${values.join(", ")} FROM ${rows} AS result(${names.join(", ")}))`;
 }
 
 /** Arrow keeps the values of a text column end to end, which is just how they are to be written. */
