@@ -97,6 +97,8 @@ export interface Workspace {
 export interface BuildOptions {
   readonly window?: Window | undefined;
   readonly fullRefresh: boolean;
+  /** For a table that holds history, in place of `fullRefresh`: whether it is replaced. */
+  readonly anew?: boolean | undefined;
   readonly dryRun: boolean;
   readonly allowColumnRemoval?: boolean | undefined;
 }

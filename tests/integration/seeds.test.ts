@@ -113,9 +113,13 @@ test.each([
   ["a title", "Report,,\na,b,c\n1,2,3\n", "Remove any title"],
   ["nothing", "", "is empty"],
 ])("%s is refused, and the old table stays", async (_, content, words) => {
-  const dir = project({ "s.csv": content, "s.yml": "columns: [{name: a, type: TEXT}, {name: b, type: INTEGER}]\n" });
-  await sql(dir, "CREATE TABLE s AS SELECT 1 AS old");
+  const dir = project({
+    "s.csv": "a,b\nold,1\n",
+    "s.yml": "columns: [{name: a, type: TEXT}, {name: b, type: INTEGER}]\n",
+  });
+  await ingotOk(dir, "seed");
+  writeFiles(dir, { "s.csv": content });
   const { code, stderr } = await ingot(dir, "seed");
   expect(stderr).toContain(words);
-  expect([code === 0, await sql(dir, "FROM s")]).toEqual([false, [{ old: 1 }]]);
+  expect([code === 0, await sql(dir, "FROM s")]).toEqual([false, [{ a: "old", b: 1 }]]);
 });

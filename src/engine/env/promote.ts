@@ -111,11 +111,9 @@ async function transfersTo(session: Session, { name, table }: ProjectNode): Prom
   ];
 }
 
-/** `ws` is opened in the environment, which is gone afterwards. On DuckDB all tables move or none does. */
-export async function promote(
-  ws: Workspace,
-  { dryRun = false, adopt, discardHistory }: Consent & { readonly dryRun?: boolean } = {},
-): Promise<Promotion> {
+type PromoteOptions = Consent & { readonly dryRun?: boolean };
+
+async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: PromoteOptions): Promise<Promotion> {
   const { name, production, held } = present(ws.environment, "environment");
   const nodes = heldNodes(ws);
   const built = await builtStates(ws, nodes);
@@ -142,3 +140,7 @@ export async function promote(
     ),
   };
 }
+
+/** `ws` is opened in the environment, which is gone afterwards. On DuckDB all tables move or none does. */
+export const promote = async (ws: Workspace, options: PromoteOptions = {}): Promise<Promotion> =>
+  (await ws.backend()).withPinnedInputs(() => move(ws, options));

@@ -136,7 +136,7 @@ export async function buildLoad(ws: Workspace, model: Model, options: BuildOptio
   const backend = await ws.backend();
   if (options.dryRun && model.body.kind === "template") await refuseMissingInputs(ws, backend, model);
   const load = model.strategy.kind === "load" ? model.strategy : undefined;
-  const fullRefresh = isFullRefresh(model, options.fullRefresh);
+  const fullRefresh = options.anew ?? isFullRefresh(model, options.fullRefresh);
   const stored = await columnsToExtend(ws, model, fullRefresh);
   const incremental = stored !== undefined;
   const batches =

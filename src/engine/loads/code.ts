@@ -4,8 +4,8 @@ import type { Model } from "../../core/model/project.js";
 import { codeHash } from "../../core/plan/code-hash.js";
 import type { Workspace } from "../contracts.js";
 
-/** As a JSON document. A template's SQL is known only as it runs, and whether this run starts anew is no part of the code. */
+/** As a JSON document. A template's SQL is known only as it runs. */
 export async function loadCode({ compiler }: Workspace, { name, body, strategy }: Model): Promise<string> {
   const query = body.kind === "sql" ? codeHash((await compiler.model(name)).query) : undefined;
-  return JSON.stringify(digest([query, { ...strategy, fullRefresh: undefined }]));
+  return JSON.stringify(digest([query, strategy]));
 }

@@ -19,9 +19,7 @@ async function loadModel(session: Session, model: Model): Promise<Outcome> {
     session.ws.emit({ kind: "note", message });
   }
   const { buildLoad } = await import("../loads/build.js");
-  const strategy =
-    model.strategy.kind === "load" && anew !== undefined ? { ...model.strategy, fullRefresh: anew } : model.strategy;
-  return buildLoad(session.ws, { ...model, strategy }, { window, fullRefresh, dryRun, allowColumnRemoval });
+  return buildLoad(session.ws, model, { window, fullRefresh, anew, dryRun, allowColumnRemoval });
 }
 
 async function buildModel(session: Session, model: Model, asked: Asked): Promise<Outcome> {
