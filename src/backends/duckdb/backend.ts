@@ -17,6 +17,7 @@ import { localize, statementsFor } from "./localize.js";
 import { type Print, queryReader } from "./reader.js";
 import { Schemas } from "./schemas.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "./session.js";
+import { StampCache } from "./stamp-cache.js";
 import { Stamps } from "./stamps.js";
 import { closeSeals, occupantsOf, readState } from "./state.js";
 import { runTransaction } from "./transaction.js";
@@ -37,7 +38,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
   const chores = new SessionPool(database.instance, undefined);
   const catalog = await chores.use((session) => catalogOf(target, session));
   const schemas = new Schemas(pool, catalog);
-  const stamps = new Stamps(database, catalog);
+  const stamps = new Stamps(database, catalog, new StampCache(options.root, target.database));
   const deltas = new DeltaSources();
   const print: Print = async (query, session) => printQuery(localize(await deltas.expand(session, query), catalog));
   /** What `describe` last saw under each name. */

@@ -2,10 +2,12 @@
  * The last part of a seal, which describes the table's storage. That is settled only by a checkpoint, so a commit leaves
  * it open and the close fills it in. A seal that a killed run left open vouches for nothing.
  */
+
 import type { TableName } from "../../core/relation.js";
 import type { Catalog } from "./catalog.js";
 import type { Database } from "./database.js";
 import type { Session } from "./session.js";
+import type { StampCache } from "./stamp-cache.js";
 import { storageStamps } from "./storage.js";
 
 export const SEPARATOR = "|";
@@ -24,6 +26,7 @@ export class Stamps {
   constructor(
     private readonly database: Database,
     private readonly catalog: Catalog,
+    private readonly cache: StampCache,
   ) {}
 
   /** The seal to store with a record that is being committed. */
@@ -39,30 +42,47 @@ export class Stamps {
     for (const each of own) if (!each.seal.includes(SEPARATOR)) this.open.set(each.key, each);
     const doubtful = own.filter(({ key, seal }) => this.open.get(key)?.seal !== seal);
     const stamps = await this.stampsOf(session, doubtful);
-    const changed = new Set(doubtful.filter(({ seal }, at) => seal.split(SEPARATOR)[1] !== stamps[at]));
+    const changed = new Set(
+      doubtful.filter(({ table, seal }) => seal.split(SEPARATOR)[1] !== stamps.get(this.catalog.key(table))),
+    );
     return new Set(records.flatMap((each) => (changed.has(each) ? [] : each.key)));
   }
 
-  /** The open seals whose tables are still there, each with what it becomes. */
-  async finish(session: Session): Promise<(readonly [key: string, open: string, closed: string])[]> {
+  /** Gives `store` each open seal whose table is still there, with its key and what it becomes. */
+  async finish(session: Session, store: (seals: readonly (readonly string[])[]) => Promise<void>): Promise<void> {
+    const open = [...this.open.values()];
     const entries = await this.catalog.find(
       session,
-      [...this.open.values()].map(({ table }) => table),
+      open.map(({ table }) => table),
     );
-    const standing = [...this.open.values()].filter(
-      ({ table }) => entries.get(this.catalog.key(table))?.kind === "table",
-    );
-    if (standing.length === 0) return [];
+    const standing = open.filter(({ table }) => entries.get(this.catalog.key(table))?.kind === "table");
+    if (standing.length === 0) return;
     await session.run("CHECKPOINT");
     const stamps = await this.stampsOf(session, standing);
-    return standing.map(({ key, seal }, at) => [key, seal, `${seal.split(SEPARATOR)[0]}${SEPARATOR}${stamps[at]}`]);
+    await store(
+      standing.map(({ key, table, seal }) => [
+        key,
+        seal,
+        `${seal.split(SEPARATOR)[0]}${SEPARATOR}${stamps.get(this.catalog.key(table))}`,
+      ]),
+    );
+    await session.run("CHECKPOINT");
+    this.cache.write(stamps);
   }
 
-  private stampsOf(session: Session, records: readonly Sealed[]): Promise<string[]> {
-    return storageStamps(
-      session,
-      this.database,
-      records.map(({ table }) => ({ ...table, catalog: this.catalog.name })),
+  /** By catalog key. Taking a stamp costs more as a table grows, so a file that nobody has written is not asked again. */
+  private async stampsOf(session: Session, records: readonly Sealed[]): Promise<ReadonlyMap<string, string>> {
+    const known = records.length > 0 ? this.cache.read() : new Map<string, string>();
+    const tables = records.flatMap(({ table }) =>
+      known.has(this.catalog.key(table)) ? [] : { ...table, catalog: this.catalog.name },
     );
+    if (tables.length === 0) return known;
+    const taken = await storageStamps(session, this.database, tables);
+    const stamps = new Map([
+      ...known,
+      ...tables.map((table, at) => [this.catalog.key(table), taken[at] ?? ""] as const),
+    ]);
+    this.cache.write(stamps);
+    return stamps;
   }
 }

@@ -84,13 +84,10 @@ export async function readState(
 }
 
 /** Completes the seals of this process. Call it last. */
-export async function closeSeals(session: Session, catalog: Catalog, stamps: Stamps): Promise<void> {
-  const seals = await stamps.finish(session);
-  if (seals.length === 0) return;
-  await session.run(
-    `UPDATE ${catalog.quote(stateTable)} SET seal = r[3] FROM unnest(from_json($1, '[["VARCHAR"]]')) AS _(r) WHERE key = r[1] AND seal = r[2]`,
-    [JSON.stringify(seals)],
-  );
+export function closeSeals(session: Session, catalog: Catalog, stamps: Stamps): Promise<void> {
+  const update = `UPDATE ${catalog.quote(stateTable)} SET seal = r[3]
+    FROM unnest(from_json($1, '[["VARCHAR"]]')) AS _(r) WHERE key = r[1] AND seal = r[2]`;
+  return stamps.finish(session, (seals) => session.run(update, [JSON.stringify(seals)]));
 }
 
 /** The token in a comment is ingot's mark. */
