@@ -26,6 +26,15 @@ test("an environment that nothing reads hides no ordinary word", () => {
   expect(secrets.hide("postgres 2026 pg://me:hunter2@db/shop")).toBe("postgres 2026 pg://me:***@db/shop");
 });
 
+test.each(["daily_orders", "Subscriptions", "123456", "2026-03-01", "pg://me:postgres@db"])(
+  "an environment that nothing reads leaves %s alone",
+  (text) => {
+    const name = text.includes("@") ? "URL" : "DB_PASSWORD";
+    expect(new Secrets({ [name]: text }).hide(text)).toBe(text);
+    expect(new Secrets({}, [`${name}=${text}`]).hide(text)).toContain("***");
+  },
+);
+
 test("a diagnostic keeps its code and its place", () => {
   const span = { ...wholeFile("m.sql", "SELECT 'cycle', oops"), start: 16 };
   const hidden = new Secrets({}, ["token=cycle"]).hideIn({ code: "cycle", message: "No 'cycle'.", span });

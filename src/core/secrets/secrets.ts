@@ -11,7 +11,9 @@ const PLACEHOLDER = "***";
 /** Programs match on these fields, whose values are ingot's own words. */
 const ownWords = new Set(["code", "kind", "status", "severity", "engine", "grain", "format"]);
 
-const isWord = (text: string): boolean => /^\p{L}{1,11}$/u.test(text);
+/** Words and numbers, as in `postgres`, `daily_orders` and `2026-03-01`. A generated key mixes its letters and digits. */
+const isOrdinary = (text: string): boolean =>
+  text.split(/[\s_.:/-]+/).every((part) => /^(?:\p{Lu}?\p{Ll}{0,15}|\p{Lu}{1,15}|\d{1,12})$/u.test(part));
 const isFile = (value: object): value is SourceFile => "path" in value && "text" in value;
 
 export class Secrets {
@@ -21,8 +23,9 @@ export class Secrets {
 
   /** `typed` holds arguments such as `name=value`. */
   constructor(env: Readonly<Record<string, string | undefined>> = {}, typed: readonly string[] = []) {
-    // The project may never read these, so a password like `postgres` is not worth hiding that word for.
-    for (const [name, value = ""] of Object.entries(env)) if (!isWord(value)) this.note(name, value);
+    // The project may never read these, and may well have such a name or number of its own.
+    for (const [name, value] of Object.entries(env))
+      for (const secret of secretsOf(name, value)) if (!isOrdinary(secret) && !isShort(secret)) this.add(secret);
     for (const [, name = "", value] of typed.map((each) => /^\s*([\w.-]+)\s*=(.*)$/s.exec(each) ?? []))
       this.give(name, value);
   }

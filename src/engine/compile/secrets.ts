@@ -1,5 +1,5 @@
 /** A target keeps two things of a query's text: the names of its columns, and the definition of a view. */
-import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
+import { type Diagnostic, IngotError, textOf } from "../../core/diagnostic.js";
 import { derived, outputsOf, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
@@ -33,12 +33,15 @@ export async function withoutSecretViews(
   warn: Workspace["warn"],
 ): Promise<readonly ProjectNode[]> {
   const vars = Object.entries(project.vars).map(([name, value]) => [name, secrets.areIn(value) ? MARK : value]);
-  if (!vars.some(([, value]) => value === MARK)) return project.nodes;
+  const isMarked = vars.some(([, value]) => value === MARK);
   const definitions = { functions: project.functions, vars: Object.fromEntries(vars) };
 
-  async function readsSecret({ body }: Model): Promise<boolean> {
+  async function readsSecret({ body, span }: Model): Promise<boolean> {
+    if (body.kind !== "sql") return false;
+    const isGenerated = body.sql.file.path !== span.file.path;
+    if (isGenerated && secrets.areIn(textOf(body.sql))) return true;
     try {
-      return body.kind === "sql" && (await expand(body.sql, definitions, frontEnd.tokenize)).sql.text.includes(MARK);
+      return isMarked && (await expand(body.sql, definitions, frontEnd.tokenize)).sql.text.includes(MARK);
     } catch (error) {
       // It is reported when the model is compiled.
       if (error instanceof IngotError) return false;

@@ -156,6 +156,10 @@ export async function generateModels(
 ): Promise<DraftModel[]> {
   const listed = (drafts: readonly DraftModel[]): ModelInfo[] =>
     drafts.map(infoOf).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const { env, secrets } = config.options;
+  // Code reads its environment unseen, so a variable counts as read where a file names it.
+  for (const name of new Set(files.flatMap(({ file }) => file.text.match(/\w+/g) ?? [])))
+    secrets?.give(name, env[name]);
   let known = listed(written);
   for (let round = 1; ; round++) {
     const reports = await Promise.all(languagesOf(config, files).map((language) => run(config, language, known)));
