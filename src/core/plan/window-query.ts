@@ -1,6 +1,8 @@
 /** The queries that give one unit's rows for some windows. */
 import { present } from "../diagnostic.js";
 import {
+  bindColumns,
+  boolean,
   call,
   clockValue,
   columnNamed,
@@ -9,10 +11,12 @@ import {
   ifElse,
   inWindows,
   isNull,
+  or,
+  selectAll,
   standIn,
   text,
 } from "../ir/build.js";
-import type { Expr, Query, Select } from "../ir/nodes.js";
+import type { Expr, Query, Scan, Select } from "../ir/nodes.js";
 import { mapScans } from "../ir/walk.js";
 import type { Window } from "../time.js";
 import { type Field, findNamed, types } from "../types.js";
@@ -39,15 +43,35 @@ export function readingItsTable(unit: Unit, query: Query, exists = true): Query 
   });
 }
 
-/** Exactly the rows of these windows, in the table's types. When `guarded`, a partition value that is NULL, or text that spells no time, is an error. */
+/** Text at hour 24 is in the next day's partition, as a timestamp is, while a cast to DATE leaves it in its own day. */
+export function atHour24(scan: Scan): Expr | undefined {
+  const time = scan.clock && columnNamed(scan, scan.clock.column);
+  if (time?.type.kind !== "VARCHAR") return undefined;
+  return or([" 24:", "T24:"].map((hour) => call("contains", [time, text(hour)], types.BOOLEAN)));
+}
+
+const failWhen = (condition: Expr, otherwise: Expr): Expr =>
+  ifElse(condition, call("error", [text(NULL_PARTITION)], types.BOOLEAN), otherwise);
+
+function guardingHour24(query: Query): Query {
+  return mapScans(query, (scan) => {
+    const inner = { ...scan, columns: bindColumns(scan.columns) };
+    const isOdd = scan.within && atHour24(inner);
+    if (!isOdd) return scan;
+    return standIn({ ...scan, within: undefined }, selectAll(inner, failWhen(isOdd, boolean(true))));
+  });
+}
+
+/**
+ * Exactly the rows of these windows, in the table's types. When `guarded`, it is an error to meet a partition value
+ * that is NULL, text that spells no time, or text at hour 24.
+ */
 export function windowQuery(unit: Unit, windows: readonly Window[], guarded: boolean): Query {
   const narrowed = readingItsTable(unit, unit.analysis.narrow(windows));
   const mayBeNull = guarded && !neverNull(narrowed, unit.columns.indexOf(clockField(unit)));
-  return filtered(unit, narrowed, (partition) => {
+  return filtered(unit, guarded && unit.analysis.castsTextClock ? guardingHour24(narrowed) : narrowed, (partition) => {
     const inside = inWindows(partition, windows);
-    return mayBeNull
-      ? ifElse(isNull(clockValue(partition)), call("error", [text(NULL_PARTITION)], types.BOOLEAN), inside)
-      : inside;
+    return mayBeNull ? failWhen(isNull(clockValue(partition)), inside) : inside;
   });
 }
 

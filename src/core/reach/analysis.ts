@@ -95,6 +95,8 @@ export interface Analysis {
   readonly readsPresent: boolean;
   /** Every output row stems from a row of a bounded reference, so no partition exists beyond those that inputs dirty. */
   readonly anchored: boolean;
+  /** A reach rests on a cast of a text clock to DATE, so a run must stop on text at hour 24. */
+  readonly castsTextClock?: boolean;
   /** The query with each bounded scan narrowed to what these output windows read. Its rows outside them may be wrong. */
   narrow(windows: readonly Window[]): Query;
 }

@@ -1,8 +1,8 @@
 /** Derives, from a model's SQL, which input partitions each of its partitions depends on. */
 import type { Diagnostic } from "../diagnostic.js";
-import { outputsOf } from "../ir/build.js";
-import type { From, Query, Scan } from "../ir/nodes.js";
-import { queryOf } from "../ir/walk.js";
+import { call, outputsOf } from "../ir/build.js";
+import type { Expr, From, Query, Scan } from "../ir/nodes.js";
+import { queryOf, rewriteQuery } from "../ir/walk.js";
 import { memoized } from "../memo.js";
 import type { Clock } from "../time.js";
 import { findNamed } from "../types.js";
@@ -67,6 +67,25 @@ function stemsFrom(root: Query, scans: ReadonlySet<Scan>): boolean {
   return ofQuery(root);
 }
 
+/** Whether any reach is another once nothing is known of the casts from text to DATE. */
+function restsOnTextDates(subject: Subject, clock: Clock, references: readonly Read[]): boolean {
+  const hasTextClock = ({ scan, bound }: Read): boolean =>
+    bound !== undefined && findNamed(scan.columns, bound.clock.column)?.type.kind === "VARCHAR";
+  if (!references.some(hasTextClock)) return false;
+  const masked = (expr: Expr): Expr =>
+    expr.kind === "cast" &&
+    expr.type.kind === "DATE" &&
+    expr.operand.type.kind === "VARCHAR" &&
+    expr.operand.kind !== "literal"
+      ? call("unknown_date", [expr.operand], expr.type)
+      : expr;
+  const query = rewriteQuery(subject.query, { expr: masked });
+  if (query === subject.query) return false;
+  const setting = settingOf({ ...subject, query });
+  const rules = (reads: readonly Read[]): string => JSON.stringify(reads.map(({ bound }) => bound?.rule));
+  return rules(referencesOf(setting, clock, prove(setting, clock))) !== rules(references);
+}
+
 function refused(scans: readonly Scan[], refusals: readonly Diagnostic[]): Conclusions {
   const references = scans.map((scan) => ({ scan }));
   return { references, refusals, assumptions: [], ordered: false, readsPresent: false, anchored: false };
@@ -124,6 +143,7 @@ export function conclude(subject: Subject): Conclusions {
     ordered: setting.scans.some((scan) => scan.input === subject.name),
     readsPresent: leaks.length > 0,
     anchored: stemsFrom(query, new Set(references.flatMap(({ scan, bound }) => (bound ? [scan] : [])))),
+    castsTextClock: restsOnTextDates(subject, clock, references),
   };
 }
 

@@ -8,7 +8,7 @@ import { filteredScans } from "../../core/ir/pushdown.js";
 import { keepingNullClocks } from "../../core/plan/never-null.js";
 import type { Inputs } from "../../core/plan/staleness.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
-import { readingItsTable, unfedQuery, untimedQuery, windowQuery } from "../../core/plan/window-query.js";
+import { atHour24, readingItsTable, unfedQuery, untimedQuery, windowQuery } from "../../core/plan/window-query.js";
 import type { Assumption } from "../../core/reach/analysis.js";
 import type { Clock, Instant, Window } from "../../core/time.js";
 import { lazy } from "../memo.js";
@@ -84,6 +84,24 @@ const unplacedIn = async (reader: Reader, rows: Query, clock?: Clock): Promise<n
 
 const NO_TIME = "no time of the years 1 to 9999";
 const inRange = (column: string): string => `TRY_CAST(${column} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31'`;
+
+/** A partition's narrowed read would miss such a row. */
+export async function refuseHour24(reader: Reader, unit: Unit, exists: boolean): Promise<void> {
+  if (!unit.analysis.castsTextClock) return;
+  for (const { scan, conditions } of filteredScans(unit.query)) {
+    const { input, clock, span } = scan;
+    const isOdd = atHour24(scan);
+    if (!clock || !isOdd) continue;
+    const count = await unplacedIn(reader, readingItsTable(unit, selectAll(scan, and([...conditions, isOdd])), exists));
+    if (count === 0) continue;
+    throw failure({
+      code: "null-partition",
+      span,
+      message: `${input} has ${rowsText(count)} whose ${clock.column} is text at hour 24, which is one day as a DATE and the next as a TIMESTAMP, so no partition of ${unit.name} would hold it.`,
+      help: `Write \`CAST(CAST(${clock.column} AS TIMESTAMP) AS DATE)\` to count it in the next day, or mend such times upstream.`,
+    });
+  }
+}
 
 /** Stops at rows that fit no partition. It runs the whole query, so it is called only where such rows are suspected. */
 export async function refuseNullPartitions(reader: Reader, unit: Unit, exists: boolean): Promise<void> {

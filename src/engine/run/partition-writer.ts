@@ -10,7 +10,7 @@ import type { Verdict } from "../../core/plan/work.js";
 import { type Instant, type Window, windowsOf } from "../../core/time.js";
 import type { Write } from "../../core/write.js";
 import { fingerprintTable } from "../state/ledger.js";
-import { checkAssumptions, refuseNullPartitions } from "./guards.js";
+import { checkAssumptions, refuseHour24, refuseNullPartitions } from "./guards.js";
 import type { Session } from "./session.js";
 
 export interface ChunkWrite {
@@ -97,6 +97,7 @@ export class PartitionWriter {
     if (windows.length > 0) await checkAssumptions(backend, this.unit, windows, this.state !== undefined);
     const state = await this.transact(chunk, windows).catch(async (error: unknown) => {
       if (!this.guarded || !(error instanceof IngotError) || !error.message.includes(NULL_PARTITION)) throw error;
+      await refuseHour24(backend, this.unit, this.state !== undefined);
       await refuseNullPartitions(backend, this.unit, this.state !== undefined);
       // The whole query has no such row: the narrowed reads made it up, outside the windows.
       this.guarded = false;
