@@ -63,3 +63,16 @@ export function folderValues(path: string): Map<string, string> {
   }
   return values;
 }
+
+const literal = "'(?:[^']|'')*'";
+const fileLiterals = new RegExp(
+  String.raw`(?:^|\b(?:from|join)\s+)'(?:[^']|'')*\.\w+'|\b(?:read_\w+|\w+_scan)\s*\(\s*(?:\[|[\w."]*list_value"?\()?(?:\s*${literal}\s*,?)+`,
+  "gi",
+);
+
+/** The local paths and patterns that SQL reads, as in `FROM 'a.csv'` and `read_csv(['a/*.csv', 'b/*.csv'])`. */
+export const pathsReadBy = (sql: string): string[] =>
+  (sql.match(fileLiterals) ?? [])
+    .flatMap((found) => found.match(new RegExp(literal, "g")) ?? [])
+    .map((text) => text.slice(1, -1).replaceAll("''", "'"))
+    .filter((path) => !/^\w{2,}:\/\//.test(path));

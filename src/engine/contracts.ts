@@ -66,6 +66,8 @@ export interface Workspace {
   readonly signal: AbortSignal | undefined;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline: boolean;
+  /** @internal */
+  readonly access: "read" | "write";
   /** @internal The target, opened on first use with the access that the workspace was given. */
   backend(): Promise<Backend>;
   /** @internal An in-memory DuckDB, for work that stays on this machine. */

@@ -171,6 +171,7 @@ export async function workspaceOn(
     secrets,
     warnings,
     offline: options.offline ?? false,
+    access: options.access,
     graph: await dependencyGraph(project, frontEnd, cache),
     backend() {
       target ??= open(project.target, options.access);

@@ -1,8 +1,8 @@
 /** The files that a glob matches. DuckDB's own listing passes over what it cannot open, and absent is not empty. */
 import { type BigIntStats, type Dirent, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { failure, type IngotError } from "../../core/diagnostic.js";
-import { levelsPattern, parseGlob, skipsWorkFiles, workFile } from "../../core/glob.js";
+import { levelsPattern, parseGlob, pathsReadBy, skipsWorkFiles, workFile } from "../../core/glob.js";
 import type { FileSet, Relation } from "../../core/relation.js";
 import type { Piece } from "../backend.js";
 
@@ -15,6 +15,8 @@ export interface Listing {
   readonly files: readonly ListedFile[];
   /** The first reason why these may not be all the rows. */
   readonly problem: IngotError | undefined;
+  /** The first match that is there by name and cannot be opened. */
+  readonly unreachable: IngotError | undefined;
 }
 
 export const isGlob = (relation: Relation): relation is FileSet =>
@@ -51,14 +53,15 @@ export function listGlob(path: string): Listing {
   const patterns = glob.levels.map((level) => levelsPattern([level]));
   const skips = skipsWorkFiles(glob);
   const found = new Map<string, ListedFile>();
-  let problem: IngotError | undefined;
+  let unreachable: IngotError | undefined;
+  let empty: IngotError | undefined;
 
   function attempt<T>(at: string, read: () => T): T | undefined {
     try {
       return read();
     } catch (error) {
       const cause = error as NodeJS.ErrnoException;
-      problem ??= at === glob.folder && cause.code === "ENOENT" ? noMatch(path) : unreadable(at, cause);
+      if (at !== glob.folder || cause.code !== "ENOENT") unreachable ??= unreadable(at, cause);
       return undefined;
     }
   }
@@ -67,7 +70,7 @@ export function listGlob(path: string): Listing {
   function take(id: string): void {
     const stats = stat(id);
     if (!stats?.isFile()) return;
-    if (stats.size === 0n) problem ??= emptyFile(id);
+    if (stats.size === 0n) empty ??= emptyFile(id);
     else found.set(id, { id, stamp: stampOf(stats), size: Number(stats.size) });
   }
 
@@ -94,9 +97,10 @@ export function listGlob(path: string): Listing {
 
   visit(glob.folder, 0);
   // As in DuckDB, a pattern that matches nothing may be the name of a file, such as `a [1].csv`.
-  if (found.size === 0 && !problem && attempt(path, () => statSync(path, { throwIfNoEntry: false }))) take(path);
+  if (found.size === 0 && !unreachable && !empty && attempt(path, () => statSync(path, { throwIfNoEntry: false })))
+    take(path);
   const files = [...found.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
-  return { files, problem: problem ?? (files.length === 0 ? noMatch(path) : undefined) };
+  return { files, unreachable, problem: unreachable ?? empty ?? (files.length === 0 ? noMatch(path) : undefined) };
 }
 
 /** All of them, or an error. */
@@ -104,6 +108,14 @@ export function allFiles(path: string): readonly ListedFile[] {
   const { files, problem } = listGlob(path);
   if (problem) throw problem;
   return files;
+}
+
+/** For the globs that SQL reads by itself. One that matches nothing is DuckDB's to report. */
+export function refuseUnreachable(root: string, sql: string): void {
+  for (const path of pathsReadBy(sql).filter((each) => /[*?[]/.test(each))) {
+    const { unreachable } = listGlob(resolve(root, path));
+    if (unreachable) throw unreachable;
+  }
 }
 
 export const changedFile = (path: string): IngotError =>

@@ -1,4 +1,5 @@
 /** Binds the table names in SQL to the project's nodes and the target's tables. */
+import { refuseUnreachable } from "../../backends/files/listing.js";
 import { failure, type IngotError } from "../../core/diagnostic.js";
 import { emptyQuery, standIn } from "../../core/ir/build.js";
 import type { Opaque } from "../../core/ir/nodes.js";
@@ -56,6 +57,8 @@ async function probe(ws: Workspace, query: Opaque): Promise<readonly Field[]> {
   const onTarget = ws.project.target.type === "duckdb";
   const bindable = onTarget ? query : mapScans(query, (scan) => standIn(scan, emptyQuery(scan.columns)));
   const [reader, sql] = [await (onTarget ? ws.backend() : ws.local()), printQuery(bindable)];
+  // Reading a model's table compiles it too, and needs none of its files.
+  if (ws.access === "write") refuseUnreachable(ws.project.root, sql);
   const columns = await columnsOfText(reader, sql, query.span);
   // Files have no collations, and binding would read them again.
   if (/^SELECT \* FROM ('|read_\w+\()/.test(sql) && !/collate/i.test(sql) && !readsCollated(query)) return columns;

@@ -2,6 +2,7 @@
 
 import type { Backend } from "../../backends/backend.js";
 import { placedIn } from "../../backends/duckdb/errors.js";
+import { refuseUnreachable } from "../../backends/files/listing.js";
 import { textOf } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import { conform, emptyQuery } from "../../core/ir/build.js";
@@ -70,6 +71,7 @@ async function write(
   const { ws, model, transaction } = job;
   const { strategy, table } = model;
   const kind = strategy.kind === "load" ? strategy.method.kind : strategy.kind;
+  refuseUnreachable(ws.project.root, textOf(sql));
   if (kind === "script") await runStatements(ws, transaction, textOf(sql));
   else if (kind === "ddl") await declare(job);
   else {
