@@ -86,6 +86,8 @@ export interface Source extends Described {
   readonly kind: "source";
   /** Read in place where the target can; elsewhere `copy` puts the rows in `table`. */
   readonly files?: Omit<FileSet, "columns"> | undefined;
+  /** The absolute paths and patterns in its location, where that is SQL. */
+  readonly reads?: readonly string[] | undefined;
   readonly appendOnly: boolean;
   /** Only partitions this close to the newest one of the previous run can change. */
   readonly changesWithin?: Interval | undefined;

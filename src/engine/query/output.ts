@@ -4,8 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { listGlob } from "../../backends/files/listing.js";
 import { usageError } from "../../core/diagnostic.js";
 import { levelsPattern, parseGlob, skipsWorkFiles, workFile } from "../../core/glob.js";
-import type { Project } from "../../core/model/project.js";
-import type { FileSet } from "../../core/relation.js";
+import type { Project, Source } from "../../core/model/project.js";
 import { noteExport } from "../../project/native/exports.js";
 
 /** Without links, as far as it exists. */
@@ -23,8 +22,7 @@ function below(folder: string, path: string): string | undefined {
 
 const isInside = (folder: string, path: string): boolean => below(real(folder), real(path)) !== undefined;
 
-function wouldRead({ format, path }: FileSet, output: string): boolean {
-  if (format === "delta") return isInside(path, output);
+function wouldMatch(path: string, output: string): boolean {
   const glob = parseGlob(path);
   const matches = (file: string | undefined): boolean =>
     file !== undefined && levelsPattern(glob.levels).test(file) && !(skipsWorkFiles(glob) && workFile.test(file));
@@ -36,6 +34,9 @@ function wouldRead({ format, path }: FileSet, output: string): boolean {
     return real(id) === file || (entryOf(beside) === entry && matches(below(glob.folder, beside)));
   });
 }
+
+const wouldRead = ({ files, reads = files ? [files.path] : [] }: Source, output: string): boolean =>
+  reads.some((path) => (files?.format === "delta" ? isInside : wouldMatch)(path, output));
 
 function isInDeltaTable(path: string): boolean {
   const folder = dirname(path);
@@ -54,7 +55,7 @@ function isDatabase(path: string): boolean {
 /** Completes "The file ...". */
 function useOf({ nodes, target }: Project, output: string): string | undefined {
   for (const node of nodes) {
-    if (node.kind === "source" && node.files && wouldRead(node.files, output)) return `belongs to source ${node.name}`;
+    if (node.kind === "source" && wouldRead(node, output)) return `belongs to source ${node.name}`;
     if (node.kind === "seed" && real(node.path) === real(output)) return `is the seed ${node.name}`;
   }
   const database = output.replace(/\.wal$/, "");

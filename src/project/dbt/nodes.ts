@@ -16,6 +16,7 @@ import type { Connection } from "./adapter.js";
 import { flagAt, textAt, textMapAt, textsAt } from "./config.js";
 import { exportStatements } from "./external.js";
 import type { Manifest } from "./manifest.js";
+import { pathsOf } from "./own-inputs.js";
 import { renderHooks } from "./parse.js";
 import { Relation, tableAt } from "./relation.js";
 import { columnsOf, type Resource } from "./resource.js";
@@ -114,7 +115,10 @@ export function nodesOf(manifest: Manifest): ProjectNode[] {
       description: descriptionOf(properties[0]),
       tags: [...new Set(textsAt(config, "tags"))],
     };
-    if (kind === "source") return { ...described, kind, files: filesAt(root, resource.external), appendOnly: false };
+    if (kind === "source") {
+      const [files, reads] = [filesAt(root, resource.external), pathsOf(root, resource)];
+      return { ...described, kind, files, reads, appendOnly: false };
+    }
     if (kind === "seed") {
       const [path, delimiter] = [resolve(root, span.file.path), textAt(config, "delimiter")];
       const rename = flagAt(config, "quote_columns") === false ? (written: string) => written.trim() : undefined;

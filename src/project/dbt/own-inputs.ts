@@ -3,26 +3,29 @@ import { existsSync, realpathSync } from "node:fs";
 import { resolve, sep } from "node:path";
 import { globSync } from "tinyglobby";
 import { failure } from "../../core/diagnostic.js";
+import { levelsPattern, parseGlob, pathsReadBy } from "../../core/glob.js";
 import type { Manifest } from "./manifest.js";
-import { isRemote } from "./profile.js";
 import type { Resource } from "./resource.js";
 
-/** A source's location is SQL, in which any literal may be a path or a pattern. */
-function filesOf(root: string, { kind, span, external = "" }: Resource): string[] {
-  if (kind === "seed") return [resolve(root, span.file.path)];
-  const literals = [...external.matchAll(/'((?:[^']|'')+)'/g)].map(([, text = ""]) => text.replaceAll("''", "'"));
-  return literals
-    .filter((text) => !isRemote(text))
-    .map((text) => resolve(root, text))
-    .flatMap((path) => (/[*?[]/.test(path) ? globSync(path, { absolute: true, dot: true }) : path));
+/** The absolute paths and patterns that a source or a seed reads. */
+export const pathsOf = (root: string, { kind, span, external = "" }: Resource): string[] =>
+  (kind === "seed" ? [span.file.path] : pathsReadBy(external)).map((path) => resolve(root, path));
+
+/** Whether the pattern would match a new file at `place`, or reads through some link what is there already. */
+function reaches(pattern: string, place: string): boolean {
+  const { folder, levels } = parseGlob(pattern);
+  if (place.startsWith(folder) && levelsPattern(levels).test(place.slice(folder.length).replaceAll(sep, "/")))
+    return true;
+  if (!existsSync(place)) return false;
+  const written = realpathSync(place) + sep;
+  return (/[*?[]/.test(pattern) ? globSync(pattern, { absolute: true, dot: true }) : [pattern]).some(
+    (file) => existsSync(file) && (realpathSync(file) + sep).startsWith(written),
+  );
 }
 
 /** `place` is a file, or the folder of a partitioned export. */
 export function refuseInputs({ site, resources }: Manifest, model: Resource, place: string): void {
-  if (!existsSync(place)) return;
-  const written = realpathSync(place) + sep;
-  const isWritten = (file: string): boolean => existsSync(file) && (realpathSync(file) + sep).startsWith(written);
-  const input = resources.find((each) => filesOf(site.options.root, each).some(isWritten));
+  const input = resources.find((each) => pathsOf(site.options.root, each).some((path) => reaches(path, place)));
   if (!input) return;
   throw failure({
     code: "writes-source",
