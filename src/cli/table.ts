@@ -71,6 +71,7 @@ export const commands = {
       config: text("-c, --config <file>", "the feeds to generate (default: datagen.yaml in the project's folder)"),
       scaleFactor: amount("--scale-factor <x>", "multiply every row count, in place of the file's scale_factor"),
       seed: natural("--seed <n>", "in place of the file's seed"),
+      adopt: consent.adopt,
       listGenerators: toggle("--list-generators", "print the generators and their keys"),
     },
   },

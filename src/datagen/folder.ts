@@ -35,14 +35,21 @@ async function writeList(folder: string, lines: Iterable<string>): Promise<void>
   await rename(join(folder, `${LIST}.new`), join(folder, LIST));
 }
 
-export async function checkReplaceable(folder: string, paths: readonly string[]): Promise<void> {
+/** `adopted` has absolute paths, of files or of the whole folder. */
+export async function checkReplaceable(
+  folder: string,
+  paths: readonly string[],
+  adopted: readonly string[] = [],
+): Promise<void> {
+  if (adopted.includes(folder)) return;
   const ours = await listed(folder);
-  const foreign = paths.find((path) => !ours.has(path) && existsSync(join(folder, path)));
+  const isTheirs = (file: string): boolean => existsSync(file) && !adopted.includes(file);
+  const foreign = paths.find((path) => !ours.has(path) && isTheirs(join(folder, path)));
   if (foreign === undefined) return;
   throw failure({
     code: "file-exists",
     message: `${join(folder, foreign)} exists, and datagen did not write it, or it was changed since.`,
-    help: "Move or delete it, or give the dataset another output.",
+    help: `Move it, give the dataset another output, or let datagen replace it with --adopt ${join(folder, foreign)}.`,
   });
 }
 

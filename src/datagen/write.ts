@@ -15,6 +15,8 @@ import { type DatasetPlan, filesOf } from "./plan.js";
 export interface WriteOptions {
   /** Each dataset's `output` starts here. */
   readonly root: string;
+  /** Absolute paths of files, or of outputs, that may be replaced whoever wrote them. */
+  readonly adopt?: readonly string[] | undefined;
   readonly threads?: number | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Called with 0 as a dataset is started, then after each of its files. */
@@ -87,6 +89,7 @@ export async function writeDatasets(plans: readonly DatasetPlan[], options: Writ
     await checkReplaceable(
       folder,
       filesOf(plan).map(({ path }) => path),
+      options.adopt,
     );
   }
 

@@ -28,6 +28,7 @@ export const command: Command<"datagen"> = async ({ flags, cwd, signal, emit }) 
     config: flags.config ? resolve(cwd, flags.config) : resolve(cwd, flags.projectDir ?? "", "datagen.yaml"),
     seed: flags.seed,
     scaleFactor: flags.scaleFactor,
+    adopt: flags.adopt.map((path) => resolve(cwd, path)),
     signal,
     onProgress(plan, filesDone) {
       const { name: model, rows, output, files } = summaryOf(plan);
