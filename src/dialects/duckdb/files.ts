@@ -2,7 +2,7 @@
 import { parseGlob, skipsWorkFiles, workFile } from "../../core/glob.js";
 import { type FileSet, literalGlob } from "../../core/relation.js";
 import { type Field, findNamed, isInteger, isTemporal, type SqlType, types, typeText } from "../../core/types.js";
-import { jsonRecords } from "./json-records.js";
+import { jsonRecords, keysOnce } from "./json-records.js";
 import { quoteName, quoteText } from "./quote.js";
 
 /** The column that names each row's file. */
@@ -61,11 +61,15 @@ function schemaOption({ format, folders = [] }: FileSet, columns: readonly Field
  * A query for the files' own columns of these names, and `FILE`. CSV and JSON give text as it is written, so that `007`
  * keeps its zeros and no file's types depend on its neighbours.
  */
-export function ownColumns(files: FileSet, columns: readonly Field[]): string {
+export function ownColumns(files: FileSet, columns: readonly Field[], { checked = false } = {}): string {
   const { format, listed, path } = files;
   const named = `filename = '${FILE}'`;
   const isData = `NOT regexp_matches(${pathBelow(files)}, ${quoteText(workFile.source)})`;
-  const filter = !listed && skipsWorkFiles(parseGlob(path)) ? ` WHERE ${isData}` : "";
+  const conditions = [
+    ...(!listed && skipsWorkFiles(parseGlob(path)) ? [isData] : []),
+    ...(checked && format === "json" ? [keysOnce(columns, FILE)] : []),
+  ];
+  const filter = conditions.length > 0 ? ` WHERE ${conditions.join(" AND ")}` : "";
   if (format === "json") return jsonRecords(call("read_json_objects", files, [named]) + filter, columns, FILE);
   const options = format === "csv" ? [...csvOptions(files), "all_varchar = true"] : [];
   const read = call(`read_${format}`, files, [...options, schemaOption(files, columns), named]);
@@ -113,6 +117,7 @@ export function printFiles(files: FileSet, { withFile = false } = {}): string {
   }
   const items = columns.map((column) => `${columnValue(files, column)} AS ${quoteName(column.name)}`);
   const own = columns.filter(({ name }) => findNamed(folders, name)?.from !== "every-path");
-  const rows = ownColumns(files, own.length > 0 ? own : columns);
+  // The check parses each record again, so it is made only as a file is hashed.
+  const rows = ownColumns(files, own.length > 0 ? own : columns, { checked: withFile });
   return `(SELECT ${[...items, ...(withFile ? [FILE] : [])].join(", ")} FROM (${rows}))`;
 }

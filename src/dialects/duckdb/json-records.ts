@@ -14,24 +14,37 @@ function transform(json: string, fields: readonly Field[]): string {
   return `json_transform(${json}, ${quoteText(JSON.stringify(Object.fromEntries(entries)))})`;
 }
 
-/** The JSON path of each object and array in a value of this type, and which of the two it is. */
-function containers(type: SqlType, path: string): (readonly [string, "OBJECT" | "ARRAY"])[] {
-  if (type.kind === "LIST") return [[path, "ARRAY"], ...containers(type.element, `${path}[*]`)];
-  if (type.kind === "MAP") return [[path, "OBJECT"], ...containers(type.value, `${path}.*`)];
+/** The JSON path of each object and array in a value of this type, with its own type. */
+function containers(type: SqlType, path: string): (readonly [string, SqlType])[] {
+  if (type.kind === "LIST") return [[path, type], ...containers(type.element, `${path}[*]`)];
+  if (type.kind === "MAP") return [[path, type], ...containers(type.value, `${path}.*`)];
   if (type.kind !== "STRUCT") return [];
   const inner = type.fields.flatMap((field) => containers(field.type, `${path}.${JSON.stringify(field.name)}`));
-  return [[path, "OBJECT"], ...inner];
+  return [[path, type], ...inner];
 }
 
 /** `json_transform` would make NULL of a value that is nested in another way. */
 function nested(json: string, { name, type }: Field): string {
   const wrapped = `'{"values":[' || ${json} || ']}'`;
   const misfits = containers(type, "$.values[*]").map(
-    ([path, kind]) => `NOT list_has_all(['${kind}', 'NULL'], json_type(${wrapped}, ${quoteText(path)}))`,
+    ([path, { kind }]) =>
+      `NOT list_has_all(['${kind === "LIST" ? "ARRAY" : "OBJECT"}', 'NULL'], json_type(${wrapped}, ${quoteText(path)}))`,
   );
   const complaint = `${quoteText(`Column ${name} is ${typeText(type)}, but a file holds `)} || left(${json}, 100)`;
   const value = transform(wrapped, [{ name: "values", type: { kind: "LIST", element: asText(type) } }]);
   return `CASE WHEN ${misfits.join(" OR ")} THEN error(${complaint}) ELSE (${value})."values"[1] END`;
+}
+
+/** A condition that fails where an object has one of these keys twice. `json_transform` would drop the second value. */
+export function keysOnce(columns: readonly Field[], file: string): string {
+  const repeats = containers({ kind: "STRUCT", fields: columns }, "$[*]").flatMap(([path, type]) => {
+    if (type.kind !== "STRUCT") return [];
+    const names = `[${type.fields.map(({ name }) => quoteText(name)).join(", ")}]`;
+    const twice = `len(list_filter(keys, lambda key: list_contains(${names}, key))) > len(list_intersect(keys, ${names}))`;
+    return `list_bool_or(list_transform(json_keys('[' || json || ']', ${quoteText(path)}), lambda keys: ${twice}))`;
+  });
+  const complaint = `${file} || ' holds an object with a duplicate key: ' || left(json, 100)`;
+  return `CASE WHEN ${repeats.join(" OR ")} THEN error(${complaint}) ELSE true END`;
 }
 
 /** A query for these keys, each typed by `asText`, and for `file`. `from` gives `json` and `file`. */
