@@ -58,9 +58,16 @@ const TRAILER = / SQLSTATE: |\n== SQL|\n\s+at |\nCaused by/;
 // Advice on session options that ingot sets itself.
 const ANSI_ADVICE = / If necessary set "?spark\.sql\.ansi\.enabled"? to "?false"? to bypass this error\./;
 
+/** What fails once a task has begun to write is reported as the cause of a failed write. */
+function withoutWriteFailure(report: string): string {
+  if (ERROR_CLASS.exec(report)?.[1] !== "TASK_WRITE_FAILED") return report;
+  const causes = report.split("\nCaused by: ").slice(1);
+  return causes.find((cause) => /^\S+: \[(?!TASK_WRITE_FAILED)[A-Z]/.test(cause)) ?? report;
+}
+
 /** A Java exception as one line that starts with Spark's error class. Wrappers repeat the class, so the last one counts. */
 export function sparkMessage(report: string): string {
-  const [head = ""] = report.split(TRAILER, 1);
+  const [head = ""] = withoutWriteFailure(report).split(TRAILER, 1);
   const classed = [...head.matchAll(new RegExp(ERROR_CLASS, "g"))];
   const start = classed.findLast((match) => match[1] === classed[0]?.[1])?.index;
   const message = start === undefined ? head.replace(JAVA_CLASSES, "") : head.slice(start);
