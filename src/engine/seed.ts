@@ -43,6 +43,15 @@ function load(ws: Workspace, seed: Seed): Promise<Loaded> {
 export const seedColumns = async (ws: Workspace, seed: Seed): Promise<readonly Field[]> =>
   outputsOf((await load(ws, seed)).query);
 
+export async function seedSize(
+  ws: Workspace,
+  seed: Seed,
+): Promise<{ readonly columns: readonly Field[]; readonly rows: number }> {
+  const { query } = await load(ws, seed);
+  const { unplaced } = await (await ws.local()).fingerprint(query, { countOnly: true });
+  return { columns: outputsOf(query), rows: unplaced.rows };
+}
+
 /** The rows as VALUES, which any backend can read. */
 export async function seedQuery(ws: Workspace, seed: Seed): Promise<Query> {
   const { columns, rows } = await (await ws.local()).rows((await load(ws, seed)).query);

@@ -6,9 +6,8 @@ import { type TableName, tableKey, tableLabel } from "../core/relation.js";
 import { sameName } from "../core/types.js";
 import type { Workspace } from "./contracts.js";
 import { openSession, type Session } from "./run/session.js";
-import { takesItsName } from "./safety/admit.js";
 import { type Consent, namesTable } from "./safety/consent.js";
-import { isOurs, ownersOf } from "./safety/ownership.js";
+import { isOurs, ownersOf, takesItsName } from "./safety/ownership.js";
 
 export interface VacuumedTable {
   readonly table: string;

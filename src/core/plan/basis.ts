@@ -6,9 +6,10 @@ import type { Target } from "../model/target.js";
 
 /** Settings of resources, storage, logging and access. Any other may change a result. */
 const harmless =
-  /memory|thread|temp_|checkpoint|^wal_|storage_|compress|block_size|allocator|cache|progress|profil|logg|^log_|insertion_order|extension|secret|password|^(s3|http|azure)_/i;
+  /memory|thread|temp_|checkpoint|^wal_|storage_|compress|block_size|allocator|cache|progress|profil|logg|^log_|insertion_order|extension|secret|password|^(s3|http|azure|max|allow|allowed|lock)_/i;
 
-function settingsOf(target: Target): string[] {
+/** Those that may change a result. */
+export function settingsOf(target: Target): string[] {
   const settings = "settings" in target ? target.settings : undefined;
   return Object.entries(settings ?? {})
     .filter(([name]) => !harmless.test(name))

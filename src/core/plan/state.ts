@@ -14,6 +14,10 @@ export interface Recipe {
   readonly basis?: string | undefined;
   /** How many source rows in reach had expired already. */
   readonly expired?: number | undefined;
+  /** When such a source had last changed in reach. */
+  readonly revised?: Instant | undefined;
+  /** Of partials: a digest of their keys and aggregates. */
+  readonly fold?: string | undefined;
   /** Rows that it was made from have expired since, so it is never computed again. */
   readonly kept?: true | undefined;
   readonly checkpoint?: Checkpoint | undefined;

@@ -14,7 +14,6 @@ import {
   widen,
   windowsOf,
 } from "../time.js";
-import type { Counts } from "./expiry.js";
 import { type Cause, type Inputs, Judge } from "./staleness.js";
 import type { Recipe } from "./state.js";
 import { dirtiedBy, type Unit } from "./unit.js";
@@ -75,9 +74,8 @@ export interface Situation {
   readonly built: ReadonlyMap<Instant, Recipe>;
   /** Partitions that have rows even with no clocked input row, such as a calendar's. */
   readonly unfed: readonly Instant[];
-  readonly basis?: string | undefined;
-  /** The expired source rows in reach of each partition. */
-  readonly expired?: Counts | undefined;
+  /** What a partition's recipe has besides its code and inputs. */
+  readonly extrasOf?: ((start: Instant) => Partial<Recipe>) | undefined;
 }
 
 export interface Verdict {
@@ -91,7 +89,7 @@ export interface Verdict {
 }
 
 /** Oldest first. Each verdict is made when it is asked for, so it sees what became of the earlier ones. */
-export function* verdicts({ unit, scope, inputs, built, unfed, basis, expired }: Situation): Generator<Verdict> {
+export function* verdicts({ unit, scope, inputs, built, unfed, extrasOf }: Situation): Generator<Verdict> {
   const { grain } = unit.clock;
   const judge = new Judge(unit, inputs);
   const fed = enumerate(unit, [...fedPartitions(unit, inputs), ...windowsOf(unfed, grain)]);
@@ -107,7 +105,7 @@ export function* verdicts({ unit, scope, inputs, built, unfed, basis, expired }:
     if (self && start > last && !asked.has(start)) {
       return { start, causes: [{ kind: "surplus" }], due: scope.kind === "stale", recipe: undefined };
     }
-    const recipe = { ...judge.recipe(start), basis, expired: expired?.get(start) };
+    const recipe = { ...judge.recipe(start), ...extrasOf?.(start) };
     const stale = judge.causes(start, built.get(start), recipe);
     const forced = scope.kind === "stale" ? scope.again : scope.kind === "forced" && asked.has(start);
     const inScope =

@@ -71,3 +71,9 @@ export async function tablesBehind(ws: Workspace, table: TableName): Promise<rea
   // The first is the table itself.
   return (await follower(ws)(readsOfTable(table))).tables.slice(1);
 }
+
+/** The SQL of a view of the target, and of the views that it reads. None for a plain table. */
+export async function definitionsBehind(ws: Workspace, table: TableName): Promise<string[]> {
+  const { tables } = await follower(ws)(readsOfTable(table));
+  return (await Promise.all(tables.map(databaseOf(ws).definition))).flatMap((sql) => sql ?? []);
+}

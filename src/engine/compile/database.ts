@@ -12,6 +12,8 @@ import { namesOf } from "./names.js";
 
 export interface Database {
   has(table: TableName): Promise<boolean>;
+  /** The SQL of a view. */
+  definition(table: TableName): Promise<string | undefined>;
   /** What a view reads. Nothing for any other table. */
   view(table: TableName): Promise<Reads>;
   /** What the macros of this name read, in any schema. */
@@ -50,6 +52,7 @@ function duckDb(ws: Workspace): Database {
   const definitions = lazy(async () => listing(await ws.backend(), ["function_name", "sql"], macros));
   return {
     has: async (table) => (await entries()).has(keyOf(table)),
+    definition: async (table) => (await entries()).get(keyOf(table)) ?? undefined,
     async view(table) {
       const sql = (await entries()).get(keyOf(table));
       return sql ? readsOf(queryOfView(sql)) : noReads;
@@ -71,6 +74,7 @@ function spark(ws: Workspace): Database {
   }
   return {
     has: async (table) => (await describe(table)) !== undefined,
+    definition: async (table) => (await describe(table))?.definition,
     async view(table) {
       const sql = (await describe(table))?.definition;
       return sql ? { ...noReads, quoted: (await import("../../dialects/spark/view-text.js")).tablesIn(sql) } : noReads;
@@ -80,7 +84,12 @@ function spark(ws: Workspace): Database {
 }
 
 /** A lake has no views or macros but the project's own. */
-const lake: Database = { has: async () => false, view: async () => noReads, macro: async () => noReads };
+const lake: Database = {
+  has: async () => false,
+  definition: async () => undefined,
+  view: async () => noReads,
+  macro: async () => noReads,
+};
 
 const known = new WeakMap<Workspace["backend"], Database>();
 

@@ -1,4 +1,5 @@
 /** Copies a node's tables together with the records that describe them, so that nothing has to be computed again. */
+
 import type { Backend, Transaction } from "../../backends/backend.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
@@ -7,16 +8,12 @@ import { companionTable, type TableName } from "../../core/relation.js";
 import { layoutOf } from "../loads/write.js";
 import type { Session } from "../run/session.js";
 import { holdsLoad } from "../safety/history.js";
+import { foldRoles, helpersOf } from "../state/helpers.js";
 import { keysOfTable, loadKey, seedKey, stateKey } from "../state/keys.js";
 import { fingerprintTable } from "../state/ledger.js";
 
-const keyRoles = ["partials", "totals"];
-
 /** Of every record that a node in this table may have left. */
-export const keysUnder = (table: TableName): string[] => [
-  ...keysOfTable(table),
-  ...[...keyRoles, "next"].map((role) => stateKey(companionTable(table, role))),
-];
+export const keysUnder = (table: TableName): string[] => [...keysOfTable(table), ...helpersOf(table).map(stateKey)];
 
 /** Its rows depend on earlier runs, so no run can compute them again. */
 export const keepsHistory = (node: ProjectNode): boolean =>
@@ -59,7 +56,7 @@ export async function transfersOf(
   from: TableName,
   to: TableName,
 ): Promise<Transfer[]> {
-  const roles = node.kind === "model" && node.strategy.kind === "key" ? keyRoles : [];
+  const roles = node.kind === "model" && node.strategy.kind === "key" ? foldRoles : [];
   const companions = roles.map((role) =>
     tableTransfer(session, node, companionTable(from, role), companionTable(to, role)),
   );

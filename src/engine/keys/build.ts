@@ -119,7 +119,7 @@ async function foldModel(session: Session, model: Model, plan: KeyPlan, asked: A
 
   // The partials are ingot's own, so their columns may change freely.
   const lenient = { ...session, options: { ...options, allowColumnRemoval: true, allowFullRefresh: true } };
-  const how = { columns: [], rebuildOnSchemaChange: true, isCombined: true, around };
+  const how = { columns: [], rebuildOnSchemaChange: true, fold: plan.fold, around };
   const { outcome, state } = await buildUnit(lenient, unit, await scopeFor(session, plan, asked), how);
   const isBehind = !totalsHold(state.content) || !tableHolds(state.content);
   const waiting = [...lookups].flatMap(([input, { pending }]): Cause[] =>

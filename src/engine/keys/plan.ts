@@ -1,5 +1,7 @@
 /** Key grain is partition grain plus a fold: partial states per key and input partition, combined into totals per key. */
+
 import { type Diagnostic, present, type Span } from "../../core/diagnostic.js";
+import { digest } from "../../core/fingerprint.js";
 import { conform, derived, ifElse, nullOf } from "../../core/ir/build.js";
 import type { Aggregate, Item, Query, Scan } from "../../core/ir/nodes.js";
 import { scansOf } from "../../core/ir/walk.js";
@@ -32,6 +34,8 @@ export interface Part {
 export interface KeyPlan {
   readonly unit: Unit;
   readonly parts: readonly Part[];
+  /** A digest of the keys and the aggregates as they are written. Partials with the same one can be combined. */
+  readonly fold: string;
   readonly totals: TableName;
   /** The columns of the totals: the keys, then the states. */
   readonly stateColumns: readonly Field[];
@@ -157,6 +161,7 @@ async function planOf(
       combine: each.map(({ combine }) => combine),
       finish,
     })),
+    fold: digest([states, items.map(({ expr }) => nameOf(expr))]),
     totals: companionTable(model.table, "totals"),
     stateColumns,
     keys: stateColumns.slice(0, keyNames.length),

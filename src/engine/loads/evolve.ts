@@ -7,7 +7,7 @@ import { storedAlike } from "../row-diff.js";
 import { refuseColumnRemoval, type SchemaChange, schemaChange } from "../run/schema-change.js";
 import { loadedColumns } from "./columns.js";
 import type { Job } from "./job.js";
-import { bookkeepingNames } from "./scd2-conventions.js";
+import { bookkeepingNames, versionColumns } from "./scd2-conventions.js";
 
 /** Delta holds some types as others, such as HUGEINT as DECIMAL(38,0). That is no change of type. */
 export const asDeclared = ({ project }: Workspace, stored: readonly Field[], wanted: readonly Field[]): Field[] =>
@@ -24,13 +24,18 @@ export async function evolve(
   const columns = await loadedColumns(ws, model);
   const change = await schemaChange(ws, { table: model.table, columns }, asDeclared(ws, stored, columns), model);
   const lacksHistory = method.kind === "scd2" && bookkeepingNames(method).some((name) => !findNamed(stored, name));
-  const obstacles = [...change.obstacles, ...(lacksHistory ? ["it holds no versions"] : [])];
+  const dropsHistory = versionColumns.every((name) => findNamed(stored, name) && !findNamed(columns, name));
+  const obstacles = [
+    ...change.obstacles,
+    ...(lacksHistory ? ["it holds no versions"] : []),
+    ...(dropsHistory ? ["it holds versions"] : []),
+  ];
   if (obstacles.length > 0) {
     throw failure({
       code: "schema-changed",
       span: model.span,
       message: `The table of ${model.name} cannot be changed in place, because ${obstacles.join(", and ")}.`,
-      help: `Keep the stored types with a CAST, or pass --discard-history ${model.name}, which keeps only the rows that the query gives now.`,
+      help: `Keep its strategy, and its types with a CAST, or pass --discard-history ${model.name}, which keeps only the rows that the query gives now.`,
     });
   }
   if (!allowColumnRemoval) refuseColumnRemoval(model, change);

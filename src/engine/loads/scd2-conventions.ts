@@ -89,3 +89,6 @@ export const conventionOf = (method: Scd2, startedAt: Instant): Convention =>
   method.convention === "dbt" ? dbt(method, startedAt) : bruin(startedAt);
 
 export const bookkeepingNames = (method: Scd2): string[] => [...conventionOf(method, 0).opened([], "").keys()];
+
+/** Those of a native model. */
+export const versionColumns: readonly string[] = [...bruin(0).opened([], "").keys()];

@@ -11,7 +11,7 @@ import type { Outcome, PlannedChunk } from "../contracts.js";
 import { type AroundChunk, PartitionWriter } from "./partition-writer.js";
 import type { Session } from "./session.js";
 
-export interface Job extends Pick<Situation, "basis" | "expired"> {
+export interface Job extends Pick<Situation, "extrasOf"> {
   readonly unit: Unit;
   readonly scope: Scope;
   readonly inputs: Inputs;
@@ -44,13 +44,12 @@ function limitsOf({ options, backend }: Session, { unit, scope }: Job): ChunkLim
   return { ...defaults, days: scope.kind === "backfill" ? backfillDays(unit) : defaults.days * scale };
 }
 
-const situationOf = ({ unit, scope, unfed, stored, basis, expired }: Job, inputs: Inputs): Situation => ({
+const situationOf = ({ unit, scope, unfed, stored, extrasOf }: Job, inputs: Inputs): Situation => ({
   unit,
   scope,
   inputs,
   unfed,
-  basis,
-  expired,
+  extrasOf,
   built: stored?.partitions ?? new Map(),
 });
 

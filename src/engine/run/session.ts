@@ -3,12 +3,14 @@
 import type { Backend } from "../../backends/backend.js";
 import { ancestors } from "../../core/graph.js";
 import type { ProjectNode } from "../../core/model/project.js";
-import { companionTable } from "../../core/relation.js";
+import type { TableName } from "../../core/relation.js";
 import type { Window } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
 import { HeldFiles } from "../files/held.js";
+import { memoized } from "../memo.js";
 import { type Allowed, allowedBy, type Consent } from "../safety/consent.js";
 import { censusKey, ExpiryBook } from "../state/expiry.js";
+import { foldRoles, helpersOf } from "../state/helpers.js";
 import { InputBook } from "../state/inputs.js";
 import { keysOfTable, sourceKey, stateKey } from "../state/keys.js";
 import { Ledger } from "../state/ledger.js";
@@ -38,6 +40,8 @@ export interface Session {
   readonly inputs: InputBook;
   readonly expiry: ExpiryBook;
   readonly allowed: Allowed;
+  /** What a schema held when it was first asked for. */
+  tablesIn(schema: string): Promise<readonly TableName[]>;
 }
 
 export async function openSession(ws: Workspace, options: WriteOptions): Promise<Session> {
@@ -47,13 +51,23 @@ export async function openSession(ws: Workspace, options: WriteOptions): Promise
   const ledger = new Ledger(backend, ws.project.target.type !== "duckdb", options.rescan ?? false);
   const inputs = new InputBook(ws, backend, ledger, { ...options, files });
   const expiry = new ExpiryBook(ws, ledger, inputs, options.dryRun ?? false);
-  return { ws, backend, options, ledger, inputs, expiry, allowed };
+  return {
+    ws,
+    backend,
+    options,
+    ledger,
+    inputs,
+    expiry,
+    allowed,
+    tablesIn: memoized((schema: string) => backend.tables(schema)),
+  };
 }
 
 function recordKeys(ws: Workspace, node: ProjectNode): string[] {
   if (node.kind === "source") return [sourceKey(node.name), ...(node.clock ? [censusKey(ws, node)] : [])];
-  const roles = node.kind === "model" && node.strategy.kind === "key" ? ["partials", "totals"] : ["partials"];
-  return [...keysOfTable(node.table), ...roles.map((role) => stateKey(companionTable(node.table, role)))];
+  // A model that was of key grain may have left partials that hold history.
+  const roles = node.kind === "model" && node.strategy.kind === "key" ? foldRoles : ["partials"];
+  return [...keysOfTable(node.table), ...helpersOf(node.table, roles).map(stateKey)];
 }
 
 /** With the records of these nodes and of all that they rest on, read in one request. */

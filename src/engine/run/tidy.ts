@@ -1,11 +1,13 @@
 /** Erased is erased: a run leaves no helper table that it does not keep up to date, and no record of another kind of model. */
+
 import { gathersHistory } from "../../core/model/history.js";
-import type { Model, ProjectNode, Seed } from "../../core/model/project.js";
-import { companionTable, type TableName, tableKey } from "../../core/relation.js";
+import type { Model, Seed } from "../../core/model/project.js";
+import { companionTable, type TableName, tableKey, tableName } from "../../core/relation.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Outcome } from "../contracts.js";
 import { expiredPartitions } from "../safety/history.js";
-import { isOurs, ownersOf } from "../safety/ownership.js";
+import { claimOn, isOurs, ownersOf, takesItsName } from "../safety/ownership.js";
+import { foldRoles, helpedBy, helpersOf } from "../state/helpers.js";
 import { buildKeys, loadKey, seedKey, stateKey } from "../state/keys.js";
 import type { Session } from "./session.js";
 
@@ -15,55 +17,43 @@ export interface Settled {
   readonly outcome: Pick<Outcome, "partitions">;
 }
 
-const foldRoles = ["partials", "totals"];
-const roles = [...foldRoles, "next", "partials__next"];
-const helperName = /^(.+?)__(?:partials|totals|next|partials__next)$/;
-
-const helpersOf = ({ table }: Pick<ProjectNode, "table">, some = roles): TableName[] =>
-  some.map((role) => companionTable(table, role));
-
 function ownKey(node: Model | Seed): string | undefined {
   if (node.kind === "seed") return seedKey(node.table);
   if (gathersHistory(node)) return loadKey(node.table);
   return node.body.kind === "sql" && !isEphemeral(node) ? stateKey(node.table) : undefined;
 }
 
-/** The helper tables of a model that is gone, if it was this project's and they hold no history. */
-async function ofRemovedModel(session: Session, table: TableName): Promise<TableName[]> {
-  const { ws, ledger } = session;
-  const owner = (await ownersOf(session, [table])).get(tableKey(table));
-  const states = await Promise.all(helpersOf({ table }).map((helper) => ledger.recorded(helper)));
-  const inputs = states.flatMap((state) =>
-    [...(state?.partitions.values() ?? [])].flatMap(({ inputs }) => Object.keys(inputs)),
-  );
-  if (!(owner?.kind === "nobody" || isOurs(session, owner)) || !inputs.some((input) => ws.compiler.find(input)))
-    return [];
-  const [partials] = states;
-  return partials && (await expiredPartitions(session, partials)).length > 0 ? [] : helpersOf({ table });
+/** Whether a table that no model has any more was this project's, and its helpers hold no history that it still shows. */
+async function isAbandoned(session: Session, table: TableName): Promise<boolean> {
+  const { ws, backend, ledger } = session;
+  const claim = await claimOn(session, table);
+  if (!claim || claim.project !== ws.project.declaredName) return false;
+  if (!(await backend.describe(table))) return true;
+  const partials = await ledger.recorded(companionTable(table, "partials"));
+  return !partials || (await expiredPartitions(session, partials)).length === 0;
 }
 
 async function idleHelpers(session: Session, settled: readonly Settled[]): Promise<TableName[]> {
-  const { ws, backend } = session;
-  const plain = settled.filter(({ node }) => node.kind === "seed" || node.body.kind === "sql");
-  const schemas = new Map(plain.map(({ node }) => [companionTable(node.table, "").schema, node.table.schema]));
-  const known = new Set(ws.project.nodes.flatMap((node) => [node.table, ...helpersOf(node)].map(tableKey)));
+  const { project, environment } = session.ws;
+  const plain = settled.filter(({ node }) => !takesItsName(session, node));
+  const known = new Set(project.nodes.flatMap(({ table }) => [table, ...helpersOf(table)].map(tableKey)));
   const inUse = settled.flatMap(({ node, outcome }) =>
-    node.kind === "model" && node.strategy.kind === "key" && outcome.partitions ? helpersOf(node, foldRoles) : [],
+    node.kind === "model" && node.strategy.kind === "key" && outcome.partitions ? helpersOf(node.table, foldRoles) : [],
   );
-  const idle = new Set(plain.flatMap(({ node }) => helpersOf(node)).map(tableKey));
-  for (const table of [...inUse, ...ws.project.nodes.map((node) => node.table)]) idle.delete(tableKey(table));
+  const idle = new Set(plain.flatMap(({ node }) => helpersOf(node.table)).map(tableKey));
+  for (const table of [...inUse, ...project.nodes.map((node) => node.table)]) idle.delete(tableKey(table));
 
-  const found: TableName[] = [];
-  for (const [helperSchema, schema] of schemas) {
-    const tables = await backend.tables(helperSchema);
-    const removed = new Set(
-      tables.flatMap((table) => (known.has(tableKey(table)) ? [] : (helperName.exec(table.name)?.[1] ?? []))),
-    );
-    for (const name of removed)
-      for (const helper of await ofRemovedModel(session, { kind: "table", schema, name })) idle.add(tableKey(helper));
-    found.push(...tables.filter((table) => idle.has(tableKey(table))));
+  // The last model of a schema may be the one that was removed.
+  const own = project.format === "native" && !environment ? [project.target.schema] : [];
+  const found = new Map<string, TableName>();
+  for (const schema of new Set([...own, ...plain.map(({ node }) => node.table.schema)])) {
+    for (const table of await session.tablesIn(companionTable(tableName(schema, ""), "").schema)) {
+      const removed = known.has(tableKey(table)) ? undefined : helpedBy(table);
+      if (idle.has(tableKey(table)) || (removed && (await isAbandoned(session, tableName(schema, removed)))))
+        found.set(tableKey(table), table);
+    }
   }
-  return found;
+  return [...found.values()];
 }
 
 /** A model that became ephemeral leaves no table or view behind. */

@@ -10,11 +10,21 @@ import { foreign, keptPartitions, withBasis } from "../../core/plan/state.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
 import { type Scope, writeWindow } from "../../core/plan/work.js";
 import { companionTable } from "../../core/relation.js";
-import { formatWindow, type Window, widen, windowsOf } from "../../core/time.js";
+import { contains, formatWindow, type Instant, type Window, widen, windowsOf } from "../../core/time.js";
 import type { Workspace } from "../contracts.js";
 import { amended, type Found } from "../state/ledger.js";
 import { surveyUnit } from "./guards.js";
-import { keptFromBefore, keptRows, refuseRebuild, warnOfKept, withKept, withoutStrays } from "./kept.js";
+import {
+  keepsOtherFold,
+  keptRows,
+  type Reading,
+  refuseMissedChanges,
+  refuseRebuild,
+  warnOfKept,
+  warnOfUnfollowed,
+  withKept,
+  withoutStrays,
+} from "./kept.js";
 import type { AroundChunk } from "./partition-writer.js";
 import { type Built, isOneChunk, type Job, writePartitions } from "./partitions.js";
 import { type Evolution, refuseColumnRemoval, schemaChange } from "./schema-change.js";
@@ -86,23 +96,25 @@ async function rebuild(session: Session, job: Job, old: TableState, resumes: boo
 export interface UnitOptions extends Evolution {
   /** Is not called for a rebuild that takes several chunks, which are written to another table. */
   readonly around?: AroundChunk | undefined;
-  /** Its partitions are combined, so all must come from the same SQL. */
-  readonly isCombined?: boolean;
+  /** Of partials: a digest of their keys and aggregates. */
+  readonly fold?: string;
 }
 
 /** Rows that no partition's recipe covers, as in a table that was built whole, are not known to be right. */
-function withRecipes(found: Found, basis: string): Found {
+function withRecipes({ code }: Unit, found: Found, basis: string, fold: string | undefined): Found {
   const unknown = [...found.content.partitions.keys()].filter((start) => !found.partitions.has(start));
   const partitions = new Map([...unknown.map((start) => [start, foreign] as const), ...found.partitions]);
-  return amended({ ...found, partitions }, (recipe) => withBasis(recipe, basis));
+  return amended({ ...found, partitions }, (recipe) =>
+    withBasis(recipe.code === code && recipe.fold !== fold ? { ...recipe, fold } : recipe, basis),
+  );
 }
 
 /** Where some partitions are history, the table is never built anew: the others are written in place. */
 async function aroundHistory(session: Session, job: Job, stored: TableState, how: UnitOptions): Promise<Job> {
   const { ws, options } = session;
   const { unit } = job;
-  if (how.isCombined && keptFromBefore(unit, stored).length > 0)
-    refuseRebuild(unit, keptRows(stored), ["its keys, aggregates or inputs have changed"]);
+  if (how.fold && keepsOtherFold(unit, stored, how.fold))
+    refuseRebuild(unit, keptRows(stored), ["its keys or aggregates have changed"]);
   const change = await schemaChange(ws, unit, stored.columns, { columns: how.columns });
   if (change.obstacles.length > 0) refuseRebuild(unit, keptRows(stored), change.obstacles);
   if (!options.allowColumnRemoval) refuseColumnRemoval(unit, change);
@@ -144,14 +156,31 @@ export async function buildUnit(session: Session, unit: Unit, asked: Asked, how:
     session.expiry.shortfall(unit.clock.grain, edges),
   ]);
   const basis = basisOf(unit.query, ws.project.target, unit.ignored);
+  const scope = scopeOf(session, unit, asked);
+  const isInScope = (start: Instant): boolean =>
+    scope.kind === "stale" || scope.windows.some((window) => contains(window, start));
+  const reading: Reading = {
+    inputs,
+    shortfall,
+    discards: (start) => session.allowed.discards(unit) && isInScope(start),
+  };
   const stored =
-    found?.kind === "table" ? withKept(session, unit, withRecipes(found, basis), inputs, shortfall) : undefined;
+    found?.kind === "table" ? withKept(unit, withRecipes(unit, found, basis, how.fold), reading) : undefined;
+  if (stored) {
+    refuseMissedChanges(unit, stored, shortfall);
+    warnOfUnfollowed(session, unit, stored, reading);
+  }
   // In a dry run the tables that these queries read may not be there yet.
   const waits = [...inputs.values()].some(({ pending }) => isMarked(pending));
   const unfed = waits ? [] : await surveyUnit(backend, unit, inputs, stored !== undefined);
-  const scope = scopeOf(session, unit, asked);
-  const { expired } = shortfall;
-  const job: Job = { unit, scope, inputs, unfed, stored, basis, expired, migration: [], around: how.around };
+  const { expired, revised } = shortfall;
+  const extrasOf: Job["extrasOf"] = (start) => ({
+    basis,
+    fold: how.fold,
+    expired: expired.get(start),
+    revised: revised.get(start),
+  });
+  const job: Job = { unit, scope, inputs, unfed, stored, extrasOf, migration: [], around: how.around };
   const work = stored ? await inPlace(session, job, stored, how) : job;
   session.expiry.kept.set(unit.name, stored && work ? keptPartitions(stored) : []);
   if (!work) return rebuild(session, job, present(stored, "table"), !options.fullRefresh);

@@ -1,13 +1,15 @@
 /** The one gate that `run`, `copy` and `promote` pass before their first write to any table. */
+
 import { type Diagnostic, present } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
-import { tableKey } from "../../core/relation.js";
+import { companionTable, tableKey } from "../../core/relation.js";
 import { isEphemeral } from "../compile/compiler.js";
 import type { Session } from "../run/session.js";
-import { ownerKey } from "../state/keys.js";
+import { helpersOf } from "../state/helpers.js";
+import { loadKey, ownerKey, stateKey } from "../state/keys.js";
 import { type History, historiesIn, losesHistory, rowsOf } from "./history.js";
-import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf } from "./ownership.js";
+import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, takesItsName } from "./ownership.js";
 import { overSource, sourcesByTable } from "./sources.js";
 
 /** What a command means to do with the tables. */
@@ -27,10 +29,6 @@ export interface Admission {
   claim(): Promise<void>;
 }
 
-/** A dbt or Bruin model or seed takes its own name, as in that tool. */
-export const takesItsName = ({ ws }: Session, { kind }: ProjectNode): boolean =>
-  kind !== "source" && ["dbt", "bruin"].includes(ws.project.format);
-
 interface Applicant {
   readonly node: ProjectNode;
   readonly owner: Owner;
@@ -38,11 +36,17 @@ interface Applicant {
   readonly sources: readonly Source[];
 }
 
-/** In dbt, a seed is a usual way to fill a source. */
-const needsTitle = (session: Session, { node, sources }: Applicant): boolean =>
-  !isEphemeral(node) && (!takesItsName(session, node) || (node.kind === "model" && sources.length > 0));
+/** Another tool's node is held to the rule only where its table is a source's, or another project's. */
+const needsTitle = (session: Session, { node, owner, sources }: Applicant): boolean =>
+  !isEphemeral(node) &&
+  (!takesItsName(session, node) || sources.length > 0 || (owner.kind === "ingot" && !isOurs(session, owner)));
 
-function trespassOf(session: Session, applicant: Applicant): Diagnostic | undefined {
+/** Projects that copy one source to one place mean the same rows. What a model built is no copy. */
+async function isCopy({ ledger }: Session, { table }: ProjectNode): Promise<boolean> {
+  return !(await Promise.all([stateKey, loadKey].map((keyOf) => ledger.record(keyOf(table))))).some(Boolean);
+}
+
+async function trespassOf(session: Session, applicant: Applicant): Promise<Diagnostic | undefined> {
   const { node, owner, sources } = applicant;
   if (!needsTitle(session, applicant)) return undefined;
   const upstream = sources.length > 0 ? ancestors(session.ws.graph, [node.name]) : undefined;
@@ -50,11 +54,25 @@ function trespassOf(session: Session, applicant: Applicant): Diagnostic | undefi
   const isForeign = owner.kind === "stranger" && !takesItsName(session, node);
   const source = sources.find(({ name }) => isForeign || upstream?.has(name));
   if (source) return overSource(node, source);
-  // Projects that copy one source to one place mean the same rows.
   const isFree =
-    owner.kind === "nobody" || isOurs(session, owner) || (owner.kind === "ingot" && node.kind === "source");
+    owner.kind === "nobody" ||
+    (node.kind === "source" ? owner.kind === "ingot" && (await isCopy(session, node)) : isOurs(session, owner));
   const isAdopted = session.allowed.adopts(node) && !(owner.kind === "stranger" && owner.of === "other");
-  return isFree || isAdopted ? undefined : notOurs(session, node, owner);
+  return isFree || isAdopted ? undefined : notOurs(session, node, node.table, owner);
+}
+
+/** A stranger's table may also have the name of a helper. */
+async function helperTrespassOf(session: Session, { node }: Applicant): Promise<Diagnostic | undefined> {
+  if (node.kind !== "model" || !["key", "partition"].includes(node.strategy.kind) || session.allowed.adopts(node))
+    return undefined;
+  const taken = new Set((await session.tablesIn(companionTable(node.table, "").schema)).map(tableKey));
+  const helpers = helpersOf(node.table).filter((helper) => taken.has(tableKey(helper)));
+  const owners = await ownersOf(session, helpers);
+  const [refusal] = helpers.flatMap((helper) => {
+    const owner = owners.get(tableKey(helper));
+    return owner?.kind === "stranger" ? notOurs(session, node, helper, owner) : [];
+  });
+  return refusal;
 }
 
 async function lossOf(session: Session, { node, owner }: Applicant, intent: Intent): Promise<Diagnostic | undefined> {
@@ -70,12 +88,9 @@ async function lossOf(session: Session, { node, owner }: Applicant, intent: Inte
 
 async function claim(session: Session, applicants: readonly Applicant[]): Promise<void> {
   const keys: string[] = [];
-  for (const applicant of applicants.filter((each) => each.node.kind !== "source" && needsTitle(session, each))) {
-    const { node, owner } = applicant;
+  for (const { node } of applicants.filter((each) => each.node.kind !== "source" && needsTitle(session, each))) {
     const held = await claimOn(session, node.table);
-    const changesHands =
-      held?.project !== session.ws.project.declaredName || (owner.kind === "ingot" && !isOurs(session, owner));
-    if (changesHands || (!held && takesItsName(session, node))) keys.push(ownerKey(node.table));
+    if (!held || held.project !== session.ws.project.declaredName) keys.push(ownerKey(node.table));
   }
   if (keys.length === 0) return;
   await session.backend.transaction(async (transaction) => {
@@ -99,7 +114,12 @@ export async function admit(session: Session, nodes: readonly ProjectNode[], int
     sources: node.kind === "source" ? [] : sourcesIn(node.table),
   }));
   const refusals = await Promise.all(
-    applicants.map(async (each) => trespassOf(session, each) ?? (await lossOf(session, each, intent))),
+    applicants.map(
+      async (each) =>
+        (await trespassOf(session, each)) ??
+        (await helperTrespassOf(session, each)) ??
+        (await lossOf(session, each, intent)),
+    ),
   );
   const admitted = applicants.filter((_, at) => !refusals[at]);
   return { refusals: refusals.flatMap((each) => each ?? []), claim: () => claim(session, admitted) };

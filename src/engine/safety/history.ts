@@ -29,7 +29,7 @@ export async function expiredPartitions({ ws, ledger, inputs }: Session, state: 
   );
   return [...content.partitions.keys()].filter((start) => {
     const built = partitions.get(start) ?? foreign;
-    return built.kept || isHistory(partitionAt(start, clock.grain), built, [], shortfall);
+    return built.kept || isHistory(partitionAt(start, clock.grain), built, {}, shortfall);
   });
 }
 

@@ -1,12 +1,18 @@
 /** Touch only what you built: whose each table is. */
+
 import type { Occupant, StoredRecord } from "../../backends/backend.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
+import { totalOf } from "../../core/fingerprint.js";
+import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
+import { widens } from "../../core/plan/migration.js";
 import { readDocument, writeDocument } from "../../core/plan/state.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import type { TableInfo } from "../../core/result.js";
 import { type Field, findNamed } from "../../core/types.js";
+import { storedAlike } from "../row-diff.js";
 import type { Session } from "../run/session.js";
-import { buildKeys, copyKey, keysOfTable, ownerKey } from "../state/keys.js";
+import { copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../state/keys.js";
 
 export type Owner =
   /** The name is free. */
@@ -31,23 +37,46 @@ export async function claimOn({ ledger }: Session, table: TableName): Promise<Cl
 const recordsOf = async ({ ledger }: Session, keys: readonly string[]): Promise<StoredRecord[]> =>
   (await Promise.all(keys.map((key) => ledger.record(key)))).flatMap((record) => record ?? []);
 
-const sameNames = (a: readonly Field[], b: readonly Field[]): boolean =>
-  a.length === b.length && a.every(({ name }) => findNamed(b, name));
+/** A dbt or Bruin model or seed takes its own name, as in that tool. */
+export const takesItsName = ({ ws }: Session, { kind }: ProjectNode): boolean =>
+  kind !== "source" && ["dbt", "bruin"].includes(ws.project.format);
 
-/** A table of ours that someone made again with the same columns has only been edited by hand. It bears no mark. */
+/** What ingot made under a name, as far as it can say. */
+interface Made extends TableInfo {
+  readonly rows: number;
+}
+
+async function madeAt(session: Session, table: TableName, node: ProjectNode | undefined): Promise<Made | undefined> {
+  const { ws, ledger } = session;
+  const state = await ledger.recorded(table);
+  if (state) return { ...state, rows: totalOf(state.content).rows };
+  // dbt leaves no record of the seeds that it loaded.
+  if (node?.kind === "seed" && (takesItsName(session, node) || (await ledger.record(seedKey(table)))))
+    return { kind: "table", ...(await (await import("../seed.js")).seedSize(ws, node)) };
+  // A load only adds to the rows that it finds.
+  if (node && (await ledger.record(loadKey(table))))
+    return { kind: "table", columns: await ws.columnsOf(node.name), rows: Infinity };
+  return undefined;
+}
+
+/** It bears no mark, but has only our columns, and no more rows than ours had: someone made ours again, or wrote over its comment. */
 async function isRemade(session: Session, table: TableName, node: ProjectNode | undefined): Promise<boolean> {
-  const { ws, backend, ledger } = session;
+  const { backend } = session;
   // A template leaves no record but its claim, and a copy's record need not name its table.
   if (node?.kind === "model" && node.body.kind === "template") return Boolean(await claimOn(session, table));
   if ((await recordsOf(session, [copyKey(table)])).some((receipt) => !receipt.table)) return true;
-  const built = await recordsOf(
-    session,
-    buildKeys.map((keyOf) => keyOf(table)),
+  const made = await madeAt(session, table, node);
+  const found = made && (await backend.describe(table));
+  if (!made || found?.kind !== made.kind) return false;
+  const isKnown = ({ name, type }: Field): boolean => {
+    const own = findNamed(made.columns, name)?.type;
+    return own !== undefined && (storedAlike(own, type) || widens(type, own));
+  };
+  if (!found.columns.every(isKnown)) return false;
+  if (found.kind === "view" || made.rows === Infinity) return true;
+  return (
+    (await backend.fingerprint(selectAll(scan(table, found.columns)), { countOnly: true })).unplaced.rows <= made.rows
   );
-  const found = built.length > 0 ? await backend.describe(table) : undefined;
-  if (!found) return false;
-  const columns = (await ledger.recorded(table))?.columns ?? (node && (await ws.columnsOf(node.name).catch(() => [])));
-  return sameNames(found.columns, columns ?? []);
 }
 
 /** By `tableKey`. An intact record vouches for its table, so a usual run asks the target nothing more. */
@@ -79,19 +108,25 @@ export async function ownersOf(session: Session, tables: readonly TableName[]): 
 export const isOurs = ({ ws }: Session, owner: Owner | undefined): boolean =>
   owner?.kind === "ingot" && (owner.project === undefined || owner.project === ws.project.declaredName);
 
-export function notOurs({ ws }: Session, { kind, name, span, table }: ProjectNode, owner: Owner): Diagnostic {
+export function notOurs(
+  session: Session,
+  { kind, name, span }: ProjectNode,
+  table: TableName,
+  owner: Owner,
+): Diagnostic {
   const what =
     owner.kind === "stranger" && owner.of !== "table" ? { view: "view", other: "folder" }[owner.of] : "table";
-  const whose = owner.kind === "ingot" ? `the project ${owner.project} built` : "ingot did not build";
+  const builder = owner.kind === "ingot" && !isOurs(session, owner) ? `the project ${owner.project}` : "a model";
+  const whose = owner.kind === "ingot" ? `${builder} built` : "ingot did not build";
   const otherwise = kind === "source" ? "give the source another name on that target" : `rename the ${kind}`;
   return {
     code: "not-ours",
     span,
     model: name,
-    message: `${name} would replace the ${what} ${tableLabel(table)} on target ${ws.project.target.name}, which ${whose}.`,
+    message: `${name} would replace the ${what} ${tableLabel(table)} on target ${session.ws.project.target.name}, which ${whose}.`,
     help:
       what === "folder"
         ? `Move its files away, or ${otherwise}. Nothing was changed.`
-        : `To keep it, ${otherwise}. To take it over and lose its rows, pass --adopt ${name}. Nothing was changed.`,
+        : `To keep it, ${otherwise}. To take it over, whatever becomes of its rows, pass --adopt ${name}. Nothing was changed.`,
   };
 }

@@ -1,21 +1,23 @@
 /** Which rows have expired from each source, and what each model lacks for that. */
+
 import { present as known } from "../../core/diagnostic.js";
-import type { Fingerprints } from "../../core/fingerprint.js";
+import { digest, type Fingerprint } from "../../core/fingerprint.js";
 import type { Model, Source } from "../../core/model/project.js";
 import {
   type Census,
-  type Counts,
+  type Contents,
+  commonFloor,
   cutoffsOf,
   drivingEdges,
   type Expiry,
+  entriesOf,
   expiryOf,
-  lossesOf,
   nextCensus,
   noExpiry,
   type Shortfall,
   shortfallOf,
 } from "../../core/plan/expiry.js";
-import { type ContentJson, keptPartitions, readDocument, writeDocument } from "../../core/plan/state.js";
+import { keptPartitions, readDocument, writeDocument } from "../../core/plan/state.js";
 import { type Edge, edgesOf } from "../../core/plan/unit.js";
 import { tableKey } from "../../core/relation.js";
 import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
@@ -24,35 +26,44 @@ import { memoized } from "../memo.js";
 import type { InputBook } from "./inputs.js";
 import { sourceKey } from "./keys.js";
 import type { Ledger } from "./ledger.js";
+import { signalledContent } from "./signals.js";
 
-type CensusJson = Readonly<Record<keyof Census, readonly (readonly [Instant, number])[]>>;
+type Pairs<Value> = readonly (readonly [Instant, Value])[];
+
+interface CensusJson {
+  readonly basis?: string | undefined;
+  readonly present: Pairs<Fingerprint>;
+  readonly expired: Pairs<number>;
+  readonly revised: Pairs<number>;
+}
 
 /** By the table, so that it outlasts the source's name. Two projects may each have files under one such name. */
 export const censusKey = ({ project }: Workspace, { table, clock, files }: Source): string =>
   ["expiry", tableKey(table), clock?.column, clock?.grain, files && project.declaredName].join(":").toLowerCase();
 
-const countsOf = ({ partitions }: Fingerprints): Counts =>
-  new Map([...partitions].map(([start, { rows }]) => [start, rows] as const).sort(([a], [b]) => a - b));
-
 /** Before a source has a census, its change signal may show what it held. */
-function censusFromSignal(document: string | undefined): Census {
-  type Part = { readonly content?: ContentJson };
-  const signal = document === undefined ? {} : readDocument<Part & { readonly pieces?: readonly Part[] }>(document);
-  const present = new Map<Instant, number>();
-  for (const { content } of signal.pieces ?? [signal])
-    for (const [start, rows] of content?.partitions ?? []) present.set(start, (present.get(start) ?? 0) + rows);
-  return { present, expired: new Map() };
+function firstCensus(signal: string | undefined, contents: Contents): Census {
+  return {
+    present: signal === undefined ? contents.present : signalledContent(signal).partitions,
+    expired: new Map(),
+    revised: new Map(),
+  };
 }
 
-const encode = ({ present, expired }: Census): string =>
-  writeDocument({ present: [...present], expired: [...expired] } satisfies CensusJson);
+const inOrder = <Value>(map: ReadonlyMap<Instant, Value>): Pairs<Value> => [...map].sort(([a], [b]) => a - b);
+
+const encode = ({ basis, present, expired, revised }: Census): string =>
+  writeDocument({
+    basis,
+    present: inOrder(present),
+    expired: inOrder(expired),
+    revised: inOrder(revised),
+  } satisfies CensusJson);
 
 function decode(document: string): Census {
-  const { present, expired } = readDocument<CensusJson>(document);
-  return { present: new Map(present), expired: new Map(expired) };
+  const { basis, present, expired, revised } = readDocument<CensusJson>(document);
+  return { basis, present: new Map(present), expired: new Map(expired), revised: new Map(revised) };
 }
-
-const latest = (floors: Iterable<Instant>): Instant => Math.max(noExpiry.floor, ...floors);
 
 export class ExpiryBook {
   /** The partitions that each model of this run keeps. */
@@ -89,22 +100,30 @@ export class ExpiryBook {
   private async ofSource(source: Source): Promise<Expiry> {
     const { ws, ledger } = this;
     const [key, { grain }] = [censusKey(ws, source), known(source.clock, "clock")];
+    const [backend, scan] = [await ws.backend(), await ws.compiler.scanOf(source.name)];
+    const [sensed] = (await this.inputs.of([scan])).values();
+    const contents = {
+      present: known(sensed, "source").content.partitions,
+      basis: digest([backend.traits.hashName, scan.columns]),
+    };
     const stored = (await ledger.record(key))?.document;
-    const before = stored ? decode(stored) : censusFromSignal((await ledger.record(sourceKey(source.name)))?.document);
-    const [sensed] = (await this.inputs.of([await ws.compiler.scanOf(source.name)])).values();
-    const present = countsOf(known(sensed, "source").content);
-    const cutoffs = cutoffsOf(source, grain, present, ws.startedAt);
-    const census = nextCensus(before, present, cutoffs);
+    const before = stored
+      ? decode(stored)
+      : firstCensus((await ledger.record(sourceKey(source.name)))?.document, contents);
+    const cutoffs = cutoffsOf(source, grain, contents, ws.startedAt);
+    const census = nextCensus(before, contents, cutoffs, Date.now());
     this.warnOfLateRows(source, grain, before, census);
     // At once, and not with the signals: a partition must be in the census before a model is built from it.
     const document = encode(census);
     if (document !== stored && !this.dryRun && (source.retention ?? source.changesWithin))
-      await (await ws.backend()).transaction((transaction) => transaction.putState(key, { document }));
+      await backend.transaction((transaction) => transaction.putState(key, { document }));
     return expiryOf(census, grain, cutoffs);
   }
 
   private warnOfLateRows({ name, span }: Source, grain: Grain, before: Census, now: Census): void {
-    const grown = [...now.expired].flatMap(([start, rows]) => (rows < (before.expired.get(start) ?? 0) ? start : []));
+    const grown = [...now.expired].flatMap(([start, rows]) =>
+      rows > 0 && rows < (before.expired.get(start) ?? 0) ? start : [],
+    );
     if (grown.length === 0) return;
     this.ws.warn({
       code: "late-after-expiry",
@@ -121,17 +140,25 @@ export class ExpiryBook {
     if (body.kind === "template" || strategy.kind === "load" || strategy.kind === "key") return noExpiry;
     if (!clock) {
       const inputs = await Promise.all(this.ws.graph.inputsOf(name).map(this.of));
-      return { losses: inputs.flatMap(({ losses }) => losses), floor: latest(inputs.map(({ floor }) => floor)) };
+      return {
+        expired: inputs.flatMap(({ expired }) => expired),
+        revised: inputs.flatMap(({ revised }) => revised),
+        floor: commonFloor(inputs.map(({ floor }) => floor)),
+      };
     }
     const analysis = await this.ws.compiler.analysis(name);
     const edges =
       analysis.refusals.length === 0
         ? edgesOf({ analysis, ignored: assumptions.ignoreChanges }).filter(({ input }) => input !== name)
         : this.ws.graph.inputsOf(name).map((input) => ({ input, reaches: [] }));
-    const { expired, floors } = await this.shortfall(clock.grain, edges);
+    const { expired, revised, floors } = await this.shortfall(clock.grain, edges);
     const stored = strategy.kind === "partition" ? await this.ledger.recorded(model.table) : undefined;
     const kept = new Set(this.kept.get(name) ?? (stored && keptPartitions(stored)));
     const lacking = new Map([...expired].filter(([start]) => !kept.has(start)));
-    return { losses: lossesOf(lacking, clock.grain), floor: latest(floors.values()) };
+    return {
+      expired: entriesOf(lacking, clock.grain),
+      revised: entriesOf(revised, clock.grain),
+      floor: commonFloor([...floors.values()]),
+    };
   }
 }

@@ -41,6 +41,12 @@ function sum(parts: readonly Fingerprints[]): Fingerprints {
   return { partitions, unplaced: parts.map(({ unplaced }) => unplaced).reduce(addFingerprints, noRows) };
 }
 
+/** What the source held when this document was written. */
+export function signalledContent(document: string): Fingerprints {
+  const signal = readDocument<SignalJson>(document);
+  return sum((signal.pieces ?? [signal]).flatMap(({ content }) => (content ? contentOf(content) : [])));
+}
+
 const hashAll = (backend: Backend, scan: Scan): Promise<Fingerprints> =>
   backend.fingerprint(selectAll(scan), { clock: scan.clock });
 
@@ -89,8 +95,10 @@ export async function sense(
   source: Source,
   scan: Scan,
   previous: string | undefined,
+  /** The SQL of a source that is a view, and of the views behind it. Another may give other rows in the same numbers. */
+  definitions: readonly string[],
 ): Promise<Sensed> {
-  const basis = digest([backend.traits.hashName, scan.relation, scan.columns, scan.clock]);
+  const basis = digest([backend.traits.hashName, scan.relation, scan.columns, scan.clock, ...definitions]);
   const recorded = previous === undefined ? undefined : readDocument<SignalJson>(previous);
   const before = recorded?.basis === basis ? recorded : undefined;
 

@@ -1,6 +1,8 @@
 /** What a source holds now, or why it cannot be read. */
+
 import { isGlob } from "../../backends/files/listing.js";
 import type { Source } from "../../core/model/project.js";
+import { definitionsBehind } from "../compile/behind.js";
 import { missingSource } from "../compile/sources.js";
 import type { Workspace } from "../contracts.js";
 import { withBadRow } from "../csv/source.js";
@@ -21,10 +23,14 @@ export async function senseSource(
   { previous, rescan, files }: Options,
 ): Promise<Sensed> {
   const [backend, scan] = [files?.backend ?? (await ws.backend()), await ws.compiler.scanOf(source.name)];
-  const sensed = await sense(backend, source, scan, rescan ? undefined : previous).catch(async (error: unknown) => {
-    if (isGlob(scan.relation)) throw await withBadRow(ws, source, scan.relation, error);
-    throw (await backend.describe(scan.relation)) ? error : missingSource(ws, source);
-  });
+  const isTrusted = scan.relation.kind === "table" && (source.appendOnly || source.changesWithin);
+  const definitions = isTrusted ? await definitionsBehind(ws, source.table) : [];
+  const sensed = await sense(backend, source, scan, rescan ? undefined : previous, definitions).catch(
+    async (error: unknown) => {
+      if (isGlob(scan.relation)) throw await withBadRow(ws, source, scan.relation, error);
+      throw (await backend.describe(scan.relation)) ? error : missingSource(ws, source);
+    },
+  );
   if (sensed.pieces) files?.place(scan, sensed.pieces);
   if (sensed.breach) ws.warn(sensed.breach);
   return sensed;
