@@ -31,6 +31,8 @@ export interface Rendered {
   readonly sql: Span;
   /** Statements to run before and after the write. They are asked for only then, since rendering them may run queries. */
   readonly hooks?: ((when: HookMoment, context: RenderContext) => Promise<readonly string[]>) | undefined;
+  /** The target keeps the text of `sql`, as the definition of a function. */
+  readonly isDefinition?: boolean | undefined;
   /** What a `time-interval` write replaces: two timestamps, both included. */
   readonly interval?: { readonly low: string; readonly high: string } | undefined;
 }

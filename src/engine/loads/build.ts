@@ -15,7 +15,7 @@ import type { Field } from "../../core/types.js";
 import { quoteName, quoteTable } from "../../dialects/duckdb/quote.js";
 import { needsInputs } from "../compile/catalog.js";
 import { isEphemeral } from "../compile/compiler.js";
-import { storedAsTable } from "../compile/secrets.js";
+import { secretInFunction, storedAsTable } from "../compile/secrets.js";
 import { storedColumns } from "../compile/self-read.js";
 import { runStatements, unbound } from "../compile/verbatim.js";
 import type { BuildOptions, Outcome, Workspace } from "../contracts.js";
@@ -64,7 +64,7 @@ async function declare({ ws, model, transaction }: Job): Promise<void> {
 /** `stored` is the table's columns if this write adds to it. Gives its columns afterwards. */
 async function write(
   job: Job,
-  { sql, interval }: Rendered,
+  { sql, interval, isDefinition }: Rendered,
   stored: readonly Field[] | undefined,
   { batch, batchClock }: Pick<RenderContext, "batch" | "batchClock">,
 ): Promise<readonly Field[] | undefined> {
@@ -72,6 +72,7 @@ async function write(
   const { strategy, table } = model;
   const kind = strategy.kind === "load" ? strategy.method.kind : strategy.kind;
   refuseUnreachable(ws.project.root, textOf(sql));
+  if (isDefinition && ws.secrets.areIn(textOf(sql))) throw secretInFunction(model);
   if (kind === "script") await runStatements(ws, transaction, textOf(sql));
   else if (kind === "ddl") await declare(job);
   else {

@@ -69,8 +69,10 @@ function bodyOf(manifest: Manifest, resource: Resource, strategy: Strategy): Tem
     async render(given) {
       const context = withBatch(given, strategy);
       const sql = await withReplay((wait) => renderQuery(manifest, resource, { connection: { context, wait } }));
+      const isDefinition = textAt(resource.config, "materialized") === "table_function";
       return {
-        sql: textAt(resource.config, "materialized") === "table_function" ? asTableFunction(resource, sql) : sql,
+        sql: isDefinition ? asTableFunction(resource, sql) : sql,
+        isDefinition,
         hooks: hooksFor(manifest, resource),
       };
     },
