@@ -3,9 +3,9 @@
 import { failure } from "../../core/diagnostic.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import { isHistory, type Shortfall } from "../../core/plan/expiry.js";
-import { type Inputs, Judge } from "../../core/plan/staleness.js";
+import { type Cause, type Inputs, Judge } from "../../core/plan/staleness.js";
 import { foreign, keptPartitions, type TableState } from "../../core/plan/state.js";
-import type { Unit } from "../../core/plan/unit.js";
+import { edgesOf, type Unit } from "../../core/plan/unit.js";
 import { type Instant, partitionAt, windowJson, windowsOf } from "../../core/time.js";
 import type { Write } from "../../core/write.js";
 import type { Outcome } from "../contracts.js";
@@ -105,9 +105,10 @@ export function withoutStrays({ table, clock }: Unit, { columns, content }: Tabl
 
 /** When all else is computed again, the user must hear what was not. */
 export function warnOfKept({ ws }: Session, unit: Unit, kept: readonly Instant[], { partitions }: Outcome): void {
-  const isRedone = partitions?.verdicts.some(
-    ({ due, causes }) => due && causes.some(({ kind }) => ["code", "basis", "asked"].includes(kind)),
-  );
+  const lookups = edgesOf(unit).flatMap(({ input, reaches }) => (reaches.length === 0 ? input : []));
+  const concernsAll = (cause: Cause): boolean =>
+    cause.kind === "input" ? lookups.includes(cause.input) : ["code", "basis", "asked"].includes(cause.kind);
+  const isRedone = partitions?.verdicts.some(({ due, causes }) => due && causes.some(concernsAll));
   if (kept.length === 0 || !isRedone) return;
   ws.warn({
     code: "history-kept",
