@@ -41,8 +41,11 @@ export interface Transaction extends Reader {
   stage(query: Query): Promise<Query>;
   /** The same for rows from elsewhere, in bounded memory. */
   stageBatches(columns: readonly Field[], batches: AsyncIterable<RecordBatch>): Promise<Query>;
-  /** Runs statements of the user's as they are written: hooks and scripts. Gives the last one's rows. */
-  script(sql: string): Promise<TextResult>;
+  /**
+   * Runs statements of the user's as they are written: hooks and scripts. Gives the last one's rows.
+   * `isBareInsert` says that it is one INSERT, with no RETURNING and no semicolon.
+   */
+  script(sql: string, hints?: { readonly isBareInsert?: boolean }): Promise<TextResult>;
   /** Where scripts can be rolled back: makes those that have run final, and goes on in the same session. */
   readonly commitSoFar?: (() => Promise<void>) | undefined;
   /** Stores or removes a record. Call it after the writes that it describes. */

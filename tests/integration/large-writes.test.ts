@@ -37,3 +37,14 @@ test("a large batch after an empty one reaches its readers", async () => {
     expect(await duck(join(dir, "shop.duckdb"), "FROM total")).toEqual([{ n: 300_000 }]);
   }
 });
+
+test("a hook's large insert after an empty one reaches its readers", async () => {
+  const hooks = ["insert into {{ this }} from main.many where hash(id) = 7", "insert into {{ this }} from main.many"];
+  const dir = dbtProject({
+    "models/hooked.sql": `{{ config(materialized='table', post_hook=${JSON.stringify(hooks)}) }} FROM main.many LIMIT 0`,
+    "models/total.sql": "{{ config(materialized='table') }} SELECT sum(amount)::INT AS n FROM {{ ref('hooked') }}",
+  });
+  await duck(join(dir, "shop.duckdb"), `CREATE TABLE many AS ${manyOrders}`);
+  await ingotOk(dir, "run");
+  expect(await duck(join(dir, "shop.duckdb"), "FROM total")).toEqual([{ n: 300_000 }]);
+});

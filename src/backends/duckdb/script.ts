@@ -18,21 +18,27 @@ async function asText(connection: DuckDBConnection, result: DuckDBMaterializedRe
 }
 
 /** Given several queries at once, DuckDB returns the rows of the first. */
-async function runEach(connection: DuckDBConnection, sql: string): Promise<DuckDBMaterializedResult | undefined> {
+async function runEach(
+  connection: DuckDBConnection,
+  sql: string,
+  onCount?: (count: unknown) => void,
+): Promise<DuckDBMaterializedResult | undefined> {
   // The extra statement keeps a script of nothing but comments from being an error.
   const statements = await connection.extractStatements(`SELECT 1;${sql}`);
   let result: DuckDBMaterializedResult | undefined;
   for (let index = 1; index < statements.count; index++) {
     const prepared = await statements.prepare(index);
     result = await prepared.run().finally(() => prepared.destroySync());
+    const adds = [duckdb.StatementType.INSERT, duckdb.StatementType.CREATE].includes(result.statementType);
+    if (adds && result.chunkCount > 0) onCount?.(result.getChunk(0).getColumnValues(0)[0]);
   }
   return result;
 }
 
-/** A statement that is no query gives no columns. */
-export function runScript(session: Session, sql: string): Promise<TextResult> {
+/** A statement that is no query gives no columns. `onCount` hears how many rows each INSERT or CREATE has added. */
+export function runScript(session: Session, sql: string, onCount?: (count: unknown) => void): Promise<TextResult> {
   return session.call(async (connection) => {
-    const result = await runEach(connection, sql);
+    const result = await runEach(connection, sql, onCount);
     if (result?.returnType !== duckdb.ResultReturnType.QUERY_RESULT || result.columnCount === 0)
       return { columns: [], rows: [] };
     const columns = result

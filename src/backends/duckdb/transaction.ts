@@ -8,7 +8,6 @@ import { Inserts } from "./inserts.js";
 import { statementsFor } from "./localize.js";
 import type { Print } from "./reader.js";
 import type { Schemas } from "./schemas.js";
-import { runScript } from "./script.js";
 import type { Session } from "./session.js";
 import { stageBatches, stageSql } from "./staging.js";
 import type { Stamps } from "./stamps.js";
@@ -75,11 +74,11 @@ export async function runTransaction<T>(
     },
     stage: async (query) => stageSql(session, await context.print(query, session), outputsOf(query)),
     stageBatches: (columns, batches) => stageBatches(session, columns, batches),
-    async script(sql) {
+    async script(sql, { isBareInsert = false } = {}) {
       // Which schemas follow a script is not known yet, so this transaction gets to create them alone.
       await begin(undefined, { takeTurn: true });
       ranScript = true;
-      return runScript(session, sql);
+      return inserts.runScript(sql, isBareInsert);
     },
     async commitSoFar() {
       if (begun) await session.run("COMMIT; BEGIN");

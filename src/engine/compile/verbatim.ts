@@ -1,4 +1,5 @@
 /** SQL of another tool's project keeps that tool's meaning, so the target is given it as it is written. */
+
 import type { Reader, Transaction } from "../../backends/backend.js";
 import { placedIn } from "../../backends/duckdb/errors.js";
 import { present, type Span, wholeFile } from "../../core/diagnostic.js";
@@ -6,7 +7,7 @@ import type { Opaque } from "../../core/ir/nodes.js";
 import type { TextResult } from "../../core/result.js";
 import { edit, splice } from "../../core/syntax/splice.js";
 import { clockParentheses } from "../../core/syntax/sugar.js";
-import { spanOf } from "../../core/syntax/tokens.js";
+import { levelFrom, spanOf } from "../../core/syntax/tokens.js";
 import { isSymbol, isWord, splitTokens, type Token, unquoted } from "../../core/token.js";
 import type { Field } from "../../core/types.js";
 import { classify } from "../../dialects/duckdb/declarations.js";
@@ -42,6 +43,26 @@ export async function verbatim(ws: Workspace, sql: Span, reader: Pick<Reader, "d
 const bracketsWork = ([first]: readonly Token[]): boolean =>
   ["begin", "start", "commit", "end"].some((word) => isWord(first, word));
 
+function isBareInsert(statement: readonly Token[]): boolean {
+  const outermost = levelFrom(statement, 0).map((at) => statement[at]);
+  const has = (word: string): boolean => outermost.some((token) => isWord(token, word));
+  const starts = isWord(statement[0], "insert") || (isWord(statement[0], "with") && has("insert"));
+  return starts && !has("returning");
+}
+
+/** The DuckDB backend must see each INSERT by itself, to keep it from a fault of that engine. */
+async function runOneByOne(transaction: Pick<Transaction, "script">, tokens: readonly Token[]): Promise<TextResult> {
+  let result: TextResult = { columns: [], rows: [] };
+  for (const statement of splitTokens(tokens, ";").filter((each) => each.length > 0 && !bracketsWork(each))) {
+    const { text } = splice(
+      spanOf(statement),
+      statement.flatMap((_, at) => clockParentheses(statement, at)),
+    );
+    result = await transaction.script(text, { isBareInsert: isBareInsert(statement) });
+  }
+  return result;
+}
+
 /**
  * Runs a hook, a script or a template's query. Its own BEGIN and COMMIT are left out, since it runs in a transaction.
  * For Spark a query is lowered; in any other statement only the quotes of names change.
@@ -56,6 +77,7 @@ export async function runStatements(
   if (onSpark && (await classify(sql, ws.frontEnd.tokenize)).kind === "query")
     return transaction.rows(await ws.resolve(sql));
   const tokens = await codeOf(ws, sql);
+  if (ws.project.target.type === "duckdb") return runOneByOne(transaction, tokens);
   const brackets = splitTokens(tokens, ";").filter(bracketsWork);
   const names = onSpark ? tokens.filter(({ kind, text }) => kind === "word" && text.startsWith('"')) : [];
   const edits = [
