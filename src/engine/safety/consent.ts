@@ -33,7 +33,8 @@ function nodesNamed({ project }: Workspace, typed: string, scope: string | undef
   return matches.length > 0 ? matches : [nodeNamed(project, typed, scope)];
 }
 
-export function allowedBy(ws: Workspace, { adopt = [], discardHistory = [], scope }: Consent): Allowed {
+export function allowedBy(ws: Workspace, consent: Consent): Allowed {
+  const { adopt = [], discardHistory = [], scope } = consent;
   const namesOf = (typed: readonly string[]): ReadonlySet<string> =>
     new Set(typed.flatMap((each) => nodesNamed(ws, each, scope)).map(({ name }) => name));
   const [adopted, discarded] = [namesOf(adopt), namesOf(discardHistory)];

@@ -38,8 +38,8 @@ interface CensusJson {
 }
 
 /** By the table, so that it outlasts the source's name. Two projects may each have files under one such name. */
-export const censusKey = ({ project }: Workspace, { table, clock, files }: Source): string =>
-  ["expiry", tableKey(table), clock?.column, clock?.grain, files && project.declaredName].join(":").toLowerCase();
+export const censusKey = (ws: Workspace, { table, clock, files }: Source): string =>
+  ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
 
 /** Before a source has a census, its change signal may show what it held. */
 function firstCensus(signal: string | undefined, contents: Contents): Census {
