@@ -5,6 +5,7 @@
  *     right: The right result, in words.
  *     needs: [delta, spark]            # optional: the addon, a Spark server
  *     targets: [dev, lake, spark]      # optional: played once on each, which its commands and queries then go to
+ *     slowOn: spark                    # optional: played there only with INGOT_TEST_ALL_SCENARIOS=1
  *     files: {path: text}              # without a project file, there are the targets dev, lake and spark
  *     steps:
  *       - sql: ...                     # plain DuckDB on dev.duckdb, or on `db`
@@ -98,12 +99,14 @@ async function play(scenario) {
 const needsOn = { dev: [], lake: ["delta"], spark: ["spark"] };
 
 const onEachTarget = (scenario) =>
-  scenario.targets?.map((target) => ({
-    ...scenario,
-    id: `${scenario.id} on ${target}`,
-    target,
-    needs: needsOn[target],
-  })) ?? scenario;
+  scenario.targets
+    ?.filter((target) => process.env.INGOT_TEST_ALL_SCENARIOS || target !== scenario.slowOn)
+    .map((target) => ({
+      ...scenario,
+      id: `${scenario.id} on ${target}`,
+      target,
+      needs: needsOn[target],
+    })) ?? scenario;
 
 const suiteOf = ({ needs = [] }) => (needs.includes("spark") ? "spark" : needs.includes("delta") ? "native" : "local");
 
@@ -113,8 +116,8 @@ export function scenarios(suite: "local" | "native" | "spark"): void {
     const all = load(readFileSync(join(folder, file), "utf8"));
     const chosen = all.flatMap(onEachTarget).filter((scenario) => suiteOf(scenario) === suite);
     if (chosen.length > 0) {
-      describe(file, () => {
-        for (const scenario of chosen) test(scenario.id, () => play(scenario));
+      describe(file, { concurrent: suite === "spark" }, () => {
+        for (const scenario of chosen) test(scenario.id, { concurrent: suite === "spark" }, () => play(scenario));
       });
     }
   }
