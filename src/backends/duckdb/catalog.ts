@@ -13,12 +13,13 @@ export interface Entry {
   readonly definition: string;
 }
 
-const everything = `(
-  SELECT database_name AS db, schema_name AS sch, table_name AS name, 'table' AS kind, comment, md5(sql) AS definition
-  FROM duckdb_tables()
-  UNION ALL
-  SELECT database_name, schema_name, view_name, 'view', comment, '' FROM duckdb_views()
-)`;
+const listings = {
+  tables: `SELECT database_name AS db, schema_name AS sch, table_name AS name, 'table' AS kind, comment, md5(sql) AS definition
+    FROM duckdb_tables()`,
+  views: `SELECT database_name AS db, schema_name AS sch, view_name AS name, 'view', comment, '' FROM duckdb_views()`,
+};
+
+const everything = `${listings.tables} UNION ALL ${listings.views}`;
 
 /** DuckDB folds the case of ASCII letters only: `É` and `é` name two tables. */
 const folded = (name: string): string => name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
@@ -51,15 +52,12 @@ export class Catalog {
   /** Those of the tables that exist, by `key`. */
   async find(session: Session, tables: readonly TableName[]): Promise<Map<string, Entry>> {
     if (tables.length === 0) return new Map();
-    const names = JSON.stringify(tables.map(({ name }) => name));
-    const entries = await this.list(session, `lower(name) IN (SELECT lower(unnest(from_json($1, '["VARCHAR"]'))))`, [
-      names,
-    ]);
+    const entries = await this.named(session, tables);
     return new Map(entries.map((entry) => [this.key(entry.table), entry]));
   }
 
   async entry(session: Session, table: TableName): Promise<Entry | undefined> {
-    const entries = await this.list(session, "lower(name) = lower($1)", [table.name]);
+    const entries = await this.named(session, [table]);
     const named = (wanted: TableName): Entry | undefined =>
       entries.find((each) => this.key(each.table) === this.key(wanted));
     // In `other.t`, `other` may be an attached database.
@@ -68,7 +66,10 @@ export class Catalog {
   }
 
   async tables(session: Session, schema: string): Promise<TableName[]> {
-    const entries = await this.list(session, "db = $1 AND lower(sch) = lower($2) ORDER BY name", [this.name, schema]);
+    const entries = await this.list(session, everything, "db = $1 AND lower(sch) = lower($2) ORDER BY name", [
+      this.name,
+      schema,
+    ]);
     return entries.map(({ table: { catalog: _, ...table } }) => table);
   }
 
@@ -79,8 +80,21 @@ export class Catalog {
     return rows.map(([name]) => name ?? "");
   }
 
-  private async list(session: Session, condition: string, parameters: string[]): Promise<Entry[]> {
-    const rows = await session.texts(`FROM ${everything} WHERE ${condition}`, parameters);
+  /** All that have one of these names, in any schema. Listing views costs most, so that waits until a table is missing. */
+  private async named(session: Session, wanted: readonly TableName[]): Promise<Entry[]> {
+    const names = wanted.map(({ name }) => name);
+    const [condition, parameter] =
+      names.length === 1
+        ? ["lower(name) = lower($1)", names.join()]
+        : [`lower(name) IN (SELECT lower(unnest(from_json($1, '["VARCHAR"]'))))`, JSON.stringify(names)];
+    const tables = await this.list(session, listings.tables, condition, [parameter]);
+    const found = new Set(tables.map(({ table }) => this.key(table)));
+    if (wanted.every((table) => found.has(this.key(table)))) return tables;
+    return [...tables, ...(await this.list(session, listings.views, condition, [parameter]))];
+  }
+
+  private async list(session: Session, listing: string, condition: string, parameters: string[]): Promise<Entry[]> {
+    const rows = await session.texts(`FROM (${listing}) WHERE ${condition}`, parameters);
     return rows.map(([catalog, schema, name, kind, comment, definition]) => ({
       table: { kind: "table", catalog: catalog ?? "", schema: schema ?? "", name: name ?? "" },
       kind: kind === "view" ? "view" : "table",

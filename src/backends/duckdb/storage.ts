@@ -32,7 +32,7 @@ export async function askEach(
 }
 
 const segmentsOf = (table: TableName): string =>
-  `sum(hash(segment))::VARCHAR, string_agg(DISTINCT block_id::VARCHAR || additional_block_ids::VARCHAR)
+  `sum(hash(segment))::VARCHAR, string_agg(block_id::VARCHAR || additional_block_ids::VARCHAR)
    FROM pragma_storage_info(${quoteText(quoteTable(table))}) AS segment`;
 
 /** For each table, a text that changes whenever its stored values do. It may also change when they do not. */
