@@ -110,9 +110,9 @@ const onEachTarget = (scenario) =>
 
 const suiteOf = ({ needs = [] }) => (needs.includes("spark") ? "spark" : needs.includes("delta") ? "native" : "local");
 
-/** Declares a test for each scenario that belongs in this suite. */
-export function scenarios(suite: "local" | "native" | "spark"): void {
-  for (const file of readdirSync(folder)) {
+/** Declares a test for each scenario that belongs in this suite. `files` lets two test files share the work. */
+export function scenarios(suite: "local" | "native" | "spark", files = /./): void {
+  for (const file of readdirSync(folder).filter((name) => files.test(name))) {
     const all = load(readFileSync(join(folder, file), "utf8"));
     const chosen = all.flatMap(onEachTarget).filter((scenario) => suiteOf(scenario) === suite);
     if (chosen.length > 0) {

@@ -1,3 +1,3 @@
 import { scenarios } from "../support/scenarios.js";
 
-scenarios("local");
+scenarios("local", /^[a-h]/);

@@ -1,0 +1,3 @@
+import { scenarios } from "../support/scenarios.js";
+
+scenarios("local", /^[^a-h]/);
