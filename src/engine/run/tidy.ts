@@ -6,7 +6,7 @@ import { companionTable, type TableName, tableKey, tableName } from "../../core/
 import { isEphemeral } from "../compile/compiler.js";
 import type { Outcome } from "../contracts.js";
 import { expiredPartitions } from "../safety/history.js";
-import { claimOn, isOurs, ownersOf, takesItsName } from "../safety/ownership.js";
+import { claimOn, isOurs, ownersOf, takesItsName, wasBuilt } from "../safety/ownership.js";
 import { foldRoles, helpedBy, helpersOf } from "../state/helpers.js";
 import { buildKeys, loadKey, seedKey, stateKey } from "../state/keys.js";
 import type { Session } from "./session.js";
@@ -57,12 +57,10 @@ async function idleHelpers(session: Session, settled: readonly Settled[]): Promi
 }
 
 /** A model that became ephemeral leaves no table or view behind. */
-async function retired({ ledger }: Session, settled: readonly Settled[]): Promise<TableName[]> {
+async function retired(session: Session, settled: readonly Settled[]): Promise<TableName[]> {
   const tables = settled.flatMap(({ node }) => (isEphemeral(node) ? node.table : []));
-  const records = await Promise.all(
-    tables.map((table) => Promise.all(buildKeys.map((keyOf) => ledger.record(keyOf(table))))),
-  );
-  return tables.filter((_, at) => records[at]?.some(Boolean));
+  const built = await Promise.all(tables.map((table) => wasBuilt(session, table)));
+  return tables.filter((_, at) => built[at]);
 }
 
 export async function tidy(session: Session, settled: readonly Settled[]): Promise<void> {

@@ -9,7 +9,7 @@ import type { Session } from "../run/session.js";
 import { helpersOf } from "../state/helpers.js";
 import { loadKey, ownerKey, stateKey } from "../state/keys.js";
 import { type History, historiesIn, losesHistory, rowsOf } from "./history.js";
-import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, takesItsName } from "./ownership.js";
+import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, recordsOf, takesItsName } from "./ownership.js";
 import { overSource, sourcesByTable } from "./sources.js";
 
 /** What a command means to do with the tables. */
@@ -42,8 +42,8 @@ const needsTitle = (session: Session, { node, owner, sources }: Applicant): bool
   (!takesItsName(session, node) || sources.length > 0 || (owner.kind === "ingot" && !isOurs(session, owner)));
 
 /** Projects that copy one source to one place mean the same rows. What a model built is no copy. */
-async function isCopy({ ledger }: Session, { table }: ProjectNode): Promise<boolean> {
-  return !(await Promise.all([stateKey, loadKey].map((keyOf) => ledger.record(keyOf(table))))).some(Boolean);
+async function isCopy(session: Session, { table }: ProjectNode): Promise<boolean> {
+  return (await recordsOf(session, [stateKey(table), loadKey(table)])).length === 0;
 }
 
 async function trespassOf(session: Session, applicant: Applicant): Promise<Diagnostic | undefined> {

@@ -12,7 +12,7 @@ import type { TableInfo } from "../../core/result.js";
 import { type Field, findNamed } from "../../core/types.js";
 import { storedAlike } from "../row-diff.js";
 import type { Session } from "../run/session.js";
-import { copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../state/keys.js";
+import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../state/keys.js";
 
 export type Owner =
   /** The name is free. */
@@ -34,8 +34,15 @@ export async function claimOn({ ledger }: Session, table: TableName): Promise<Cl
   return record && readDocument<Claim>(record.document);
 }
 
-const recordsOf = async ({ ledger }: Session, keys: readonly string[]): Promise<StoredRecord[]> =>
+/** Those of the records that exist. */
+export const recordsOf = async ({ ledger }: Session, keys: readonly string[]): Promise<StoredRecord[]> =>
   (await Promise.all(keys.map((key) => ledger.record(key)))).flatMap((record) => record ?? []);
+
+/** Whether a model or a seed has left a record under this name. */
+export async function wasBuilt(session: Session, table: TableName): Promise<boolean> {
+  const keys = buildKeys.map((keyOf) => keyOf(table));
+  return (await recordsOf(session, keys)).length > 0;
+}
 
 /** A dbt or Bruin model or seed takes its own name, as in that tool. */
 export const takesItsName = ({ ws }: Session, { kind }: ProjectNode): boolean =>

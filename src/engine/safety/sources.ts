@@ -10,8 +10,7 @@ import { tablesBehind } from "../compile/behind.js";
 import { namesOf } from "../compile/names.js";
 import type { Workspace } from "../contracts.js";
 import type { Session } from "../run/session.js";
-import { buildKeys } from "../state/keys.js";
-import { isOurs, ownersOf } from "./ownership.js";
+import { isOurs, ownersOf, wasBuilt } from "./ownership.js";
 
 /** With its links followed, as far as it exists. */
 const realPath = (path: string): string =>
@@ -55,7 +54,7 @@ export const overSource = ({ kind, name, span, table }: ProjectNode, source: Sou
 
 /** Such a table no longer follows its inputs, so its readers would go stale in silence. */
 export async function leftoverReads(session: Session, models: readonly Model[]): Promise<Diagnostic[]> {
-  const { ws, ledger } = session;
+  const { ws } = session;
   const names = new Set(ws.project.nodes.map(({ name }) => name));
   const compiled = await Promise.all(
     models.flatMap(({ name, body }) => (body.kind === "sql" ? ws.compiler.model(name).catch(() => undefined) : [])),
@@ -72,8 +71,7 @@ export async function leftoverReads(session: Session, models: readonly Model[]):
     reads.map(({ table }) => table),
   );
   const refusals = reads.map(async ({ model, table, span }): Promise<Diagnostic[]> => {
-    const records = await Promise.all(buildKeys.map((keyOf) => ledger.record(keyOf(table))));
-    if (!records.some(Boolean) || !isOurs(session, owners.get(tableKey(table)))) return [];
+    if (!(await wasBuilt(session, table)) || !isOurs(session, owners.get(tableKey(table)))) return [];
     const message = `${model} reads ${tableLabel(table)}, which ingot built for a model or seed that the project no longer has. Nothing keeps that table up to date.`;
     const help = "Read the model by its new name, or declare the table as a source to read it as it is.";
     return [{ code: "leftover-table", span, model, message, help }];
