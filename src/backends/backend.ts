@@ -1,11 +1,11 @@
 import type { RecordBatch } from "apache-arrow";
 import type { Fingerprints } from "../core/fingerprint.js";
 import type { Query } from "../core/ir/nodes.js";
+import type { Write } from "../core/plan/write.js";
 import type { Relation, TableName } from "../core/relation.js";
 import type { TableInfo, TextResult } from "../core/result.js";
 import type { Clock } from "../core/time.js";
 import type { Field } from "../core/types.js";
-import type { Write } from "../core/write.js";
 
 /** Every failure of a statement is an `IngotError` with one message; a cancelled one has the code "cancelled". */
 export interface Reader {

@@ -1,7 +1,7 @@
 /** What a file in `commands/` gets and gives. Each exports `command: Command<"its name">`. */
 import type { Diagnostic } from "../core/diagnostic.js";
-import type { EngineEvent, Workspace } from "../engine/contracts.js";
-import type { WorkspaceOptions } from "../engine/workspace.js";
+import type { WorkspaceOptions } from "../engine/commands/open.js";
+import type { EngineEvent, Workspace } from "../engine/workspace.js";
 import type { Values } from "./flags.js";
 import type { everyCommand } from "./shared-flags.js";
 import type { CommandName, commands } from "./table.js";

@@ -1,8 +1,8 @@
 /** Runs one command: lends it workspaces and progress, then closes them and reports, whatever happened. */
 import { text as readAll } from "node:stream/consumers";
 import { Secrets } from "../core/secrets/secrets.js";
-import type { Workspace } from "../engine/contracts.js";
-import type { WorkspaceOptions } from "../engine/workspace.js";
+import type { WorkspaceOptions } from "../engine/commands/open.js";
+import type { Workspace } from "../engine/workspace.js";
 import type { CommandResult, FlagsOf, Services } from "./command.js";
 import { idleFlags } from "./format-flags.js";
 import { hasColor, type Io, isTerminal } from "./io.js";
@@ -47,7 +47,7 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
       ? { columns: io.stdout.columns || 80, color: hasColor(io.stdout, io.env) }
       : undefined,
     async open(access, overrides = {}) {
-      const { openWorkspace } = await import("../engine/workspace.js");
+      const { openWorkspace } = await import("../engine/commands/open.js");
       const workspace = await openWorkspace({
         ...workspaceOptions(invocation, io),
         ...(overrides.target !== undefined && { database: undefined }),

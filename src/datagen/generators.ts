@@ -1,8 +1,8 @@
 /** Each generator as a DuckDB expression. */
 import { present } from "../core/diagnostic.js";
+import { quoteText } from "../core/quote.js";
 import { didYouMean } from "../core/suggest.js";
 import { DAY, formatInstant, type Instant, parseInstant } from "../core/time.js";
-import { quoteText } from "../dialects/duckdb/quote.js";
 import type { Yaml } from "../project/yaml.js";
 import { type Generator, mistake, type Scalar } from "./config.js";
 import { below, bits, double, normal, type Stream, substream, uniform, weighted } from "./random.js";

@@ -1,6 +1,7 @@
 /** From a configuration to the query of each file. Every mistake that can be seen is raised here, before any is written. */
+
+import { quoteName } from "../core/quote.js";
 import { DAY, formatInstant } from "../core/time.js";
-import { quoteName } from "../dialects/duckdb/quote.js";
 import type { Yaml } from "../project/yaml.js";
 import { type Config, type Dataset, mistake } from "./config.js";
 import { daysAfter, generate, instantOf, later, lookUp, type Names, stored, type Value } from "./generators.js";

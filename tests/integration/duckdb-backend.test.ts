@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
 import type { Backend, OpenOptions } from "../../src/backends/backend.js";
 import { openDuckDb } from "../../src/backends/duckdb/backend.js";
+import { duckdbQuery } from "../../src/compiler/duckdb-query.js";
 import { totalOf } from "../../src/core/fingerprint.js";
 import { outputsOf, scan, selectAll } from "../../src/core/ir/build.js";
 import type { Query } from "../../src/core/ir/nodes.js";
 import { type FileSet, tableName } from "../../src/core/relation.js";
 import { types, typeText } from "../../src/core/types.js";
-import { duckdbQuery } from "../../src/engine/duckdb-query.js";
 import { backendSuite } from "../support/backend-suite.js";
 import { duck, repoRoot, tempProject, writeFiles } from "../support/cli.js";
 

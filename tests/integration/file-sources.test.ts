@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { listGlob } from "../../src/backends/files/listing.js";
-import { surveyAll } from "../../src/engine/files/inference.js";
+import { surveyAll } from "../../src/compiler/files/inference.js";
+import { openWorkspace } from "../../src/engine/commands/open.js";
 import { run } from "../../src/engine/run/run.js";
-import { openWorkspace } from "../../src/engine/workspace.js";
 import { duck, ingotBin, ingotOk, tempProject, writeFiles } from "../support/cli.js";
 
 const config = { "ingot.yml": "targets:\n  dev: {type: duckdb, database: dev.duckdb}\n" };

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, parse } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isOpaque } from "../../src/core/ir/walk.js";
-import { quoteName, quoteText } from "../../src/dialects/duckdb/quote.js";
+import { quoteName, quoteText } from "../../src/core/quote.js";
 import { expectSameResult } from "../support/round-trip.js";
 import { database, resolveSql } from "../support/sql.js";
 

@@ -3,9 +3,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import type { Backend, Transaction } from "../../src/backends/backend.js";
 import { scan, selectAll } from "../../src/core/ir/build.js";
 import { valuesOf } from "../../src/core/ir/values.js";
+import type { Write } from "../../src/core/plan/write.js";
 import { tableName } from "../../src/core/relation.js";
 import { types } from "../../src/core/types.js";
-import type { Write } from "../../src/core/write.js";
 import { dropSchemas, onSpark, openTarget, sparkTarget } from "../support/spark.js";
 
 const target = sparkTarget("neighbours");

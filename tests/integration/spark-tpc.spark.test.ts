@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
+import { quoteText } from "../../src/core/quote.js";
 import { isFloat } from "../../src/core/types.js";
-import { quoteText } from "../../src/dialects/duckdb/quote.js";
 import { dropSchemas, onSpark, openTarget, sparkTarget } from "../support/spark.js";
 import { rowsOnDuckDb, rowsOnSpark } from "../support/spark-mirror.js";
 import { database } from "../support/sql.js";

@@ -6,11 +6,11 @@ import type { Backend, Reader } from "../../src/backends/backend.js";
 import { sameFingerprint, totalOf } from "../../src/core/fingerprint.js";
 import { scan, selectAll } from "../../src/core/ir/build.js";
 import { valuesOf } from "../../src/core/ir/values.js";
+import type { Write } from "../../src/core/plan/write.js";
 import { type TableName, tableName } from "../../src/core/relation.js";
 import type { TextRow } from "../../src/core/result.js";
 import { DAY } from "../../src/core/time.js";
 import { type Field, types, typeText } from "../../src/core/types.js";
-import type { Write } from "../../src/core/write.js";
 
 export interface SuiteOptions {
   /** Opens the same target for writing each time. The suite closes what it opens. */

@@ -11,9 +11,9 @@ import type { Action, Snapshot } from "../../src/backends/delta/protocol.js";
 import { present } from "../../src/core/diagnostic.js";
 import { scan, selectAll } from "../../src/core/ir/build.js";
 import type { Scan } from "../../src/core/ir/nodes.js";
+import type { Write } from "../../src/core/plan/write.js";
 import type { Relation } from "../../src/core/relation.js";
 import type { TextRow } from "../../src/core/result.js";
-import type { Write } from "../../src/core/write.js";
 
 export const openOptions = (root: string, more: Partial<OpenOptions> = {}): OpenOptions => ({
   root,

@@ -2,13 +2,13 @@
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { failure, wholeFile } from "../../src/core/diagnostic.js";
 import type { Query } from "../../src/core/ir/nodes.js";
+import { quoteTable } from "../../src/core/quote.js";
 import type { Catalog, Definitions } from "../../src/core/resolve/catalog.js";
 import type { Clock } from "../../src/core/time.js";
 import type { Field } from "../../src/core/types.js";
 import { connect, openInstance } from "../../src/dialects/duckdb/connect.js";
 import { type FrontEnd, openFrontEnd } from "../../src/dialects/duckdb/front-end.js";
 import { printQuery } from "../../src/dialects/duckdb/print.js";
-import { quoteTable } from "../../src/dialects/duckdb/quote.js";
 import { fromDuckType } from "../../src/dialects/duckdb/types.js";
 
 export interface SqlOptions extends Partial<Definitions> {

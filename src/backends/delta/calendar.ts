@@ -3,8 +3,8 @@
  * before 1900 by Java's old time zones too. Only the footer of a file says so.
  */
 import { basename } from "node:path";
+import { quoteText } from "../../core/quote.js";
 import type { SqlType } from "../../core/types.js";
-import { quoteText } from "../../dialects/duckdb/quote.js";
 import { containsType } from "../../dialects/spark/types.js";
 import type { Session } from "../duckdb/session.js";
 import type { Column } from "./columns.js";

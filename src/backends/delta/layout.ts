@@ -1,10 +1,10 @@
 /** How a table's rows are cut into files. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import type { Layout } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
 import type { Clock } from "../../core/time.js";
 import { findNamed, isInteger } from "../../core/types.js";
-import type { Layout } from "../../core/write.js";
 import { markProperties } from "../../dialects/spark/mark.js";
 import { type Column, columnsOf } from "./columns.js";
 import { protocolFor } from "./features.js";

@@ -2,9 +2,9 @@
 import { mkdir, rm } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { failure } from "../../core/diagnostic.js";
+import { quoteName, quoteText } from "../../core/quote.js";
 import { type Grain, parseInstant, partitionAt } from "../../core/time.js";
 import { findNamed, isFloat, isTimestamp, typeText } from "../../core/types.js";
-import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Session } from "../duckdb/session.js";
 import { type Column, columnsOf } from "./columns.js";
 import { clockOf } from "./layout.js";

@@ -1,8 +1,8 @@
 /** Where the files that a log names are on disk. */
 import { isAbsolute, join } from "node:path";
 import { unescape as decodePath } from "node:querystring";
+import { quoteText } from "../../core/quote.js";
 import { literalGlob } from "../../core/relation.js";
-import { quoteText } from "../../dialects/duckdb/quote.js";
 import { checkLocal } from "./log.js";
 import type { DeletionVector, Snapshot } from "./protocol.js";
 

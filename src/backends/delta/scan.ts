@@ -4,9 +4,9 @@
  */
 import { failure } from "../../core/diagnostic.js";
 import type { Scan } from "../../core/ir/nodes.js";
+import { quoteName, quoteText } from "../../core/quote.js";
 import { type Field, findNamed, typeText } from "../../core/types.js";
 import { rebuilt } from "../../dialects/duckdb/nested.js";
-import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Session } from "../duckdb/session.js";
 import { withAddon } from "./addon.js";
 import { legacyFiles, onGregorianCalendar } from "./calendar.js";

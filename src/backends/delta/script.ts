@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { failure } from "../../core/diagnostic.js";
 import { scan, selectAll } from "../../core/ir/build.js";
+import { quoteName, quoteTable } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
 import type { TextResult } from "../../core/result.js";
-import { quoteName, quoteTable } from "../../dialects/duckdb/quote.js";
 import type { Print } from "../duckdb/reader.js";
 import { runScript } from "../duckdb/script.js";
 import type { Session } from "../duckdb/session.js";

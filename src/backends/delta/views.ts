@@ -3,11 +3,11 @@ import { randomUUID } from "node:crypto";
 import { bindColumns, outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
+import { quoteName } from "../../core/quote.js";
 import type { Relation } from "../../core/relation.js";
 import type { Clock, Window } from "../../core/time.js";
 import { type Field, storedType } from "../../core/types.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
 
 export interface Input {
   readonly relation: Relation;

@@ -14,11 +14,11 @@ import {
   text,
 } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import type { ColumnChange, Layout, Write } from "../../core/plan/write.js";
+import { quoteName } from "../../core/quote.js";
 import { DAY, parseInstant } from "../../core/time.js";
 import { findNamed, isTemporal, sameName } from "../../core/types.js";
-import type { ColumnChange, Layout, Write } from "../../core/write.js";
 import { printExpr } from "../../dialects/duckdb/print.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
 import { byPosition } from "../duckdb/positions.js";
 import type { Print } from "../duckdb/reader.js";
 import type { Session } from "../duckdb/session.js";

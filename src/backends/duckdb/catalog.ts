@@ -1,8 +1,9 @@
 /** What the database holds. Any failed statement would abort a transaction, so nothing here finds out by trying. */
+
+import { quoteTable } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { sameName } from "../../core/types.js";
-import { quoteTable } from "../../dialects/duckdb/quote.js";
 import type { Session } from "./session.js";
 
 export interface Entry {

@@ -1,10 +1,10 @@
 /** Queries and writes in the terms of one database. */
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { isOpaque, mapScans, scansOf } from "../../core/ir/walk.js";
+import type { Write } from "../../core/plan/write.js";
+import { creates } from "../../core/plan/write.js";
+import { quoteText } from "../../core/quote.js";
 import type { TableInfo } from "../../core/result.js";
-import type { Write } from "../../core/write.js";
-import { creates } from "../../core/write.js";
-import { quoteText } from "../../dialects/duckdb/quote.js";
 import { createSchema, writeStatements } from "../../dialects/duckdb/statements.js";
 import type { Catalog } from "./catalog.js";
 

@@ -2,9 +2,10 @@
  * Two open transactions that create one schema conflict, and a transaction cannot see a schema that was created after
  * it began. So schemas are created beforehand, one caller at a time, in transactions of their own.
  */
+
+import { quoteName } from "../../core/quote.js";
 import { companionTable, type TableName } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
 import { createSchema } from "../../dialects/duckdb/statements.js";
 import type { Catalog } from "./catalog.js";
 import type { SessionPool } from "./session.js";

@@ -1,9 +1,9 @@
 import type { DuckDBConnection, DuckDBDataChunk, DuckDBInstance } from "@duckdb/node-api";
 import * as duckdb from "@duckdb/node-api";
+import { quoteName, quoteText } from "../../core/quote.js";
 import type { TextRow } from "../../core/result.js";
 import type { Field } from "../../core/types.js";
 import { connect } from "../../dialects/duckdb/connect.js";
-import { quoteName, quoteText } from "../../dialects/duckdb/quote.js";
 import { fromDuckType } from "../../dialects/duckdb/types.js";
 import { cancelled, duckDbError } from "./errors.js";
 import { textRows } from "./vectors.js";

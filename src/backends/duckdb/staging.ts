@@ -2,10 +2,10 @@
 import type { RecordBatch } from "apache-arrow";
 import { cast, ref, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import { quoteTable } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
 import type { Field } from "../../core/types.js";
 import { columnType } from "../../dialects/duckdb/print.js";
-import { quoteTable } from "../../dialects/duckdb/quote.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
 import { wireType } from "./wire.js";

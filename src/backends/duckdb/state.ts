@@ -5,8 +5,8 @@
 
 import { randomBytes } from "node:crypto";
 import { failure } from "../../core/diagnostic.js";
+import { quoteTable, quoteText } from "../../core/quote.js";
 import { type TableName, tableKey, tableName } from "../../core/relation.js";
-import { quoteTable, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Occupant, StateRecord, StoredRecord } from "../backend.js";
 import type { Catalog, Entry } from "./catalog.js";
 import type { Session } from "./session.js";

@@ -3,8 +3,8 @@
  * is flagged. A second update may land in the first block again, so the blocks' checksums count too.
  */
 import { digest } from "../../core/fingerprint.js";
+import { quoteTable, quoteText } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
-import { quoteTable, quoteText } from "../../dialects/duckdb/quote.js";
 import type { Database } from "./database.js";
 import type { Session } from "./session.js";
 

@@ -1,7 +1,7 @@
 import { outputsOf } from "../../core/ir/build.js";
+import type { Write } from "../../core/plan/write.js";
+import { creates } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
-import type { Write } from "../../core/write.js";
-import { creates } from "../../core/write.js";
 import type { Reader, StateRecord, Transaction } from "../backend.js";
 import type { Catalog } from "./catalog.js";
 import { Inserts } from "./inserts.js";

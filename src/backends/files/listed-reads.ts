@@ -1,7 +1,7 @@
 /** Makes a backend's statements read a list of files in place of a glob, and fail if one of those changes meanwhile. */
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../core/ir/walk.js";
-import type { Write } from "../../core/write.js";
+import type { Write } from "../../core/plan/write.js";
 import type { Backend, Piece, Reader, Transaction } from "../backend.js";
 import { allFiles, changedFile, isGlob, isUnchanged } from "./listing.js";
 

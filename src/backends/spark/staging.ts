@@ -2,22 +2,24 @@
  * Rows kept until a transaction ends, in plain Parquet tables. Spark's cache would not do: it computes its rows
  * again when a table that they came from is written.
  */
+
 import { randomUUID } from "node:crypto";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import type { RecordBatch } from "apache-arrow";
 import { failure, present } from "../../core/diagnostic.js";
+import { heldType } from "../../core/held-types.js";
 import { cast, derived, emptyQuery, outputsOf, ref, scan, selectAll } from "../../core/ir/build.js";
 import type { Query, Select } from "../../core/ir/nodes.js";
+import { quoteText } from "../../core/quote.js";
 import { type TableName, tableName } from "../../core/relation.js";
 import { type Field, type SqlType, storedType } from "../../core/types.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
-import { quoteText } from "../../dialects/duckdb/quote.js";
 import { sparkQuery } from "../../dialects/spark/print.js";
 import { quoteTable } from "../../dialects/spark/quote.js";
 import { drop } from "../../dialects/spark/statements.js";
-import { containsType, heldType, sparkHolds, unheldType } from "../../dialects/spark/types.js";
+import { containsType, sparkHolds, unheldType } from "../../dialects/spark/types.js";
 import { checkFinite, jsonRows } from "./from-arrow.js";
 import type { LocalEngine } from "./local.js";
 import type { Runner } from "./pool.js";

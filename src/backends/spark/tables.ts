@@ -1,7 +1,7 @@
+import type { Write } from "../../core/plan/write.js";
+import { creates } from "../../core/plan/write.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import { sameType } from "../../core/types.js";
-import type { Write } from "../../core/write.js";
-import { creates } from "../../core/write.js";
 import { markIn } from "../../dialects/spark/mark.js";
 import {
   createSchema,

@@ -1,9 +1,9 @@
 /** Spark has no transactions. Each write commits alone, and the records follow in one commit at the end. */
 import { failure } from "../../core/diagnostic.js";
+import { creates, type Write } from "../../core/plan/write.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { TextResult } from "../../core/result.js";
 import { types } from "../../core/types.js";
-import { creates, type Write } from "../../core/write.js";
 import { quoteName } from "../../dialects/spark/quote.js";
 import { splitScript } from "../../dialects/spark/split-script.js";
 import { viewText } from "../../dialects/spark/statements.js";

@@ -3,9 +3,10 @@
  * Thrift has no nested values and Spark's own text for them is ambiguous, so they are JSON: a struct has the keys
  * f0, f1, a map is a list of such pairs, and every number is a string.
  */
+import { heldType, listOf, structOf } from "../../core/held-types.js";
 import { type Field, isNested, type SqlType, storedType } from "../../core/types.js";
 import { quoteName, quoteText } from "../../dialects/spark/quote.js";
-import { heldType, listOf, sparkType, structOf } from "../../dialects/spark/types.js";
+import { sparkType } from "../../dialects/spark/types.js";
 
 export type WireValue =
   undefined | null | boolean | number | bigint | string | Buffer | readonly WireValue[] | WireStruct;

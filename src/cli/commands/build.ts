@@ -1,4 +1,4 @@
-import { build } from "../../engine/assertions/build.js";
+import { build } from "../../engine/commands/build.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
 import { runResult } from "../render/run.js";

@@ -1,5 +1,5 @@
 import { selectNodes } from "../../core/selectors.js";
-import { checkPortable } from "../../engine/portable.js";
+import { checkPortable } from "../../engine/commands/portable.js";
 import type { Command } from "../command.js";
 import { counted } from "../render/text.js";
 

@@ -1,5 +1,5 @@
 import { selectNodes } from "../../core/selectors.js";
-import { compareTargets } from "../../engine/compare.js";
+import { compareTargets } from "../../engine/commands/compare.js";
 import type { Command } from "../command.js";
 import { comparisonResult } from "../render/comparison.js";
 

@@ -1,4 +1,4 @@
-import { renderModels } from "../../engine/render-models.js";
+import { renderModels } from "../../engine/commands/render-models.js";
 import type { Command } from "../command.js";
 
 export const command: Command<"compile"> = async ({ flags, open }) => {

@@ -1,7 +1,7 @@
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
 import { formatWindow, windowJson } from "../../core/time.js";
-import { type CopyResult, copyTables } from "../../engine/copy.js";
+import { type CopyResult, copyTables } from "../../engine/commands/copy.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
 import { counted, printable } from "../render/text.js";

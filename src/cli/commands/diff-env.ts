@@ -1,7 +1,7 @@
 import { present } from "../../core/diagnostic.js";
 import { selectNodes } from "../../core/selectors.js";
-import { compareTargets } from "../../engine/compare.js";
-import { heldNodes } from "../../engine/env/promote.js";
+import { compareTargets } from "../../engine/commands/compare.js";
+import { heldNodes } from "../../engine/commands/env/promote.js";
 import type { Command } from "../command.js";
 import { comparisonResult } from "../render/comparison.js";
 

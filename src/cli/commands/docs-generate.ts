@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { generateDocs } from "../../engine/docs/generate.js";
+import { generateDocs } from "../../engine/commands/docs/generate.js";
 import type { Command } from "../command.js";
 import { counted, printable } from "../render/text.js";
 

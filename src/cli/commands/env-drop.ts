@@ -1,4 +1,4 @@
-import { dropEnvironment } from "../../engine/env/drop.js";
+import { dropEnvironment } from "../../engine/commands/env/drop.js";
 import type { Command } from "../command.js";
 import { counted } from "../render/text.js";
 

@@ -1,4 +1,4 @@
-import { listEnvironments } from "../../engine/env/register.js";
+import { listEnvironments } from "../../engine/commands/env/register.js";
 import type { Command } from "../command.js";
 import { renderTable } from "../render/table.js";
 

@@ -1,8 +1,8 @@
 import { isError } from "../../core/diagnostic.js";
 import { formatWindow, partitionAt, windowJson } from "../../core/time.js";
-import type { Workspace } from "../../engine/contracts.js";
-import { type Explanation, explain } from "../../engine/explain/explain.js";
-import { explanationJson } from "../../engine/explain/json.js";
+import { type Explanation, explain } from "../../engine/commands/explain/explain.js";
+import { explanationJson } from "../../engine/commands/explain/json.js";
+import type { Workspace } from "../../engine/workspace.js";
 import type { Command, CommandResult, FlagsOf } from "../command.js";
 import { badArguments } from "../flags.js";
 import { comment, script } from "../render/run.js";

@@ -1,5 +1,5 @@
 import { nodeNamed } from "../../core/selectors.js";
-import { history, type Manifest } from "../../engine/run/history.js";
+import { history, type Manifest } from "../../engine/commands/history.js";
 import type { Command } from "../command.js";
 import { renderTable } from "../render/table.js";
 

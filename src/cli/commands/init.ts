@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { initProject } from "../../engine/init.js";
+import { initProject } from "../../engine/commands/init.js";
 import type { Command } from "../command.js";
 import { printable } from "../render/text.js";
 

@@ -1,4 +1,4 @@
-import { promote } from "../../engine/env/promote.js";
+import { promote } from "../../engine/commands/env/promote.js";
 import type { Command } from "../command.js";
 import { counted, printable } from "../render/text.js";
 

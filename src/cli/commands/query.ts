@@ -3,8 +3,8 @@ import { statSync } from "node:fs";
 import { mkdir, open, rename, rm } from "node:fs/promises";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { wholeFile } from "../../core/diagnostic.js";
-import { type ExportFormat, eachPage, exportRows, type Sink } from "../../engine/query/export.js";
-import { checkOutput, keepFromSeeds } from "../../engine/query/output.js";
+import { type ExportFormat, eachPage, exportRows, type Sink } from "../../engine/commands/query/export.js";
+import { checkOutput, keepFromSeeds } from "../../engine/commands/query/output.js";
 import type { Command, Context } from "../command.js";
 import { badArguments } from "../flags.js";
 

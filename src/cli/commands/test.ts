@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { test } from "../../engine/assertions/suite.js";
+import { test } from "../../engine/commands/test/suite.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
 import { junitReport } from "../render/junit.js";

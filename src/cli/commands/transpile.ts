@@ -1,5 +1,5 @@
 import { hasCode } from "../../core/diagnostic.js";
-import { bareWorkspace, transpile } from "../../engine/transpile.js";
+import { bareWorkspace, transpile } from "../../engine/commands/transpile.js";
 import type { Command } from "../command.js";
 
 export const command: Command<"transpile"> = async ({ args, flags, cwd, open, readStdin }) => {

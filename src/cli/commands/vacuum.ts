@@ -1,4 +1,4 @@
-import { vacuum } from "../../engine/vacuum.js";
+import { vacuum } from "../../engine/commands/vacuum.js";
 import type { Command } from "../command.js";
 import { renderTable } from "../render/table.js";
 import { counted } from "../render/text.js";

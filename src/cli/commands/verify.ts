@@ -1,6 +1,6 @@
 import { formatWindow, windowJson } from "../../core/time.js";
-import type { Replay } from "../../engine/verify/replay.js";
-import { isSteadyReplay, type Verified, verify } from "../../engine/verify/verify.js";
+import type { Replay } from "../../engine/commands/verify/replay.js";
+import { isSteadyReplay, type Verified, verify } from "../../engine/commands/verify/verify.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
 import { renderRowDiff, rowDiffJson } from "../render/row-diff.js";

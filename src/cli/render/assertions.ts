@@ -1,6 +1,6 @@
 /** The results of checks and tests. */
 import { locate, placeOf } from "../../core/diagnostic.js";
-import type { AssertionResult } from "../../engine/assertions/result.js";
+import type { AssertionResult } from "../../engine/checks/result.js";
 import type { CommandResult } from "../command.js";
 import { renderRowDiff, rowDiffJson, rowsJson } from "./row-diff.js";
 import { indented, renderRows } from "./table.js";

@@ -1,4 +1,4 @@
-import type { Comparison } from "../../engine/compare.js";
+import type { Comparison } from "../../engine/commands/compare.js";
 import type { CommandResult } from "../command.js";
 import { renderRowDiff, rowDiffJson } from "./row-diff.js";
 import { indented } from "./table.js";

@@ -1,10 +1,17 @@
 /** Explanations for the terminal: a line for each input of each model, or one model in full. */
 import { isError, placeOf } from "../../core/diagnostic.js";
 import { formatInterval } from "../../core/interval.js";
-import type { Bound, Side } from "../../engine/explain/bounds.js";
-import { type Explanation, promisesOf, type Trusted } from "../../engine/explain/explain.js";
-import { quoteOf } from "../../engine/explain/json.js";
-import { checkedText, natureOf, reachText, readText, stepsOf, windowSentences } from "../../engine/explain/wording.js";
+import type { Bound, Side } from "../../engine/commands/explain/bounds.js";
+import { type Explanation, promisesOf, type Trusted } from "../../engine/commands/explain/explain.js";
+import { quoteOf } from "../../engine/commands/explain/json.js";
+import {
+  checkedText,
+  natureOf,
+  reachText,
+  readText,
+  stepsOf,
+  windowSentences,
+} from "../../engine/commands/explain/wording.js";
 import { renderTable } from "./table.js";
 import { painter, printable } from "./text.js";
 

@@ -1,6 +1,6 @@
 /** Results as the JUnit XML that CI systems read. */
 import { locate } from "../../core/diagnostic.js";
-import type { AssertionResult } from "../../engine/assertions/result.js";
+import type { AssertionResult } from "../../engine/checks/result.js";
 import { evidence } from "./assertions.js";
 import { renderDiagnostic } from "./diagnostic.js";
 import { printableLines } from "./text.js";

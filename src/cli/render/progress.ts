@@ -1,6 +1,6 @@
 /** Engine events on stderr: a live list of running models on a terminal, and plain lines elsewhere. */
 import { formatWindow } from "../../core/time.js";
-import type { EngineEvent } from "../../engine/contracts.js";
+import type { EngineEvent } from "../../engine/workspace.js";
 import { hasColor, type Io, isTerminal } from "../io.js";
 import { painter, printable, printableLines, type Style } from "./text.js";
 

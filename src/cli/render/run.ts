@@ -1,6 +1,7 @@
 /** The result of `run`, `build`, `backbuild`, `seed` and `snapshot`. */
 import type { Extent } from "../../core/plan/spread.js";
 import { formatWindow } from "../../core/time.js";
+import { windowsText } from "../../core/windows-text.js";
 import {
   leftStale,
   type NodeResult,
@@ -10,7 +11,6 @@ import {
   reasonText,
   windowsJson,
 } from "../../engine/run/report.js";
-import { windowsText } from "../../engine/run/windows-text.js";
 import type { CommandResult } from "../command.js";
 import { counted, printable } from "./text.js";
 

@@ -1,6 +1,6 @@
 /** A model's partitions as one line of marks, oldest first. */
 import { formatInstant, partitionIndex } from "../../core/time.js";
-import type { Freshness, ModelStatus } from "../../engine/run/status.js";
+import type { Freshness, ModelStatus } from "../../engine/commands/status.js";
 import { painter, type Style } from "./text.js";
 
 // The shapes differ, so the strip reads without colour too.

@@ -11,7 +11,7 @@ import {
   sameType,
   typeText,
 } from "../types.js";
-import type { ColumnChange } from "../write.js";
+import type { ColumnChange } from "./write.js";
 
 /** Bits of magnitude, and whether it holds negative numbers. */
 const integerRanges: Readonly<Record<string, readonly [number, boolean]>> = {

@@ -1,5 +1,6 @@
 /** The one rule: a partition is stale when its recipe is no longer the one that it would be built from now. */
 import { digest, type Fingerprint, type Fingerprints, totalOf } from "../fingerprint.js";
+import { foreign, type Recipe } from "../state/table.js";
 import {
   contains,
   countPartitions,
@@ -9,7 +10,6 @@ import {
   partitionsIn,
   type Window,
 } from "../time.js";
-import { foreign, type Recipe } from "./state.js";
 import { type Edge, edgesOf, readBy, type Unit } from "./unit.js";
 
 /** Some partitions of a table, or all of it. */

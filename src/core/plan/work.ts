@@ -2,6 +2,7 @@
 
 import { failure, type IngotError } from "../diagnostic.js";
 import { limits } from "../limits.js";
+import type { Recipe } from "../state/table.js";
 import {
   countPartitions,
   formatWindow,
@@ -15,7 +16,6 @@ import {
   windowsOf,
 } from "../time.js";
 import { type Cause, type Inputs, Judge } from "./staleness.js";
-import type { Recipe } from "./state.js";
 import { dirtiedBy, type Unit } from "./unit.js";
 
 export type Scope =

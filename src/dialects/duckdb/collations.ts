@@ -1,6 +1,7 @@
 /** DuckDB's API and DESCRIBE leave collations out of their types. Its serialized plans have them. */
+
+import { quoteText } from "../../core/quote.js";
 import { type Field, leafTypes, type SqlType } from "../../core/types.js";
-import { quoteText } from "./quote.js";
 
 interface RawType {
   readonly type_info?: {

@@ -1,9 +1,9 @@
 /** Files as something that can stand in FROM. */
 import { parseGlob, skipsWorkFiles, workFile } from "../../core/glob.js";
+import { quoteName, quoteText } from "../../core/quote.js";
 import { type FileSet, literalGlob } from "../../core/relation.js";
 import { type Field, findNamed, isInteger, isTemporal, type SqlType, types, typeText } from "../../core/types.js";
 import { jsonRecords, keysOnce } from "./json-records.js";
-import { quoteName, quoteText } from "./quote.js";
 
 /** The column that names each row's file. */
 export const FILE = "_ingot_file";

@@ -2,8 +2,9 @@
  * Takes JSON records apart with every number as it is written. `read_json` passes a fraction through a DOUBLE first;
  * `json_transform` does not, as long as it is asked for some DECIMAL.
  */
+
+import { quoteName, quoteText } from "../../core/quote.js";
 import { type Field, isNested, mapLeafTypes, type SqlType, types, typeText } from "../../core/types.js";
-import { quoteName, quoteText } from "./quote.js";
 
 /** The same nesting, with text for each value. */
 export const asText = (type: SqlType): SqlType =>

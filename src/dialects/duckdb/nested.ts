@@ -1,7 +1,7 @@
 /** SQL that reaches inside lists, structs and maps. */
 import { present } from "../../core/diagnostic.js";
+import { quoteText } from "../../core/quote.js";
 import type { SqlType } from "../../core/types.js";
-import { quoteText } from "./quote.js";
 
 /** Gives the SQL for a value that is not nested. */
 type Leaf = (value: string, type: SqlType) => string;

@@ -2,13 +2,13 @@
 import { present, type Span } from "../../core/diagnostic.js";
 import { emptyQuery } from "../../core/ir/build.js";
 import type { Expr } from "../../core/ir/nodes.js";
+import { quoteName } from "../../core/quote.js";
 import type { Meeting, TypeOracle } from "../../core/resolve/oracle.js";
 import { didYouMean } from "../../core/suggest.js";
 import { Unresolved, unsupported } from "../../core/syntax/parser.js";
 import { type Field, type SqlType, scalarKinds, types, typeText } from "../../core/types.js";
 import { spanOfError } from "./parse/offsets.js";
 import { printQuery } from "./print.js";
-import { quoteName } from "./quote.js";
 import type { Rejection, Scratch } from "./scratch.js";
 import { callSignature, comparisonSignature, isOperator, meetingSignature } from "./signature.js";
 

@@ -2,6 +2,7 @@
 import { guardNeighbours } from "../../core/ir/guard-neighbours.js";
 import type { Aggregate, Call, Cast, Expr, Literal, Query, Scan, WindowCall } from "../../core/ir/nodes.js";
 import { rewriteQuery } from "../../core/ir/walk.js";
+import { quoteName, quoteTable, quoteText } from "../../core/quote.js";
 import { isCollated, type SqlType, typeText } from "../../core/types.js";
 import type { Dialect, Printer } from "../printer/dialect.js";
 import { coerced, printList, printOrderings } from "../printer/expressions.js";
@@ -9,7 +10,6 @@ import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js"
 import { printExpression, printStatement } from "../printer/printer.js";
 import { printFiles } from "./files.js";
 import { clearNanSigns, UNSIGNED_NAN, withoutNanSign } from "./nan.js";
-import { quoteName, quoteTable, quoteText } from "./quote.js";
 
 /** Whether DuckDB gives this type to the bare text. */
 function isNatural(value: string, type: SqlType): boolean {

@@ -1,12 +1,12 @@
 /** The statements that carry out a `Write`. They are sent as they are printed here. */
 import { and, cast, compare, inWindows, isEmptyQuery, outputsOf, ref, text } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import type { ColumnChange, Write } from "../../core/plan/write.js";
+import { quoteName, quoteTable } from "../../core/quote.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { isCollated, isNested } from "../../core/types.js";
-import type { ColumnChange, Write } from "../../core/write.js";
 import { columnType, printExpr, printQuery } from "./print.js";
-import { quoteName, quoteTable } from "./quote.js";
 
 export interface WriteContext {
   /** What has the table's name now. DuckDB replaces or drops a view only as a view, and a table as a table. */

@@ -2,12 +2,14 @@
  * Builds expressions that mean what Spark makes of them. The type of each is the one that Spark gives it, or
  * `unknown`, so `as` adds a cast only where one is needed.
  */
+
 import { nowhere } from "../../core/diagnostic.js";
+import { heldType, listOf, structOf } from "../../core/held-types.js";
 import { and, boolean, call, compare, integer, isNull, literal, not, or, ref, text } from "../../core/ir/build.js";
 import type { Column, CompareOp, Expr, Lambda } from "../../core/ir/nodes.js";
 import { childrenOf } from "../../core/ir/walk.js";
 import { fieldName, isInteger, type SqlType, sameType, types } from "../../core/types.js";
-import { heldType, integerRange, listOf, structOf } from "./types.js";
+import { integerRange } from "./types.js";
 
 /** Marks the name of a call as Spark's own. */
 export const NATIVE = "spark:";

@@ -1,6 +1,6 @@
 /** Types as DESCRIBE shows them. It quotes no field name, so a name ends only where a whole type follows. */
+import { decimal, listOf, structOf } from "../../core/held-types.js";
 import { type Field, type ScalarKind, type SqlType, types } from "../../core/types.js";
-import { decimal, listOf, structOf } from "./types.js";
 
 const kinds = new Map<string, ScalarKind>([
   ["void", "NULL"],

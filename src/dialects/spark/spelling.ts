@@ -1,5 +1,7 @@
 /** How Spark spells the nodes of a query that is lowered already. */
+
 import { present } from "../../core/diagnostic.js";
+import { heldType } from "../../core/held-types.js";
 import type { Aggregate, Call, Cast, JoinType, Literal, WindowCall } from "../../core/ir/nodes.js";
 import type { Dialect, Printer } from "../printer/dialect.js";
 import { printList } from "../printer/expressions.js";
@@ -7,7 +9,7 @@ import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js"
 import { NATIVE, textValue } from "./native.js";
 import { quoteName, quoteText } from "./quote.js";
 import { tableSource } from "./time-travel.js";
-import { heldType, sparkType } from "./types.js";
+import { sparkType } from "./types.js";
 
 const suffixes: Readonly<Record<string, string>> = {
   BOOLEAN: "",

@@ -1,5 +1,7 @@
 /** The statements that carry out a `Write`. A table's rows change in exactly one of them, which is one Delta commit. */
+
 import { nowhere, present } from "../../core/diagnostic.js";
+import { heldType } from "../../core/held-types.js";
 import {
   and,
   boolean,
@@ -17,11 +19,11 @@ import {
   text,
 } from "../../core/ir/build.js";
 import type { Expr, Query, Select } from "../../core/ir/nodes.js";
+import { type ColumnChange, changedColumns, type Write } from "../../core/plan/write.js";
 import { companionTable, type TableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { ceilTo, formatInstant, type Instant, type Window } from "../../core/time.js";
 import { type Field, findNamed, isTemporal, sameName, sameType, storedType } from "../../core/types.js";
-import { type ColumnChange, changedColumns, type Write } from "../../core/write.js";
 import { markProperties } from "./mark.js";
 import { sparkQuery } from "./print.js";
 import { quoteName, quoteTable, quoteText } from "./quote.js";
@@ -32,7 +34,7 @@ import {
   printProperties,
   typeProperties,
 } from "./table-options.js";
-import { containsType, heldType, sparkType } from "./types.js";
+import { containsType, sparkType } from "./types.js";
 
 /** What the catalog says of a table or view. */
 export interface Shape extends TableInfo {

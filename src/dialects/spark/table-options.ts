@@ -1,8 +1,9 @@
 /** How a Delta table is laid out, and what it remembers of its columns. */
+import { heldType } from "../../core/held-types.js";
+import type { Layout } from "../../core/plan/write.js";
 import { type Field, findNamed, isInteger, type SqlType, sameType, storedType } from "../../core/types.js";
-import type { Layout } from "../../core/write.js";
 import { quoteText } from "./quote.js";
-import { containsType, heldType } from "./types.js";
+import { containsType } from "./types.js";
 
 export type Properties = Readonly<Record<string, string>>;
 

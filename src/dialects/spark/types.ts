@@ -2,19 +2,11 @@
  * How Spark holds each type. JSON, UUID and TIME are their text, which sorts as they do. An INTERVAL is a struct of
  * its three parts, since no interval type of Spark has both months and days, and Delta stores none of them.
  */
+
 import { type Diagnostic, failure, type Span } from "../../core/diagnostic.js";
-import { type Field, fieldName, type SqlType, sameType, types, typeText } from "../../core/types.js";
+import { heldType, intervalStruct, listOf, structOf } from "../../core/held-types.js";
+import { type SqlType, sameType, types, typeText } from "../../core/types.js";
 import { quoteName } from "./quote.js";
-
-export const decimal = (precision: number, scale: number): SqlType => ({ kind: "DECIMAL", precision, scale });
-export const listOf = (element: SqlType): SqlType => ({ kind: "LIST", element });
-export const structOf = (fields: readonly Field[]): SqlType => ({ kind: "STRUCT", fields });
-
-const intervalStruct = structOf([
-  { name: "months", type: types.INTEGER },
-  { name: "days", type: types.INTEGER },
-  { name: "micros", type: types.BIGINT },
-]);
 
 const spellings: Partial<Record<SqlType["kind"], string>> = {
   NULL: "VOID",
@@ -32,21 +24,6 @@ const spellings: Partial<Record<SqlType["kind"], string>> = {
   TIMESTAMPTZ: "TIMESTAMP_LTZ",
 };
 
-const standIns: Partial<Record<SqlType["kind"], SqlType>> = {
-  UTINYINT: types.SMALLINT,
-  USMALLINT: types.INTEGER,
-  UINTEGER: types.BIGINT,
-  UBIGINT: decimal(20, 0),
-  HUGEINT: decimal(38, 0),
-  UHUGEINT: decimal(38, 0),
-  JSON: types.VARCHAR,
-  UUID: types.VARCHAR,
-  TIME: types.VARCHAR,
-  TIMESTAMP_S: types.TIMESTAMP,
-  TIMESTAMP_MS: types.TIMESTAMP,
-  INTERVAL: intervalStruct,
-};
-
 const bitCounts: Partial<Record<SqlType["kind"], number>> = { TINYINT: 8, SMALLINT: 16, INTEGER: 32, BIGINT: 64 };
 const unsignedBits: typeof bitCounts = { UTINYINT: 8, USMALLINT: 16, UINTEGER: 32, UBIGINT: 64, UHUGEINT: 128 };
 
@@ -58,20 +35,6 @@ export function integerRange(type: SqlType): readonly [bigint, bigint] {
   const bits = BigInt(bitsOf(type));
   const max = bits > 64n ? 10n ** 38n - 1n : 2n ** (isUnsigned(type) ? bits : bits - 1n) - 1n;
   return [isUnsigned(type) ? 0n : bits > 64n ? -max : -max - 1n, max];
-}
-
-/** The type of the value that Spark holds for this one: DECIMAL(38,0) for HUGEINT, VARCHAR for JSON. */
-export function heldType(type: SqlType): SqlType {
-  switch (type.kind) {
-    case "LIST":
-      return listOf(heldType(type.element));
-    case "STRUCT":
-      return structOf(type.fields.map((field, i) => ({ name: fieldName(field, i), type: heldType(field.type) })));
-    case "MAP":
-      return { kind: "MAP", key: heldType(type.key), value: heldType(type.value) };
-    default:
-      return standIns[type.kind] ?? type;
-  }
 }
 
 /** The types that a nested type is made of. */

@@ -4,27 +4,27 @@
  */
 
 import type { Transaction } from "../../backends/backend.js";
+import { isBestEffort, type KeyPlan, keyPlan } from "../../compiler/partials.js";
 import { present } from "../../core/diagnostic.js";
 import { digest, type Fingerprints } from "../../core/fingerprint.js";
+import { checkedClock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/project.js";
 import { basisOf } from "../../core/plan/basis.js";
 import { codeHash } from "../../core/plan/code-hash.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import { keepingNullClocks } from "../../core/plan/never-null.js";
 import { type Cause, causesAgainst, type Inputs, isMarked, wholeDigest } from "../../core/plan/staleness.js";
-import { noContent, type Recipe, type TableState, withBasis } from "../../core/plan/state.js";
+import { stateKey } from "../../core/state/keys.js";
+import { noContent, type Recipe, type TableState, withBasis } from "../../core/state/table.js";
 import { contains } from "../../core/time.js";
-import { checkedClock } from "../compile/clock.js";
-import type { Outcome, Workspace } from "../contracts.js";
 import type { AroundChunk } from "../run/partition-writer.js";
 import { refuseColumnRemoval } from "../run/schema-change.js";
 import type { Session } from "../run/session.js";
 import { type Asked, buildUnit } from "../run/unit.js";
 import { buildTable, marksBetween } from "../run/whole.js";
-import { stateKey } from "../state/keys.js";
 import { amended, fingerprintTable } from "../state/ledger.js";
+import type { Outcome, Workspace } from "../workspace.js";
 import { fold, type Keyed, keysOf, partialsOf, tableFromTotals, totalsFromPartials } from "./fold.js";
-import { isBestEffort, type KeyPlan, keyPlan } from "./plan.js";
 
 const recipeOf = (code: string, basis: string, partials: Fingerprints, lookups: Inputs = new Map()): Recipe => ({
   code,

@@ -1,14 +1,16 @@
 /** The queries and writes that carry partials into totals, and totals into the model's table. */
+
 import type { Transaction } from "../../backends/backend.js";
+import { type KeyPlan, keyPlan } from "../../compiler/partials.js";
 import { present } from "../../core/diagnostic.js";
 import { conform, derived, ref, scan, selectAll } from "../../core/ir/build.js";
+import type { Fragment } from "../../core/ir/fragment.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Model } from "../../core/model/project.js";
+import type { Write } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
 import type { Clock, Window } from "../../core/time.js";
-import type { Write } from "../../core/write.js";
-import type { Fragment, Workspace } from "../contracts.js";
-import { type KeyPlan, keyPlan } from "./plan.js";
+import type { Workspace } from "../workspace.js";
 
 export type Staging = Pick<Transaction, "stage" | "write">;
 

@@ -19,7 +19,7 @@ import type { RenderContext } from "../../core/model/body.js";
 import type { Load } from "../../core/model/load.js";
 import { DAY, type Instant, partitionAt, partitionsIn, type Window } from "../../core/time.js";
 import type { Field } from "../../core/types.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 import { columnFor, type Job, needColumn } from "./job.js";
 import type { Delivery } from "./write.js";
 

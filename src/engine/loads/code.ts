@@ -2,7 +2,7 @@
 import { digest } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model/project.js";
 import { codeHash } from "../../core/plan/code-hash.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 
 /** As a JSON document. A template's SQL is known only as it runs. */
 export async function loadCode({ compiler }: Workspace, { name, body, strategy }: Model): Promise<string> {

@@ -1,8 +1,8 @@
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Model } from "../../core/model/project.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
-import type { Workspace } from "../contracts.js";
+import { quoteName } from "../../core/quote.js";
+import type { Workspace } from "../workspace.js";
 import { raw } from "./job.js";
 import { withoutBookkeeping } from "./scd2.js";
 import { conventionOf } from "./scd2-conventions.js";

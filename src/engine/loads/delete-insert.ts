@@ -2,8 +2,8 @@
 import { conform, outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { DeleteInsert } from "../../core/model/load.js";
-import type { Write } from "../../core/write.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
+import type { Write } from "../../core/plan/write.js";
+import { quoteName } from "../../core/quote.js";
 import { columnFor, enclosed, type Increment, keySql, newRows, raw, sameKeys, storedRows } from "./job.js";
 
 /** A write deletes by the values of columns, so rows that are picked by expressions are given whole. */

@@ -1,11 +1,12 @@
 /** A native load's table follows its model's columns by the rules of every other native table. */
+
+import { loadedColumns } from "../../compiler/load-columns.js";
 import { failure } from "../../core/diagnostic.js";
+import { storedAlike } from "../../core/held-types.js";
 import type { Load } from "../../core/model/load.js";
 import { type Field, findNamed } from "../../core/types.js";
-import type { Workspace } from "../contracts.js";
-import { storedAlike } from "../row-diff.js";
 import { refuseColumnRemoval, type SchemaChange, schemaChange } from "../run/schema-change.js";
-import { loadedColumns } from "./columns.js";
+import type { Workspace } from "../workspace.js";
 import type { Job } from "./job.js";
 import { bookkeepingNames, versionColumns } from "./scd2-conventions.js";
 

@@ -1,7 +1,7 @@
 import type { Transaction } from "../../backends/backend.js";
+import { runStatements } from "../../compiler/verbatim.js";
 import type { RenderContext, Rendered } from "../../core/model/body.js";
-import { runStatements } from "../compile/verbatim.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 import type { Job } from "./job.js";
 
 /** Makes a template's queries part of a transaction. */

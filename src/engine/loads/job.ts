@@ -4,10 +4,10 @@ import { failure } from "../../core/diagnostic.js";
 import { conform, outputsOf, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Model } from "../../core/model/project.js";
+import { quoteName } from "../../core/quote.js";
 import { didYouMean } from "../../core/suggest.js";
 import { type Field, findNamed } from "../../core/types.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 
 export interface Job {
   readonly ws: Workspace;

@@ -2,9 +2,9 @@
 import { conform, outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Merge } from "../../core/model/load.js";
+import type { Write } from "../../core/plan/write.js";
+import { quoteName } from "../../core/quote.js";
 import { type Field, findNamed, typeText } from "../../core/types.js";
-import type { Write } from "../../core/write.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
 import { enclosed, type Increment, needColumn, newRows, qualified, raw, sameKeys, storedRows } from "./job.js";
 
 /** Every stored row that has one of the new keys, changed or not, and the rows to insert. */

@@ -1,7 +1,7 @@
 /** The columns in which a table of versions keeps its history. */
 import type { Scd2 } from "../../core/model/load.js";
+import { quoteName } from "../../core/quote.js";
 import type { Instant } from "../../core/time.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
 import { enclosed } from "./job.js";
 
 /** SQL by the name of the column that it fills. */

@@ -2,13 +2,13 @@
 
 import { failure } from "../../core/diagnostic.js";
 import { conform, outputsOf } from "../../core/ir/build.js";
+import type { Fragment } from "../../core/ir/fragment.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Scd2 } from "../../core/model/load.js";
 import type { Model } from "../../core/model/project.js";
+import type { Write } from "../../core/plan/write.js";
+import { quoteName } from "../../core/quote.js";
 import { type Field, findNamed, sameName, typeText } from "../../core/types.js";
-import type { Write } from "../../core/write.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
-import type { Fragment } from "../contracts.js";
 import {
   columnFor,
   type Increment,

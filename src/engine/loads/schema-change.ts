@@ -1,9 +1,10 @@
 /** What happens when a query's columns are not those of its table. */
+
 import { failure, type IngotError } from "../../core/diagnostic.js";
+import { storedAlike } from "../../core/held-types.js";
 import type { Load } from "../../core/model/load.js";
+import type { ColumnChange } from "../../core/plan/write.js";
 import { type Field, findNamed, typeText } from "../../core/types.js";
-import type { ColumnChange } from "../../core/write.js";
-import { storedAlike } from "../row-diff.js";
 import { type Job, namesOf } from "./job.js";
 
 interface Drift {

@@ -4,9 +4,9 @@ import { failure } from "../../core/diagnostic.js";
 import type { Model } from "../../core/model/project.js";
 import { settingsOf } from "../../core/plan/basis.js";
 import { tableLabel } from "../../core/relation.js";
+import { loadKey } from "../../core/state/keys.js";
 import type { Session } from "../run/session.js";
 import { losesHistory } from "../safety/history.js";
-import { loadKey } from "../state/keys.js";
 import { loadCode } from "./code.js";
 import { columnFor, duplicateKeys, storedRows } from "./job.js";
 

@@ -1,13 +1,14 @@
 /** Puts the rows of one query into a model's table, by the model's strategy. */
+
+import { storedColumns } from "../../compiler/self-read.js";
 import { present } from "../../core/diagnostic.js";
 import { columnNamed, conform, derived, inWindows, outputsOf, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Rendered } from "../../core/model/body.js";
 import type { Load, LoadMethod, Merge, Scd2 } from "../../core/model/load.js";
+import { changedColumns, type Layout, type Write } from "../../core/plan/write.js";
 import type { Window } from "../../core/time.js";
 import { type Field, findNamed } from "../../core/types.js";
-import { changedColumns, type Layout, type Write } from "../../core/write.js";
-import { storedColumns } from "../compile/self-read.js";
 import { deleteInsert } from "./delete-insert.js";
 import { evolve } from "./evolve.js";
 import { columnFor, type Increment, type Job, needColumn, newRows, refuseDuplicates } from "./job.js";

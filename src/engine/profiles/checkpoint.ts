@@ -10,11 +10,11 @@ import type { Query, Scan } from "../../core/ir/nodes.js";
 import { scansOf } from "../../core/ir/walk.js";
 import type { Checkpointed, Marks, Timeline } from "../../core/model/derivation.js";
 import type { Model } from "../../core/model/project.js";
-import type { Checkpoint, Recipe } from "../../core/plan/state.js";
+import { quoteText } from "../../core/quote.js";
+import type { Checkpoint, Recipe } from "../../core/state/table.js";
 import { type Field, findNamed } from "../../core/types.js";
-import { quoteText } from "../../dialects/duckdb/quote.js";
-import type { Workspace } from "../contracts.js";
 import type { Session } from "../run/session.js";
+import type { Workspace } from "../workspace.js";
 
 /** What a query reads, with views seen through as they are when staleness is judged. */
 async function scansBehind(ws: Workspace, query: Query): Promise<Scan[]> {

@@ -5,8 +5,8 @@
 import type { Transaction } from "../../backends/backend.js";
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
-import type { Workspace } from "../contracts.js";
+import { quoteName } from "../../core/quote.js";
+import type { Workspace } from "../workspace.js";
 
 /** Each node hands its larger neighbours to its least one, and then does so with itself and its smaller ones. */
 const round = (ws: Workspace, edges: Query): Promise<Query> => ws.sql`

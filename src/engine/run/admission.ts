@@ -1,10 +1,10 @@
 /** What a run asks of the gate: an edit must not turn a table that holds history into one that is rebuilt. */
 
+import { NEEDS_INPUTS } from "../../compiler/compiled.js";
 import { hasCode } from "../../core/diagnostic.js";
 import { gathersHistory } from "../../core/model/history.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
-import { sameClock } from "../../core/plan/state.js";
-import { NEEDS_INPUTS } from "../compile/compiled.js";
+import { sameClock } from "../../core/state/table.js";
 import { type Admission, admit, type Danger } from "../safety/admit.js";
 import type { History } from "../safety/history.js";
 import { leftoverReads } from "../safety/sources.js";
@@ -14,7 +14,8 @@ import type { Session } from "./session.js";
 async function carriesOn({ ws }: Session, model: Model, history: History): Promise<boolean> {
   if (history.kind === "load") return gathersHistory(model);
   if (history.kind === "partitions") return sameClock(history.clock, model.clock) && isPartitioned(ws, model);
-  const plan = model.strategy.kind === "key" ? await (await import("../keys/plan.js")).keyPlan(ws, model) : undefined;
+  const plan =
+    model.strategy.kind === "key" ? await (await import("../../compiler/partials.js")).keyPlan(ws, model) : undefined;
   return plan !== undefined && "unit" in plan && sameClock(history.clock, plan.unit.clock);
 }
 

@@ -1,7 +1,7 @@
 /** Sends each model or seed to the builder for its strategy. */
 import type { Model, Seed } from "../../core/model/project.js";
-import type { Outcome, Workspace } from "../contracts.js";
 import { holdsLoad, startsAnew } from "../safety/history.js";
+import type { Outcome, Workspace } from "../workspace.js";
 import type { Session } from "./session.js";
 import { type Asked, buildUnit, unitOf } from "./unit.js";
 import { buildTable, buildView } from "./whole.js";

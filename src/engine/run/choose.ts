@@ -3,7 +3,7 @@ import { ancestors, descendants } from "../../core/graph.js";
 import { isSnapshot } from "../../core/model/history.js";
 import type { Model, ProjectNode, Seed } from "../../core/model/project.js";
 import { nodeNamed, type Selection, selectNodes } from "../../core/selectors.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 import type { Landing } from "./propagate.js";
 import type { Gate } from "./schedule.js";
 import { sessionFor, type WriteOptions } from "./session.js";

@@ -5,13 +5,13 @@ import { type Diagnostic, failure } from "../../core/diagnostic.js";
 import { and, columnNamed, conform, derived, integer, isNull, not, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { filteredScans } from "../../core/ir/pushdown.js";
+import { lazy } from "../../core/lazy.js";
 import { keepingNullClocks } from "../../core/plan/never-null.js";
 import type { Inputs } from "../../core/plan/staleness.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
 import { atHour24, readingItsTable, unfedQuery, untimedQuery, windowQuery } from "../../core/plan/window-query.js";
 import type { Assumption } from "../../core/reach/analysis.js";
 import type { Clock, Instant, Window } from "../../core/time.js";
-import { lazy } from "../memo.js";
 
 const SHOWN_CHARACTERS = 60;
 

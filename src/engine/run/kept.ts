@@ -2,17 +2,17 @@
 
 import { failure } from "../../core/diagnostic.js";
 import { scan, selectAll } from "../../core/ir/build.js";
-import { isHistory, type Shortfall } from "../../core/plan/expiry.js";
 import { type Cause, type Inputs, Judge } from "../../core/plan/staleness.js";
-import { foreign, keptPartitions, type TableState } from "../../core/plan/state.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
+import type { Write } from "../../core/plan/write.js";
+import { isHistory, type Shortfall } from "../../core/state/expiry.js";
+import { foreign, keptPartitions, type TableState } from "../../core/state/table.js";
 import { type Instant, partitionAt, windowJson, windowsOf } from "../../core/time.js";
-import type { Write } from "../../core/write.js";
-import type { Outcome } from "../contracts.js";
+import { windowsText } from "../../core/windows-text.js";
 import { expiredText, losesHistory } from "../safety/history.js";
 import { amended, type Found } from "../state/ledger.js";
+import type { Outcome } from "../workspace.js";
 import type { Session } from "./session.js";
-import { windowsText } from "./windows-text.js";
 
 export interface Reading {
   readonly inputs: Inputs;

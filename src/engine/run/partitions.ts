@@ -2,12 +2,12 @@
 import { present } from "../../core/diagnostic.js";
 import { backfillDays, type ChunkLimits, chunksOf } from "../../core/plan/chunks.js";
 import type { InputState, Inputs } from "../../core/plan/staleness.js";
-import { noContent, type TableState } from "../../core/plan/state.js";
 import { edgesOf, readBy, type Unit } from "../../core/plan/unit.js";
 import { type Scope, type Situation, type Verdict, verdicts } from "../../core/plan/work.js";
+import type { Write } from "../../core/plan/write.js";
+import { noContent, type TableState } from "../../core/state/table.js";
 import { type Instant, type Window, windowsOf } from "../../core/time.js";
-import type { Write } from "../../core/write.js";
-import type { Outcome, PlannedChunk } from "../contracts.js";
+import type { Outcome, PlannedChunk } from "../workspace.js";
 import { type AroundChunk, PartitionWriter } from "./partition-writer.js";
 import type { Session } from "./session.js";
 

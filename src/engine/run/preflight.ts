@@ -1,12 +1,13 @@
 /** Everything that can be found wrong before anything is written. */
+
+import { NEEDS_INPUTS } from "../../compiler/compiled.js";
+import { blame } from "../../compiler/compiler.js";
 import { type Diagnostic, hasCode, IngotError, warning } from "../../core/diagnostic.js";
 import { formatInterval } from "../../core/interval.js";
 import type { Model } from "../../core/model/project.js";
 import type { Analysis } from "../../core/reach/analysis.js";
 import { shift } from "../../core/time.js";
-import { NEEDS_INPUTS } from "../compile/compiled.js";
-import { blame } from "../compile/compiler.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 
 function pastCeiling({ name, horizonCeiling }: Model, { references }: Analysis): Diagnostic[] {
   return references.flatMap(({ scan, reach }) => {
@@ -29,7 +30,7 @@ export const downgraded = (refusal: Diagnostic): Diagnostic =>
 async function findingsOf(ws: Workspace, model: Model, allowDowngrade: boolean): Promise<readonly Diagnostic[]> {
   await ws.compiler.model(model.name);
   if (ws.project.target.type === "spark") {
-    const { translateModel, badNames } = await import("../portable.js");
+    const { translateModel, badNames } = await import("../commands/portable.js");
     await translateModel(ws, model);
     const misnamed = badNames(model);
     if (misnamed.length > 0) return misnamed;
@@ -37,7 +38,7 @@ async function findingsOf(ws: Workspace, model: Model, allowDowngrade: boolean):
   const { kind } = model.strategy;
   if (kind !== "partition" && kind !== "key") return [];
   const analysis = kind === "partition" ? await ws.compiler.analysis(model.name) : undefined;
-  const refusals = analysis?.refusals ?? (await (await import("../keys/plan.js")).keyRefusals(ws, model));
+  const refusals = analysis?.refusals ?? (await (await import("../../compiler/partials.js")).keyRefusals(ws, model));
   if (refusals.length === 0) return analysis ? pastCeiling(model, analysis) : [];
   // A model that reads itself has no whole query to fall back on.
   const readsItself = analysis?.references.some(({ scan }) => scan.input === model.name);

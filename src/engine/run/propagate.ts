@@ -5,7 +5,7 @@ import { type Extent, type Reader, type Spread, spread, union } from "../../core
 import { type Edge, edgesOf, readBy } from "../../core/plan/unit.js";
 import type { Reach } from "../../core/reach/analysis.js";
 import { type Window, widen } from "../../core/time.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 import { isPartitioned } from "./build-node.js";
 import type { Asked } from "./unit.js";
 
@@ -43,7 +43,7 @@ const askedOf = (extents: ReadonlyMap<string, Extent>, kind: "forced" | "backfil
 async function dirtyingEdges(ws: Workspace, model: Model): Promise<readonly Edge[]> {
   const { name, strategy, clock, body, assumptions } = model;
   if (strategy.kind === "key" && !clock) {
-    const plan = await (await import("../keys/plan.js")).keyPlan(ws, model);
+    const plan = await (await import("../../compiler/partials.js")).keyPlan(ws, model);
     if ("unit" in plan) return edgesOf(plan.unit);
   } else if (clock && body.kind === "sql" && (strategy.kind === "table" || strategy.kind === "view")) {
     const analysis = await ws.compiler.analysis(name);

@@ -3,9 +3,9 @@
 import type { Diagnostic } from "../../core/diagnostic.js";
 import type { Cause } from "../../core/plan/staleness.js";
 import { type Window, windowJson, windowsOf } from "../../core/time.js";
-import type { Outcome } from "../contracts.js";
+import { windowsText } from "../../core/windows-text.js";
+import type { Outcome } from "../workspace.js";
 import type { Propagated } from "./propagate.js";
-import { windowsText } from "./windows-text.js";
 
 export interface NodeResult extends Omit<Outcome, "status"> {
   readonly name: string;

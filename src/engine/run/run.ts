@@ -1,19 +1,19 @@
 /** One run: compile what is selected, refuse or go on, build in dependency order, and leave a manifest. */
 
+import { NEEDS_INPUTS } from "../../compiler/compiled.js";
+import { isEphemeral } from "../../compiler/compiler.js";
+import { inferredRecords } from "../../compiler/files/memory.js";
+import { withHiddenReads } from "../../compiler/hidden-reads.js";
 import { type Diagnostic, hasCode, IngotError, isError, present } from "../../core/diagnostic.js";
 import { descendants } from "../../core/graph.js";
 import type { Model, NodeRun, Project, ProjectNode, Seed } from "../../core/model/project.js";
-import { NEEDS_INPUTS } from "../compile/compiled.js";
-import { isEphemeral } from "../compile/compiler.js";
-import { withHiddenReads } from "../compile/hidden-reads.js";
-import type { Workspace } from "../contracts.js";
-import { inferredRecords } from "../files/memory.js";
+import { writeManifest } from "../commands/history.js";
 import { runAll } from "../loads/hooks.js";
 import type { Admission } from "../safety/admit.js";
+import type { Workspace } from "../workspace.js";
 import { admitRun } from "./admission.js";
 import { buildNode } from "./build-node.js";
 import { type Chosen, choose, type RunOptions } from "./choose.js";
-import { writeManifest } from "./history.js";
 import { inspect, type Preflight, preflight } from "./preflight.js";
 import { downstreamOf, type Propagated, upstreamOf } from "./propagate.js";
 import { type NodeResult, type RunResult, summaryOf } from "./report.js";

@@ -5,11 +5,11 @@ import type { Query } from "../../core/ir/nodes.js";
 import type { ColumnSpec } from "../../core/model/project.js";
 import { isNoMigration, type Migration, migrationOf } from "../../core/plan/migration.js";
 import type { Unit } from "../../core/plan/unit.js";
+import { changedColumns, type Write } from "../../core/plan/write.js";
+import { quoteName } from "../../core/quote.js";
 import type { Clock } from "../../core/time.js";
 import { canHoldTime, type Field, findNamed, typeText } from "../../core/types.js";
-import { changedColumns, type Write } from "../../core/write.js";
-import { quoteName } from "../../dialects/duckdb/quote.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 
 /** What a model says about changes to its columns. */
 export interface Evolution {

@@ -2,18 +2,18 @@
 
 import type { Backend } from "../../backends/backend.js";
 import { ancestors } from "../../core/graph.js";
+import { memoized } from "../../core/lazy.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import type { TableName } from "../../core/relation.js";
+import { foldRoles, helpersOf } from "../../core/state/helpers.js";
+import { keysOfTable, sourceKey, stateKey } from "../../core/state/keys.js";
 import type { Window } from "../../core/time.js";
-import type { Workspace } from "../contracts.js";
-import { HeldFiles } from "../files/held.js";
-import { memoized } from "../memo.js";
 import { type Allowed, allowedBy, type Consent } from "../safety/consent.js";
 import { censusKey, ExpiryBook } from "../state/expiry.js";
-import { foldRoles, helpersOf } from "../state/helpers.js";
+import { HeldFiles } from "../state/held-files.js";
 import { InputBook } from "../state/inputs.js";
-import { keysOfTable, sourceKey, stateKey } from "../state/keys.js";
 import { Ledger } from "../state/ledger.js";
+import type { Workspace } from "../workspace.js";
 
 export interface WriteOptions extends Consent {
   /** Changes nothing, and reports the most that a real run would do. */

@@ -1,17 +1,17 @@
 /** The statements that a run sends for one model, made by the run's own functions. */
 import type { Backend } from "../../backends/backend.js";
+import { needsInputs } from "../../compiler/catalog.js";
+import { keyPlan } from "../../compiler/partials.js";
 import { hasCode, IngotError, isError } from "../../core/diagnostic.js";
 import { outputsOf, scan, selectAll } from "../../core/ir/build.js";
+import { checkedClock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/project.js";
 import { dirtiedBy, edgesOf, type Unit } from "../../core/plan/unit.js";
 import { writeWindow } from "../../core/plan/work.js";
+import type { Write } from "../../core/plan/write.js";
 import { companionTable, type TableName } from "../../core/relation.js";
 import { partitionAt, partitionsIn, type Window, widen } from "../../core/time.js";
-import type { Write } from "../../core/write.js";
 import { sessionSettings } from "../../dialects/duckdb/connect.js";
-import { needsInputs } from "../compile/catalog.js";
-import { checkedClock } from "../compile/clock.js";
-import type { Workspace } from "../contracts.js";
 import {
   fold,
   type Keyed,
@@ -21,7 +21,7 @@ import {
   tableFromTotals,
   totalsFromPartials,
 } from "../keys/fold.js";
-import { keyPlan } from "../keys/plan.js";
+import type { Workspace } from "../workspace.js";
 import { isPartitioned } from "./build-node.js";
 import { chunkWrites } from "./partition-writer.js";
 import { run } from "./run.js";

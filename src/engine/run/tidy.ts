@@ -1,14 +1,14 @@
 /** Erased is erased: a run leaves no helper table that it does not keep up to date, and no record of another kind of model. */
 
+import { isEphemeral } from "../../compiler/compiler.js";
 import { gathersHistory } from "../../core/model/history.js";
 import type { Model, Seed } from "../../core/model/project.js";
 import { companionTable, type TableName, tableKey, tableName } from "../../core/relation.js";
-import { isEphemeral } from "../compile/compiler.js";
-import type { Outcome } from "../contracts.js";
+import { foldRoles, helpedBy, helpersOf } from "../../core/state/helpers.js";
+import { buildKeys, loadKey, seedKey, stateKey } from "../../core/state/keys.js";
 import { expiredPartitions } from "../safety/history.js";
 import { claimOn, isOurs, ownersOf, takesItsName, wasBuilt } from "../safety/ownership.js";
-import { foldRoles, helpedBy, helpersOf } from "../state/helpers.js";
-import { buildKeys, loadKey, seedKey, stateKey } from "../state/keys.js";
+import type { Outcome } from "../workspace.js";
 import type { Session } from "./session.js";
 
 /** A node that the run built, or found fresh. */

@@ -5,14 +5,14 @@ import type { Model } from "../../core/model/project.js";
 import { basisOf } from "../../core/plan/basis.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import { isMarked } from "../../core/plan/staleness.js";
-import type { TableState } from "../../core/plan/state.js";
-import { foreign, keptPartitions, withBasis } from "../../core/plan/state.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";
 import { type Scope, writeWindow } from "../../core/plan/work.js";
 import { companionTable } from "../../core/relation.js";
+import type { TableState } from "../../core/state/table.js";
+import { foreign, keptPartitions, withBasis } from "../../core/state/table.js";
 import { contains, formatWindow, type Instant, type Window, widen, windowsOf } from "../../core/time.js";
-import type { Workspace } from "../contracts.js";
 import { amended, type Found } from "../state/ledger.js";
+import type { Workspace } from "../workspace.js";
 import { surveyUnit } from "./guards.js";
 import {
   keepsOtherFold,

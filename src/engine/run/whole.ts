@@ -1,23 +1,23 @@
 /** Views, and tables that are built in one piece. */
 
+import { readingOf } from "../../compiler/files/views.js";
 import { digest, type Fingerprints, sameFingerprint } from "../../core/fingerprint.js";
 import { conform, outputsOf } from "../../core/ir/build.js";
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { nodesOf, scansOf } from "../../core/ir/walk.js";
+import { checkedClock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/project.js";
 import { basisOf } from "../../core/plan/basis.js";
 import { codeHash } from "../../core/plan/code-hash.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import { type Cause, causesAgainst, isMarked, type Marks, wholeDigest } from "../../core/plan/staleness.js";
-import { differingPartitions, noContent, type Recipe, type TableState, withBasis } from "../../core/plan/state.js";
+import type { Write } from "../../core/plan/write.js";
+import { differingPartitions, noContent, type Recipe, type TableState, withBasis } from "../../core/state/table.js";
 import { type Field, sameType } from "../../core/types.js";
-import type { Write } from "../../core/write.js";
-import { checkedClock } from "../compile/clock.js";
-import type { Outcome, Workspace } from "../contracts.js";
-import { readingOf } from "../files/views.js";
 import { incrementScans, nextCheckpoint } from "../profiles/checkpoint.js";
 import { components } from "../profiles/components.js";
 import { amended, fingerprintTable } from "../state/ledger.js";
+import type { Outcome, Workspace } from "../workspace.js";
 import type { Session } from "./session.js";
 
 /** Its rows can change while every input that ingot watches stays the same. */

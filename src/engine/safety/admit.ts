@@ -1,13 +1,13 @@
 /** The one gate that `run`, `copy` and `promote` pass before their first write to any table. */
 
+import { isEphemeral } from "../../compiler/compiler.js";
 import { type Diagnostic, present } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
 import { companionTable, tableKey } from "../../core/relation.js";
-import { isEphemeral } from "../compile/compiler.js";
+import { helpersOf } from "../../core/state/helpers.js";
+import { loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
 import type { Session } from "../run/session.js";
-import { helpersOf } from "../state/helpers.js";
-import { loadKey, ownerKey, stateKey } from "../state/keys.js";
 import { type History, historiesIn, losesHistory, rowsOf } from "./history.js";
 import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, recordsOf, takesItsName } from "./ownership.js";
 import { overSource, sourcesByTable } from "./sources.js";

@@ -2,7 +2,7 @@
 import type { ProjectNode } from "../../core/model/project.js";
 import { tableLabel } from "../../core/relation.js";
 import { findNode, fits, nodeNamed } from "../../core/selectors.js";
-import type { Workspace } from "../contracts.js";
+import type { Workspace } from "../workspace.js";
 
 export interface Consent {
   /** Nodes or tables that ingot did not build, and may take over. A `*` matches any part of a name. */

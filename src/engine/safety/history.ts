@@ -3,14 +3,14 @@ import type { Diagnostic } from "../../core/diagnostic.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import { gathersHistory } from "../../core/model/history.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
-import { isHistory } from "../../core/plan/expiry.js";
-import { foreign, type TableState } from "../../core/plan/state.js";
 import { companionTable, type TableName, tableLabel } from "../../core/relation.js";
+import { isHistory } from "../../core/state/expiry.js";
+import { loadKey, seedKey, stateKey } from "../../core/state/keys.js";
+import { foreign, type TableState } from "../../core/state/table.js";
 import { type Clock, type Instant, partitionAt, windowsOf } from "../../core/time.js";
+import { windowsText } from "../../core/windows-text.js";
 import type { Session } from "../run/session.js";
-import { windowsText } from "../run/windows-text.js";
 import { ExpiryBook } from "../state/expiry.js";
-import { loadKey, seedKey, stateKey } from "../state/keys.js";
 
 /** The rows that a load has gathered; or partitions, of the table or of its partials, whose source rows have expired. */
 export type History =

@@ -3,16 +3,16 @@
 import type { Occupant, StoredRecord } from "../../backends/backend.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { totalOf } from "../../core/fingerprint.js";
+import { storedAlike } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { widens } from "../../core/plan/migration.js";
-import { readDocument, writeDocument } from "../../core/plan/state.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
+import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../../core/state/keys.js";
+import { readDocument, writeDocument } from "../../core/state/table.js";
 import { type Field, findNamed } from "../../core/types.js";
-import { storedAlike } from "../row-diff.js";
 import type { Session } from "../run/session.js";
-import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../state/keys.js";
 
 export type Owner =
   /** The name is free. */
@@ -59,7 +59,7 @@ async function madeAt(session: Session, table: TableName, node: ProjectNode | un
   if (state) return { ...state, rows: totalOf(state.content).rows };
   // dbt leaves no record of the seeds that it loaded.
   if (node?.kind === "seed" && (takesItsName(session, node) || (await ledger.record(seedKey(table)))))
-    return { kind: "table", ...(await (await import("../seed.js")).seedSize(ws, node)) };
+    return { kind: "table", ...(await (await import("../../compiler/seeds/rows.js")).seedSize(ws, node)) };
   // A load only adds to the rows that it finds.
   if (node && (await ledger.record(loadKey(table))))
     return { kind: "table", columns: await ws.columnsOf(node.name), rows: Infinity };

@@ -1,15 +1,15 @@
 /** No model or seed writes over a source, and none reads a table that its own project has left behind. */
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
+import { tablesBehind } from "../../compiler/behind.js";
+import { namesOf } from "../../compiler/names.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { scansOf } from "../../core/ir/walk.js";
 import type { Model, ProjectNode, Source } from "../../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
-import { tablesBehind } from "../compile/behind.js";
-import { namesOf } from "../compile/names.js";
-import type { Workspace } from "../contracts.js";
 import type { Session } from "../run/session.js";
+import type { Workspace } from "../workspace.js";
 import { isOurs, ownersOf, wasBuilt } from "./ownership.js";
 
 /** With its links followed, as far as it exists. */

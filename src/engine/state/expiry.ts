@@ -2,7 +2,10 @@
 
 import { present as known } from "../../core/diagnostic.js";
 import { digest, type Fingerprint } from "../../core/fingerprint.js";
+import { memoized } from "../../core/lazy.js";
 import type { Model, Source } from "../../core/model/project.js";
+import { type Edge, edgesOf } from "../../core/plan/unit.js";
+import { tableKey } from "../../core/relation.js";
 import {
   type Census,
   type Contents,
@@ -16,15 +19,12 @@ import {
   noExpiry,
   type Shortfall,
   shortfallOf,
-} from "../../core/plan/expiry.js";
-import { keptPartitions, readDocument, writeDocument } from "../../core/plan/state.js";
-import { type Edge, edgesOf } from "../../core/plan/unit.js";
-import { tableKey } from "../../core/relation.js";
+} from "../../core/state/expiry.js";
+import { sourceKey } from "../../core/state/keys.js";
+import { keptPartitions, readDocument, writeDocument } from "../../core/state/table.js";
 import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
-import type { Workspace } from "../contracts.js";
-import { memoized } from "../memo.js";
+import type { Workspace } from "../workspace.js";
 import type { InputBook } from "./inputs.js";
-import { sourceKey } from "./keys.js";
 import type { Ledger } from "./ledger.js";
 import { signalledContent } from "./signals.js";
 

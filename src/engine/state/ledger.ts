@@ -2,14 +2,14 @@
 
 import type { Backend, Reader, StoredRecord, Transaction } from "../../backends/backend.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
+import { heldType } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
-import type { Recipe } from "../../core/plan/state.js";
-import { decodeState, encodeState, noContent, reconcile, sameClock, type TableState } from "../../core/plan/state.js";
 import type { TableName } from "../../core/relation.js";
+import { stateKey } from "../../core/state/keys.js";
+import type { Recipe } from "../../core/state/table.js";
+import { decodeState, encodeState, noContent, reconcile, sameClock, type TableState } from "../../core/state/table.js";
 import type { Clock, Instant, Window } from "../../core/time.js";
 import { canHoldTime, type Field, findNamed, sameType } from "../../core/types.js";
-import { heldType } from "../../dialects/spark/types.js";
-import { stateKey } from "./keys.js";
 
 /** Of all its rows, or of those in some windows. */
 export function fingerprintTable(

@@ -8,7 +8,7 @@ import { addFingerprints, digest, type Fingerprints, noRows } from "../../core/f
 import { selectAll } from "../../core/ir/build.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import type { Source } from "../../core/model/project.js";
-import { type ContentJson, contentJson, contentOf, readDocument, writeDocument } from "../../core/plan/state.js";
+import { type ContentJson, contentJson, contentOf, readDocument, writeDocument } from "../../core/state/table.js";
 import { type Instant, type Window, windowsOf } from "../../core/time.js";
 import { breachOf, horizonOf } from "./declarations.js";
 

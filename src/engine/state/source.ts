@@ -1,12 +1,12 @@
 /** What a source holds now, or why it cannot be read. */
 
 import { isGlob } from "../../backends/files/listing.js";
+import { definitionsBehind } from "../../compiler/behind.js";
+import { withBadRow } from "../../compiler/csv/source.js";
+import { missingSource } from "../../compiler/sources.js";
 import type { Source } from "../../core/model/project.js";
-import { definitionsBehind } from "../compile/behind.js";
-import { missingSource } from "../compile/sources.js";
-import type { Workspace } from "../contracts.js";
-import { withBadRow } from "../csv/source.js";
-import type { HeldFiles } from "../files/held.js";
+import type { Workspace } from "../workspace.js";
+import type { HeldFiles } from "./held-files.js";
 import { type Sensed, sense } from "./signals.js";
 
 interface Options {

@@ -6,10 +6,10 @@ import type { Backend } from "../../../src/backends/backend.js";
 import { loadAddon } from "../../../src/backends/delta/addon.js";
 import { filesUnder } from "../../../src/backends/delta/disk.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
+import type { Write } from "../../../src/core/plan/write.js";
 import { tableName } from "../../../src/core/relation.js";
 import { DAY } from "../../../src/core/time.js";
 import { types } from "../../../src/core/types.js";
-import type { Write } from "../../../src/core/write.js";
 import {
   asLines,
   commitOutside,

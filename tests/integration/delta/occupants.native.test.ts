@@ -5,9 +5,9 @@ import { deltaField } from "../../../src/backends/delta/columns.js";
 import { withFields } from "../../../src/backends/delta/layout.js";
 import { scan, selectAll } from "../../../src/core/ir/build.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
+import type { Write } from "../../../src/core/plan/write.js";
 import { tableName } from "../../../src/core/relation.js";
 import { types } from "../../../src/core/types.js";
-import type { Write } from "../../../src/core/write.js";
 import {
   commitOutside,
   openLake,

@@ -8,10 +8,10 @@ import { present } from "../../../src/core/diagnostic.js";
 import { addFingerprints, totalOf } from "../../../src/core/fingerprint.js";
 import { cast, columnNamed, compare, scan, selectAll, text } from "../../../src/core/ir/build.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
+import type { Layout, Write } from "../../../src/core/plan/write.js";
 import { type FileSet, tableName } from "../../../src/core/relation.js";
 import { DAY } from "../../../src/core/time.js";
 import { type Field, type SqlType, types, typeText } from "../../../src/core/types.js";
-import type { Layout, Write } from "../../../src/core/write.js";
 import {
   commitOutside,
   inOrder,

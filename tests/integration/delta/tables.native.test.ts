@@ -9,10 +9,10 @@ import { openDuckDb } from "../../../src/backends/duckdb/backend.js";
 import { present } from "../../../src/core/diagnostic.js";
 import { scan, selectAll } from "../../../src/core/ir/build.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
+import type { Write } from "../../../src/core/plan/write.js";
 import { tableName } from "../../../src/core/relation.js";
 import { type Grain, grains, HOUR } from "../../../src/core/time.js";
 import { type Field, types } from "../../../src/core/types.js";
-import type { Write } from "../../../src/core/write.js";
 import {
   asLines,
   commitOutside,

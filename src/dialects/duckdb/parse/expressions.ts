@@ -1,9 +1,9 @@
 /** DuckDB's expressions as ours. */
 import { present } from "../../../core/diagnostic.js";
 import type { CompareOp, Frame, FrameEdge } from "../../../core/ir/nodes.js";
+import { quoteName, quoteText } from "../../../core/quote.js";
 import type { Call, Expr, Item, Ordering, Star } from "../../../core/syntax/nodes.js";
 import { unsupported } from "../../../core/syntax/parser.js";
-import { quoteName, quoteText } from "../quote.js";
 import { type Adapter, enter } from "./adapter.js";
 import type {
   RawColumnName,

@@ -1,8 +1,8 @@
 /** DuckDB's queries and FROM clauses as ours. */
 import type { JoinType } from "../../../core/ir/nodes.js";
+import { quoteText } from "../../../core/quote.js";
 import type { Aliased, Cte, Expr, From, Join, PivotEntry, Query, Select } from "../../../core/syntax/nodes.js";
 import { unsupported } from "../../../core/syntax/parser.js";
-import { quoteText } from "../quote.js";
 import { type Adapter, enter } from "./adapter.js";
 import { adaptAll, adaptExpr, adaptItem, adaptOptional, adaptOrderings } from "./expressions.js";
 import { namesFile } from "./tables.js";

@@ -1,4 +1,5 @@
 /** Casts between numbers, and from text to numbers. */
+import { decimal } from "../../../core/held-types.js";
 import { isNull, literal } from "../../../core/ir/build.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { isFloat, isInteger, type SqlType, scaleOf, types, typeText } from "../../../core/types.js";
@@ -24,7 +25,7 @@ import {
   unknown,
   when,
 } from "../native.js";
-import { bitsOf, decimal, integerRange, isUnsigned } from "../types.js";
+import { bitsOf, integerRange, isUnsigned } from "../types.js";
 import { roundHalfAway } from "../values/floats.js";
 
 export type Mode = "strict" | "try";

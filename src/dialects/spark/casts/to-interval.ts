@@ -1,10 +1,10 @@
 /** Text as an INTERVAL. A constant is read here, and any other text by Spark, in its usual spellings. */
+import { decimal } from "../../../core/held-types.js";
 import { DAY_MICROS, SECOND_MICROS, unitInterval } from "../../../core/interval.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { types } from "../../../core/types.js";
 import { as, big, choose, is, matches, plus, reduce, str, texts, textValue, times, unable, when } from "../native.js";
 import { refuse } from "../rule.js";
-import { decimal } from "../types.js";
 import { MONTH_DAYS, makeInterval, type Parts } from "../values/intervals.js";
 import { withGroups } from "../values/strings.js";
 import { clockMicros, fractionMicros } from "../values/times.js";

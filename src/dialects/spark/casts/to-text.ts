@@ -1,4 +1,5 @@
 /** Each type as DuckDB writes it. */
+import { decimal, listOf } from "../../../core/held-types.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { isNested, types } from "../../../core/types.js";
 import {
@@ -29,7 +30,6 @@ import {
   transform,
   when,
 } from "../native.js";
-import { decimal, listOf } from "../types.js";
 import { isFiniteFloat } from "../values/floats.js";
 import { storedParts } from "../values/intervals.js";
 import { entriesOf } from "../values/keys.js";

@@ -1,11 +1,12 @@
 /** DISTINCT, FILTER and ORDER BY around an aggregate. What Spark lacks is done on a list of the group's rows. */
+import { listOf } from "../../../core/held-types.js";
 import type { Aggregate, Expr, Ordering, WindowCall } from "../../../core/ir/nodes.js";
 import { subexpressions } from "../../../core/ir/walk.js";
 import { isFloat, type SqlType } from "../../../core/types.js";
 import { toBoolean } from "../casts/convert.js";
 import { array, field, given, lift, nativeArgs, transform, tuple } from "../native.js";
 import { itemsOrSelf } from "../rule.js";
-import { containsType, listOf } from "../types.js";
+import { containsType } from "../types.js";
 import { distinctItems, equalityKey, equatesAlike, orderKey, sortBy } from "../values/keys.js";
 import { fractionText } from "./quantiles.js";
 import { type FoldRule, foldList, type Primitive, type Rows } from "./rows.js";

@@ -1,4 +1,5 @@
 /** A window's keys and frame, in the forms that Spark takes. */
+import { decimal } from "../../../core/held-types.js";
 import { DAY_MICROS } from "../../../core/interval.js";
 import { literal } from "../../../core/ir/build.js";
 import type { Expr, Frame, FrameEdge, Ordering, WindowCall } from "../../../core/ir/nodes.js";
@@ -6,7 +7,7 @@ import { isFloat, isInteger, isNumeric, isTemporal, type SqlType, scaleOf, types
 import { convert } from "../casts/convert.js";
 import { as, big, keyword, lift, textValue } from "../native.js";
 import { constantNumber, refuse } from "../rule.js";
-import { bitsOf, decimal } from "../types.js";
+import { bitsOf } from "../types.js";
 import { constantParts } from "../values/intervals.js";
 import { equalityKey, sortKey } from "../values/keys.js";
 import { asTimestamp, microsOf, microsOfTime } from "../values/times.js";

@@ -1,4 +1,5 @@
 /** Medians, quantiles and the other aggregates that need a group's values in order. */
+import { decimal, listOf } from "../../../core/held-types.js";
 import { literal, not } from "../../../core/ir/build.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { isFloat, isNumeric, isTemporal, type SqlType, types } from "../../../core/types.js";
@@ -33,7 +34,6 @@ import {
   when,
 } from "../native.js";
 import { constantText, itemsOrSelf, refuseTypes } from "../rule.js";
-import { decimal, listOf } from "../types.js";
 import { addMicros, inDays } from "../values/intervals.js";
 import { isSame, sorted, sortKey } from "../values/keys.js";
 import { microsOf, microsOfTime, timeOfMicros } from "../values/times.js";

@@ -2,7 +2,9 @@
  * Every aggregate is written once, in terms of a few primitives. A group, a window's frame and a list each supply
  * those in their own way.
  */
+
 import { nowhere } from "../../../core/diagnostic.js";
+import { listOf } from "../../../core/held-types.js";
 import { ref } from "../../../core/ir/build.js";
 import type { Column, Expr } from "../../../core/ir/nodes.js";
 import { type SqlType, types } from "../../../core/types.js";
@@ -30,7 +32,6 @@ import {
   tuple,
   when,
 } from "../native.js";
-import { listOf } from "../types.js";
 import { isSame, sortBy, sorted } from "../values/keys.js";
 
 /** Each skips the rows where its value is NULL. */

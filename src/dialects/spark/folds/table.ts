@@ -1,4 +1,5 @@
 /** The aggregates. Each also serves as a window function, and in `list_aggregate`. */
+import { decimal } from "../../../core/held-types.js";
 import { DAY_MICROS } from "../../../core/interval.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { isFloat, isInteger, isNumeric, isTemporal, scaleOf, types } from "../../../core/types.js";
@@ -30,7 +31,7 @@ import {
   when,
 } from "../native.js";
 import { type Area, byName, constantNumber, refuse, refuseName, refuseTypes } from "../rule.js";
-import { bitsOf, decimal } from "../types.js";
+import { bitsOf } from "../types.js";
 import { divide, logarithm } from "../values/floats.js";
 import { MONTH_DAYS, makeInterval, mapParts, storedParts } from "../values/intervals.js";
 import { byParts, equatesAlike, orderKey, sortBy, sortKey, sortsAlike, unwrapped } from "../values/keys.js";

@@ -1,11 +1,11 @@
 /** Window functions. Spark has no FILTER, DISTINCT, EXCLUDE or inner ORDER BY on them. */
+import { listOf } from "../../../core/held-types.js";
 import { not } from "../../../core/ir/build.js";
 import type { Expr, WindowCall } from "../../../core/ir/nodes.js";
 import { type SqlType, types } from "../../../core/types.js";
 import { convert, toBoolean } from "../casts/convert.js";
 import { alike, any, as, field, filter, is, lift, none, tuple, when } from "../native.js";
 import { type Area, byName, constantNumber, refuse } from "../rule.js";
-import { listOf } from "../types.js";
 import { unwrapped } from "../values/keys.js";
 import { applied, collector, type Emit, nativeArguments, simplified, throughList } from "./aggregate.js";
 import { edgePosition, framed, type Over, rowsBetween, unframed } from "./frames.js";

@@ -1,4 +1,5 @@
 /** The operators `+ - * / // %` on numbers. */
+import { heldType } from "../../../core/held-types.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { isFloat, isInteger, isNumeric, type SqlType, types } from "../../../core/types.js";
 import { convert } from "../casts/convert.js";
@@ -18,7 +19,7 @@ import {
   unknown,
   when,
 } from "../native.js";
-import { heldType, isUnsigned } from "../types.js";
+import { isUnsigned } from "../types.js";
 import { divide, notANumber } from "../values/floats.js";
 
 /** Spark adds and multiplies decimals exactly, so an operand of a decimal result keeps its own type. */

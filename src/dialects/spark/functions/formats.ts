@@ -1,4 +1,5 @@
 /** Formatting and parsing by a template. */
+import { decimal } from "../../../core/held-types.js";
 import { not } from "../../../core/ir/build.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { isInteger, isNumeric, types } from "../../../core/types.js";
@@ -28,7 +29,7 @@ import {
   when,
 } from "../native.js";
 import { type Area, constantText, type Rule, refuse } from "../rule.js";
-import { bitsOf, decimal } from "../types.js";
+import { bitsOf } from "../types.js";
 import { isFiniteFloat } from "../values/floats.js";
 import { lengthOf } from "../values/strings.js";
 import { strftime, strptime } from "./time-formats.js";

@@ -1,3 +1,4 @@
+import { decimal, listOf } from "../../../core/held-types.js";
 import { literal, not } from "../../../core/ir/build.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { isInteger, types } from "../../../core/types.js";
@@ -34,7 +35,6 @@ import {
   when,
 } from "../native.js";
 import { type Area, type Rule, refuse } from "../rule.js";
-import { decimal, listOf } from "../types.js";
 import {
   checkedJson,
   hasDistinctKeys,

@@ -1,4 +1,5 @@
 /** Indexes, slices and membership, which lists share with text and maps. */
+import { listOf } from "../../../core/held-types.js";
 import { isNull } from "../../../core/ir/build.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { types } from "../../../core/types.js";
@@ -29,7 +30,6 @@ import {
   when,
 } from "../native.js";
 import { constantNumber, refuse } from "../rule.js";
-import { listOf } from "../types.js";
 import { lengthOf } from "../values/strings.js";
 import { isEqual } from "./general.js";
 

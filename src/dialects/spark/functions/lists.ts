@@ -1,3 +1,4 @@
+import { listOf } from "../../../core/held-types.js";
 import { DAY_MICROS } from "../../../core/interval.js";
 import { isNull, not } from "../../../core/ir/build.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
@@ -46,7 +47,6 @@ import {
   when,
 } from "../native.js";
 import { type Area, constantNumber, constantText, type Rule, refuse, refuseTypes } from "../rule.js";
-import { listOf } from "../types.js";
 import { divide } from "../values/floats.js";
 import { constantParts, shift, withParts } from "../values/intervals.js";
 import { distinctItems, sortBy, sorted, sortsAlike, unwrapped } from "../values/keys.js";

@@ -1,3 +1,4 @@
+import { decimal } from "../../../core/held-types.js";
 import { literal } from "../../../core/ir/build.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { isFloat, isInteger, scaleOf, types } from "../../../core/types.js";
@@ -40,7 +41,7 @@ import {
   when,
 } from "../native.js";
 import { type Area, constantNumber, type Rule, refuseTypes } from "../rule.js";
-import { bitsOf, decimal, integerRange, isUnsigned } from "../types.js";
+import { bitsOf, integerRange, isUnsigned } from "../types.js";
 import {
   ceilFloat,
   divide,

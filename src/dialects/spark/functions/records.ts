@@ -1,3 +1,4 @@
+import { listOf } from "../../../core/held-types.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
 import { fieldName, isInteger, type SqlType, sameName, types } from "../../../core/types.js";
 import { convert } from "../casts/convert.js";
@@ -22,7 +23,6 @@ import {
   unknown,
 } from "../native.js";
 import { type Area, constantText, type Rule, refuseTypes } from "../rule.js";
-import { listOf } from "../types.js";
 import { distinctItems, entriesOf, unwrapped } from "../values/keys.js";
 import { isEqual } from "./general.js";
 import { jsonExtract } from "./json.js";

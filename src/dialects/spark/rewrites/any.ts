@@ -1,5 +1,7 @@
 /** Spark has no `op ANY`, and outside a WHERE its IN gives false where SQL gives NULL. Both become EXISTS. */
+
 import { present } from "../../../core/diagnostic.js";
+import { heldType } from "../../../core/held-types.js";
 import {
   and,
   boolean,
@@ -17,7 +19,6 @@ import {
 import type { AnySubquery, Expr, From, Query, Select } from "../../../core/ir/nodes.js";
 import { freeColumns, mapChildren, mapClauses } from "../../../core/ir/walk.js";
 import { isNested, sameType, types } from "../../../core/types.js";
-import { heldType } from "../types.js";
 import { holds, isRowwise, isSubquery } from "./inspect.js";
 import { isExplode } from "./unnest.js";
 

@@ -1,5 +1,7 @@
 /** Rows that are made in FROM become an `unnest` in a select list, the one form that Spark runs in every place. */
+
 import { present } from "../../../core/diagnostic.js";
+import { listOf, structOf } from "../../../core/held-types.js";
 import {
   call,
   cast,
@@ -15,7 +17,6 @@ import {
 } from "../../../core/ir/build.js";
 import type { Derived, Expr, From, FromItem, Generator, Query, Values } from "../../../core/ir/nodes.js";
 import { isNumeric, types } from "../../../core/types.js";
-import { listOf, structOf } from "../types.js";
 import { constantOf } from "./limit.js";
 
 const standingFor = ({ alias, columns, span }: FromItem, query: Query): Derived => ({

@@ -1,5 +1,7 @@
 /** Spark runs few shapes of subquery, in few places. Every other one, and every lateral table, becomes a join. */
+
 import { present } from "../../../core/diagnostic.js";
+import { heldType } from "../../../core/held-types.js";
 import {
   and,
   bindColumns,
@@ -19,7 +21,7 @@ import {
 import type { Column, Cte, Expr, From, Join, Query, Select, Subquery } from "../../../core/ir/nodes.js";
 import { childrenOf, clausesOf, freeColumns, mapClauses, nodesOf, subexpressions } from "../../../core/ir/walk.js";
 import { isNested, types } from "../../../core/types.js";
-import { containsType, heldType } from "../types.js";
+import { containsType } from "../types.js";
 import { aggregate, countRows } from "./aggregation.js";
 import { type Domain, forEachValue, joined, placeRows, sameValues } from "./domain.js";
 import { boundBy, freeInExpr, freeInFrom, holds, isRowwise, isSubquery, notPortable, type Refuse } from "./inspect.js";

@@ -1,9 +1,10 @@
 /** Spark's `explode` stands alone in a select list, and two of them would cross where two `unnest` calls zip. */
+
 import { present } from "../../../core/diagnostic.js";
+import { listOf, structOf } from "../../../core/held-types.js";
 import { call, cast, text } from "../../../core/ir/build.js";
 import type { Call, Expr, Select } from "../../../core/ir/nodes.js";
 import { childrenOf, mapClauses } from "../../../core/ir/walk.js";
-import { listOf, structOf } from "../types.js";
 import { boundBy, holds, isCall, isUnnest, lateClauses, signature } from "./inspect.js";
 import { computeFirst, Layer } from "./layer.js";
 import { replacer } from "./replace.js";

@@ -2,6 +2,7 @@
  * Stand-ins that Spark compares as DuckDB compares the value. Inside a list or a struct, DuckDB puts NULL last and
  * Spark first. Spark compares no maps, and would compare intervals part by part.
  */
+import { heldType, listOf, structOf } from "../../../core/held-types.js";
 import { isNull } from "../../../core/ir/build.js";
 import type { Expr, Ordering } from "../../../core/ir/nodes.js";
 import { isNested, type SqlType, types } from "../../../core/types.js";
@@ -24,7 +25,7 @@ import {
   transform,
   tuple,
 } from "../native.js";
-import { containsType, heldType, listOf, structOf } from "../types.js";
+import { containsType } from "../types.js";
 import { lengthInMicros, withParts } from "./intervals.js";
 
 export const entriesOf = (map: Expr): Expr => {

@@ -1,5 +1,6 @@
 /** Dates, timestamps and times of day as counts, and back. The session is in UTC. */
 
+import { decimal } from "../../../core/held-types.js";
 import { DAY_MICROS, HOUR_MICROS, SECOND_MICROS } from "../../../core/interval.js";
 import { isNull, not } from "../../../core/ir/build.js";
 import type { Expr } from "../../../core/ir/nodes.js";
@@ -23,7 +24,6 @@ import {
   when,
 } from "../native.js";
 import { refuse } from "../rule.js";
-import { decimal } from "../types.js";
 import { addUnits, MINUTE_MICROS } from "./intervals.js";
 
 export const asTimestamp = (time: Expr): Expr => as(time, types.TIMESTAMP);

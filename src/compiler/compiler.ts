@@ -1,0 +1,179 @@
+/** Turns the project's models into typed queries, each when it is first needed. */
+import { failure, IngotError, present, type Span } from "../core/diagnostic.js";
+import { scan } from "../core/ir/build.js";
+import type { Cte, Query } from "../core/ir/nodes.js";
+import { isOpaque, scansOf } from "../core/ir/walk.js";
+import { memoized } from "../core/lazy.js";
+import { checkedClock } from "../core/model/clock.js";
+import type { Model, ProjectNode, Seed } from "../core/model/project.js";
+import { isNoMigration, migrationOf } from "../core/plan/migration.js";
+import type { Catalog, TableBinding, TableReference } from "../core/resolve/catalog.js";
+import type { Field } from "../core/types.js";
+import type { Workspace } from "../engine/workspace.js";
+import type { CompileCache } from "./cache.js";
+import { needsInputs, projectCatalog } from "./catalog.js";
+import { collatedColumns, refuseLostCollation } from "./collations.js";
+import type { CompiledModel, Compiler } from "./compiled.js";
+import { expansion } from "./expansion.js";
+import { namesOf } from "./names.js";
+import { type Reuse, reuseOf } from "./reuse.js";
+import { withoutSecretNames } from "./secrets.js";
+import { resolveSelfRead, storedColumns } from "./self-read.js";
+import { sourceShape } from "./sources.js";
+import { verbatim } from "./verbatim.js";
+
+type Stored = Extract<TableBinding, { kind: "stored" }>;
+
+export const isEphemeral = (node: ProjectNode): boolean =>
+  node.kind === "model" ? node.strategy.kind === "ephemeral" : node.kind === "seed" && node.ephemeral;
+
+/** Names the model in diagnostics that name none yet, so that one of an input's stays that input's. */
+export function blame(model: string, error: unknown): unknown {
+  if (!(error instanceof IngotError)) return error;
+  return new IngotError(
+    error.diagnostics.map((diagnostic) => ({ ...diagnostic, model: diagnostic.model ?? model })),
+    error.kind,
+  );
+}
+
+const selfReadError = ({ name }: Model, span: Span | undefined): IngotError =>
+  failure({
+    code: "cycle",
+    span,
+    message: `${name} reads itself, which only a model of partition grain may do.`,
+    help: "Read another model here, or set `refresh: incremental` and `grain: partition` and read only earlier partitions.",
+  });
+
+export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
+  const { project, frontEnd } = ws;
+  const names = namesOf(project);
+  const nodes = new Map(project.nodes.map((each) => [each.name, each]));
+  const node = (name: string): ProjectNode => present(nodes.get(name), `node ${name}`);
+  const unbuilt = new Set<string>();
+  const hiddenInputs = new Map<string, readonly string[]>();
+  const catalog = projectCatalog(ws, names, bindNode);
+
+  /** The target binds a view or a macro to the tables as they are, so a run that changes their columns must do that first. */
+  async function awaitHiddenInputs(name: string): Promise<void> {
+    for (const input of (hiddenInputs.get(name) ?? []).filter((each) => unbuilt.has(each))) {
+      const built = await (await ws.backend()).describe(node(input).table);
+      const wanted = built && (await storedBinding(node(input))).columns;
+      if (!built || !wanted || !isNoMigration(migrationOf(built.columns, wanted))) throw needsInputs(input);
+    }
+  }
+
+  const stored = (of: ProjectNode, columns: readonly Field[], relation: Stored["relation"] = of.table): Stored => ({
+    kind: "stored",
+    relation,
+    input: of.name,
+    columns,
+    clock: project.format === "dbt" ? of.clock : checkedClock(of, columns),
+  });
+
+  const seedColumns = memoized(async (seed: Seed) => (await import("./seeds/rows.js")).seedColumns(ws, seed));
+  const shapeOfSource = memoized((source: Extract<ProjectNode, { kind: "source" }>) => sourceShape(ws, source));
+
+  /** What a template made is asked of the target each time, since a run may change it. */
+  async function templateColumns({ name, table }: Model): Promise<readonly Field[]> {
+    if (unbuilt.has(name)) throw needsInputs(name);
+    const built =
+      ws.offline && project.target.type === "spark" ? undefined : await (await ws.backend()).describe(table);
+    return (built ?? (await model(name))).columns;
+  }
+
+  async function storedBinding(of: ProjectNode): Promise<Stored> {
+    if (of.kind === "seed") return stored(of, await seedColumns(of));
+    if (of.kind === "source") {
+      await awaitHiddenInputs(of.name);
+      const { relation, columns } = await shapeOfSource(of);
+      return stored(of, columns, relation);
+    }
+    if (of.body.kind === "template") return stored(of, await templateColumns(of));
+    if (of.strategy.kind !== "load") return stored(of, (await model(of.name)).columns);
+    // A load may add columns of its own, as SCD2 does.
+    return stored(of, await (await import("./load-columns.js")).loadedColumns(ws, of));
+  }
+
+  const inlined = memoized(async (of: ProjectNode): Promise<Cte> => {
+    const query =
+      of.kind === "seed" ? await (await import("./seeds/rows.js")).seedQuery(ws, of) : (await model(of.name)).query;
+    return { name: of.name.replaceAll(".", "_"), query };
+  });
+
+  async function bindNode(of: ProjectNode, { cte }: TableReference): Promise<TableBinding> {
+    if (cte !== undefined && of.kind === "model") {
+      const { sql } = await render(of, { wholeHistory: true });
+      return { kind: "inline", cte: { name: cte, query: await frontEnd.resolve(sql, catalog, { cte }) } };
+    }
+    return isEphemeral(of) ? { kind: "inline", cte: await inlined(of) } : storedBinding(of);
+  }
+
+  const render: Compiler["render"] = async ({ body }, overrides) =>
+    body.kind === "sql" ? { sql: body.sql } : body.render(ws.renderContext(overrides));
+
+  async function resolveModel(of: Model, sql: Span): Promise<Query> {
+    const isOwn = ({ path }: TableReference): boolean => names.node(path)?.node === of;
+    const reads = (await frontEnd.references(sql, project)).filter(isOwn).map(({ span }) => span);
+    if (reads.length === 0) return frontEnd.resolve(sql, catalog);
+    if (of.body.kind === "sql" && of.strategy.kind !== "partition") throw selfReadError(of, reads[0]);
+
+    const resolve = (columns: readonly Field[], untyped = false): Promise<Query> => {
+      const own: Stored = { kind: "stored", relation: of.table, input: of.name, columns, clock: of.clock };
+      const withOwn: Catalog = { ...catalog, table: async (each) => (isOwn(each) ? own : catalog.table(each)) };
+      return frontEnd.resolve(sql, withOwn, { untyped });
+    };
+    const built = of.body.kind === "template" ? await (await ws.backend()).describe(of.table) : undefined;
+    return built
+      ? resolve(built.columns)
+      : resolveSelfRead({ model: of, sql, reads, tokenize: frontEnd.tokenize, resolve });
+  }
+
+  /** Nothing in it was asked of the target, but for the columns of sources. */
+  const isSelfContained = (query: Query): boolean =>
+    !isOpaque(query) && scansOf(query).every(({ input }) => nodes.has(input));
+
+  const settle = (of: ProjectNode): Promise<unknown> => (of.kind === "model" ? model(of.name) : storedBinding(of));
+  const reuse: Reuse = cache
+    ? reuseOf(cache, { project, graph: ws.graph, node, settle })
+    : (_name, _step, compute) => compute();
+
+  const model = memoized(async (name: string): Promise<CompiledModel> => {
+    const of = node(name);
+    if (of.kind !== "model") throw new Error(`Internal error: ${name} is no model.`);
+    try {
+      await awaitHiddenInputs(name);
+      const resolve = async (): Promise<Query> =>
+        withoutSecretNames(await resolveModel(of, (await render(of, { wholeHistory: true })).sql), ws.secrets);
+      const query = await reuse(name, "query", resolve, isSelfContained);
+      const columns = await collatedColumns(ws, query, storedColumns(query));
+      if (of.body.kind === "sql" && !isEphemeral(of) && of.strategy.kind !== "view")
+        refuseLostCollation(project.target, name, columns, of.span);
+      if (of.body.kind === "sql") checkedClock(of, columns, query);
+      return { model: of, query, columns };
+    } catch (error) {
+      throw blame(name, error);
+    }
+  });
+
+  return {
+    ...expansion(nodes, model, reuse),
+    catalog,
+    node,
+    model,
+    render,
+    unbuilt,
+    hiddenInputs,
+    find: (name) => nodes.get(name) ?? names.node(name.split("."))?.node,
+    columnsOf: async (name) => (await storedBinding(node(name))).columns,
+    async scanOf(name) {
+      const { relation, columns, clock } = await storedBinding(node(name));
+      return scan(relation, columns, { input: name, clock, span: node(name).span });
+    },
+    async bind(of, sql, reader) {
+      if (of.body.kind === "sql") return (await model(of.name)).query;
+      const query =
+        project.target.type === "duckdb" ? verbatim(ws, sql, reader ?? (await ws.backend())) : resolveModel(of, sql);
+      return withoutSecretNames(await query, ws.secrets);
+    },
+  };
+}

@@ -1,0 +1,102 @@
+/** The tables, views and macros of a target, as far as they say who reads what. */
+import type { Backend } from "../backends/backend.js";
+import { wholeFile } from "../core/diagnostic.js";
+import { scan, selectAll } from "../core/ir/build.js";
+import { lazy } from "../core/lazy.js";
+import { type TableName, tableName } from "../core/relation.js";
+import { allReads, ifUnparsed, noDefinitions, noReads, type Reads } from "../core/resolve/reads.js";
+import type { TextRow } from "../core/result.js";
+import { sameName, types } from "../core/types.js";
+import type { Workspace } from "../engine/workspace.js";
+import { namesOf } from "./names.js";
+
+export interface Database {
+  has(table: TableName): Promise<boolean>;
+  /** The SQL of a view. */
+  definition(table: TableName): Promise<string | undefined>;
+  /** What a view reads. Nothing for any other table. */
+  view(table: TableName): Promise<Reads>;
+  /** What the macros of this name read, in any schema. */
+  macro(name: string): Promise<Reads>;
+}
+
+async function listing(backend: Backend, columns: readonly string[], sql: string): Promise<readonly TextRow[]> {
+  const fields = columns.map((name) => ({ name, type: types.VARCHAR }));
+  return (await backend.rows(selectAll(scan({ kind: "external", sql: `(${sql})` }, fields)))).rows;
+}
+
+const tablesAndViews = `
+  SELECT database_name, schema_name, table_name AS name, NULL AS sql FROM duckdb_tables()
+  UNION ALL SELECT database_name, schema_name, view_name, sql FROM duckdb_views() WHERE NOT internal`;
+
+const macros = `
+  SELECT function_name, CASE function_type WHEN 'macro' THEN 'SELECT ' ELSE '' END || macro_definition AS sql
+  FROM duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL`;
+
+/** DuckDB gives a view as its CREATE statement, where a quoted name may hold any word. */
+const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
+
+function duckDb(ws: Workspace): Database {
+  const { keyOf } = namesOf(ws.project);
+  const readsOf = (sql: string): Promise<Reads> =>
+    ws.frontEnd.reads(wholeFile("<generated>", sql), noDefinitions).catch(ifUnparsed);
+  const entries = lazy(async () => {
+    const rows = await listing(await ws.backend(), ["database_name", "schema_name", "name", "sql"], tablesAndViews);
+    return new Map(
+      rows.map(([catalog, schema, name, sql]) => [
+        keyOf({ ...tableName(schema ?? "", name ?? ""), catalog: catalog ?? "" }),
+        sql,
+      ]),
+    );
+  });
+  const definitions = lazy(async () => listing(await ws.backend(), ["function_name", "sql"], macros));
+  return {
+    has: async (table) => (await entries()).has(keyOf(table)),
+    definition: async (table) => (await entries()).get(keyOf(table)) ?? undefined,
+    async view(table) {
+      const sql = (await entries()).get(keyOf(table));
+      return sql ? readsOf(queryOfView(sql)) : noReads;
+    },
+    async macro(wanted) {
+      const named = (await definitions()).filter(([name]) => sameName(name ?? "", wanted));
+      return allReads(await Promise.all(named.map(([, sql]) => readsOf(sql ?? ""))));
+    },
+  };
+}
+
+function spark(ws: Workspace): Database {
+  const { keyOf } = namesOf(ws.project);
+  const described = new Map<string, ReturnType<Backend["describe"]>>();
+  function describe(table: TableName): ReturnType<Backend["describe"]> {
+    const info = described.get(keyOf(table)) ?? ws.backend().then((backend) => backend.describe(table));
+    described.set(keyOf(table), info);
+    return info;
+  }
+  return {
+    has: async (table) => (await describe(table)) !== undefined,
+    definition: async (table) => (await describe(table))?.definition,
+    async view(table) {
+      const sql = (await describe(table))?.definition;
+      return sql ? { ...noReads, quoted: (await import("../dialects/spark/view-text.js")).tablesIn(sql) } : noReads;
+    },
+    macro: async () => noReads,
+  };
+}
+
+/** A lake has no views or macros but the project's own. */
+const lake: Database = {
+  has: async () => false,
+  definition: async () => undefined,
+  view: async () => noReads,
+  macro: async () => noReads,
+};
+
+const known = new WeakMap<Workspace["backend"], Database>();
+
+/** It asks the target only when it is asked, and only once for a workspace and its variants. */
+export function databaseOf(ws: Workspace): Database {
+  const { type } = ws.project.target;
+  const database = known.get(ws.backend) ?? (type === "duckdb" ? duckDb(ws) : type === "spark" ? spark(ws) : lake);
+  known.set(ws.backend, database);
+  return database;
+}

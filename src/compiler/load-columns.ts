@@ -1,0 +1,31 @@
+import { failure } from "../core/diagnostic.js";
+import type { Model } from "../core/model/project.js";
+import type { Field } from "../core/types.js";
+import { asVersions } from "../engine/loads/scd2.js";
+import type { Workspace } from "../engine/workspace.js";
+import { collatedColumns } from "./collations.js";
+import { storedColumns } from "./self-read.js";
+
+/** The columns of a contract, or of a table that has no query. */
+export function declaredColumns(ws: Workspace, model: Model): Promise<Field[]> {
+  const help = "List the columns, each with a name and a type that DuckDB knows.";
+  if (model.columns.length === 0)
+    throw failure({ code: "bad-config", span: model.span, message: `${model.name} declares no columns.`, help });
+  return Promise.all(
+    model.columns.map(async ({ name, type: written, span }) => {
+      const type = written === undefined ? undefined : await ws.frontEnd.parseType(written);
+      if (type) return { name, type };
+      throw failure({ code: "bad-config", span, message: `The column ${name} has no known type.`, help });
+    }),
+  );
+}
+
+/** The columns of a load's table: those of its query, and any that its strategy adds. */
+export async function loadedColumns(ws: Workspace, model: Model): Promise<readonly Field[]> {
+  const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
+  if (method?.kind === "ddl") return declaredColumns(ws, model);
+  const { query, columns } = await ws.compiler.model(model.name);
+  if (method?.kind !== "scd2") return columns;
+  const versions = await asVersions({ ws, model }, method, query);
+  return collatedColumns(ws, versions, storedColumns(versions));
+}

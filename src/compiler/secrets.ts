@@ -1,0 +1,78 @@
+/** A target keeps two things of a query's text: the names of its columns, and the definition of a view. */
+import { type Diagnostic, failure, IngotError, textOf } from "../core/diagnostic.js";
+import { derived, outputsOf, selectAll } from "../core/ir/build.js";
+import type { Query } from "../core/ir/nodes.js";
+import type { Model, ProjectNode } from "../core/model/project.js";
+import type { Secrets } from "../core/secrets/secrets.js";
+import { expand } from "../core/syntax/expand.js";
+import type { Workspace } from "../engine/workspace.js";
+
+/** A column with no alias is named after its expression, literals included. */
+export function withoutSecretNames(query: Query, secrets: Secrets): Query {
+  const tells = ({ name }: { readonly name: string }): boolean => name.includes("'") && secrets.areIn(name);
+  if (!outputsOf(query).some(tells)) return query;
+  const select = query.kind === "select" ? query : selectAll(derived(query, "_named"));
+  const items = select.items.map((item) => (tells(item) ? { ...item, name: secrets.hide(item.name) } : item));
+  return { ...select, items };
+}
+
+export const storedAsTable = ({ name, span }: Model): Diagnostic => ({
+  code: "secret-in-view",
+  model: name,
+  span,
+  message: `${name} is stored as a table: as a view, its definition would show a secret to all who can read the target.`,
+  help: "Its rows change only when it is run. To keep a view, use the secret in a table that the view reads.",
+});
+
+export const secretInFunction = ({ name, span }: Model): IngotError =>
+  failure({
+    code: "secret-in-function",
+    span,
+    message: `The definition of the table function ${name} would show a secret to all who can read the target.`,
+    help: "Make the secret one of its parameters, or use it in a table that the function reads.",
+  });
+
+/** No SQL has this of its own. */
+const MARK = "\uE000secret";
+
+/** The project's nodes, with a table for each view of plain SQL whose definition would hold a secret. */
+export async function withoutSecretViews(
+  { project, graph, frontEnd, secrets }: Pick<Workspace, "project" | "graph" | "frontEnd" | "secrets">,
+  warn: Workspace["warn"],
+): Promise<readonly ProjectNode[]> {
+  const vars = Object.entries(project.vars).map(([name, value]) => [name, secrets.areIn(value) ? MARK : value]);
+  const isMarked = vars.some(([, value]) => value === MARK);
+  const definitions = { functions: project.functions, vars: Object.fromEntries(vars) };
+
+  async function readsSecret({ body, span }: Model): Promise<boolean> {
+    if (body.kind !== "sql") return false;
+    const isGenerated = body.sql.file.path !== span.file.path;
+    if (isGenerated && secrets.areIn(textOf(body.sql))) return true;
+    try {
+      return isMarked && (await expand(body.sql, definitions, frontEnd.tokenize)).sql.text.includes(MARK);
+    } catch (error) {
+      // It is reported when the model is compiled.
+      if (error instanceof IngotError) return false;
+      throw error;
+    }
+  }
+
+  const nodes = new Map(project.nodes.map((node) => [node.name, node]));
+  // The models that put a secret in a reader that inlines them. A view with a clock also inlines views with none.
+  const [ephemerals, plainViews] = [new Set<string>(), new Set<string>()];
+  for (const name of graph.order) {
+    const model = nodes.get(name);
+    if (model?.kind !== "model" || !["view", "ephemeral"].includes(model.strategy.kind)) continue;
+    const inputs = graph.inputsOf(name);
+    const holds = inputs.some((input) => ephemerals.has(input)) || (await readsSecret(model));
+    const holdsExpanded = holds || inputs.some((input) => plainViews.has(input));
+    if (holdsExpanded && !model.clock) plainViews.add(name);
+    if (model.strategy.kind === "ephemeral") {
+      if (holds) ephemerals.add(name);
+    } else if (model.clock ? holdsExpanded : holds) {
+      nodes.set(name, { ...model, strategy: { kind: "table" }, declaredAsView: true });
+      warn(storedAsTable(model));
+    }
+  }
+  return [...nodes.values()];
+}

@@ -1,0 +1,89 @@
+/** SQL of another tool's project keeps that tool's meaning, so the target is given it as it is written. */
+
+import type { Reader, Transaction } from "../backends/backend.js";
+import { placedIn } from "../backends/duckdb/errors.js";
+import { present, type Span, wholeFile } from "../core/diagnostic.js";
+import type { Opaque } from "../core/ir/nodes.js";
+import type { TextResult } from "../core/result.js";
+import { edit, splice } from "../core/syntax/splice.js";
+import { clockParentheses } from "../core/syntax/sugar.js";
+import { levelFrom, spanOf } from "../core/syntax/tokens.js";
+import { isSymbol, isWord, splitTokens, type Token, unquoted } from "../core/token.js";
+import type { Field } from "../core/types.js";
+import { classify } from "../dialects/duckdb/declarations.js";
+import { quoteName as sparkName } from "../dialects/spark/quote.js";
+import type { Workspace } from "../engine/workspace.js";
+
+const codeOf = async ({ frontEnd }: Workspace, sql: Span): Promise<Token[]> =>
+  (await frontEnd.tokenize(sql)).filter(({ kind }) => kind !== "comment");
+
+export async function columnsOfText(
+  reader: Pick<Reader, "describe">,
+  text: string,
+  sql: Span,
+): Promise<readonly Field[]> {
+  const described = reader.describe({ kind: "external", sql: `(${text}\n)` });
+  return present(await described.catch((error) => Promise.reject(placedIn(sql, error))), "query's columns").columns;
+}
+
+/** A query for DuckDB that is not bound, so it lists no columns. */
+export async function unbound(ws: Workspace, sql: Span): Promise<Opaque> {
+  const tokens = await codeOf(ws, sql);
+  const end = tokens.findLast((token) => !isSymbol(token, ";"))?.span.end ?? sql.end;
+  const parentheses = tokens.flatMap((_, at) => clockParentheses(tokens, at));
+  const reason = { code: "verbatim", span: sql, message: "This SQL runs as it is written.", help: "Run it on DuckDB." };
+  return { kind: "opaque", parts: [splice({ ...sql, end }, parentheses).text], columns: [], reason, span: sql };
+}
+
+export async function verbatim(ws: Workspace, sql: Span, reader: Pick<Reader, "describe">): Promise<Opaque> {
+  const query = await unbound(ws, sql);
+  return { ...query, columns: await columnsOfText(reader, query.parts.join(""), sql) };
+}
+
+const bracketsWork = ([first]: readonly Token[]): boolean =>
+  ["begin", "start", "commit", "end"].some((word) => isWord(first, word));
+
+function isBareInsert(statement: readonly Token[]): boolean {
+  const outermost = levelFrom(statement, 0).map((at) => statement[at]);
+  const has = (word: string): boolean => outermost.some((token) => isWord(token, word));
+  const starts = isWord(statement[0], "insert") || (isWord(statement[0], "with") && has("insert"));
+  return starts && !has("returning");
+}
+
+/** The DuckDB backend must see each INSERT by itself, to keep it from a fault of that engine. */
+async function runOneByOne(transaction: Pick<Transaction, "script">, tokens: readonly Token[]): Promise<TextResult> {
+  let result: TextResult = { columns: [], rows: [] };
+  for (const statement of splitTokens(tokens, ";").filter((each) => each.length > 0 && !bracketsWork(each))) {
+    const { text } = splice(
+      spanOf(statement),
+      statement.flatMap((_, at) => clockParentheses(statement, at)),
+    );
+    result = await transaction.script(text, { isBareInsert: isBareInsert(statement) });
+  }
+  return result;
+}
+
+/**
+ * Runs a hook, a script or a template's query. Its own BEGIN and COMMIT are left out, since it runs in a transaction.
+ * For Spark a query is lowered; in any other statement only the quotes of names change.
+ */
+export async function runStatements(
+  ws: Workspace,
+  transaction: Pick<Transaction, "script" | "rows">,
+  text: string,
+): Promise<TextResult> {
+  const sql = wholeFile("<statement>", text);
+  const onSpark = ws.project.target.type === "spark";
+  if (onSpark && (await classify(sql, ws.frontEnd.tokenize)).kind === "query")
+    return transaction.rows(await ws.resolve(sql));
+  const tokens = await codeOf(ws, sql);
+  if (ws.project.target.type === "duckdb") return runOneByOne(transaction, tokens);
+  const brackets = splitTokens(tokens, ";").filter(bracketsWork);
+  const names = onSpark ? tokens.filter(({ kind, text }) => kind === "word" && text.startsWith('"')) : [];
+  const edits = [
+    ...brackets.map((each) => edit(spanOf(each))),
+    ...tokens.flatMap((_, at) => clockParentheses(tokens, at)),
+    ...names.map((name) => edit(name.span, sparkName(unquoted(name)))),
+  ];
+  return transaction.script(splice(sql, edits).text);
+}

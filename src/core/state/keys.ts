@@ -1,0 +1,16 @@
+/** The keys under which records are stored. */
+import { type TableName, tableKey } from "../relation.js";
+
+export const stateKey = (table: TableName): string => `table:${tableKey(table)}`;
+export const loadKey = (table: TableName): string => `load:${tableKey(table)}`;
+export const seedKey = (table: TableName): string => `seed:${tableKey(table)}`;
+export const copyKey = (table: TableName): string => `copy:${tableKey(table)}`;
+export const ownerKey = (table: TableName): string => `owner:${tableKey(table)}`;
+export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
+
+/** A run leaves one of these for a table, by how it builds it. */
+export const buildKeys = [stateKey, loadKey, seedKey];
+
+/** Of every record about a table. */
+export const keysOfTable = (table: TableName): string[] =>
+  [...buildKeys, copyKey, ownerKey].map((keyOf) => keyOf(table));

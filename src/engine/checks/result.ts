@@ -1,0 +1,51 @@
+/** How a data check or a test came out. */
+import { type Diagnostic, IngotError, type Span } from "../../core/diagnostic.js";
+import type { TextResult } from "../../core/result.js";
+import type { RowDiff } from "../commands/rows/row-diff.js";
+import type { Workspace } from "../workspace.js";
+
+export interface Verdict {
+  /** "error": it could not be evaluated. "skipped": something that it reads failed, or is not built. */
+  readonly status: "passed" | "warned" | "failed" | "error" | "skipped";
+  readonly diagnostics?: readonly Diagnostic[];
+  /** Of a check: how many rows offend, and the first of them. */
+  readonly failures?: number;
+  readonly sample?: TextResult;
+  /** Of a test: the expected rows on the left, the actual ones on the right. */
+  readonly diff?: RowDiff;
+  /** Of an incremental test: what arrived, in order. */
+  readonly arrivals?: readonly string[];
+}
+
+export interface Asserted {
+  readonly kind: "check" | "test";
+  readonly name: string;
+  readonly span: Span;
+}
+
+export interface AssertionResult extends Asserted, Verdict {
+  readonly diagnostics: readonly Diagnostic[];
+  readonly seconds: number;
+}
+
+/** A mistake in one check or test is its result, and stops no other. */
+export async function judged(
+  ws: Workspace,
+  { kind, name, span }: Asserted,
+  evaluate: () => Promise<Verdict>,
+): Promise<AssertionResult> {
+  ws.signal?.throwIfAborted();
+  const [model, started] = [`${kind} ${name}`, performance.now()];
+  ws.emit({ kind: "started", model });
+  const verdict = await evaluate().catch((error: unknown): Verdict => {
+    if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
+    const diagnostics = error.diagnostics.map((each) => {
+      const isWritten = each.span?.file.path && each.span.file.path !== "<generated>";
+      return { ...each, span: isWritten ? each.span : span, model: each.model ?? name };
+    });
+    return { status: "error", diagnostics };
+  });
+  const seconds = (performance.now() - started) / 1000;
+  ws.emit({ kind: "finished", model, status: verdict.status, summary: "", seconds });
+  return { kind, name, span, seconds, diagnostics: [], ...verdict };
+}

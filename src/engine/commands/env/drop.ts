@@ -1,0 +1,41 @@
+import { companionTable, tableKey } from "../../../core/relation.js";
+import { openSession, type Session } from "../../run/session.js";
+import { isOurs, ownersOf } from "../../safety/ownership.js";
+import type { Workspace } from "../../workspace.js";
+import { type EnvironmentEntry, entryNamed, environmentName, listEnvironments, putEnvironments } from "./register.js";
+import { keysUnder } from "./transfer.js";
+
+/** What someone else has put in the schema stays, and with it the schema. */
+async function clear(session: Session, schema: string): Promise<void> {
+  const { ws, backend } = session;
+  const tables = await backend.tables(schema);
+  const owners = await ownersOf(session, tables);
+  const ours = tables.filter((table) => isOurs(session, owners.get(tableKey(table))));
+  if (ours.length === tables.length) return backend.dropSchema(schema);
+  await backend.transaction(async (transaction) => {
+    for (const table of ours) await transaction.write({ kind: "drop", table });
+  });
+  ws.warn({
+    code: "not-ours",
+    message: `The schema ${schema} stays, since this project did not build ${tables.flatMap((table) => (ours.includes(table) ? [] : table.name)).join(", ")}.`,
+    help: "Drop it yourself if that is not wanted.",
+  });
+}
+
+/** It stays listed until its tables are gone, so a drop that is cut short can be repeated. */
+export async function dropEnvironment(ws: Workspace, name: string): Promise<EnvironmentEntry> {
+  const [session, entries] = [await openSession(ws, {}), await listEnvironments(ws)];
+  const entry = entryNamed(ws, entries, environmentName(name));
+  const tables = entry.holdings.map(({ table }) => table);
+  for (const schema of new Set(tables.flatMap((table) => [table.schema, companionTable(table, "").schema])))
+    await clear(session, schema);
+  await session.backend.transaction(async (transaction) => {
+    for (const key of tables.flatMap(keysUnder)) await transaction.putState(key, undefined);
+    await putEnvironments(
+      ws,
+      transaction,
+      entries.filter((each) => each !== entry),
+    );
+  });
+  return entry;
+}

@@ -1,0 +1,93 @@
+/**
+ * An environment is the project with some nodes stored in a schema of their own: those whose SQL production has not
+ * been built from, those that it already holds, and all that rest on them. Every other name reads production.
+ */
+
+import { isEphemeral } from "../../../compiler/compiler.js";
+import { usageError } from "../../../core/diagnostic.js";
+import { descendants } from "../../../core/graph.js";
+import type { ProjectNode } from "../../../core/model/project.js";
+import { openSession } from "../../run/session.js";
+import type { Workspace } from "../../workspace.js";
+import { builtStates } from "./built.js";
+import { entryNamed, environmentName, type Holding, listEnvironments, putEnvironments } from "./register.js";
+import { movedTo } from "./relocate.js";
+import { keepsHistory, rowsDigest, type Transfer, transfersOf } from "./transfer.js";
+
+function refuseTemplates({ project }: Workspace): void {
+  if (!project.nodes.some((node) => node.kind === "model" && node.body.kind === "template")) return;
+  throw usageError({
+    code: "no-environments",
+    message: `A ${project.format} project has no environments: its SQL names tables directly, and ingot keeps no record of it.`,
+    help: "Give it a second target with another schema or database, and choose that with --target.",
+  });
+}
+
+const isIncremental = (node: ProjectNode): boolean =>
+  keepsHistory(node) || (node.kind === "model" && ["partition", "key"].includes(node.strategy.kind));
+
+/** An incremental table starts as a copy of production's, so a run computes only what the change makes stale. */
+async function prepare(
+  production: Workspace,
+  name: string,
+  nodes: readonly ProjectNode[],
+  discards: (node: ProjectNode) => boolean,
+): Promise<void> {
+  const [session, entries] = [await openSession(production, {}), await listEnvironments(production)];
+  const { backend } = session;
+  if (nodes.length === 0)
+    production.emit({
+      kind: "note",
+      message: "No selected model differs from production's, or rests on one that does.",
+    });
+  const lastRun = new Date(production.startedAt).toISOString();
+  const { created = lastRun, holdings: held = [] } = entries.find((each) => each.name === name) ?? {};
+  const [holdings, transfers]: [Holding[], Transfer[]] = [[...held], []];
+  for (const node of nodes.filter((each) => !isEphemeral(each) && !held.some(({ node }) => node === each.name))) {
+    const from = production.compiler.node(node.name).table;
+    if (isIncremental(node)) transfers.push(...(await transfersOf(session, node, from, node.table)));
+    holdings.push({
+      node: node.name,
+      table: node.table,
+      base: keepsHistory(node) ? await rowsDigest(backend, from) : undefined,
+    });
+  }
+  const marked = holdings.map((each) =>
+    nodes.some((node) => node.name === each.node && discards(node)) ? { ...each, discarded: true } : each,
+  );
+  await backend.transaction(async (transaction) => {
+    for (const transfer of transfers) await transfer(transaction);
+    const others = entries.filter((each) => each.name !== name);
+    await putEnvironments(production, transaction, [...others, { name, created, lastRun, holdings: marked }]);
+  });
+}
+
+export async function openEnvironment(production: Workspace, typed: string, mayBeNew: boolean): Promise<Workspace> {
+  const { project, graph } = production;
+  const name = environmentName(typed);
+  refuseTemplates(production);
+  const entries = await listEnvironments(production);
+  const entry = mayBeNew ? entries.find((each) => each.name === name) : entryNamed(production, entries, name);
+  const changed = [...(await builtStates(production, project.nodes))].flatMap(([node, built]) =>
+    built === "wholly" ? [] : node,
+  );
+  const held = (entry?.holdings ?? []).map(({ node }) => node);
+  const members = descendants(graph, [...changed, ...held]);
+  const ws = production.variant(
+    project.nodes.map((node) =>
+      node.kind !== "source" && members.has(node.name)
+        ? movedTo(node, { ...node.table, schema: `${node.table.schema}__env_${name}` })
+        : node,
+    ),
+  );
+  return {
+    ...ws,
+    environment: {
+      name,
+      production,
+      members,
+      held,
+      prepare: (nodes, discards) => prepare(production, name, nodes, discards),
+    },
+  };
+}

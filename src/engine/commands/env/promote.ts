@@ -1,0 +1,146 @@
+/** Puts an environment's tables and their records in production's place. The staleness rule does the rest. */
+
+import type { Backend } from "../../../backends/backend.js";
+import { isEphemeral } from "../../../compiler/compiler.js";
+import { type Diagnostic, IngotError, present } from "../../../core/diagnostic.js";
+import { descendants } from "../../../core/graph.js";
+import { gathersHistory } from "../../../core/model/history.js";
+import type { ProjectNode } from "../../../core/model/project.js";
+import { companionTable } from "../../../core/relation.js";
+import { sameClock } from "../../../core/state/table.js";
+import { openSession, type Session } from "../../run/session.js";
+import { viewDefinition } from "../../run/whole.js";
+import { type Admission, admit } from "../../safety/admit.js";
+import type { Consent } from "../../safety/consent.js";
+import type { History } from "../../safety/history.js";
+import type { Workspace } from "../../workspace.js";
+import { type Built, builtStates } from "./built.js";
+import { dropEnvironment } from "./drop.js";
+import { entryNamed, type Holding, listEnvironments } from "./register.js";
+import { keepsHistory, rowsDigest, type Transfer, transfersOf } from "./transfer.js";
+
+export interface Promotion {
+  /** In dependency order. `partly` is a table of which a window left some partitions as the old SQL made them. */
+  readonly moved: readonly { readonly name: string; readonly partly: boolean }[];
+  /** Models that rest on a moved one and were not built in the environment. */
+  readonly leftOut: readonly string[];
+}
+
+/** The tables that the environment holds for nodes that the project still has. */
+export function heldNodes(ws: Workspace): ProjectNode[] {
+  const { held } = present(ws.environment, "environment");
+  const nodes = ws.graph.order.filter((name) => held.includes(name)).map(ws.compiler.node);
+  return nodes.filter((node) => node.kind !== "source" && !isEphemeral(node));
+}
+
+const notBuilt = (environment: string, { name, span }: ProjectNode): Diagnostic => ({
+  code: "not-built",
+  span,
+  model: name,
+  message: `Environment ${environment} holds no ${name} that is built from its present SQL.`,
+  help: `Run \`ingot run --env ${environment}\` first. Nothing was changed.`,
+});
+
+async function wouldLoseRows(backend: Backend, node: ProjectNode, holding: Holding | undefined): Promise<boolean> {
+  if (!keepsHistory(node)) return false;
+  const now = await rowsDigest(backend, present(node.usualTable, "table"));
+  // Where each table commits alone, a promotion that was cut short may have moved it already.
+  return now !== holding?.base && now !== (await rowsDigest(backend, node.table));
+}
+
+/** Whether the environment's table has all the history that production's has. */
+async function carriesOn(session: Session, node: ProjectNode, history: History): Promise<boolean> {
+  if (history.kind === "load") return gathersHistory(node);
+  const isKeyed = node.kind === "model" && node.strategy.kind === "key";
+  if (history.kind === "partials" && !isKeyed) return false;
+  const state = await session.ledger.recorded(
+    history.kind === "partials" ? companionTable(node.table, "partials") : node.table,
+  );
+  return (
+    sameClock(state?.clock, history.clock) && (await history.starts()).every((start) => state?.partitions.has(start))
+  );
+}
+
+const diverged = (environment: string, { name, span }: ProjectNode): Diagnostic => ({
+  code: "diverged",
+  span,
+  model: name,
+  message: `Production's ${name} has changed since environment ${environment} copied it, and no run could compute those rows again.`,
+  help: `Run \`ingot env drop ${environment}\` and build it anew, or run the model in production. Nothing was changed.`,
+});
+
+/** `session` is production's, and `nodes` are the environment's. */
+async function admitPromotion(
+  ws: Workspace,
+  session: Session,
+  nodes: readonly ProjectNode[],
+  built: ReadonlyMap<string, Built>,
+): Promise<Admission> {
+  const { name, production } = present(ws.environment, "environment");
+  const { holdings } = entryNamed(ws, await listEnvironments(ws), name);
+  const holdingOf = (node: ProjectNode): Holding | undefined => holdings.find((each) => each.node === node.name);
+  const admission = await admit(
+    session,
+    nodes.map((node) => production.compiler.node(node.name)),
+    {
+      endangers: async (node, history) =>
+        !holdingOf(node)?.discarded && (await carriesOn(session, ws.compiler.node(node.name), history))
+          ? undefined
+          : { because: `Environment ${name} does not have them`, otherwise: `Run \`ingot env drop ${name}\`` },
+    },
+  );
+  const refusals = [...admission.refusals];
+  for (const node of nodes.filter((each) => !refusals.some(({ model }) => model === each.name))) {
+    if (built.get(node.name) === "not") refusals.push(notBuilt(name, node));
+    else if (!session.allowed.discards(node) && (await wouldLoseRows(session.backend, node, holdingOf(node))))
+      refusals.push(diverged(name, node));
+  }
+  return { ...admission, refusals };
+}
+
+/** A view is defined anew, over production's tables. */
+async function transfersTo(session: Session, { name, table }: ProjectNode): Promise<Transfer[]> {
+  const node = session.ws.compiler.node(name);
+  if (node.kind !== "model" || node.strategy.kind !== "view") return transfersOf(session, node, table, node.table);
+  const { write, state } = await viewDefinition(session, node);
+  return [
+    async (transaction) => {
+      await transaction.write(write);
+      await session.ledger.put(transaction, node.table, state);
+    },
+  ];
+}
+
+type PromoteOptions = Consent & { readonly dryRun?: boolean };
+
+async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: PromoteOptions): Promise<Promotion> {
+  const { name, production, held } = present(ws.environment, "environment");
+  const nodes = heldNodes(ws);
+  const built = await builtStates(ws, nodes);
+  const session = await openSession(production, { dryRun, adopt, discardHistory });
+  const { refusals, claim } = await admitPromotion(ws, session, nodes, built);
+  if (refusals.length > 0) throw new IngotError(refusals);
+  for (const gone of held.filter((each) => !ws.graph.order.includes(each))) {
+    const message = `The project no longer has ${gone}, so its table in environment ${name} is dropped and not promoted.`;
+    ws.warn({ code: "not-promoted", message, help: "If the model is wanted, bring it back and run it." });
+  }
+  if (!dryRun) {
+    const transfers = (await Promise.all(nodes.map((node) => transfersTo(session, node)))).flat();
+    await claim();
+    await (await ws.backend()).transaction(async (transaction) => {
+      for (const transfer of transfers) await transfer(transaction);
+    });
+    await dropEnvironment(production, name);
+  }
+  const below = descendants(ws.graph, built.keys());
+  return {
+    moved: nodes.map((node) => ({ name: node.name, partly: built.get(node.name) === "partly" })),
+    leftOut: ws.graph.order.filter(
+      (each) => below.has(each) && !built.has(each) && !isEphemeral(ws.compiler.node(each)),
+    ),
+  };
+}
+
+/** `ws` is opened in the environment, which is gone afterwards. On DuckDB all tables move or none does. */
+export const promote = async (ws: Workspace, options: PromoteOptions = {}): Promise<Promotion> =>
+  (await ws.backend()).withPinnedInputs(() => move(ws, options));

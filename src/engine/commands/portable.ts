@@ -1,0 +1,97 @@
+/** Finds, without a server, everything in a project that Spark cannot run with the same result. */
+
+import { isEphemeral } from "../../compiler/compiler.js";
+import { type Diagnostic, IngotError, placeOf } from "../../core/diagnostic.js";
+import type { Query } from "../../core/ir/nodes.js";
+import { mapScans } from "../../core/ir/walk.js";
+import type { Check } from "../../core/model/assertions.js";
+import type { Model, ProjectNode } from "../../core/model/project.js";
+import { sparkQuery } from "../../dialects/spark/print.js";
+import { sparkHolds, unheldType } from "../../dialects/spark/types.js";
+import { foldQueries } from "../keys/fold.js";
+import type { Workspace } from "../workspace.js";
+
+export interface Portability {
+  readonly name: string;
+  readonly portable: boolean;
+}
+
+export interface PortabilityReport {
+  readonly nodes: readonly Portability[];
+  readonly findings: readonly Diagnostic[];
+}
+
+/** On Spark, a source that is files here is the table that `copy` makes of them. */
+export const asSparkSql = (ws: Workspace, query: Query): string =>
+  sparkQuery(
+    mapScans(query, (scan) => {
+      const source = scan.relation.kind === "files" ? ws.compiler.find(scan.input) : undefined;
+      return source ? { ...scan, relation: source.table } : scan;
+    }),
+  );
+
+async function findingsOf(name: string, translate: () => Promise<unknown>): Promise<readonly Diagnostic[]> {
+  try {
+    await translate();
+    return [];
+  } catch (error) {
+    if (!(error instanceof IngotError) || error.kind === "usage") throw error;
+    return error.diagnostics.map((diagnostic) => ({ ...diagnostic, model: diagnostic.model ?? name }));
+  }
+}
+
+/** Spark's catalog takes no other characters in the name of a schema or a table, quoted or not. */
+export const badNames = (node: ProjectNode): Diagnostic[] =>
+  (isEphemeral(node) ? [] : [node.table.schema, node.table.name])
+    .filter((name) => !/^\w+$/.test(name))
+    .map((name) => ({
+      code: "not-portable",
+      model: node.name,
+      span: node.span,
+      message: `Spark cannot name a schema or a table ${name}.`,
+      help: "Use only ASCII letters, digits and underscores.",
+    }));
+
+export async function translateModel(ws: Workspace, model: Model): Promise<void> {
+  asSparkSql(ws, (await ws.compiler.model(model.name)).query);
+  for (const query of model.strategy.kind === "key" ? await foldQueries(ws, model) : []) asSparkSql(ws, query);
+}
+
+async function translateNode(ws: Workspace, node: ProjectNode): Promise<unknown> {
+  if (node.kind === "model") return translateModel(ws, node);
+  const unheld = (await ws.columnsOf(node.name)).filter(({ type }) => !sparkHolds(type));
+  if (unheld.length === 0) return undefined;
+  const spanOf = (column: string) => node.columns.find(({ name }) => name === column)?.span ?? node.span;
+  throw new IngotError(unheld.map(({ name, type }) => unheldType(type, spanOf(name))));
+}
+
+async function translateCheck(ws: Workspace, { rule }: Check): Promise<unknown> {
+  if (rule.kind === "column") return undefined;
+  const { sql } = rule.body.kind === "sql" ? rule.body : await rule.body.render(ws.renderContext());
+  return asSparkSql(ws, await ws.resolve(sql));
+}
+
+/** A function, or a model that is inlined, is reported once however many models use it. */
+function distinct(findings: readonly Diagnostic[]): Diagnostic[] {
+  const keyOf = ({ span, model, message }: Diagnostic): string =>
+    `${span?.file.path ? placeOf(span) : model} ${message}`;
+  const seen = new Set<string>();
+  return findings.filter((finding) => !seen.has(keyOf(finding)) && seen.add(keyOf(finding)));
+}
+
+export async function checkPortable(
+  ws: Workspace,
+  names: readonly string[],
+  checks: readonly Check[],
+): Promise<PortabilityReport> {
+  const results: (readonly [string, readonly Diagnostic[]])[] = [];
+  for (const node of names.map((name) => ws.compiler.node(name))) {
+    ws.signal?.throwIfAborted();
+    results.push([node.name, [...badNames(node), ...(await findingsOf(node.name, () => translateNode(ws, node)))]]);
+  }
+  const ofChecks = await Promise.all(checks.map((check) => findingsOf(check.name, () => translateCheck(ws, check))));
+  return {
+    nodes: results.map(([name, findings]) => ({ name, portable: findings.length === 0 })),
+    findings: distinct([...results.flatMap(([, findings]) => findings), ...ofChecks.flat()]),
+  };
+}

@@ -1,0 +1,83 @@
+/** What is fresh, stale and missing: a dry run, read as a report. */
+
+import { withHiddenReads } from "../../compiler/hidden-reads.js";
+import type { Diagnostic } from "../../core/diagnostic.js";
+import { ancestors } from "../../core/graph.js";
+import { type Selection, selectNodes } from "../../core/selectors.js";
+import type { Window } from "../../core/time.js";
+import { type Grain, type Instant, partitionAt } from "../../core/time.js";
+import { type NodeResult, type Reason, reasonsOf } from "../run/report.js";
+import { run } from "../run/run.js";
+import type { Workspace } from "../workspace.js";
+
+export type Freshness = "fresh" | "stale" | "missing";
+
+export interface ModelStatus {
+  readonly name: string;
+  /** "untracked" is a model of another tool's strategy, which runs whenever it is asked to. */
+  readonly status: Freshness | "untracked" | "unknown";
+  readonly grain?: Grain | undefined;
+  /** Oldest first; none for a table or view that is built whole. */
+  readonly partitions: readonly { readonly start: Instant; readonly status: Freshness }[];
+  readonly reasons: readonly Reason[];
+  /** They count as fresh, and are never computed again, because their source rows have expired. */
+  readonly kept: readonly Window[];
+}
+
+export interface StatusOptions extends Selection {
+  readonly since?: Instant | undefined;
+  readonly until?: Instant | undefined;
+  readonly rescan?: boolean | undefined;
+  readonly allowDowngrade?: boolean | undefined;
+}
+
+const freshnessOf = (causes: readonly { readonly kind: string }[]): Freshness =>
+  causes.length === 0 ? "fresh" : causes.some(({ kind }) => kind === "missing") ? "missing" : "stale";
+
+function statusOf(
+  ws: Workspace,
+  node: NodeResult,
+  { since = -Infinity, until = Infinity }: StatusOptions,
+): ModelStatus {
+  const { name, causes = [] } = node;
+  const grain = node.partitions?.grain;
+  const verdicts =
+    node.partitions?.verdicts.filter(({ start }) => start < until && partitionAt(start, grain ?? "day").end > since) ??
+    [];
+  const partitions = verdicts.map((verdict) => ({ start: verdict.start, status: freshnessOf(verdict.causes) }));
+  const reasons = reasonsOf({ causes, partitions: grain && { grain, verdicts } }, false);
+  const of = ws.compiler.node(name);
+  const status = (): ModelStatus["status"] => {
+    if (node.status === "failed" || node.status === "skipped") return "unknown";
+    if (of.kind === "model" && (of.body.kind === "template" || of.strategy.kind === "load")) return "untracked";
+    const isNarrowed = verdicts.length < (node.partitions?.verdicts.length ?? 0);
+    if (node.status === "fresh" || (isNarrowed && reasons.length === 0)) return "fresh";
+    return reasons.length > 0 &&
+      reasons.every(({ cause }) => cause.kind === "missing") &&
+      partitions.every((each) => each.status === "missing")
+      ? "missing"
+      : "stale";
+  };
+  return { name, status: status(), grain, partitions, reasons, kept: node.kept ?? [] };
+}
+
+export async function status(
+  ws: Workspace,
+  options: StatusOptions = {},
+): Promise<{ readonly models: readonly ModelStatus[]; readonly diagnostics: readonly Diagnostic[] }> {
+  const shown = new Set(selectNodes(ws.project, ws.graph, options));
+  // A model is stale when something that it rests on is, so its ancestors are judged too.
+  const select = [...ancestors((await withHiddenReads(ws)).graph, shown)];
+  const { rescan, allowDowngrade } = options;
+  const { nodes, diagnostics } = await run(ws, {
+    names: select,
+    dryRun: true,
+    rescan,
+    allowDowngrade,
+    only: () => true,
+  });
+  return {
+    models: nodes.filter(({ name }) => shown.has(name)).map((node) => statusOf(ws, node, options)),
+    diagnostics,
+  };
+}

@@ -1,0 +1,34 @@
+/** Runs the selected checks and tests. */
+import PQueue from "p-queue";
+import type { Selection } from "../../../core/selectors.js";
+import { runCheck } from "../../checks/check.js";
+import { type AssertionResult, judged } from "../../checks/result.js";
+import { type Assertion, selectAssertions } from "../../checks/select.js";
+import type { Workspace } from "../../workspace.js";
+import type { Trial } from "./test.js";
+
+export interface SuiteOptions extends Selection {
+  readonly jobs?: number | undefined;
+}
+
+export interface TestOptions extends SuiteOptions, Trial {}
+
+const DEFAULT_JOBS = 4;
+
+async function runAll(ws: Workspace, kinds: readonly string[], options: TestOptions): Promise<AssertionResult[]> {
+  const chosen = (await selectAssertions(ws, options)).filter(({ kind }) => kinds.includes(kind));
+  // A target that is out of reach is one error, not one for each.
+  if (chosen.length > 0) await ws.backend();
+  const evaluate = async (each: Assertion) =>
+    each.kind === "check" ? runCheck(ws, each, each.subjects) : (await import("./test.js")).runTest(ws, each, options);
+  ws.emit({ kind: "planned", models: chosen.map(({ name }) => name) });
+  const queue = new PQueue({ concurrency: options.jobs ?? DEFAULT_JOBS });
+  return queue.addAll(chosen.map((each) => () => judged(ws, each, () => evaluate(each)))).finally(() => queue.onIdle());
+}
+
+export const check = (ws: Workspace, options: SuiteOptions = {}): Promise<AssertionResult[]> =>
+  runAll(ws, ["check"], options);
+
+/** What dbt and Bruin call tests includes their data checks. */
+export const test = (ws: Workspace, options: TestOptions = {}): Promise<AssertionResult[]> =>
+  runAll(ws, ["dbt", "bruin"].includes(ws.project.format) ? ["test", "check"] : ["test"], options);

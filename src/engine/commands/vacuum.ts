@@ -1,0 +1,70 @@
+import { Lake } from "../../backends/delta/lake.js";
+import { carryOut, filesInUse, planVacuum, type Removal, type Retention } from "../../backends/delta/vacuum.js";
+import { cancelled } from "../../backends/duckdb/errors.js";
+import { IngotError, usageError } from "../../core/diagnostic.js";
+import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import { sameName } from "../../core/types.js";
+import { openSession, type Session } from "../run/session.js";
+import { type Consent, namesTable } from "../safety/consent.js";
+import { isOurs, ownersOf, takesItsName } from "../safety/ownership.js";
+import type { Workspace } from "../workspace.js";
+
+export interface VacuumedTable {
+  readonly table: string;
+  readonly files: number;
+  readonly bytes: number;
+}
+
+/** The lake's tables that this project built, and those that the user names. */
+async function ownTables(session: Session, adopt: readonly string[]): Promise<TableName[]> {
+  const { ws, backend } = session;
+  const tables = (await Promise.all((await backend.schemas()).map((schema) => backend.tables(schema)))).flat();
+  const owners = await ownersOf(session, tables);
+  const nodes = new Map(ws.project.nodes.map((node) => [tableKey(node.table), node]));
+  const own = tables.filter((table) => {
+    const node = nodes.get(tableKey(table));
+    const isNamed = adopt.some((typed) => namesTable(typed, table) || (node && sameName(typed, node.name)));
+    return isNamed || isOurs(session, owners.get(tableKey(table))) || (node && takesItsName(session, node));
+  });
+  const others = tables.filter((table) => !own.includes(table)).map(tableLabel);
+  if (others.length > 0) {
+    const message = `This project did not build ${others.join(", ")}. Such a table is left alone, unless --adopt names it.`;
+    ws.emit({ kind: "note", message });
+  }
+  return own;
+}
+
+/** Vacuums the project's tables on a delta target. One that ingot cannot handle is left as it is, with a warning. */
+export async function vacuum(
+  ws: Workspace,
+  options: Retention & Consent & { readonly dryRun: boolean },
+): Promise<VacuumedTable[]> {
+  const { target } = ws.project;
+  if (target.type !== "delta") {
+    throw usageError({
+      code: "wrong-target",
+      message: `Only a delta target can be vacuumed, and ${target.name} is a ${target.type} target.`,
+      help: target.type === "spark" ? "Run VACUUM on the cluster." : "Choose a delta target with --target.",
+    });
+  }
+  // Opening the target takes its lock, so no run has files that wait for their commit.
+  const names = await ownTables(await openSession(ws, {}), options.adopt ?? []);
+  const lake = new Lake(target.path);
+  const sources = ws.project.nodes.flatMap((node) =>
+    node.kind === "source" && node.files?.format === "delta" ? node.files.path : [],
+  );
+  const inUse = await filesInUse([target.path, ...sources], options);
+  const plans: (readonly [string, Removal])[] = [];
+  for (const name of names) {
+    if (ws.signal?.aborted) throw cancelled();
+    try {
+      const entry = await lake.find(name);
+      if (entry?.kind === "table") plans.push([tableLabel(name), await planVacuum(entry.table, options, inUse)]);
+    } catch (error) {
+      if (!(error instanceof IngotError) || error.kind === "usage") throw error;
+      for (const diagnostic of error.diagnostics) ws.warn(diagnostic);
+    }
+  }
+  if (!options.dryRun) for (const [, removal] of plans) await carryOut(removal);
+  return plans.map(([table, { paths, bytes }]) => ({ table, files: paths.length, bytes }));
+}

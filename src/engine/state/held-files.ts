@@ -1,0 +1,86 @@
+/**
+ * The files of one run. Each glob is listed once, and every statement reads from that list, so that a table is made of
+ * the very files whose fingerprints are recorded with it.
+ */
+import type { Backend, Piece } from "../../backends/backend.js";
+import { type FileRead, readOfFiles, withListedReads } from "../../backends/files/listed-reads.js";
+import { allFiles, changedFile, isGlob } from "../../backends/files/listing.js";
+import type { Scan } from "../../core/ir/nodes.js";
+import type { ProjectNode } from "../../core/model/project.js";
+import { type ContentJson, sameClock } from "../../core/state/table.js";
+import { type Clock, overlaps, partitionAt } from "../../core/time.js";
+import { findNamed, isTemporal } from "../../core/types.js";
+import type { Workspace } from "../workspace.js";
+
+export interface HashedPiece extends Piece {
+  readonly content: ContentJson;
+}
+
+export class HeldFiles {
+  /** The target, reading the held files. */
+  readonly backend: Backend;
+  private readonly listings = new Map<string, readonly Piece[]>();
+  /** By the source's name. */
+  private readonly hashed = new Map<string, { readonly clock: Clock; readonly pieces: readonly HashedPiece[] }>();
+  private readonly nodes: ReadonlyMap<string, ProjectNode>;
+
+  constructor(
+    private readonly ws: Workspace,
+    target: Backend,
+  ) {
+    this.nodes = new Map(ws.project.nodes.map((node) => [node.name, node]));
+    this.backend = !target.traits.readsFiles
+      ? target
+      : {
+          ...withListedReads(target, (scan) => this.readOf(scan)),
+          pieces: async (relation) => (isGlob(relation) ? this.listing(relation.path) : target.pieces(relation)),
+        };
+  }
+
+  /** Once it is known which partitions each file holds, a scan of some windows leaves the other files unopened. */
+  place({ input, clock, columns }: Scan, pieces: readonly HashedPiece[]): void {
+    const type = clock && findNamed(columns, clock.column)?.type;
+    if (clock && type && isTemporal(type)) this.hashed.set(input, { clock, pieces });
+  }
+
+  private listing(path: string): readonly Piece[] {
+    const files = this.listings.get(path) ?? allFiles(path);
+    this.listings.set(path, files);
+    return files;
+  }
+
+  private readOf(scan: Scan): FileRead | undefined {
+    const { relation, input, within } = scan;
+    if (!isGlob(relation)) return this.throughViews(scan);
+    const known = this.hashed.get(input);
+    if (!within || !known || !sameClock(known.clock, scan.clock)) return readOfFiles(scan, this.listing(relation.path));
+    const isRead = ({ content }: HashedPiece): boolean =>
+      content.unplaced.rows > 0 ||
+      content.partitions.some(([start]) =>
+        within.some((each) => overlaps(each, partitionAt(start, known.clock.grain))),
+      );
+    return readOfFiles(scan, known.pieces.filter(isRead));
+  }
+
+  /** A stored view reads its globs itself, so afterwards they must match just what was listed. */
+  private throughViews(scan: Scan): FileRead | undefined {
+    const names = new Set([scan.input]);
+    const paths: string[] = [];
+    for (const name of names) {
+      const node = this.nodes.get(name);
+      if (node?.kind === "source" && node.files && name !== scan.input && isGlob(node.files))
+        paths.push(node.files.path);
+      if (node?.kind === "model" && ["view", "ephemeral"].includes(node.strategy.kind))
+        for (const input of this.ws.graph.inputsOf(name)) names.add(input);
+    }
+    if (paths.length === 0) return undefined;
+    const held = paths.map((path) => ({ path, files: JSON.stringify(this.listing(path)) }));
+    return {
+      scan,
+      check() {
+        const changed = held.find(({ path, files }) => JSON.stringify(allFiles(path)) !== files);
+        if (changed) throw changedFile(changed.path);
+      },
+    };
+  }
+}
