@@ -1,4 +1,6 @@
 /** The queries that give one unit's rows for some windows. */
+
+import { neverNull } from "../algebra/never-null.js";
 import { present } from "../diagnostic.js";
 import {
   bindColumns,
@@ -20,7 +22,6 @@ import type { Expr, Query, Scan, Select } from "../ir/nodes.js";
 import { mapScans } from "../ir/walk.js";
 import type { Window } from "../time.js";
 import { type Field, findNamed, types } from "../types.js";
-import { neverNull } from "./never-null.js";
 import type { Unit } from "./unit.js";
 
 /** What a guarded query fails with. Narrowed reads can make up such a row, so only the whole query can confirm it. */

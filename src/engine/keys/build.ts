@@ -5,6 +5,7 @@
 
 import type { Transaction } from "../../backends/backend.js";
 import { isBestEffort, type KeyPlan, keyPlan } from "../../compiler/partials.js";
+import { keepingNullClocks } from "../../core/algebra/never-null.js";
 import { present } from "../../core/diagnostic.js";
 import { digest, type Fingerprints } from "../../core/fingerprint.js";
 import { checkedClock } from "../../core/model/clock.js";
@@ -12,7 +13,6 @@ import type { Model } from "../../core/model/project.js";
 import { basisOf } from "../../core/plan/basis.js";
 import { codeHash } from "../../core/plan/code-hash.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
-import { keepingNullClocks } from "../../core/plan/never-null.js";
 import { type Cause, causesAgainst, type Inputs, isMarked, wholeDigest } from "../../core/plan/staleness.js";
 import { stateKey } from "../../core/state/keys.js";
 import { noContent, type Recipe, type TableState, withBasis } from "../../core/state/table.js";
