@@ -10,6 +10,8 @@ const layers = {
   cli: ["core", "engine", "datagen", "index"],
 };
 
+const backends = "^src/backends/(duckdb|delta|spark)/";
+
 module.exports = {
   forbidden: [
     {
@@ -24,6 +26,18 @@ module.exports = {
       from: { path: `^src/${layer}/` },
       to: { path: "^src/", pathNot: `^src/(${[layer, ...allowed].join("|")})[/.]` },
     })),
+    {
+      name: "backends-are-independent",
+      severity: "error",
+      from: { path: backends },
+      to: { path: backends, pathNot: "^src/backends/$1/" },
+    },
+    {
+      name: "shared-code-knows-no-backend",
+      severity: "error",
+      from: { path: "^src/backends/", pathNot: [backends, "^src/backends/open\\.ts$"] },
+      to: { path: backends },
+    },
     {
       name: "core-is-pure",
       severity: "error",

@@ -1,5 +1,5 @@
 //! The log of a Delta table on a local disk. Rows never pass through here: DuckDB reads and writes the Parquet files.
-//! Documents cross as JSON in the shapes of the Delta protocol; `src/backends/delta/addon.ts` declares them.
+//! Documents cross as JSON in the shapes of the Delta protocol; `src/backends/delta-files/addon.ts` declares them.
 
 mod read;
 mod write;

@@ -1,5 +1,5 @@
 /** Where a source's rows are on this target, and what columns they have. */
-import { placedIn } from "../backends/duckdb/errors.js";
+import { placedIn } from "../backends/embedded/errors.js";
 import { failure, hasCode, type IngotError } from "../core/diagnostic.js";
 import type { Source } from "../core/model/project.js";
 import { type FileSet, type Relation, tableLabel } from "../core/relation.js";

@@ -1,7 +1,7 @@
 /** SQL of another tool's project keeps that tool's meaning, so the target is given it as it is written. */
 
 import type { Reader, Transaction } from "../backends/backend.js";
-import { placedIn } from "../backends/duckdb/errors.js";
+import { placedIn } from "../backends/embedded/errors.js";
 import { present, type Span, wholeFile } from "../core/diagnostic.js";
 import type { Opaque } from "../core/ir/nodes.js";
 import type { TextResult } from "../core/result.js";

@@ -4,7 +4,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { DuckDBInstance } from "@duckdb/node-api";
 import PQueue from "p-queue";
-import { Session } from "../backends/duckdb/session.js";
+import { Session } from "../backends/embedded/session.js";
 import { failure, hasCode, present } from "../core/diagnostic.js";
 import { quoteText } from "../core/quote.js";
 import { connect, openInstance } from "../dialects/duckdb/connect.js";

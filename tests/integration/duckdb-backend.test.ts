@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
 import type { Backend, OpenOptions } from "../../src/backends/backend.js";
 import { openDuckDb } from "../../src/backends/duckdb/backend.js";
+import { openScratch } from "../../src/backends/embedded/scratch.js";
 import { duckdbQuery } from "../../src/compiler/duckdb-query.js";
 import { totalOf } from "../../src/core/fingerprint.js";
 import { outputsOf, scan, selectAll } from "../../src/core/ir/build.js";
@@ -40,7 +41,32 @@ async function sql(backend: Backend, text: string): Promise<Query> {
 
 const table = tableName("main", "t");
 
+test("prints statements that run for a temporary table", async () => {
+  const backend = await open();
+  const staged = { ...table, catalog: "temp" };
+  const statements = backend.statements([
+    { kind: "replace-table", table: staged, query: await sql(backend, "SELECT 1 AS n") },
+    { kind: "replace-table", table, query: selectAll(scan(staged, [{ name: "n", type: types.INTEGER }])) },
+    { kind: "drop", table: staged },
+  ]);
+  const { rows } = await backend.transaction((transaction) =>
+    transaction.script(`${statements.slice(1, -1).join(";")}; FROM t`),
+  );
+  expect(rows).toEqual([["1"]]);
+});
+
 describe("Arrow", () => {
+  test("gives text to rows in a database of its own", async () => {
+    const backend = await open();
+    const query = await sql(backend, "SELECT DATE '2026-01-02' AS day, 1.5 AS amount");
+    const scratch = await openScratch({ root: ".", access: "read", holder: "", lockTimeoutSeconds: 0, onWait() {} });
+    const { rows } = await scratch.use(async (session) =>
+      session.rows(await session.stageBatches(outputsOf(query), backend.batches(query))),
+    );
+    await scratch.close();
+    expect(rows).toEqual([["2026-01-02", "1.5"]]);
+  });
+
   test("carries nested and unusual types out and in again, over many chunks", async () => {
     const backend = await open();
     const query = await sql(

@@ -1,6 +1,7 @@
 /** A process that replaces one partition and records it, and is killed just before or just after the commit. */
-import { loadAddon } from "../../src/backends/delta/addon.js";
+
 import { openDelta } from "../../src/backends/delta/backend.js";
+import { loadAddon } from "../../src/backends/delta-files/addon.js";
 import { nowhere } from "../../src/core/diagnostic.js";
 import { cast, text } from "../../src/core/ir/build.js";
 import { tableName } from "../../src/core/relation.js";

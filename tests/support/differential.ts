@@ -1,8 +1,8 @@
 /** Runs SQL on DuckDB and on Spark, and says where the two differ. */
 import type { DuckDBConnection } from "@duckdb/node-api";
-import { castColumns } from "../../src/backends/duckdb/positions.js";
-import { toBatches } from "../../src/backends/duckdb/to-arrow.js";
-import { wireType } from "../../src/backends/duckdb/wire.js";
+import { castColumns } from "../../src/backends/embedded/positions.js";
+import { toBatches } from "../../src/backends/embedded/to-arrow.js";
+import { wireType } from "../../src/backends/embedded/wire.js";
 import { jsonRows } from "../../src/backends/spark/from-arrow.js";
 import { LocalEngine } from "../../src/backends/spark/local.js";
 import { queryReader } from "../../src/backends/spark/reader.js";

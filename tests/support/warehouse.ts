@@ -1,7 +1,7 @@
 /** A target, as a client other than ingot reaches it. */
 import { join } from "node:path";
 import { vi } from "vitest";
-import { Session } from "../../src/backends/duckdb/session.js";
+import { Session } from "../../src/backends/embedded/session.js";
 import { failure } from "../../src/core/diagnostic.js";
 import { duck } from "./cli.js";
 

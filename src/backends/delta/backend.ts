@@ -7,22 +7,22 @@ import type { DeltaTarget } from "../../core/model/target.js";
 import type { Relation } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import type { Backend, OpenOptions, Reader, Transaction } from "../backend.js";
-import { Catalog } from "../duckdb/catalog.js";
-import { openDatabase } from "../duckdb/database.js";
-import { cancelled } from "../duckdb/errors.js";
-import { describeFiles, filePieces, fingerprintFiles } from "../duckdb/file-sets.js";
-import { hashName } from "../duckdb/fingerprint.js";
-import { statementsFor } from "../duckdb/localize.js";
-import { queryReader } from "../duckdb/reader.js";
-import { onlySession, type Session, SessionPool, type Sessions } from "../duckdb/session.js";
-import { stageBatches, stageSql } from "../duckdb/staging.js";
-import { loadAddon } from "./addon.js";
+import { loadAddon } from "../delta-files/addon.js";
+import { checkFolder } from "../delta-files/log.js";
+import { DeltaSources, fingerprintPiecesOf, isDeltaFolder, piecesOf } from "../delta-files/source.js";
+import { openDatabase } from "../embedded/database.js";
+import { cancelled } from "../embedded/errors.js";
+import { describeFiles, filePieces, fingerprintFiles } from "../embedded/file-sets.js";
+import { hashName } from "../embedded/fingerprint.js";
+import { statementsFor } from "../embedded/localize.js";
+import { Names } from "../embedded/names.js";
+import { queryReader } from "../embedded/reader.js";
+import { onlySession, type Session, SessionPool, type Sessions } from "../embedded/session.js";
+import { stageBatches, stageSql } from "../embedded/staging.js";
 import { infoOf, Lake, type Lookup } from "./lake.js";
-import { checkFolder } from "./log.js";
 import { occupantsOf } from "./occupants.js";
 import { lakePrinter } from "./print.js";
 import { runQueries } from "./script.js";
-import { DeltaSources, fingerprintPiecesOf, isDeltaFolder, piecesOf } from "./source.js";
 import { State } from "./state.js";
 import { Changes } from "./transaction.js";
 
@@ -136,7 +136,7 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
     // A commit is not SQL, so these are the statements that have the same effect on a DuckDB table.
     statements: (writes) => [
       "BEGIN",
-      ...writes.flatMap((write) => statementsFor(write, new Catalog("memory"), undefined)),
+      ...writes.flatMap((write) => statementsFor(write, new Names("memory"), undefined)),
       "COMMIT",
     ],
     async close() {

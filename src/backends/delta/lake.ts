@@ -7,11 +7,11 @@ import { failure } from "../../core/diagnostic.js";
 import { type TableName, tableLabel, tableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { sameName } from "../../core/types.js";
-import { visibleColumns } from "./columns.js";
+import { visibleColumns } from "../delta-files/columns.js";
+import { checkFolder, isTable, logFolder, Snapshots } from "../delta-files/log.js";
+import { filePrefix } from "../delta-files/paths.js";
+import type { Snapshot } from "../delta-files/protocol.js";
 import { filesUnder, isFolder, readDocument, subfolders, writeDocument } from "./disk.js";
-import { checkFolder, isTable, logFolder, Snapshots } from "./log.js";
-import { filePrefix } from "./parquet.js";
-import type { Snapshot } from "./protocol.js";
 import type { View } from "./views.js";
 
 /** What has a name. While one replaces the other a folder may hold both, and then the view counts. */

@@ -6,9 +6,9 @@ import type { TableName } from "../../core/relation.js";
 import type { Clock } from "../../core/time.js";
 import { findNamed, isInteger } from "../../core/types.js";
 import { markProperties } from "../../dialects/spark/mark.js";
-import { type Column, columnsOf } from "./columns.js";
-import { protocolFor } from "./features.js";
-import { type DeltaField, fieldsOf, type Metadata, type Snapshot } from "./protocol.js";
+import { type Column, columnsOf } from "../delta-files/columns.js";
+import { protocolFor } from "../delta-files/features.js";
+import { type DeltaField, fieldsOf, type Metadata, type Snapshot } from "../delta-files/protocol.js";
 
 const clockProperty = "ingot.clock";
 

@@ -3,10 +3,10 @@ import { IngotError } from "../../core/diagnostic.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import { markIn } from "../../dialects/spark/mark.js";
 import type { Occupant } from "../backend.js";
-import { identityOf } from "./columns.js";
+import { identityOf } from "../delta-files/columns.js";
+import { isTable, loadSnapshot } from "../delta-files/log.js";
+import type { Snapshot } from "../delta-files/protocol.js";
 import { type Lake, viewIn } from "./lake.js";
-import { isTable, loadSnapshot } from "./log.js";
-import type { Snapshot } from "./protocol.js";
 import type { Seal, SealedRecord, State } from "./state.js";
 
 /** For `catch`: a table or version that ingot cannot read. */

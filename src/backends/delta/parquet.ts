@@ -5,15 +5,13 @@ import { failure } from "../../core/diagnostic.js";
 import { quoteName, quoteText } from "../../core/quote.js";
 import { type Grain, parseInstant, partitionAt } from "../../core/time.js";
 import { findNamed, isFloat, isTimestamp, typeText } from "../../core/types.js";
-import type { Session } from "../duckdb/session.js";
-import { type Column, columnsOf } from "./columns.js";
+import { type Column, columnsOf } from "../delta-files/columns.js";
+import { filePrefix } from "../delta-files/paths.js";
+import type { DataFile, Snapshot } from "../delta-files/protocol.js";
+import { periodTag } from "../delta-files/prune.js";
+import type { Session } from "../embedded/session.js";
 import { clockOf } from "./layout.js";
-import type { DataFile, Snapshot } from "./protocol.js";
-import { periodTag } from "./prune.js";
 import { type ColumnFigures, statsJson } from "./stats.js";
-
-/** How the name of every data file that ingot writes starts. */
-export const filePrefix = "ingot-";
 
 /** Names the folders of a table that is cut by period but has no Delta partitions. The files do not hold it. */
 const periodColumn = "ingot_period";

@@ -5,12 +5,12 @@ import type { Query, Scan } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
 import { type Relation, type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
-import { pinColumns } from "../duckdb/localize.js";
-import type { Print } from "../duckdb/reader.js";
-import type { Session } from "../duckdb/session.js";
+import { scanSql } from "../delta-files/scan.js";
+import { type DeltaSources, expandScans } from "../delta-files/source.js";
+import { pinColumns } from "../embedded/localize.js";
+import type { Print } from "../embedded/reader.js";
+import type { Session } from "../embedded/session.js";
 import { type Entry, type Lookup, missingTable } from "./lake.js";
-import { scanSql } from "./scan.js";
-import { type DeltaSources, expandScans } from "./source.js";
 import { viewSql } from "./views.js";
 
 /** Staged rows are in DuckDB's own temporary tables. */

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { join } from "node:path";
 import { failure } from "../../core/diagnostic.js";
 import { HOUR } from "../../core/time.js";
-import { logFolder } from "./log.js";
-import { pathOnDisk, vectorPath } from "./paths.js";
-import type { Action, DataFile, Snapshot } from "./protocol.js";
+import { logFolder } from "../delta-files/log.js";
+import { pathOnDisk, vectorPath } from "../delta-files/paths.js";
+import type { Action, DataFile, Snapshot } from "../delta-files/protocol.js";
 
 const hoursIn: Readonly<Record<string, number>> = {
   week: 168,

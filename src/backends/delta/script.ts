@@ -5,9 +5,9 @@ import { scan, selectAll } from "../../core/ir/build.js";
 import { quoteName, quoteTable } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
 import type { TextResult } from "../../core/result.js";
-import type { Print } from "../duckdb/reader.js";
-import { runScript } from "../duckdb/script.js";
-import type { Session } from "../duckdb/session.js";
+import type { Print } from "../embedded/reader.js";
+import { runScript } from "../embedded/script.js";
+import type { Session } from "../embedded/session.js";
 import { infoOf, type Lookup } from "./lake.js";
 
 interface Surroundings {

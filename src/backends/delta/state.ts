@@ -7,10 +7,11 @@ import { join } from "node:path";
 import { digest } from "../../core/fingerprint.js";
 import type { TableName } from "../../core/relation.js";
 import type { StateRecord, StoredRecord } from "../backend.js";
-import { identityOf } from "./columns.js";
+import { identityOf } from "../delta-files/columns.js";
+import { actionsAt, sameRowsSince } from "../delta-files/log.js";
+import { conflict } from "./commit.js";
 import { filesUnder, readDocument, writeDocument } from "./disk.js";
 import type { Entry, Lake } from "./lake.js";
-import { actionsAt, conflict, sameRowsSince } from "./log.js";
 
 /** Names the version of a table or view that a record describes. */
 export interface Seal {

@@ -1,6 +1,6 @@
 /** A file's statistics in Delta's JSON, from DuckDB's. A wrong bound hides rows, so a doubtful one is left out. */
 import { isFloat, isNumeric, type SqlType } from "../../core/types.js";
-import type { Column } from "./columns.js";
+import type { Column } from "../delta-files/columns.js";
 
 /** DuckDB's figures for one column of a file, as text. */
 export type ColumnFigures = Readonly<Record<string, string | null | undefined>>;

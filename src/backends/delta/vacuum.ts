@@ -3,12 +3,12 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { IngotError, usageError } from "../../core/diagnostic.js";
-import { withAddon } from "./addon.js";
+import { withAddon } from "../delta-files/addon.js";
+import { checkVacuumable } from "../delta-files/features.js";
+import { isTable, loadSnapshot, logFolder } from "../delta-files/log.js";
+import { filePrefix } from "../delta-files/paths.js";
+import type { Snapshot } from "../delta-files/protocol.js";
 import { removeEmptyFolders, subfolders } from "./disk.js";
-import { checkVacuumable } from "./features.js";
-import { isTable, loadSnapshot, logFolder } from "./log.js";
-import { filePrefix } from "./parquet.js";
-import type { Snapshot } from "./protocol.js";
 import { loggedFiles, neededFiles, retentionHours } from "./retention.js";
 
 export interface Retention {

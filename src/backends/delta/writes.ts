@@ -19,16 +19,16 @@ import { quoteName } from "../../core/quote.js";
 import { DAY, parseInstant } from "../../core/time.js";
 import { findNamed, isTemporal, sameName } from "../../core/types.js";
 import { printExpr } from "../../dialects/duckdb/print.js";
-import { byPosition } from "../duckdb/positions.js";
-import type { Print } from "../duckdb/reader.js";
-import type { Session } from "../duckdb/session.js";
-import { stageSql } from "../duckdb/staging.js";
-import { deltaField, visibleColumns } from "./columns.js";
+import { deltaField, visibleColumns } from "../delta-files/columns.js";
+import { type DataFile, type DeltaField, fieldsOf, type Snapshot } from "../delta-files/protocol.js";
+import { filesIn, type Overlap } from "../delta-files/prune.js";
+import { tableSql } from "../delta-files/scan.js";
+import { byPosition } from "../embedded/positions.js";
+import type { Print } from "../embedded/reader.js";
+import type { Session } from "../embedded/session.js";
+import { stageSql } from "../embedded/staging.js";
 import { emptyTable, layoutOf, withFields } from "./layout.js";
 import { writeFiles } from "./parquet.js";
-import { type DataFile, type DeltaField, fieldsOf, type Snapshot } from "./protocol.js";
-import { filesIn, type Overlap } from "./prune.js";
-import { tableSql } from "./scan.js";
 
 export interface Writer {
   readonly session: Session;

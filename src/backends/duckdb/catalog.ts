@@ -1,10 +1,9 @@
 /** What the database holds. Any failed statement would abort a transaction, so nothing here finds out by trying. */
 
-import { quoteTable } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
-import { sameName } from "../../core/types.js";
-import type { Session } from "./session.js";
+import { Names } from "../embedded/names.js";
+import type { Session } from "../embedded/session.js";
 
 export interface Entry {
   readonly table: TableName;
@@ -22,34 +21,7 @@ const listings = {
 
 const everything = `${listings.tables} UNION ALL ${listings.views}`;
 
-/** DuckDB folds the case of ASCII letters only: `É` and `é` name two tables. */
-const folded = (name: string): string => name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-
-export class Catalog {
-  /** The name that DuckDB gave the database: the stem of its file. */
-  constructor(readonly name: string) {}
-
-  /** DuckDB cannot read `a.t` when `a` is both a schema and a database. */
-  isAmbiguous(schema: string): boolean {
-    return [this.name, "temp", "system"].some((name) => sameName(name, schema));
-  }
-
-  qualify(table: TableName): TableName {
-    return table.catalog === undefined && this.isAmbiguous(table.schema) ? { ...table, catalog: this.name } : table;
-  }
-
-  quote(table: TableName): string {
-    return quoteTable(this.qualify(table));
-  }
-
-  key({ catalog = this.name, schema, name }: TableName): string {
-    return folded(JSON.stringify([catalog, schema, name]));
-  }
-
-  isAttached(table: TableName): boolean {
-    return table.catalog !== undefined && !sameName(table.catalog, this.name);
-  }
-
+export class Catalog extends Names {
   /** Those of the tables that exist, by `key`. */
   async find(session: Session, tables: readonly TableName[]): Promise<Map<string, Entry>> {
     if (tables.length === 0) return new Map();

@@ -4,8 +4,8 @@
  * appends its rows instead of attaching whole row groups, and scans see them.
  */
 import type { TextResult } from "../../core/result.js";
-import { runScript } from "./script.js";
-import type { Session } from "./session.js";
+import { runScript } from "../embedded/script.js";
+import type { Session } from "../embedded/session.js";
 
 export class Inserts {
   /** Whether each table that this transaction inserted into has gained a row. */

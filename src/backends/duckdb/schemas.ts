@@ -7,8 +7,8 @@ import { quoteName } from "../../core/quote.js";
 import { companionTable, type TableName } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import { createSchema } from "../../dialects/duckdb/statements.js";
+import type { SessionPool } from "../embedded/session.js";
 import type { Catalog } from "./catalog.js";
-import type { SessionPool } from "./session.js";
 import { createStateTable, stateTable } from "./state.js";
 
 export class Schemas {

@@ -4,9 +4,9 @@
  */
 
 import type { TableName } from "../../core/relation.js";
+import type { Database } from "../embedded/database.js";
+import type { Session } from "../embedded/session.js";
 import type { Catalog } from "./catalog.js";
-import type { Database } from "./database.js";
-import type { Session } from "./session.js";
 import type { StampCache } from "./stamp-cache.js";
 import { storageStamps } from "./storage.js";
 

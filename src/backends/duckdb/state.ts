@@ -8,8 +8,8 @@ import { failure } from "../../core/diagnostic.js";
 import { quoteTable, quoteText } from "../../core/quote.js";
 import { type TableName, tableKey, tableName } from "../../core/relation.js";
 import type { Occupant, StateRecord, StoredRecord } from "../backend.js";
+import type { Session } from "../embedded/session.js";
 import type { Catalog, Entry } from "./catalog.js";
-import type { Session } from "./session.js";
 import { SEPARATOR, type Stamps } from "./stamps.js";
 import { askEach } from "./storage.js";
 

@@ -5,8 +5,8 @@
 import { digest } from "../../core/fingerprint.js";
 import { quoteTable, quoteText } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
-import type { Database } from "./database.js";
-import type { Session } from "./session.js";
+import type { Database } from "../embedded/database.js";
+import type { Session } from "../embedded/session.js";
 
 /** Three headers come before the blocks, and each block starts with its checksum. */
 const FIRST_BLOCK = 3 * 4096;

@@ -3,13 +3,13 @@ import type { Write } from "../../core/plan/write.js";
 import { creates } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
 import type { Reader, StateRecord, Transaction } from "../backend.js";
+import { statementsFor } from "../embedded/localize.js";
+import type { Print } from "../embedded/reader.js";
+import type { Session } from "../embedded/session.js";
+import { stageBatches, stageSql } from "../embedded/staging.js";
 import type { Catalog } from "./catalog.js";
 import { Inserts } from "./inserts.js";
-import { statementsFor } from "./localize.js";
-import type { Print } from "./reader.js";
 import type { Schemas } from "./schemas.js";
-import type { Session } from "./session.js";
-import { stageBatches, stageSql } from "./staging.js";
 import type { Stamps } from "./stamps.js";
 import { saveState, sealTables } from "./state.js";
 

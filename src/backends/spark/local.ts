@@ -1,29 +1,27 @@
 import type { RecordBatch } from "apache-arrow";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Field } from "../../core/types.js";
-import type { Backend, OpenOptions, Transaction } from "../backend.js";
+import type { OpenOptions } from "../backend.js";
+import type { Scratch, ScratchSession } from "../embedded/scratch.js";
 
 /** An in-memory DuckDB, opened on first use. It gives values their text and writes Parquet. */
 export class LocalEngine {
-  private backend: Promise<Backend> | undefined;
+  private scratch: Promise<Scratch> | undefined;
 
   constructor(private readonly options: OpenOptions) {}
 
   async withRows<T>(
     columns: readonly Field[],
     batches: AsyncIterable<RecordBatch>,
-    work: (rows: Query, transaction: Transaction) => Promise<T>,
+    work: (rows: Query, session: ScratchSession) => Promise<T>,
   ): Promise<T> {
-    const target = { type: "duckdb", name: "local", schema: "main", database: ":memory:" } as const;
-    this.backend ??= import("../duckdb/backend.js").then(({ openDuckDb }) =>
-      openDuckDb(target, { ...this.options, access: "read" }),
-    );
-    return (await this.backend).transaction(async (transaction) =>
-      work(await transaction.stageBatches(columns, batches), transaction),
-    );
+    this.scratch ??= import("../embedded/scratch.js").then(({ openScratch }) => openScratch(this.options));
+    return (await this.scratch).use(async (session) => work(await session.stageBatches(columns, batches), session));
   }
 
   async close(): Promise<void> {
-    await (await this.backend)?.close();
+    const { scratch } = this;
+    this.scratch = undefined;
+    await (await scratch)?.close();
   }
 }

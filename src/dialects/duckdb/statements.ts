@@ -18,6 +18,8 @@ export interface WriteContext {
 export const createSchema = ({ catalog, schema }: Pick<TableName, "catalog" | "schema">): string =>
   `CREATE SCHEMA IF NOT EXISTS ${[catalog ?? [], schema].flat().map(quoteName).join(".")}`;
 
+export const isTemporary = ({ catalog }: TableName): boolean => catalog === "temp";
+
 const drop = (kind: TableInfo["kind"], table: TableName): string =>
   `DROP ${kind.toUpperCase()} IF EXISTS ${quoteTable(table)}`;
 
@@ -59,7 +61,8 @@ export function writeStatements(write: Write, { existing, readsItself }: WriteCo
     withRows(query, readsItself, (rows) => [`DELETE FROM ${table}${which}`, insert(rows)]);
   const makeWayFor = (kind: TableInfo["kind"]): string[] =>
     existing && existing !== kind ? [drop(existing, write.table)] : [];
-  const create = (rows: string): string[] => [...makeWayFor("table"), `CREATE OR REPLACE TABLE ${table} AS\n${rows}`];
+  const createTable = `CREATE OR REPLACE ${isTemporary(write.table) ? `TEMP TABLE ${quoteName(write.table.name)}` : `TABLE ${table}`}`;
+  const create = (rows: string): string[] => [...makeWayFor("table"), `${createTable} AS\n${rows}`];
 
   switch (write.kind) {
     case "view":
@@ -67,7 +70,7 @@ export function writeStatements(write: Write, { existing, readsItself }: WriteCo
     case "replace-table":
       // An empty CREATE TABLE AS would hide the rows of a large INSERT that follows: see backends/duckdb/inserts.ts.
       if (isEmptyQuery(write.query) && canDefine(write.query))
-        return [...makeWayFor("table"), `CREATE OR REPLACE TABLE ${table} (\n${definitions(write.query)}\n)`];
+        return [...makeWayFor("table"), `${createTable} (\n${definitions(write.query)}\n)`];
       return withRows(write.query, readsItself && existing === "view", create);
     case "replace-windows":
       return replace(write.query, `\nWHERE ${printExpr(inWindows(ref(write.clock), write.windows))}`);

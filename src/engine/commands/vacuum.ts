@@ -1,6 +1,6 @@
 import { Lake } from "../../backends/delta/lake.js";
 import { carryOut, filesInUse, planVacuum, type Removal, type Retention } from "../../backends/delta/vacuum.js";
-import { cancelled } from "../../backends/duckdb/errors.js";
+import { cancelled } from "../../backends/embedded/errors.js";
 import { IngotError, usageError } from "../../core/diagnostic.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";

@@ -1,7 +1,7 @@
 /** Builds a model whose table depends on the history of runs, or whose SQL comes from a template. It is never fresh. */
 
 import type { Backend } from "../../backends/backend.js";
-import { placedIn } from "../../backends/duckdb/errors.js";
+import { placedIn } from "../../backends/embedded/errors.js";
 import { refuseUnreachable } from "../../backends/files/listing.js";
 import { needsInputs } from "../../compiler/catalog.js";
 import { isEphemeral } from "../../compiler/compiler.js";

@@ -1,8 +1,8 @@
 /** Spark and ingot on the same folders. Each side is judged by what the other reads. */
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { loadAddon } from "../../../src/backends/delta/addon.js";
 import { carryOut, planVacuum } from "../../../src/backends/delta/vacuum.js";
+import { loadAddon } from "../../../src/backends/delta-files/addon.js";
 import { openDuckDb } from "../../../src/backends/duckdb/backend.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
 import { type FileSet, tableName } from "../../../src/core/relation.js";

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { deltaField } from "../../../src/backends/delta/columns.js";
 import { withFields } from "../../../src/backends/delta/layout.js";
+import { deltaField } from "../../../src/backends/delta-files/columns.js";
 import { scan, selectAll } from "../../../src/core/ir/build.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
 import type { Write } from "../../../src/core/plan/write.js";

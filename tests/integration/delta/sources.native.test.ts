@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { pathOnDisk } from "../../../src/backends/delta/paths.js";
-import { type DeltaField, type DeltaType, fieldsOf } from "../../../src/backends/delta/protocol.js";
+import { pathOnDisk } from "../../../src/backends/delta-files/paths.js";
+import { type DeltaField, type DeltaType, fieldsOf } from "../../../src/backends/delta-files/protocol.js";
 import { openDuckDb } from "../../../src/backends/duckdb/backend.js";
 import { present } from "../../../src/core/diagnostic.js";
 import { addFingerprints, totalOf } from "../../../src/core/fingerprint.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { DeltaField, DeltaType } from "../../../src/backends/delta/protocol.js";
+import type { DeltaField, DeltaType } from "../../../src/backends/delta-files/protocol.js";
 import { duck, ingotOk, tempProject } from "../../support/cli.js";
 import { asLines } from "../../support/delta.js";
 

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { loadAddon } from "../../../src/backends/delta/addon.js";
-import { deltaField } from "../../../src/backends/delta/columns.js";
-import { type DeltaField, fieldsOf, type Metadata, type Protocol } from "../../../src/backends/delta/protocol.js";
+import { loadAddon } from "../../../src/backends/delta-files/addon.js";
+import { deltaField } from "../../../src/backends/delta-files/columns.js";
+import { type DeltaField, fieldsOf, type Metadata, type Protocol } from "../../../src/backends/delta-files/protocol.js";
 import { openDuckDb } from "../../../src/backends/duckdb/backend.js";
 import { present } from "../../../src/core/diagnostic.js";
 import { scan, selectAll } from "../../../src/core/ir/build.js";

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, symlinkSync, utimesSync, writeFileSync } from "n
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { deltaField } from "../../../src/backends/delta/columns.js";
 import { carryOut, filesInUse, planVacuum } from "../../../src/backends/delta/vacuum.js";
+import { deltaField } from "../../../src/backends/delta-files/columns.js";
 import { DAY } from "../../../src/core/time.js";
 import { types } from "../../../src/core/types.js";
 import { asLines, scratchFolder, snapshotOf } from "../../support/delta.js";

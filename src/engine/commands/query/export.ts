@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { AsyncByteQueue, RecordBatchStreamWriter } from "apache-arrow";
 import { arrowSchema } from "../../../backends/arrow/schema.js";
 import type { Reader, Transaction } from "../../../backends/backend.js";
-import { byPosition } from "../../../backends/duckdb/positions.js";
+import { byPosition } from "../../../backends/embedded/positions.js";
 import { duckdbQuery, textColumns } from "../../../compiler/duckdb-query.js";
 import { present } from "../../../core/diagnostic.js";
 import { bindColumns, outputsOf } from "../../../core/ir/build.js";

@@ -6,6 +6,9 @@ import { literalGlob } from "../../core/relation.js";
 import { checkLocal } from "./log.js";
 import type { DeletionVector, Snapshot } from "./protocol.js";
 
+/** How the name of every data file that ingot writes starts. */
+export const filePrefix = "ingot-";
+
 /** A shallow clone names the files of another table by their URLs. */
 export function pathOnDisk(folder: string, { path }: { readonly path: string }): string {
   const local = path.replace(/^file:(\/\/(localhost(?=\/))?)?/, "");

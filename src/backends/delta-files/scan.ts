@@ -7,7 +7,7 @@ import type { Scan } from "../../core/ir/nodes.js";
 import { quoteName, quoteText } from "../../core/quote.js";
 import { type Field, findNamed, typeText } from "../../core/types.js";
 import { rebuilt } from "../../dialects/duckdb/nested.js";
-import type { Session } from "../duckdb/session.js";
+import type { Session } from "../embedded/session.js";
 import { withAddon } from "./addon.js";
 import { legacyFiles, onGregorianCalendar } from "./calendar.js";
 import { type Column, columnsOf, mappingMode, physicalName } from "./columns.js";

@@ -6,10 +6,9 @@ import { basename } from "node:path";
 import { quoteText } from "../../core/quote.js";
 import type { SqlType } from "../../core/types.js";
 import { containsType } from "../../dialects/spark/types.js";
-import type { Session } from "../duckdb/session.js";
+import type { Session } from "../embedded/session.js";
 import type { Column } from "./columns.js";
-import { filePrefix } from "./parquet.js";
-import { pathList, pathOnDisk } from "./paths.js";
+import { filePrefix, pathList, pathOnDisk } from "./paths.js";
 import type { DataFile, Snapshot } from "./protocol.js";
 
 const isCounted = ({ kind }: SqlType): boolean => kind === "DATE" || kind === "TIMESTAMPTZ";
