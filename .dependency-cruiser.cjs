@@ -5,9 +5,10 @@ const layers = {
   backends: ["core", "dialects"],
   project: ["core"],
   site: ["core"],
-  engine: ["core", "dialects", "backends", "project", "site"],
+  compiler: ["core", "dialects", "backends", "project", "engine/loads/scd2"],
+  engine: ["core", "dialects", "backends", "compiler", "project", "site"],
   datagen: ["core", "dialects", "backends", "project"],
-  cli: ["core", "engine", "datagen", "index"],
+  cli: ["core", "compiler", "engine", "datagen", "index"],
 };
 
 const backends = "^src/backends/(duckdb|delta|spark)/";

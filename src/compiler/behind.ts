@@ -1,7 +1,8 @@
 /** Follows SQL through the views and macros of the target, to the tables that it reads in the end. */
+import { abilitiesOf } from "../core/model/abilities.js";
 import { type TableName, tableName } from "../core/relation.js";
 import { noReads, type Reads } from "../core/resolve/reads.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext } from "./context.js";
 import { databaseOf } from "./database.js";
 import { namesOf } from "./names.js";
 
@@ -24,13 +25,13 @@ function candidates(path: readonly string[], home: TableName, onSpark: boolean):
 
 /** What `stopsAt` accepts counts as a table even before it is built, and is not looked into. */
 export function follower(
-  ws: Workspace,
+  ws: CompileContext,
   stopsAt: (table: TableName) => boolean = () => false,
 ): (reads: Reads) => Promise<Behind> {
   const [database, names, { target }] = [databaseOf(ws), namesOf(ws.project), ws.project];
 
   async function tableAt(path: readonly string[], home: TableName): Promise<TableName | undefined> {
-    for (const each of candidates(path, home, target.type === "spark"))
+    for (const each of candidates(path, home, abilitiesOf(target).dialect === "spark"))
       if (stopsAt(each) || (await database.has(each))) return names.local(each);
     return undefined;
   }
@@ -67,13 +68,13 @@ export const readsOfTable = ({ catalog, schema, name }: TableName): Reads => ({
 });
 
 /** The tables and views that a view of the target reads, at any depth. None for a plain table. */
-export async function tablesBehind(ws: Workspace, table: TableName): Promise<readonly TableName[]> {
+export async function tablesBehind(ws: CompileContext, table: TableName): Promise<readonly TableName[]> {
   // The first is the table itself.
   return (await follower(ws)(readsOfTable(table))).tables.slice(1);
 }
 
 /** The SQL of a view of the target, and of the views that it reads. None for a plain table. */
-export async function definitionsBehind(ws: Workspace, table: TableName): Promise<string[]> {
+export async function definitionsBehind(ws: CompileContext, table: TableName): Promise<string[]> {
   const { tables } = await follower(ws)(readsOfTable(table));
   return (await Promise.all(tables.map(databaseOf(ws).definition))).flatMap((sql) => sql ?? []);
 }

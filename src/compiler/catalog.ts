@@ -1,9 +1,11 @@
 /** Binds the table names in SQL to the project's nodes and the target's tables. */
+
 import { refuseUnreachable } from "../backends/files/listing.js";
 import { failure, type IngotError } from "../core/diagnostic.js";
 import { emptyQuery, standIn } from "../core/ir/build.js";
 import type { Opaque } from "../core/ir/nodes.js";
 import { mapScans, scansOf } from "../core/ir/walk.js";
+import { abilitiesOf } from "../core/model/abilities.js";
 import type { ProjectNode } from "../core/model/project.js";
 import { quoteName } from "../core/quote.js";
 import { type Relation, tableLabel } from "../core/relation.js";
@@ -11,9 +13,9 @@ import type { Catalog, TableBinding, TableReference } from "../core/resolve/cata
 import { didYouMean } from "../core/suggest.js";
 import { type Field, sameType } from "../core/types.js";
 import { printQuery } from "../dialects/duckdb/print.js";
-import type { Workspace } from "../engine/workspace.js";
 import { boundCollations, readsCollated } from "./collations.js";
 import { NEEDS_INPUTS } from "./compiled.js";
+import type { CompileContext } from "./context.js";
 import { hasPrefix, type Names } from "./names.js";
 import { columnsOfText } from "./verbatim.js";
 
@@ -24,17 +26,18 @@ export const needsInputs = (input: string): IngotError =>
     help: "Run the project first.",
   });
 
-async function targetTable(ws: Workspace, names: Names, { path, span }: TableReference): Promise<TableBinding> {
+async function targetTable(ws: CompileContext, names: Names, { path, span }: TableReference): Promise<TableBinding> {
   const { target, nodes } = ws.project;
   const table = names.table(path);
-  const isAddress = hasPrefix(path) && (target.type === "spark" || !table);
+  const { isEmbedded, isDatabase } = abilitiesOf(target);
+  const isAddress = hasPrefix(path) && (!isEmbedded || !table);
   const backend = isAddress ? undefined : await ws.backend();
   const stored = table && (await backend?.describe(table));
   if (table && stored) return { kind: "stored", relation: table, input: tableLabel(table), columns: stored.columns };
 
   // DuckDB has a search path of its own, and views such as information_schema.tables.
   const builtIn: Relation = { kind: "external", sql: path.map(quoteName).join(".") };
-  const found = target.type === "duckdb" ? await backend?.describe(builtIn).catch(() => undefined) : undefined;
+  const found = isDatabase ? await backend?.describe(builtIn).catch(() => undefined) : undefined;
   if (found) return { kind: "stored", relation: builtIn, input: path.join("."), columns: found.columns };
 
   const name = (hasPrefix(path) ? path.slice(1) : path).join(".");
@@ -51,10 +54,10 @@ async function targetTable(ws: Workspace, names: Names, { path, span }: TableRef
 }
 
 /** SQL that only DuckDB can bind is bound on the target, or on this machine over empty tables if that is not DuckDB. */
-async function probe(ws: Workspace, query: Opaque): Promise<readonly Field[]> {
+async function probe(ws: CompileContext, query: Opaque): Promise<readonly Field[]> {
   const awaited = scansOf(query).find(({ input }) => ws.compiler.unbuilt.has(input));
   if (awaited) throw needsInputs(awaited.input);
-  const onTarget = ws.project.target.type === "duckdb";
+  const onTarget = abilitiesOf(ws.project.target).isDatabase;
   const bindable = onTarget ? query : mapScans(query, (scan) => standIn(scan, emptyQuery(scan.columns)));
   const [reader, sql] = [await (onTarget ? ws.backend() : ws.local()), printQuery(bindable)];
   // Reading a model's table compiles it too, and needs none of its files.
@@ -72,7 +75,7 @@ async function probe(ws: Workspace, query: Opaque): Promise<readonly Field[]> {
 
 export type BindNode = (node: ProjectNode, reference: TableReference) => Promise<TableBinding>;
 
-export function projectCatalog(ws: Workspace, names: Names, bindNode: BindNode): Catalog {
+export function projectCatalog(ws: CompileContext, names: Names, bindNode: BindNode): Catalog {
   return {
     functions: ws.project.functions,
     vars: ws.project.vars,

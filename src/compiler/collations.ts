@@ -1,16 +1,17 @@
 /** Which columns of a query have a collation. DuckDB passes one on by rules of its own, so its binder is asked. */
-import type { Reader } from "../backends/backend.js";
+
 import { failure, type Span } from "../core/diagnostic.js";
 import { emptyQuery, scan, selectAll, standIn } from "../core/ir/build.js";
 import type { Query } from "../core/ir/nodes.js";
 import { mapScans, nodesOf } from "../core/ir/walk.js";
+import { abilitiesOf } from "../core/model/abilities.js";
 import type { Target } from "../core/model/target.js";
 import { collationsOf, type Field, isCollated, types } from "../core/types.js";
 import { withCollations } from "../dialects/duckdb/collations.js";
 import { printQuery } from "../dialects/duckdb/print.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext, Inspector } from "./context.js";
 
-export const boundCollations = (reader: Reader, sql: string, columns: readonly Field[]): Promise<readonly Field[]> =>
+export const boundCollations = (reader: Inspector, sql: string, columns: readonly Field[]): Promise<readonly Field[]> =>
   withCollations(sql, columns, async (question) => {
     const answer = scan({ kind: "external", sql: `(${question})` }, [{ name: "plan", type: types.VARCHAR }]);
     return (await reader.rows(selectAll(answer))).rows[0]?.[0];
@@ -23,19 +24,19 @@ export function readsCollated(query: Query): boolean {
 
 /** `columns` are the query's own. The tables that it reads need not exist yet. */
 export async function collatedColumns(
-  ws: Workspace,
+  ws: CompileContext,
   query: Query,
   columns: readonly Field[],
 ): Promise<readonly Field[]> {
   if (query.kind === "opaque" || !readsCollated(query)) return columns;
   const bindable = mapScans(query, (each) => standIn(each, emptyQuery(each.columns)));
-  const reader = await (ws.project.target.type === "duckdb" ? ws.backend() : ws.local());
+  const reader = await (abilitiesOf(ws.project.target).isDatabase ? ws.backend() : ws.local());
   return boundCollations(reader, printQuery(bindable), columns);
 }
 
 /** Only a DuckDB database can store a collation. Without it, readers would group and compare the column in another way. */
 export function refuseLostCollation(target: Target, name: string, columns: readonly Field[], span?: Span): void {
-  const column = target.type === "duckdb" ? undefined : columns.find(({ type }) => isCollated(type));
+  const column = abilitiesOf(target).isDatabase ? undefined : columns.find(({ type }) => isCollated(type));
   if (!column) return;
   throw failure({
     code: "collation",

@@ -1,19 +1,21 @@
 /** Turns the project's models into typed queries, each when it is first needed. */
+
 import { failure, IngotError, present, type Span } from "../core/diagnostic.js";
 import { scan } from "../core/ir/build.js";
 import type { Cte, Query } from "../core/ir/nodes.js";
 import { isOpaque, scansOf } from "../core/ir/walk.js";
 import { memoized } from "../core/lazy.js";
+import { abilitiesOf } from "../core/model/abilities.js";
 import { checkedClock } from "../core/model/clock.js";
 import type { Model, ProjectNode, Seed } from "../core/model/project.js";
 import { isNoMigration, migrationOf } from "../core/plan/migration.js";
 import type { Catalog, TableBinding, TableReference } from "../core/resolve/catalog.js";
 import type { Field } from "../core/types.js";
-import type { Workspace } from "../engine/workspace.js";
 import type { CompileCache } from "./cache.js";
 import { needsInputs, projectCatalog } from "./catalog.js";
 import { collatedColumns, refuseLostCollation } from "./collations.js";
 import type { CompiledModel, Compiler } from "./compiled.js";
+import type { CompileContext } from "./context.js";
 import { expansion } from "./expansion.js";
 import { namesOf } from "./names.js";
 import { type Reuse, reuseOf } from "./reuse.js";
@@ -44,8 +46,9 @@ const selfReadError = ({ name }: Model, span: Span | undefined): IngotError =>
     help: "Read another model here, or set `refresh: incremental` and `grain: partition` and read only earlier partitions.",
   });
 
-export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
+export function createCompiler(ws: CompileContext, cache?: CompileCache): Compiler {
   const { project, frontEnd } = ws;
+  const { isDatabase, isEmbedded } = abilitiesOf(project.target);
   const names = namesOf(project);
   const nodes = new Map(project.nodes.map((each) => [each.name, each]));
   const node = (name: string): ProjectNode => present(nodes.get(name), `node ${name}`);
@@ -76,8 +79,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
   /** What a template made is asked of the target each time, since a run may change it. */
   async function templateColumns({ name, table }: Model): Promise<readonly Field[]> {
     if (unbuilt.has(name)) throw needsInputs(name);
-    const built =
-      ws.offline && project.target.type === "spark" ? undefined : await (await ws.backend()).describe(table);
+    const built = ws.offline && !isEmbedded ? undefined : await (await ws.backend()).describe(table);
     return (built ?? (await model(name))).columns;
   }
 
@@ -171,8 +173,7 @@ export function createCompiler(ws: Workspace, cache?: CompileCache): Compiler {
     },
     async bind(of, sql, reader) {
       if (of.body.kind === "sql") return (await model(of.name)).query;
-      const query =
-        project.target.type === "duckdb" ? verbatim(ws, sql, reader ?? (await ws.backend())) : resolveModel(of, sql);
+      const query = isDatabase ? verbatim(ws, sql, reader ?? (await ws.backend())) : resolveModel(of, sql);
       return withoutSecretNames(await query, ws.secrets);
     },
   };

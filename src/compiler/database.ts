@@ -1,13 +1,14 @@
 /** The tables, views and macros of a target, as far as they say who reads what. */
-import type { Backend } from "../backends/backend.js";
+
 import { wholeFile } from "../core/diagnostic.js";
 import { scan, selectAll } from "../core/ir/build.js";
 import { lazy } from "../core/lazy.js";
+import { abilitiesOf } from "../core/model/abilities.js";
 import { type TableName, tableName } from "../core/relation.js";
 import { allReads, ifUnparsed, noDefinitions, noReads, type Reads } from "../core/resolve/reads.js";
 import type { TextRow } from "../core/result.js";
 import { sameName, types } from "../core/types.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext, Inspector } from "./context.js";
 import { namesOf } from "./names.js";
 
 export interface Database {
@@ -20,7 +21,7 @@ export interface Database {
   macro(name: string): Promise<Reads>;
 }
 
-async function listing(backend: Backend, columns: readonly string[], sql: string): Promise<readonly TextRow[]> {
+async function listing(backend: Inspector, columns: readonly string[], sql: string): Promise<readonly TextRow[]> {
   const fields = columns.map((name) => ({ name, type: types.VARCHAR }));
   return (await backend.rows(selectAll(scan({ kind: "external", sql: `(${sql})` }, fields)))).rows;
 }
@@ -36,7 +37,7 @@ const macros = `
 /** DuckDB gives a view as its CREATE statement, where a quoted name may hold any word. */
 const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
 
-function duckDb(ws: Workspace): Database {
+function duckDb(ws: CompileContext): Database {
   const { keyOf } = namesOf(ws.project);
   const readsOf = (sql: string): Promise<Reads> =>
     ws.frontEnd.reads(wholeFile("<generated>", sql), noDefinitions).catch(ifUnparsed);
@@ -64,10 +65,10 @@ function duckDb(ws: Workspace): Database {
   };
 }
 
-function spark(ws: Workspace): Database {
+function spark(ws: CompileContext): Database {
   const { keyOf } = namesOf(ws.project);
-  const described = new Map<string, ReturnType<Backend["describe"]>>();
-  function describe(table: TableName): ReturnType<Backend["describe"]> {
+  const described = new Map<string, ReturnType<Inspector["describe"]>>();
+  function describe(table: TableName): ReturnType<Inspector["describe"]> {
     const info = described.get(keyOf(table)) ?? ws.backend().then((backend) => backend.describe(table));
     described.set(keyOf(table), info);
     return info;
@@ -91,12 +92,12 @@ const lake: Database = {
   macro: async () => noReads,
 };
 
-const known = new WeakMap<Workspace["backend"], Database>();
+const known = new WeakMap<CompileContext["backend"], Database>();
 
 /** It asks the target only when it is asked, and only once for a workspace and its variants. */
-export function databaseOf(ws: Workspace): Database {
-  const { type } = ws.project.target;
-  const database = known.get(ws.backend) ?? (type === "duckdb" ? duckDb(ws) : type === "spark" ? spark(ws) : lake);
+export function databaseOf(ws: CompileContext): Database {
+  const { isDatabase, dialect } = abilitiesOf(ws.project.target);
+  const database = known.get(ws.backend) ?? (isDatabase ? duckDb(ws) : dialect === "spark" ? spark(ws) : lake);
   known.set(ws.backend, database);
   return database;
 }

@@ -4,16 +4,16 @@ import { descendants, type Graph, graphOf } from "../core/graph.js";
 import type { ProjectNode } from "../core/model/project.js";
 import type { TableName } from "../core/relation.js";
 import { noReads, type Reads } from "../core/resolve/reads.js";
-import type { Workspace } from "../engine/workspace.js";
 import { follower, readsOfTable } from "./behind.js";
 import { isEphemeral } from "./compiler.js";
+import type { CompileContext } from "./context.js";
 import { namesOf } from "./names.js";
 
 type Edges = ReadonlyMap<string, readonly string[]>;
 
 const isStored = (node: ProjectNode): boolean => node.kind !== "source" && !isEphemeral(node);
 
-function withEdges({ graph, compiler }: Workspace, hidden: Edges): Graph {
+function withEdges({ graph, compiler }: CompileContext, hidden: Edges): Graph {
   const inputsOf = (name: string): string[] => [...new Set([...graph.inputsOf(name), ...(hidden.get(name) ?? [])])];
   const extended = graphOf(new Map(graph.order.map((name) => [name, inputsOf(name)])));
   if (!("cycle" in extended)) return extended;
@@ -28,7 +28,7 @@ function withEdges({ graph, compiler }: Workspace, hidden: Edges): Graph {
 }
 
 /** The target's views and macros go on naming production's tables. */
-function refuseInEnvironment({ environment, graph, compiler }: Workspace, hidden: Edges): void {
+function refuseInEnvironment({ environment, graph, compiler }: CompileContext, hidden: Edges): void {
   if (!environment) return;
   for (const [name, inputs] of hidden) {
     const input = inputs.find((each) => environment.members.has(each));
@@ -43,7 +43,7 @@ function refuseInEnvironment({ environment, graph, compiler }: Workspace, hidden
 }
 
 /** The target is opened only if some SQL names a table, a source or a function that it holds. */
-export async function withHiddenReads(ws: Workspace): Promise<Workspace> {
+export async function withHiddenReads<Context extends CompileContext>(ws: Context): Promise<Context> {
   const { project, graph, compiler } = ws;
   const names = namesOf(project);
   const stored = new Map(

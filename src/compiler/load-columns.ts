@@ -2,12 +2,12 @@ import { failure } from "../core/diagnostic.js";
 import type { Model } from "../core/model/project.js";
 import type { Field } from "../core/types.js";
 import { asVersions } from "../engine/loads/scd2.js";
-import type { Workspace } from "../engine/workspace.js";
 import { collatedColumns } from "./collations.js";
+import type { CompileContext } from "./context.js";
 import { storedColumns } from "./self-read.js";
 
 /** The columns of a contract, or of a table that has no query. */
-export function declaredColumns(ws: Workspace, model: Model): Promise<Field[]> {
+export function declaredColumns(ws: CompileContext, model: Model): Promise<Field[]> {
   const help = "List the columns, each with a name and a type that DuckDB knows.";
   if (model.columns.length === 0)
     throw failure({ code: "bad-config", span: model.span, message: `${model.name} declares no columns.`, help });
@@ -21,11 +21,11 @@ export function declaredColumns(ws: Workspace, model: Model): Promise<Field[]> {
 }
 
 /** The columns of a load's table: those of its query, and any that its strategy adds. */
-export async function loadedColumns(ws: Workspace, model: Model): Promise<readonly Field[]> {
+export async function loadedColumns(ws: CompileContext, model: Model): Promise<readonly Field[]> {
   const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
   if (method?.kind === "ddl") return declaredColumns(ws, model);
   const { query, columns } = await ws.compiler.model(model.name);
   if (method?.kind !== "scd2") return columns;
-  const versions = await asVersions({ ws, model }, method, query);
+  const versions = await asVersions({ ws: ws as Parameters<typeof asVersions>[0]["ws"], model }, method, query);
   return collatedColumns(ws, versions, storedColumns(versions));
 }

@@ -25,8 +25,7 @@ export const hasPrefix = ([first = "", ...rest]: readonly string[]): boolean =>
   rest.length > 0 && prefixes.has(first.toLowerCase());
 
 function ownCatalog(target: Target): string | undefined {
-  if (target.type === "spark") return target.catalog;
-  if (target.type === "delta") return undefined;
+  if (!("database" in target)) return "catalog" in target ? target.catalog : undefined;
   return target.database === ":memory:" ? "memory" : basename(target.database).split(".")[0];
 }
 

@@ -20,8 +20,8 @@ import { analyze } from "../core/reach/analyze.js";
 import { nameOf } from "../core/reach/wording.js";
 import { companionTable, type TableName } from "../core/relation.js";
 import { type Field, sameName, storedType, typeText } from "../core/types.js";
-import type { Workspace } from "../engine/workspace.js";
 import { collatedColumns, readsCollated } from "./collations.js";
+import type { CompileContext } from "./context.js";
 import { storedColumns } from "./self-read.js";
 
 /** One aggregate's decomposition, for people. */
@@ -97,7 +97,7 @@ const asWritten = (sql: string, inputs: readonly Item[]): string =>
   inputs.reduceRight((text, { name, expr }) => text.replaceAll(name, () => nameOf(expr)), sql);
 
 async function planOf(
-  ws: Workspace,
+  ws: CompileContext,
   model: Model,
   query: Query,
   shape: KeyShape,
@@ -178,7 +178,7 @@ async function planOf(
   };
 }
 
-async function plan(ws: Workspace, model: Model): Promise<Planned> {
+async function plan(ws: CompileContext, model: Model): Promise<Planned> {
   const query = withSortedSets(await ws.compiler.expanded(model.name));
   if (query.kind === "opaque") return { refusals: [query.reason] };
   const shape = keyShapeOf(query);
@@ -220,14 +220,14 @@ async function plan(ws: Workspace, model: Model): Promise<Planned> {
 
 const plans = new WeakMap<Query, Promise<Planned>>();
 
-export async function keyPlan(ws: Workspace, model: Model): Promise<Planned> {
+export async function keyPlan(ws: CompileContext, model: Model): Promise<Planned> {
   const query = await ws.compiler.expanded(model.name);
   const planned = plans.get(query) ?? plan(ws, model);
   plans.set(query, planned);
   return planned;
 }
 
-export async function keyRefusals(ws: Workspace, model: Model): Promise<readonly Diagnostic[]> {
+export async function keyRefusals(ws: CompileContext, model: Model): Promise<readonly Diagnostic[]> {
   const planned = await keyPlan(ws, model);
   return "refusals" in planned && !planned.isPermitted && !isBestEffort(model) ? planned.refusals : [];
 }

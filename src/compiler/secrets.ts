@@ -5,7 +5,7 @@ import type { Query } from "../core/ir/nodes.js";
 import type { Model, ProjectNode } from "../core/model/project.js";
 import type { Secrets } from "../core/secrets/secrets.js";
 import { expand } from "../core/syntax/expand.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext } from "./context.js";
 
 /** A column with no alias is named after its expression, literals included. */
 export function withoutSecretNames(query: Query, secrets: Secrets): Query {
@@ -37,8 +37,8 @@ const MARK = "\uE000secret";
 
 /** The project's nodes, with a table for each view of plain SQL whose definition would hold a secret. */
 export async function withoutSecretViews(
-  { project, graph, frontEnd, secrets }: Pick<Workspace, "project" | "graph" | "frontEnd" | "secrets">,
-  warn: Workspace["warn"],
+  { project, graph, frontEnd, secrets }: Pick<CompileContext, "project" | "graph" | "frontEnd" | "secrets">,
+  warn: CompileContext["warn"],
 ): Promise<readonly ProjectNode[]> {
   const vars = Object.entries(project.vars).map(([name, value]) => [name, secrets.areIn(value) ? MARK : value]);
   const isMarked = vars.some(([, value]) => value === MARK);

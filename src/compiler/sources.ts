@@ -1,10 +1,11 @@
 /** Where a source's rows are on this target, and what columns they have. */
 import { placedIn } from "../backends/embedded/errors.js";
 import { failure, hasCode, type IngotError } from "../core/diagnostic.js";
+import { abilitiesOf } from "../core/model/abilities.js";
 import type { Source } from "../core/model/project.js";
 import { type FileSet, type Relation, tableLabel } from "../core/relation.js";
 import { type Field, findNamed } from "../core/types.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext } from "./context.js";
 import { withBadRow } from "./csv/source.js";
 
 export interface SourceShape {
@@ -12,7 +13,7 @@ export interface SourceShape {
   readonly columns: readonly Field[];
 }
 
-async function typedColumns(ws: Workspace, source: Source): Promise<Field[]> {
+async function typedColumns(ws: CompileContext, source: Source): Promise<Field[]> {
   const fields = source.columns.map(async ({ name, type: written, span }): Promise<Field[]> => {
     if (written === undefined) return [];
     const type = await ws.frontEnd.parseType(written);
@@ -27,9 +28,9 @@ async function typedColumns(ws: Workspace, source: Source): Promise<Field[]> {
   return (await Promise.all(fields)).flat();
 }
 
-export function missingSource({ project }: Workspace, source: Source): IngotError {
+export function missingSource({ project }: CompileContext, source: Source): IngotError {
   const { target } = project;
-  const inPlace = source.files && target.type !== "spark";
+  const inPlace = source.files && abilitiesOf(target).isEmbedded;
   return failure({
     code: "missing-source",
     span: source.span,
@@ -43,8 +44,8 @@ export function missingSource({ project }: Workspace, source: Source): IngotErro
 }
 
 /** Undefined for a Delta folder that is not there, and on Spark for any files that are not. */
-async function fileShape(ws: Workspace, source: Source, files: FileSet): Promise<SourceShape | undefined> {
-  const [declared, remote] = [await typedColumns(ws, source), ws.project.target.type === "spark"];
+async function fileShape(ws: CompileContext, source: Source, files: FileSet): Promise<SourceShape | undefined> {
+  const [declared, remote] = [await typedColumns(ws, source), !abilitiesOf(ws.project.target).isEmbedded];
   if (files.format !== "delta") {
     const { globShape } = await import("./files/shape.js");
     return globShape(ws, source, files, declared).catch(async (error: unknown) => {
@@ -60,9 +61,9 @@ async function fileShape(ws: Workspace, source: Source, files: FileSet): Promise
 }
 
 /** A table's own columns win over declared ones, since they are what the plain query would see. */
-export async function sourceShape(ws: Workspace, source: Source): Promise<SourceShape> {
+export async function sourceShape(ws: CompileContext, source: Source): Promise<SourceShape> {
   const { files, table } = source;
-  const remote = ws.project.target.type === "spark";
+  const remote = !abilitiesOf(ws.project.target).isEmbedded;
   const fromFiles = (): Promise<SourceShape | undefined> | undefined => files && fileShape(ws, source, files);
   const declared = async (): Promise<readonly Field[] | undefined> => {
     const columns = (await fromFiles())?.columns ?? (await typedColumns(ws, source));

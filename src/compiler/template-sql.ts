@@ -5,12 +5,12 @@ import type { Fragment } from "../core/ir/fragment.js";
 import type { Cte, Query } from "../core/ir/nodes.js";
 import type { Catalog } from "../core/resolve/catalog.js";
 import { printExpr } from "../dialects/duckdb/print.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext } from "./context.js";
 
 const isList = (fragment: Fragment): fragment is readonly Fragment[] => Array.isArray(fragment);
 
 export function resolveFragments(
-  ws: Workspace,
+  ws: CompileContext,
   strings: readonly string[],
   fragments: readonly Fragment[],
 ): Promise<Query> {

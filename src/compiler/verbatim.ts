@@ -4,6 +4,7 @@ import type { Reader, Transaction } from "../backends/backend.js";
 import { placedIn } from "../backends/embedded/errors.js";
 import { present, type Span, wholeFile } from "../core/diagnostic.js";
 import type { Opaque } from "../core/ir/nodes.js";
+import { abilitiesOf } from "../core/model/abilities.js";
 import type { TextResult } from "../core/result.js";
 import { edit, splice } from "../core/syntax/splice.js";
 import { clockParentheses } from "../core/syntax/sugar.js";
@@ -12,9 +13,9 @@ import { isSymbol, isWord, splitTokens, type Token, unquoted } from "../core/tok
 import type { Field } from "../core/types.js";
 import { classify } from "../dialects/duckdb/declarations.js";
 import { quoteName as sparkName } from "../dialects/spark/quote.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { CompileContext } from "./context.js";
 
-const codeOf = async ({ frontEnd }: Workspace, sql: Span): Promise<Token[]> =>
+const codeOf = async ({ frontEnd }: CompileContext, sql: Span): Promise<Token[]> =>
   (await frontEnd.tokenize(sql)).filter(({ kind }) => kind !== "comment");
 
 export async function columnsOfText(
@@ -27,7 +28,7 @@ export async function columnsOfText(
 }
 
 /** A query for DuckDB that is not bound, so it lists no columns. */
-export async function unbound(ws: Workspace, sql: Span): Promise<Opaque> {
+export async function unbound(ws: CompileContext, sql: Span): Promise<Opaque> {
   const tokens = await codeOf(ws, sql);
   const end = tokens.findLast((token) => !isSymbol(token, ";"))?.span.end ?? sql.end;
   const parentheses = tokens.flatMap((_, at) => clockParentheses(tokens, at));
@@ -35,7 +36,7 @@ export async function unbound(ws: Workspace, sql: Span): Promise<Opaque> {
   return { kind: "opaque", parts: [splice({ ...sql, end }, parentheses).text], columns: [], reason, span: sql };
 }
 
-export async function verbatim(ws: Workspace, sql: Span, reader: Pick<Reader, "describe">): Promise<Opaque> {
+export async function verbatim(ws: CompileContext, sql: Span, reader: Pick<Reader, "describe">): Promise<Opaque> {
   const query = await unbound(ws, sql);
   return { ...query, columns: await columnsOfText(reader, query.parts.join(""), sql) };
 }
@@ -68,16 +69,17 @@ async function runOneByOne(transaction: Pick<Transaction, "script">, tokens: rea
  * For Spark a query is lowered; in any other statement only the quotes of names change.
  */
 export async function runStatements(
-  ws: Workspace,
+  ws: CompileContext,
   transaction: Pick<Transaction, "script" | "rows">,
   text: string,
 ): Promise<TextResult> {
   const sql = wholeFile("<statement>", text);
-  const onSpark = ws.project.target.type === "spark";
+  const { dialect, isDatabase } = abilitiesOf(ws.project.target);
+  const onSpark = dialect === "spark";
   if (onSpark && (await classify(sql, ws.frontEnd.tokenize)).kind === "query")
     return transaction.rows(await ws.resolve(sql));
   const tokens = await codeOf(ws, sql);
-  if (ws.project.target.type === "duckdb") return runOneByOne(transaction, tokens);
+  if (isDatabase) return runOneByOne(transaction, tokens);
   const brackets = splitTokens(tokens, ";").filter(bracketsWork);
   const names = onSpark ? tokens.filter(({ kind, text }) => kind === "word" && text.startsWith('"')) : [];
   const edits = [

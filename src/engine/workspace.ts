@@ -1,18 +1,14 @@
 /** What the use cases share. `workspace.ts` opens one; every other file of the engine takes it as an argument. */
 
 import type { Backend } from "../backends/backend.js";
-import type { Compiler, ProjectGraph } from "../compiler/compiled.js";
-import type { Diagnostic, Span } from "../core/diagnostic.js";
-import type { Fragment } from "../core/ir/fragment.js";
+import type { CompileContext } from "../compiler/context.js";
+import type { Diagnostic } from "../core/diagnostic.js";
 import type { Query } from "../core/ir/nodes.js";
-import type { RenderContext } from "../core/model/body.js";
-import type { Project, ProjectNode } from "../core/model/project.js";
+import type { ProjectNode } from "../core/model/project.js";
 import type { Cause } from "../core/plan/staleness.js";
 import type { Verdict } from "../core/plan/work.js";
-import type { Secrets } from "../core/secrets/secrets.js";
-import type { Grain, Instant, Window } from "../core/time.js";
+import type { Grain, Window } from "../core/time.js";
 import type { Field } from "../core/types.js";
-import type { FrontEnd } from "../dialects/duckdb/front-end.js";
 
 export type EngineEvent =
   | { readonly kind: "planned"; readonly models: readonly string[] }
@@ -46,49 +42,21 @@ export interface Environment {
   prepare(nodes: readonly ProjectNode[], discards: (node: ProjectNode) => boolean): Promise<void>;
 }
 
-export interface Workspace {
+export interface Workspace extends CompileContext {
   /** @internal */
   readonly environment?: Environment | undefined;
   /** @internal */
-  readonly project: Project;
-  /** @internal */
-  readonly graph: ProjectGraph;
-  /** @internal */
-  readonly frontEnd: FrontEnd;
-  /** @internal */
-  readonly compiler: Compiler;
-  /** @internal */
-  readonly secrets: Secrets;
-  /** @internal */
-  readonly startedAt: Instant;
-  /** @internal */
   readonly signal: AbortSignal | undefined;
-  /** @internal Prefer declared columns to asking a remote target. */
-  readonly offline: boolean;
-  /** @internal */
-  readonly access: "read" | "write";
   /** @internal The target, opened on first use with the access that the workspace was given. */
   backend(): Promise<Backend>;
   /** @internal An in-memory DuckDB, for work that stays on this machine. */
   local(): Promise<Backend>;
-  /**
-   * SQL of the model dialect as a query for this target. Addresses and the target's own tables resolve.
-   * Where the IR cannot hold it, a DuckDB target gets it as text.
-   * @internal
-   */
-  resolve(sql: Span): Promise<Query>;
-  /** @internal Builds a query from SQL of the model dialect and fragments; a list of them is joined by commas. */
-  sql(strings: TemplateStringsArray, ...fragments: readonly Fragment[]): Promise<Query>;
   /** @internal The rows of a model, seed, source or table of the target, by address or name. Undefined if it is not there. */
   read(name: string): Promise<Query | undefined>;
   /** @internal The columns of a model, seed or source. */
   columnsOf(name: string): Promise<readonly Field[]>;
   /** @internal The same target and graph, with these nodes in place of the project's. It is closed with this workspace. */
   variant(nodes: readonly ProjectNode[]): Workspace;
-  /** @internal */
-  renderContext(overrides?: Partial<RenderContext>): RenderContext;
-  /** @internal */
-  warn(diagnostic: Diagnostic): void;
   readonly warnings: readonly Diagnostic[];
   /** @internal */
   emit(event: EngineEvent): void;

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { abilitiesOf } from "../../core/model/abilities.js";
 import { test } from "../../engine/commands/test/suite.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
@@ -7,8 +8,8 @@ import { junitReport } from "../render/junit.js";
 
 export const command: Command<"test"> = async ({ flags, open, cwd }) => {
   const reading = await open("read");
-  // Only Spark has no scratch space but the target itself.
-  const ws = flags.incremental && reading.project.target.type === "spark" ? await open("write") : reading;
+  // A server has no scratch space but the target itself.
+  const ws = flags.incremental && !abilitiesOf(reading.project.target).isEmbedded ? await open("write") : reading;
   const results = await test(ws, flags);
   if (flags.junit !== undefined) {
     const path = resolve(cwd, flags.junit);

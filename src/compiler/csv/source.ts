@@ -11,8 +11,8 @@ import type { Source } from "../../core/model/project.js";
 import type { FileSet } from "../../core/relation.js";
 import { type Field, findNamed, sameName, types } from "../../core/types.js";
 import { printSample } from "../../dialects/duckdb/files.js";
-import type { Workspace } from "../../engine/workspace.js";
 import { decodeText, orUnreadable, shownPath } from "../../project/files.js";
+import type { CompileContext } from "../context.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
 import { batchesOf } from "../files/batches.js";
 import { badCsv, HEADER_LENGTH, type Header, headerHelp, headerOf, refuseTitle } from "./header.js";
@@ -35,7 +35,7 @@ function topOf(path: string): Uint8Array {
 
 /** Node cannot unpack zstd. */
 function* headersOf(
-  ws: Workspace,
+  ws: CompileContext,
   files: FileSet,
   listed: readonly Piece[],
 ): Generator<Header & { readonly path: string }> {
@@ -50,7 +50,7 @@ function* headersOf(
 }
 
 /** Reads the files one by one to find the row behind an error. Gives the error itself where it finds none. */
-export async function withBadRow(ws: Workspace, source: Source, files: FileSet, error: unknown): Promise<unknown> {
+export async function withBadRow(ws: CompileContext, source: Source, files: FileSet, error: unknown): Promise<unknown> {
   if (files.format !== "csv" || !isReadError(error)) return error;
   if (error.diagnostics.some(({ span }) => span && span !== source.span)) return error;
   const local = await ws.local();
@@ -75,7 +75,7 @@ export async function withBadRow(ws: Workspace, source: Source, files: FileSet, 
 
 /** With its own delimiter for each file, a ragged one is read as a single column. */
 async function refuseRagged(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   files: FileSet,
   listed: readonly ListedFile[],
@@ -93,7 +93,7 @@ async function refuseRagged(
 
 /** The files, with their delimiter if they all have the same one. Refuses a file whose first line is no header. */
 export async function checkedCsv(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   files: FileSet,
   listed: readonly ListedFile[],

@@ -1,9 +1,10 @@
 /** The columns of all a source's files, from a survey of each batch. Only a batch that has changed is read again. */
-import type { Reader } from "../../backends/backend.js";
+
 import type { ListedFile } from "../../backends/files/listing.js";
 import { digest } from "../../core/fingerprint.js";
 import type { FileSet } from "../../core/relation.js";
 import { type Field, type SqlType, sameName, types } from "../../core/types.js";
+import type { Inspector } from "../context.js";
 import { batchesOf } from "./batches.js";
 import { mapLeaves } from "./leaves.js";
 import { type Digits, type Survey, surveyFiles } from "./survey.js";
@@ -17,7 +18,7 @@ export interface Surveyed {
 
 /** Each distinct survey once, in the order of the files. */
 export async function surveyAll(
-  reader: Reader,
+  reader: Inspector,
   files: FileSet,
   { listed, before }: { readonly listed: readonly ListedFile[]; readonly before: readonly Surveyed[] },
 ): Promise<Surveyed[]> {

@@ -1,5 +1,5 @@
 /** What to say when the files give a column another type than they did before. */
-import type { Reader } from "../../backends/backend.js";
+
 import { type Diagnostic, failure } from "../../core/diagnostic.js";
 import type { Source } from "../../core/model/project.js";
 import { quoteName } from "../../core/quote.js";
@@ -7,8 +7,8 @@ import type { FileSet } from "../../core/relation.js";
 import { type Field, findNamed, isNumeric, isTemporal, type SqlType, sameType, typeText } from "../../core/types.js";
 import { FILE, printFiles } from "../../dialects/duckdb/files.js";
 import { asText } from "../../dialects/duckdb/json-records.js";
-import type { Workspace } from "../../engine/workspace.js";
 import { shownPath } from "../../project/files.js";
+import type { CompileContext, Inspector } from "../context.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
 import { type Leaf, leavesOf } from "./leaves.js";
 
@@ -36,7 +36,7 @@ const isOrdered = (type: SqlType): boolean =>
   isNumeric(type) || isTemporal(type) || type.kind === "BOOLEAN" || type.kind === "TIME";
 
 /** The first value that the old type does not give back as it is written, and its file. */
-async function culprit(reader: Reader, files: FileSet, column: Field, leaf: Leaf, was: SqlType) {
+async function culprit(reader: Inspector, files: FileSet, column: Field, leaf: Leaf, was: SqlType) {
   const misfit = (value: string): string =>
     `CASE WHEN TRY_CAST(${value} AS ${typeText(was)}) IS NULL
       OR ${isNumeric(was) ? `regexp_matches(${value}, '^[+]|^-?0[^.]')` : was.kind === "BOOLEAN" ? `lower(${value}) NOT IN ('true', 'false')` : "false"}
@@ -51,7 +51,7 @@ async function culprit(reader: Reader, files: FileSet, column: Field, leaf: Leaf
 
 /** As text, numbers sort as 100 < 9, and every reader would go on without an error. `files` has `listed`. */
 export async function refuseText(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   files: FileSet,
   { column, was }: Retyping,

@@ -1,14 +1,16 @@
 /** How a source's files are read: with its declared columns, or with inferred ones, which the target remembers. */
+
 import { type ListedFile, listGlob } from "../../backends/files/listing.js";
 import { failure } from "../../core/diagnostic.js";
 import { digest } from "../../core/fingerprint.js";
+import { abilitiesOf } from "../../core/model/abilities.js";
 import type { ColumnSpec, Source } from "../../core/model/project.js";
 import type { FileSet } from "../../core/relation.js";
 import { readDocument, writeDocument } from "../../core/state/table.js";
 import { didYouMean } from "../../core/suggest.js";
 import { type Field, findNamed } from "../../core/types.js";
 import { printSample } from "../../dialects/duckdb/files.js";
-import type { Workspace } from "../../engine/workspace.js";
+import type { CompileContext } from "../context.js";
 import { checkedCsv } from "../csv/source.js";
 import { batchesOf } from "./batches.js";
 import { type Folder, foldersOf, withFolders } from "./folders.js";
@@ -35,7 +37,7 @@ const firstAbsent = (source: Source, { format }: FileSet, found: readonly { name
   );
 
 /** A column that a file lacks is NULL there, so a misspelt one would be NULL everywhere. */
-function checkDeclared(ws: Workspace, source: Source, files: FileSet, found: readonly { name: string }[]): void {
+function checkDeclared(ws: CompileContext, source: Source, files: FileSet, found: readonly { name: string }[]): void {
   const absent = firstAbsent(source, files, found);
   if (!absent) return;
   const [names, isJson] = [[...new Set(found.map(({ name }) => name))], files.format === "json"];
@@ -51,7 +53,7 @@ function checkDeclared(ws: Workspace, source: Source, files: FileSet, found: rea
 }
 
 /** Looks at files from the last one back, until each declared column is seen. One file usually has them all. */
-async function namesIn(ws: Workspace, source: Source, files: FileSet, listed: readonly ListedFile[]) {
+async function namesIn(ws: CompileContext, source: Source, files: FileSet, listed: readonly ListedFile[]) {
   const found: { name: string }[] = [...(files.folders ?? [])];
   for (const batch of [listed.slice(-1), ...batchesOf(listed.slice(0, -1)).reverse()]) {
     const sql = printSample({ ...files, listed: batch.map(({ id }) => id) });
@@ -67,7 +69,7 @@ interface Present {
 }
 
 async function relationOf(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   written: FileSet,
   { listed, folders }: Present,
@@ -77,7 +79,7 @@ async function relationOf(
 }
 
 /** SQL cannot tell `id` from `ID`, and JSON can. */
-function withoutTwins(ws: Workspace, source: Source, columns: readonly Field[]): Field[] {
+function withoutTwins(ws: CompileContext, source: Source, columns: readonly Field[]): Field[] {
   return columns.filter((column) => {
     const first = findNamed(columns, column.name);
     if (first === column) return true;
@@ -91,7 +93,12 @@ function withoutTwins(ws: Workspace, source: Source, columns: readonly Field[]):
   });
 }
 
-function warnOfSpoilers(ws: Workspace, source: Source, surveys: readonly Surveyed[], fresh: readonly Field[]): void {
+function warnOfSpoilers(
+  ws: CompileContext,
+  source: Source,
+  surveys: readonly Surveyed[],
+  fresh: readonly Field[],
+): void {
   const spoilers = surveys.flatMap(({ survey }) => survey.spoilers);
   for (const { name, type } of fresh) {
     const value = type.kind === "VARCHAR" && findNamed(spoilers, name)?.value;
@@ -106,7 +113,7 @@ function warnOfSpoilers(ws: Workspace, source: Source, surveys: readonly Surveye
 }
 
 async function inferredShape(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   written: FileSet,
   declared: readonly Field[],
@@ -124,7 +131,9 @@ async function inferredShape(
   const folders = foldersOf(written.path, paths, ws.project.root);
   const relation = await relationOf(ws, source, written, { listed, folders });
   // The target's settings may decide how Parquet is typed.
-  const reader = await (written.format === "parquet" && ws.project.target.type !== "spark" ? ws.backend() : ws.local());
+  const reader = await (written.format === "parquet" && abilitiesOf(ws.project.target).isEmbedded
+    ? ws.backend()
+    : ws.local());
   const surveys = await surveyAll(
     reader,
     { ...relation, folders: undefined },
@@ -155,7 +164,7 @@ async function inferredShape(
 
 /** Files that are missing are no error yet, so that a project can be compiled and tested without its data. */
 async function declaredShape(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   written: FileSet,
   columns: readonly Field[],
@@ -173,7 +182,7 @@ async function declaredShape(
 
 /** Declared columns say how files are read. Where only some have a type, the files supply the rest. */
 export function globShape(
-  ws: Workspace,
+  ws: CompileContext,
   source: Source,
   written: FileSet,
   declared: readonly Field[],

@@ -1,9 +1,10 @@
 /** The types of a few files: DuckDB's guess from all their rows, less the guesses that would change a value. */
-import type { Reader } from "../../backends/backend.js";
+
 import { quoteName } from "../../core/quote.js";
 import type { FileSet } from "../../core/relation.js";
 import { type Field, findNamed, isNumeric, isTemporal, type SqlType, types } from "../../core/types.js";
 import { ownColumns } from "../../dialects/duckdb/files.js";
+import type { Inspector } from "../context.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
 import { spoilerSql } from "../seeds/inference.js";
 import { leavesOf, mapLeaves } from "./leaves.js";
@@ -77,7 +78,7 @@ function asSpelled(column: Field, all: readonly Field[]): Field {
 }
 
 /** `files` has `listed`, and no `columns`. */
-export async function surveyFiles(reader: Reader, files: FileSet): Promise<Survey> {
+export async function surveyFiles(reader: Inspector, files: FileSet): Promise<Survey> {
   const guessed = (await reader.describe(files))?.columns ?? [];
   if (files.format === "parquet") return { columns: guessed, digits: [], spoilers: [] };
 

@@ -7,8 +7,8 @@ import type { Seed } from "../../core/model/project.js";
 import { quoteText } from "../../core/quote.js";
 import { literalGlob } from "../../core/relation.js";
 import { type Field, findNamed } from "../../core/types.js";
-import type { Workspace } from "../../engine/workspace.js";
 import { decodeText } from "../../project/files.js";
+import type { CompileContext } from "../context.js";
 import { badCsv, headerOf } from "../csv/header.js";
 import { badRowIn, csvColumns } from "../csv/strict.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
@@ -29,7 +29,7 @@ function distinctNames(header: readonly string[]): string[] {
 }
 
 /** A header without a comma would be one column to dbt, which nobody means by `id;name`. */
-function delimiterOf(ws: Workspace, file: SourceFile): string {
+function delimiterOf(ws: CompileContext, file: SourceFile): string {
   const header = headerOf(file);
   if (!header || header.delimiter === "," || headerOf(file, ",")?.names.length !== 1) return ",";
   const written = JSON.stringify(header.delimiter);
@@ -48,7 +48,7 @@ function reader(path: string, delimiter: string, columns: readonly Field[]): str
 }
 
 /** The query names only the file, so any DuckDB can run it. */
-export async function loadDbtSeed(ws: Workspace, seed: Seed): Promise<{ query: Query; text: string }> {
+export async function loadDbtSeed(ws: CompileContext, seed: Seed): Promise<{ query: Query; text: string }> {
   const { rename = String, span } = seed;
   const { path } = span.file;
   const text = decodeText(path, await readFile(seed.path));

@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Backend } from "../../backends/backend.js";
 import { textOf } from "../../core/diagnostic.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
@@ -12,7 +11,7 @@ import { quoteName } from "../../core/quote.js";
 import { tableName } from "../../core/relation.js";
 import { didYouMean } from "../../core/suggest.js";
 import { type Field, findNamed, isInteger, type SqlType, sameName, typeText } from "../../core/types.js";
-import type { Workspace } from "../../engine/workspace.js";
+import type { CompileContext, Scratch } from "../context.js";
 import { badCsv } from "../csv/header.js";
 import { badRowIn, misfitHelp, strictCsv } from "../csv/strict.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
@@ -27,7 +26,7 @@ function isPadded({ span, delimiter }: SeedFile): boolean {
 }
 
 /** Every cell as text, in columns c0, c1 and so on. */
-async function loadText(local: Backend, file: SeedFile, padded: boolean): Promise<Query> {
+async function loadText(local: Scratch, file: SeedFile, padded: boolean): Promise<Query> {
   const columns = textColumns(file.names.length);
   const table = tableName("main", `_ingot_seed_${randomUUID()}`);
   const folder = await mkdtemp(join(tmpdir(), "ingot-seed-"));
@@ -49,7 +48,7 @@ async function loadText(local: Backend, file: SeedFile, padded: boolean): Promis
 }
 
 /** By position in the file. */
-async function declaredTypes(ws: Workspace, seed: Seed, file: SeedFile): Promise<(SqlType | undefined)[]> {
+async function declaredTypes(ws: CompileContext, seed: Seed, file: SeedFile): Promise<(SqlType | undefined)[]> {
   const stray = seed.columns.find(({ name }) => !file.names.some((each) => sameName(each, name)));
   if (stray) {
     const help = `${didYouMean(stray.name, file.names)}Its columns are ${file.names.join(", ")}.`;
@@ -73,7 +72,7 @@ function misfitSql(column: string, type: SqlType): string {
 }
 
 /** The seed's typed rows, as a query for `ws.local()`. */
-export async function loadSeed(ws: Workspace, seed: Seed, file: SeedFile): Promise<Query> {
+export async function loadSeed(ws: CompileContext, seed: Seed, file: SeedFile): Promise<Query> {
   const local = await ws.local();
   const declared = await declaredTypes(ws, seed, file);
   const cells = await loadText(local, file, isPadded(file));

@@ -5,7 +5,7 @@ import type { Query } from "../../core/ir/nodes.js";
 import { valuesOf } from "../../core/ir/values.js";
 import type { Seed } from "../../core/model/project.js";
 import type { Field } from "../../core/types.js";
-import type { Workspace } from "../../engine/workspace.js";
+import type { CompileContext } from "../context.js";
 import { readSeedFile } from "./file.js";
 import { loadSeed } from "./load.js";
 
@@ -20,7 +20,7 @@ export interface Loaded {
 const loaded = new WeakMap<Seed, Promise<Loaded>>();
 
 /** Once, so that the table gets the very rows whose types the models were compiled with. */
-export function seedRows(ws: Workspace, seed: Seed): Promise<Loaded> {
+export function seedRows(ws: CompileContext, seed: Seed): Promise<Loaded> {
   const read = async (): Promise<Loaded> => {
     if (seed.inference === "dbt") {
       const { query, text } = await (await import("./dbt.js")).loadDbtSeed(ws, seed);
@@ -35,11 +35,11 @@ export function seedRows(ws: Workspace, seed: Seed): Promise<Loaded> {
   return result;
 }
 
-export const seedColumns = async (ws: Workspace, seed: Seed): Promise<readonly Field[]> =>
+export const seedColumns = async (ws: CompileContext, seed: Seed): Promise<readonly Field[]> =>
   outputsOf((await seedRows(ws, seed)).query);
 
 export async function seedSize(
-  ws: Workspace,
+  ws: CompileContext,
   seed: Seed,
 ): Promise<{ readonly columns: readonly Field[]; readonly rows: number }> {
   const { query } = await seedRows(ws, seed);
@@ -48,7 +48,7 @@ export async function seedSize(
 }
 
 /** The rows as VALUES, which any backend can read. */
-export async function seedQuery(ws: Workspace, seed: Seed): Promise<Query> {
+export async function seedQuery(ws: CompileContext, seed: Seed): Promise<Query> {
   const { columns, rows } = await (await ws.local()).rows((await seedRows(ws, seed)).query);
   return valuesOf(columns, rows);
 }

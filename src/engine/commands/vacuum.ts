@@ -2,6 +2,7 @@ import { Lake } from "../../backends/delta/lake.js";
 import { carryOut, filesInUse, planVacuum, type Removal, type Retention } from "../../backends/delta/vacuum.js";
 import { cancelled } from "../../backends/embedded/errors.js";
 import { IngotError, usageError } from "../../core/diagnostic.js";
+import { abilitiesOf } from "../../core/model/abilities.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import { openSession, type Session } from "../run/session.js";
@@ -40,11 +41,11 @@ export async function vacuum(
   options: Retention & Consent & { readonly dryRun: boolean },
 ): Promise<VacuumedTable[]> {
   const { target } = ws.project;
-  if (target.type !== "delta") {
+  if (!("path" in target)) {
     throw usageError({
       code: "wrong-target",
       message: `Only a delta target can be vacuumed, and ${target.name} is a ${target.type} target.`,
-      help: target.type === "spark" ? "Run VACUUM on the cluster." : "Choose a delta target with --target.",
+      help: abilitiesOf(target).isEmbedded ? "Choose a delta target with --target." : "Run VACUUM on the cluster.",
     });
   }
   // Opening the target takes its lock, so no run has files that wait for their commit.

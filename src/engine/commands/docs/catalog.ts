@@ -1,10 +1,12 @@
 /** Everything that the project's files and SQL say of each model, seed and source. It reads no rows. */
+
 import { relative } from "node:path";
 import { isEphemeral } from "../../../compiler/compiler.js";
 import { type Diagnostic, IngotError, isError, placeOf, textOf } from "../../../core/diagnostic.js";
 import { formatInterval } from "../../../core/interval.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
 import { tableLabel } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
@@ -96,7 +98,7 @@ function edgeLabel({ graph }: Workspace, { node, increments }: Explanation, inpu
 }
 
 function factsOf({ project }: Workspace, node: ProjectNode): Page["facts"] {
-  const files = node.kind === "source" && project.target.type !== "spark" ? node.files : undefined;
+  const files = node.kind === "source" && abilitiesOf(project.target).isEmbedded ? node.files : undefined;
   return Object.entries({
     File: node.span.file.path,
     Table: files || isEphemeral(node) ? undefined : tableLabel(node.table),

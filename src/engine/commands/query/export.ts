@@ -1,4 +1,5 @@
 /** A query's rows in each output format, in bounded memory. */
+
 import { createReadStream } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,6 +12,7 @@ import { duckdbQuery, textColumns } from "../../../compiler/duckdb-query.js";
 import { present } from "../../../core/diagnostic.js";
 import { bindColumns, outputsOf } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
 import { quoteName, quoteText } from "../../../core/quote.js";
 import type { TextResult, TextRow } from "../../../core/result.js";
 import { mapLeafTypes, type SqlType, typeText } from "../../../core/types.js";
@@ -29,7 +31,7 @@ async function inDuckDb(
   work: (host: Transaction, rows: Query) => Promise<void>,
 ): Promise<void> {
   const backend = await ws.backend();
-  if (ws.project.target.type === "duckdb") return backend.transaction((host) => work(host, query));
+  if (abilitiesOf(ws.project.target).isDatabase) return backend.transaction((host) => work(host, query));
   const local = await ws.local();
   await local.transaction(async (host) =>
     work(host, await host.stageBatches(outputsOf(query), backend.batches(query))),

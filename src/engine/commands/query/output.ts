@@ -59,10 +59,10 @@ function useOf({ nodes, target }: Project, output: string): string | undefined {
     if (node.kind === "seed" && real(node.path) === real(output)) return `is the seed ${node.name}`;
   }
   const database = output.replace(/\.wal$/, "");
-  if (target.type === "duckdb" && real(target.database) === real(database))
+  if ("database" in target && real(target.database) === real(database))
     return `is the database of target ${target.name}`;
   if (isDatabase(database)) return "is a DuckDB database";
-  if (target.type === "delta" && isInside(join(target.path, "_ingot"), output))
+  if ("path" in target && isInside(join(target.path, "_ingot"), output))
     return `is in the state of target ${target.name}`;
   return isInDeltaTable(entryOf(output)) ? "is inside a Delta table" : undefined;
 }
