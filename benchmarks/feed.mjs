@@ -54,9 +54,15 @@ export async function checkAgainstRebuild(database, tableOf = plainTable, list =
   const builds = list.map((model) => `CREATE TEMP TABLE ${rebuilt(model.name)} AS ${model.sql(rebuilt)};`);
   const differences = list.map(({ name }) => {
     const [a, b] = [tableOf(name), rebuilt(name)];
-    return `SELECT '${name}' AS name, count(*)::INT AS rows FROM ((FROM ${a} EXCEPT ALL FROM ${b}) UNION ALL (FROM ${b} EXCEPT ALL FROM ${a}))`;
+    return `INSERT INTO differences SELECT '${name}', count(*) FROM ((FROM ${a} EXCEPT ALL FROM ${b}) UNION ALL (FROM ${b} EXCEPT ALL FROM ${a}))`;
   });
-  const found = await sql(database, builds.join("") + differences.join(" UNION ALL "), { access_mode: "READ_ONLY" });
+  const found = await sql(
+    database,
+    builds.join("") +
+      ["CREATE TEMP TABLE differences (name VARCHAR, rows INT)", ...differences, "FROM differences"].join(";"),
+    { access_mode: "READ_ONLY" },
+  );
+  if (found.length !== list.length) throw new Error(`Only ${found.length} tables of ${database} were compared.`);
   const wrong = found.filter(({ rows }) => rows > 0);
   if (wrong.length > 0) throw new Error(`${database} differs from a full rebuild: ${JSON.stringify(wrong)}`);
 }

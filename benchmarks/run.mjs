@@ -6,12 +6,13 @@ import { workRoot } from "./measure.mjs";
 import { compile } from "./suites/compile.mjs";
 import { daily } from "./suites/daily.mjs";
 import { growth } from "./suites/growth.mjs";
+import { scaleSuites } from "./suites/scale.mjs";
 import { targets } from "./suites/targets.mjs";
 import { transfer } from "./suites/transfer.mjs";
 import { dbtTool } from "./tools/dbt.mjs";
 import { sqlmeshTool } from "./tools/sqlmesh.mjs";
 
-const suites = { daily, compile, growth, transfer, targets };
+const suites = { daily, compile, growth, transfer, targets, ...scaleSuites };
 // SQLMesh's requirements rule out DuckDB 2.0.
 const peersOn = { 1.5: [dbtTool, sqlmeshTool], "2.0": [dbtTool] };
 

@@ -23,7 +23,7 @@ const shapes = [
 const root = (input, n) => `SELECT event_date, device_id, seconds_in_day + ${n} AS amount FROM ${input} AS t`;
 
 /** Chains of filters, aggregates, window frames and joins. No two have the same text. */
-const manyModels = (count) =>
+export const manyModels = (count) =>
   Array.from({ length: count }, (_, n) => {
     const [input, shape] = n % CHAIN === 0 ? ["events", root] : [`m${n - 1}`, shapes[n % shapes.length]];
     return { name: `m${n}`, clock: "event_date", reads: { [input]: [2, 0] }, sql: (read) => shape(read(input), n) };

@@ -8,9 +8,9 @@ import { ingotTool } from "../tools/ingot.mjs";
 import { compiling } from "./compile.mjs";
 
 /** Each call starts from a copy of one prepared database, and must end with the same tables, so one check serves all. */
-async function contender(name, { feed, list = models, settings, newDay }) {
-  const tool = ingotTool({ settings });
-  const folder = folderWith(`growth-${name}`, tool.files(list));
+export async function contender(name, { feed, list = models, settings, clock, newDay }) {
+  const tool = ingotTool({ settings, clock });
+  const folder = folderWith(name, tool.files(list));
   const [database, prepared] = [join(folder, "warehouse.duckdb"), join(folder, "prepared")];
   await feed.load(database);
   if (newDay) {
@@ -29,7 +29,7 @@ async function contender(name, { feed, list = models, settings, newDay }) {
 }
 
 async function pair(title, runs, setups) {
-  const [small, large] = [await contender("small", setups[0]), await contender("large", setups[1])];
+  const [small, large] = [await contender("growth-small", setups[0]), await contender("growth-large", setups[1])];
   const results = await interleaved({ small: small.measure, large: large.measure }, runs);
   await small.check();
   await large.check();
