@@ -1,4 +1,4 @@
-/** Engine events on stderr: a live list of running models on a terminal, and plain lines elsewhere. */
+/** Engine events on stderr: progress bars on a terminal, and few plain lines elsewhere. */
 import { formatWindow } from "../../core/time.js";
 import type { EngineEvent } from "../../engine/workspace.js";
 import { hasColor, type Io, isTerminal } from "../io.js";
@@ -43,40 +43,41 @@ function lastingLine(event: EngineEvent, color: boolean): string | undefined {
   }
 }
 
+/** A log gets a chunk's line only after this long without any line. */
+const QUIET_MILLISECONDS = 5000;
+
 function plainProgress(io: Io, verbose: boolean): Progress {
+  let lastLineAt = performance.now();
   const lineOf = (event: EngineEvent): string | undefined => {
     if (event.kind === "started" && verbose) return `started ${printable(event.model)}`;
-    if (event.kind === "chunk" && event.count > 1) return `        ${printable(event.model)}  ${chunkText(event)}`;
+    if (event.kind === "chunk" && event.count > 1 && (verbose || performance.now() - lastLineAt >= QUIET_MILLISECONDS))
+      return `        ${printable(event.model)}  ${chunkText(event)}`;
     return lastingLine(event, false);
   };
   return {
     show(event) {
       const line = lineOf(event);
-      if (line !== undefined) io.stderr.write(`${line}\n`);
+      if (line === undefined) return;
+      io.stderr.write(`${line}\n`);
+      lastLineAt = performance.now();
     },
     clear() {},
   };
 }
 
-const FRAME_MILLISECONDS = 100;
-const spinner = [..."⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"];
-
 async function liveProgress(io: Io): Promise<Progress> {
-  const { createLogUpdate } = await import("log-update");
+  const [{ createLogUpdate }, { FRAME_MILLISECONDS, LiveLines }] = await Promise.all([
+    import("log-update"),
+    import("./live.js"),
+  ]);
   // Hiding the cursor would install signal handlers that compete with ours.
   const screen = createLogUpdate(io.stderr, { showCursor: true });
-  const running = new Map<string, { readonly since: number; readonly detail: string }>();
-  let [planned, finished] = [0, 0];
+  const live = new LiveLines();
   let timer: NodeJS.Timeout | undefined;
 
   function draw(): void {
-    const now = Date.now();
-    const mark = spinner[Math.floor(now / FRAME_MILLISECONDS) % spinner.length];
-    const lines = [...running].map(
-      ([model, { since, detail }]) =>
-        `${mark}       ${printable(model)}  ${detail}${Math.floor((now - since) / 1000)}s`,
-    );
-    if (lines.length > 0) screen([...lines, ...(planned > 0 ? [`${finished} of ${planned} done`] : [])].join("\n"));
+    const lines = live.lines(performance.now(), { columns: io.stderr.columns || 80, rows: io.stderr.rows || 24 });
+    if (lines.length > 0) screen(lines.join("\n"));
     else screen.clear();
   }
 
@@ -86,24 +87,9 @@ async function liveProgress(io: Io): Promise<Progress> {
     screen.clear();
   }
 
-  function track(event: EngineEvent): void {
-    if (event.kind === "planned") [planned, finished] = [event.models.length, 0];
-    if (event.kind === "started") running.set(event.model, { since: Date.now(), detail: "" });
-    if (event.kind === "chunk") {
-      running.set(event.model, {
-        since: running.get(event.model)?.since ?? Date.now(),
-        detail: `${chunkText(event)}  `,
-      });
-    }
-    if (event.kind === "finished") {
-      running.delete(event.model);
-      finished++;
-    }
-  }
-
   return {
     show(event) {
-      track(event);
+      live.track(event, performance.now());
       const line = lastingLine(event, hasColor(io.stderr, io.env));
       if (line !== undefined) {
         screen.clear();
