@@ -115,11 +115,8 @@ async function planOf(
   const [keyNames, resultKeys] = [keyItems.map(({ name }) => name), shape.keys.map(keyName)];
   const { column, grain } = threaded.clock;
   const clock = { grain, column: /^(key|arg|state|filter)_\d/i.test(column) ? "partition" : column };
-  const items = [
-    ...keyItems,
-    { name: clock.column, expr: threaded.node.partition },
-    ...splits.flatMap(({ inputs }) => inputs),
-  ];
+  const { partition } = threaded.node;
+  const items = [...keyItems, { name: clock.column, expr: partition }, ...splits.flatMap(({ inputs }) => inputs)];
   const rows: Query = { kind: "select", items, from: threaded.node.from, where, span: grouping.span };
   const groups = [...keyNames, quoteName(clock.column)];
   const states = splits.flatMap(({ partials, stateNames }) => partials.map((sql, at) => `${sql} AS ${stateNames[at]}`));
@@ -162,7 +159,8 @@ async function planOf(
       combine: each.map(({ combine }) => combine),
       finish,
     })),
-    fold: digest([states, items.map(({ expr }) => nameOf(expr))]),
+    // The rounding of the clock is placed at an input, whose text is no part of the fold.
+    fold: digest([states, items.map(({ expr }) => (expr === partition && expr.kind !== "column" ? "" : nameOf(expr)))]),
     totals: companionTable(model.table, "totals"),
     stateColumns,
     keys: stateColumns.slice(0, keyNames.length),

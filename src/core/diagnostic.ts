@@ -49,6 +49,14 @@ export const hasCode = (error: unknown, code: string): error is IngotError =>
 /** The place of nodes that ingot made itself. */
 export const nowhere: Span = { file: { path: "", text: "" }, start: 0, end: 0 };
 
+/** It is in text of the user's, and not in a node or a query that ingot made. */
+export const isWritten = (span: Span | undefined): span is Span =>
+  span !== undefined && span.file.path !== "" && span.file.path !== "<generated>";
+
+/** The diagnostic, at `fallback` unless it has a place that the user wrote. */
+export const placedOr = (diagnostic: Diagnostic, fallback: Span): Diagnostic =>
+  isWritten(diagnostic.span) ? diagnostic : { ...diagnostic, span: fallback };
+
 export const wholeFile = (path: string, text: string): Span => ({ file: { path, text }, start: 0, end: text.length });
 export const textOf = (span: Span): string => span.file.text.slice(span.start, span.end);
 

@@ -8,35 +8,23 @@
  *   -- compare: no       the tables break the assumption, or plain DuckDB gives the SQL another meaning
  * The partition column is `p`. Each accepted case is also run window by window, and compared with the whole query.
  */
-import { readdirSync, readFileSync } from "node:fs";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { beforeAll, describe, expect, test } from "vitest";
 import { nowhere, textOf } from "../../src/core/diagnostic.js";
 import { formatInterval } from "../../src/core/interval.js";
 import { analyze } from "../../src/core/reach/analyze.js";
 import { type Clock, type Grain, partitionAt } from "../../src/core/time.js";
-import { runWhole, subjectOf, tables, wrongWindows } from "../support/reach.js";
+import { caseFiles, casesIn, runWhole, subjectOf, tables, wrongWindows } from "../support/reach.js";
 import { database } from "../support/sql.js";
 
-const folder = new URL("../fixtures/reach/", import.meta.url);
 const instants = ["2024-01-01", "2024-02-29T23:00Z"].map((text) => Date.parse(text));
-
-function casesIn(file: string) {
-  const blocks = readFileSync(new URL(file, folder), "utf8").split(/^(?=-- case: )/m);
-  return blocks.map((block) => ({
-    ...(Object.fromEntries(
-      [...block.matchAll(/^-- ([a-z ]+): (.*)$/gm)].map(([, key, value]) => [key, value]),
-    ) as Record<string, string>),
-    sql: block.trim(),
-  })) as Record<string, string>[];
-}
 
 let connection: DuckDBConnection;
 beforeAll(async () => {
   connection = await database(`SET threads = 1; ${tables(1)} CREATE TABLE model (p DATE, k INT, total BIGINT)`);
 });
 
-describe.each(readdirSync(folder))("%s", (file) => {
+describe.each(caseFiles)("%s", (file) => {
   test.each(casesIn(file))("$case", async (expected) => {
     const clock: Clock = { column: "p", grain: (expected.grain ?? "day") as Grain, eventTime: expected["event time"] };
     const given = JSON.parse(expected.given ?? "{}");

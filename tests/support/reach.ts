@@ -1,4 +1,5 @@
 /** Checks what reach analysis derives against DuckDB, on small tables with rows at the edges of partitions. */
+import { readdirSync, readFileSync } from "node:fs";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { nowhere } from "../../src/core/diagnostic.js";
 import { columnNamed, derived, inWindows, selectAll } from "../../src/core/ir/build.js";
@@ -10,6 +11,18 @@ import type { Analysis, Subject } from "../../src/core/reach/analysis.js";
 import { type Clock, formatWindow, type Window } from "../../src/core/time.js";
 import { printQuery } from "../../src/dialects/duckdb/print.js";
 import { resolveSql } from "./sql.js";
+
+const folder = new URL("../fixtures/reach/", import.meta.url);
+export const caseFiles = readdirSync(folder);
+
+/** Each with its `sql`, and the value of each of its `-- key:` lines. */
+export function casesIn(file: string): Record<string, string>[] {
+  const blocks = readFileSync(new URL(file, folder), "utf8").split(/^(?=-- case: )/m);
+  return blocks.map((block) => ({
+    ...Object.fromEntries([...block.matchAll(/^-- ([a-z ]+): (.*)$/gm)].map(([, key, value]) => [key, value])),
+    sql: block.trim(),
+  }));
+}
 
 export const clocks: Record<string, Clock> = {
   a: { column: "d", grain: "day" },

@@ -1,4 +1,5 @@
 /** Carries an input's clock up to the rows that are grouped, through the subqueries that leave it out. */
+import type { Span } from "../diagnostic.js";
 import { call, cast, outputsOf, ref, text } from "../ir/build.js";
 import type { Expr, From, Query, Scan } from "../ir/nodes.js";
 import { subexpressions } from "../ir/walk.js";
@@ -9,23 +10,30 @@ import { findNamed, isTemporal, types } from "../types.js";
 export interface Threaded<Node> {
   readonly node: Node;
   readonly clock: Clock;
+  /** The reference to the input whose clock it is. */
+  readonly span: Span;
 }
 
 /** One row's hour, or else its day: a value that lies in the same partition and that many rows share. */
-function bucket(value: Expr, { grain }: Clock): Expr {
+function bucket(value: Expr, { clock: { grain }, span }: Omit<Threaded<unknown>, "node">): Expr {
   const time = value.type.kind === "DATE" && grain !== "hour" ? value : cast(value, types.TIMESTAMP);
-  return grain === "hour" ? call("date_trunc", [text("hour"), time], types.TIMESTAMP) : cast(time, types.DATE);
+  const rounded = grain === "hour" ? call("date_trunc", [text("hour"), time], types.TIMESTAMP) : cast(time, types.DATE);
+  return rounded === value ? value : { ...rounded, span };
 }
 
 const HIDDEN = "_ingot_partition";
 
 /** The partition if these keys settle it, or else that of a key which is a time made from the clock. Reach bounds the rest. */
-function partitionFrom(keys: readonly Expr[] | undefined, partition: Expr, clock: Clock): Expr | undefined {
+function partitionFrom(
+  keys: readonly Expr[] | undefined,
+  partition: Expr,
+  source: Threaded<unknown>,
+): Expr | undefined {
   const parts = subexpressions(partition).filter(({ kind }) => kind !== "literal");
   const isPart = (expr: Expr): boolean => parts.some((part) => sameExpr(expr, part));
   if (!keys || keys.some(isPart)) return partition;
   const time = keys.find((key) => isTemporal(key.type) && subexpressions(key).some(isPart));
-  return time && bucket(time, clock);
+  return time && bucket(time, source);
 }
 
 /** The query with one more column at the end. */
@@ -39,7 +47,7 @@ function throughQuery(query: Query, skip: (scan: Scan) => boolean): Threaded<Que
     );
     if (!first || branches.length < threaded.length) return undefined;
     return {
-      clock: first.clock,
+      ...first,
       node: { ...query, branches, columns: [...query.columns, ...outputsOf(first.node).slice(-1)] },
     };
   }
@@ -50,10 +58,10 @@ function throughQuery(query: Query, skip: (scan: Scan) => boolean): Threaded<Que
   // Another column must not split the groups, or the rows that DISTINCT takes for one.
   const determining = query.group ? (query.group.sets ? [] : query.group.keys) : undefined;
   const distinguishing = query.distinct?.on.length === 0 ? query.items.map(({ expr }) => expr) : undefined;
-  const grouped = partitionFrom(determining, inner.node.partition, inner.clock);
-  const partition = grouped && partitionFrom(distinguishing, grouped, inner.clock);
+  const grouped = partitionFrom(determining, inner.node.partition, inner);
+  const partition = grouped && partitionFrom(distinguishing, grouped, inner);
   if (!partition) return undefined;
-  return { clock: inner.clock, node: { ...query, from, items: [...query.items, { name: HIDDEN, expr: partition }] } };
+  return { ...inner, node: { ...query, from, items: [...query.items, { name: HIDDEN, expr: partition }] } };
 }
 
 /** The first clocked input that no outer join pads, and the partition of each row by that input's clock. */
@@ -62,9 +70,9 @@ export function threadClock(
   skip: (scan: Scan) => boolean,
 ): Threaded<{ readonly from: From; readonly partition: Expr }> | undefined {
   if (from.kind === "scan") {
-    const { clock } = from;
+    const { clock, span } = from;
     const column = clock && !skip(from) ? findNamed(from.columns, clock.column) : undefined;
-    return clock && column && { clock, node: { from, partition: bucket(ref(column), clock) } };
+    return clock && column && { clock, span, node: { from, partition: bucket(ref(column, span), { clock, span }) } };
   }
   if (from.kind === "join") {
     const sides = {
@@ -93,5 +101,5 @@ export function threadClock(
     columns: [...from.columns, column],
     span: from.span,
   };
-  return { clock: inner.clock, node: { from: item, partition: ref(column) } };
+  return { ...inner, node: { from: item, partition: ref(column, from.span) } };
 }

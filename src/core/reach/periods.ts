@@ -1,4 +1,5 @@
 /** Keys such as `year(t), month(t)` tell one period of `t` from every other, as `date_trunc('month', t)` does. */
+import type { Span } from "../diagnostic.js";
 import { and, call, compare, conjuncts, text } from "../ir/build.js";
 import type { Expr, Query } from "../ir/nodes.js";
 import type { Grain } from "../time.js";
@@ -12,6 +13,7 @@ export interface Label {
   readonly fields: readonly string[];
   /** Equal labels of one form have equal fields. */
   readonly form: string;
+  readonly span: Span;
 }
 
 /** Finest first. */
@@ -41,15 +43,28 @@ export function labelOf(expr: Expr): Label | undefined {
   }
   const { field = "", time: whole } = fieldOf(expr) ?? {};
   if (whole && telling.some(([, fields]) => fields.includes(field)))
-    return { time: whole, fields: [field], form: field };
+    return { time: whole, fields: [field], form: field, span: expr.span };
   const [time, format] = expr.kind === "call" && expr.name === "strftime" ? expr.args : [];
   const form = textConstant(format);
   if (!time || form === undefined) return undefined;
-  return { time, form, fields: (form.match(/%./g) ?? []).flatMap((each) => specifiers.get(each) ?? []) };
+  const fields = (form.match(/%./g) ?? []).flatMap((each) => specifiers.get(each) ?? []);
+  return { time, form, fields, span: expr.span };
 }
 
-const grainOf = (labels: readonly Label[]): Grain | undefined =>
-  telling.find(([, fields]) => fields.every((field) => labels.some((label) => label.fields.includes(field))))?.[0];
+interface Period {
+  readonly time: Expr;
+  readonly grain: Grain;
+  /** The label that gives its finest field. */
+  readonly span: Span;
+}
+
+/** The period that these labels of one time tell. */
+function periodOf(labels: readonly Label[]): Period | undefined {
+  const giving = (field: string): Label | undefined => labels.find(({ fields }) => fields.includes(field));
+  const [grain, fields = []] = telling.find(([, needed]) => needed.every(giving)) ?? [];
+  const finest = fields.map(giving).at(-1);
+  return grain && finest && { time: finest.time, grain, span: finest.span };
+}
 
 /** Those whose times are the same, together. */
 function byTimes<T extends readonly Label[]>(tuples: readonly T[]): T[][] {
@@ -63,19 +78,19 @@ function byTimes<T extends readonly Label[]>(tuples: readonly T[]): T[][] {
 }
 
 /** The periods that rows share when they share these keys. */
-export function periodsOf(keys: readonly Expr[]): { readonly time: Expr; readonly grain: Grain }[] {
+export function periodsOf(keys: readonly Expr[]): Period[] {
   const labels = keys.flatMap((key) => labelOf(key) ?? []).map((label) => [label]);
-  return byTimes(labels).flatMap((group) => {
-    const [first, grain] = [group[0]?.[0], grainOf(group.flat())];
-    return first && grain ? { time: first.time, grain } : [];
-  });
+  return byTimes(labels).flatMap((group) => periodOf(group.flat()) ?? []);
 }
 
-const startOf = (time: Expr, grain: Grain): Expr => call("date_trunc", [text(grain), time], types.TIMESTAMP);
+const startOf = ({ time, grain, span }: Period): Expr => ({
+  ...call("date_trunc", [text(grain), time], types.TIMESTAMP),
+  span,
+});
 
 function withPeriods(keys: readonly Expr[]): readonly Expr[] {
   const periods = periodsOf(keys);
-  return periods.length > 0 ? [...keys, ...periods.map(({ time, grain }) => startOf(time, grain))] : keys;
+  return periods.length > 0 ? [...keys, ...periods.map(startOf)] : keys;
 }
 
 function withEqualPeriods(condition: Expr): Expr {
@@ -84,9 +99,10 @@ function withEqualPeriods(condition: Expr): Expr {
     return left && right && left.form === right.form ? [[left, right] as const] : [];
   });
   const implied = byTimes(pairs).flatMap((group) => {
-    const [first, grain] = [group[0], grainOf(group.flat())];
-    if (!first || !grain) return [];
-    return { ...compare("=", startOf(first[0].time, grain), startOf(first[1].time, grain)), span: condition.span };
+    const [first, period] = [group[0], periodOf(group.flat())];
+    if (!first || !period) return [];
+    const start = ({ time }: Label): Expr => startOf({ ...period, time, span: condition.span });
+    return { ...compare("=", start(first[0]), start(first[1])), span: condition.span };
   });
   return implied.length > 0 ? { ...and([condition, ...implied]), span: condition.span } : condition;
 }

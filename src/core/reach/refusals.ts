@@ -1,5 +1,5 @@
 /** Why a model cannot be built by partition: the clause, the rows that could be missed, and a way out. */
-import type { Diagnostic, Span } from "../diagnostic.js";
+import { type Diagnostic, isWritten, type Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import type { Expr, Scan, Select, WindowCall } from "../ir/nodes.js";
 import { clausesOf, subexpressions } from "../ir/walk.js";
@@ -185,7 +185,7 @@ export function unboundedRead(setting: Setting, clock: Clock, read: Read): Diagn
   const whole = scan.input === setting.subject.name ? [] : [`read it whole with \`allow_full_scan: [${scan.input}]\``];
   return {
     code,
-    span,
+    span: isWritten(span) ? span : scan.span,
     message: `${problem}, so a run over some partitions could miss rows of ${scan.input} from ${side} ${grainName(theirs)}.`,
     help: sentence([...fixes, ...remediesFor(setting, clock, scan, culprit), ...whole]),
   };

@@ -1,4 +1,5 @@
 /** Turns a band around an output partition into maps between windows. */
+import { isWritten } from "../diagnostic.js";
 import { type Interval, noInterval } from "../interval.js";
 import { memoized } from "../memo.js";
 import {
@@ -71,10 +72,11 @@ function widest(pairs: readonly (readonly [Instant, Instant])[]): Interval {
   return { ...noInterval, micros: most(lengths) * 1000 };
 }
 
-/** Once each, in the order of the text. */
+/** Those that the user wrote, once each, in the order of the text. */
 export function shownClauses(clauses: readonly Clause[]): Clause[] {
+  const written = clauses.filter(({ span }) => isWritten(span));
   const unique = [
-    ...new Map(clauses.map((each) => [`${each.span.file.path}:${each.span.start}:${each.says}`, each])).values(),
+    ...new Map(written.map((each) => [`${each.span.file.path}:${each.span.start}:${each.says}`, each])).values(),
   ];
   return unique.sort((a, b) => a.span.file.path.localeCompare(b.span.file.path) || a.span.start - b.span.start);
 }

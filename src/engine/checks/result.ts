@@ -1,5 +1,5 @@
 /** How a data check or a test came out. */
-import { type Diagnostic, IngotError, type Span } from "../../core/diagnostic.js";
+import { type Diagnostic, IngotError, placedOr, type Span } from "../../core/diagnostic.js";
 import type { TextResult } from "../../core/result.js";
 import type { RowDiff } from "../commands/rows/row-diff.js";
 import type { Workspace } from "../workspace.js";
@@ -39,10 +39,7 @@ export async function judged(
   ws.emit({ kind: "started", model });
   const verdict = await evaluate().catch((error: unknown): Verdict => {
     if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
-    const diagnostics = error.diagnostics.map((each) => {
-      const isWritten = each.span?.file.path && each.span.file.path !== "<generated>";
-      return { ...each, span: isWritten ? each.span : span, model: each.model ?? name };
-    });
+    const diagnostics = error.diagnostics.map((each) => ({ ...placedOr(each, span), model: each.model ?? name }));
     return { status: "error", diagnostics };
   });
   const seconds = (performance.now() - started) / 1000;

@@ -6,6 +6,7 @@ import type { Clause } from "../../../core/reach/clause.js";
 import { roughly } from "../../../core/reach/lateness.js";
 import { shownClauses } from "../../../core/reach/windows.js";
 import { type Clock, type Grain, partitionAt, shift } from "../../../core/time.js";
+import { findNamed } from "../../../core/types.js";
 
 export interface Side {
   /** From the edge of the output partition. It may be negative. */
@@ -40,12 +41,20 @@ export const hullOf = (bands: readonly Band[]): Band => ({
   places: [...new Set(bands.flatMap(({ places }) => places))],
 });
 
+/** Key grain rounds an input's clock itself. That clause is placed at the input, whose text does not name the clock. */
+function worded(clause: Clause, references: readonly Reference[]): Clause[] {
+  const scan = clause.assumed ? undefined : references.find(({ scan }) => scan.span === clause.span)?.scan;
+  const clock = scan?.clock && findNamed(scan.columns, scan.clock.column);
+  if (!clock) return [clause];
+  return clock.type.kind === "DATE" ? [] : [{ ...clause, says: `for the partials, ${clock.name} ${clause.says}` }];
+}
+
 /** Bands that overlap or touch become one. */
-function bandsOf(references: readonly Reference[], grain: Grain): Band[] {
+function bandsOf(references: readonly Reference[], grain: Grain, show: (clause: Clause) => Clause[]): Band[] {
   const all = references.flatMap(({ scan, reach }): Band[] => {
     if (!reach) return [];
-    const before = { length: reach.before, clauses: reach.beforeClauses };
-    return [{ before, after: { length: reach.after, clauses: reach.afterClauses }, places: [scan.span] }];
+    const before = { length: reach.before, clauses: reach.beforeClauses.flatMap(show) };
+    return [{ before, after: { length: reach.after, clauses: reach.afterClauses.flatMap(show) }, places: [scan.span] }];
   });
   if (all.length < references.length) return [];
   const own = partitionAt(0, grain);
@@ -62,7 +71,7 @@ function bandsOf(references: readonly Reference[], grain: Grain): Band[] {
 export function boundsOf({ references }: Pick<Analysis, "references">, grain: Grain): Bound[] {
   return [...new Set(references.map(({ scan }) => scan.input))].map((input) => {
     const own = references.filter(({ scan }) => scan.input === input);
-    return { input, clock: own[0]?.scan.clock, bands: bandsOf(own, grain) };
+    return { input, clock: own[0]?.scan.clock, bands: bandsOf(own, grain, (clause) => worded(clause, references)) };
   });
 }
 

@@ -1,5 +1,5 @@
 /** Judges the windows that dbt's microbatch and Bruin's time_interval have set by hand, against the reach of the SQL. */
-import { type Diagnostic, IngotError, present, type Span, warning } from "../../../core/diagnostic.js";
+import { type Diagnostic, IngotError, placedOr, present, type Span, warning } from "../../../core/diagnostic.js";
 import { DAY_MICROS, formatInterval, HOUR_MICROS, type Interval } from "../../../core/interval.js";
 import { outputsOf } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
@@ -223,5 +223,8 @@ export async function judgeWindows(ws: Workspace, model: Model, method: Windowed
     const prefix = `The windows of ${model.name} were not checked.`;
     return { warnings: error.diagnostics.map((each) => ({ ...each, message: `${prefix}\n${each.message}` })) };
   });
-  return { ...judged, warnings: judged.warnings.map((each) => warning({ ...each, model: model.name })) };
+  return {
+    ...judged,
+    warnings: judged.warnings.map((each) => warning({ ...placedOr(each, model.span), model: model.name })),
+  };
 }
