@@ -12,6 +12,7 @@ export function sparkWarehouse(): Warehouse {
   const { host, port, schema } = sparkTarget("warehouse");
   schemas.push(schema);
   return {
+    dialect: "spark",
     schema,
     target: `{type: spark, host: ${host}, port: ${port}, schema: ${schema}}`,
     tableFormat: "USING delta",

@@ -6,6 +6,7 @@ import { failure } from "../../src/core/diagnostic.js";
 import { duck } from "./cli.js";
 
 export interface Warehouse {
+  readonly dialect: "duckdb" | "spark";
   readonly schema: string;
   /** Its entry under `targets`. */
   readonly target: string;
@@ -31,6 +32,7 @@ export function failing(prototype: object, methods: string[], chosen: (sql: stri
 }
 
 export const duckDbWarehouse = (): Warehouse => ({
+  dialect: "duckdb",
   schema: "main",
   target: "{type: duckdb, database: dev.duckdb}",
   tableFormat: "",

@@ -1,105 +1,111 @@
-/** A project with one model of each kind, each in several editions. Its SQL is plain, so DuckDB can run it unaided. */
+/** A random DAG of models, and random edits of it. */
+import type { Calendar } from "./calendar.js";
+import type { Dice } from "./dice.js";
+import type { Model } from "./history.js";
+import { type Body, type Kind, keyedBody, type Scope, timedBody } from "./queries.js";
 
-const clock = (column: string, grain = "day") =>
-  `timeseries: {event_time_column: ${column}, partition_column: ${column}, granularity: ${grain}}`;
-const incremental = (column: string, grain?: string) =>
-  `refresh: incremental\ngrain: partition\n${clock(column, grain)}`;
-const model = (frontmatter: string, sql: string) => ({ frontmatter, sql });
+/** What its readers may count on, through all its edits. See `Scope`. */
+type Role = "timed" | "loose" | "keyed";
 
-const rolling = (days: number) =>
-  model(
-    incremental("d"),
-    `SELECT id, d, k, CAST(sum(v) OVER (PARTITION BY k ORDER BY d RANGE INTERVAL ${days} DAY PRECEDING) AS BIGINT) AS recent FROM clean`,
-  );
+interface Edition {
+  readonly body: Body;
+  readonly kind: Kind;
+  readonly grain: string;
+  readonly type: string;
+  /** A column that no reader uses. */
+  readonly extra: "none" | "constant" | "first" | "last";
+}
 
-const balance = (carried: string) =>
-  model(
-    incremental("d"),
-    `SELECT d, k, CAST(sum(v) AS BIGINT) AS held
-     FROM (SELECT d, k, v FROM clean UNION ALL SELECT d + 1, k, ${carried} FROM balance WHERE held > 1) AS moves
-     GROUP BY d, k`,
-  );
+const timedKinds: Kind[] = [...Array(7).fill("partition"), "clocked table", "clocked view", "view", "ephemeral"];
 
-const totals = (items: string, having = "") =>
-  model("refresh: incremental\ngrain: key", `SELECT k, ${items} FROM clean GROUP BY k ${having}`);
+export const clockOf = (grain: string): string => `timeseries: {partition_column: t, granularity: ${grain}}`;
 
-/** In dependency order. */
-export const editions: Record<string, { frontmatter: string; sql: string }[]> = {
-  clean: [
-    model(incremental("d"), "SELECT id, d, k, v FROM events"),
-    model(incremental("d"), "SELECT id, d, k, v FROM events WHERE v <> 3"),
-    model(incremental("d"), "SELECT id, d, k, v, v > 4 AS large FROM events"),
-    model(incremental("d"), "SELECT id, d, k, CAST(v AS BIGINT) * 2 AS v FROM events"),
-    model(`materialization: view\n${clock("d")}`, "SELECT id, d, k, v FROM events WHERE id % 5 <> 0"),
-    model(`materialization: table\n${clock("d")}`, "SELECT id, d, k, v FROM events"),
-  ],
-  rolling: [rolling(2), rolling(1), rolling(4)],
-  labelled: [
-    model(
-      incremental("d"),
-      `SELECT r.id, r.d, n.label, p.id AS paid_by, r.recent
-       FROM rolling AS r LEFT JOIN names AS n ON n.k = r.k
-       LEFT JOIN payments AS p ON p.k = r.k AND p.d BETWEEN r.d AND r.d + 1`,
-    ),
-    model(
-      incremental("d"),
-      `SELECT r.id, r.d, r.recent FROM rolling AS r
-       WHERE NOT EXISTS (SELECT 1 FROM payments AS p WHERE p.k = r.k AND p.d BETWEEN r.d - 1 AND r.d + 2)`,
-    ),
-  ],
-  monthly: [
-    model(
-      incremental("m", "month"),
-      "SELECT CAST(date_trunc('month', d) AS DATE) AS m, count(*) AS n, max(recent) AS top FROM labelled GROUP BY 1",
-    ),
-    model(
-      incremental("m", "week"),
-      "SELECT CAST(date_trunc('week', d) AS DATE) AS m, count(*) AS n, max(recent) AS top FROM labelled GROUP BY 1",
-    ),
-  ],
-  totals: [
-    totals("count(*) AS n, max(v) AS top, count(DISTINCT v) AS kinds, arg_max(v, id) AS latest"),
-    totals("count(*) AS n, min(d) AS since, CAST(sum(v) FILTER (WHERE v > 2) AS BIGINT) AS big", "HAVING count(*) > 1"),
-    totals("count(*) AS n, CAST(round(avg(v) * 1000) AS BIGINT) AS mean, bool_or(v = 1) AS had_one"),
-  ],
-  ranking: [
-    model("materialization: table", "SELECT k, rank() OVER (ORDER BY n DESC) AS place FROM totals"),
-    model("materialization: view", "SELECT k, n FROM totals"),
-  ],
-  balance: [balance("held // 2"), balance("held - 2")],
-};
+const frontmatterOf = ({ kind, grain }: Edition): string =>
+  ({
+    partition: `refresh: incremental\ngrain: partition\n${clockOf(grain)}`,
+    key: "refresh: incremental\ngrain: key",
+    "clocked table": `materialization: table\n${clockOf(grain)}`,
+    "clocked view": `materialization: view\n${clockOf(grain)}`,
+  })[kind] ?? `materialization: ${kind}`;
 
-export const modelFile = (name: string, edition: number): Record<string, string> => {
-  const { frontmatter, sql } = editions[name][edition];
-  return { [`models/${name}.sql`]: `---\n${frontmatter}\n---\n${sql}\n` };
-};
+function modelOf(name: string, edition: Edition): Model {
+  const { body, kind, type, extra } = edition;
+  const [v, even] = [`CAST(${body.v} AS ${type}) AS v`, `(${body.v}) % 2 = 0 AS even`];
+  const values = { none: [v], constant: [v, "'x' AS tag"], first: [even, v], last: [v, even] }[extra];
+  return {
+    name,
+    frontmatter: frontmatterOf(edition),
+    sql: `SELECT ${[...(body.t ? [`${body.t} AS t`] : []), `${body.k} AS k`, ...values].join(", ")} ${body.rest}`,
+    stored: kind === "ephemeral" ? undefined : kind.endsWith("view") ? "view" : "table",
+    until: body.until,
+  };
+}
 
-export const sourceFiles = (schema: string): Record<string, string> => ({
-  "models/events.yml": `name: ${schema}.events\n${clock("d")}\n`,
-  "models/payments.yml": `name: ${schema}.payments\nmutation_profile: append_only\n${clock("d")}\n`,
-  "models/names.yml": `name: ${schema}.names\n`,
-});
+/** One model through its editions. */
+export class Draft {
+  private readonly editions: Edition[] = [];
 
-/** The tenth day is the first of February. */
-export const dayAt = (offset: number): string => new Date(Date.UTC(2026, 0, 23 + offset)).toISOString().slice(0, 10);
-export const DAYS = 14;
+  constructor(
+    private readonly scope: Scope,
+    readonly role: Role,
+  ) {
+    const body = this.body();
+    this.adopt({ body, kind: this.kind(body), grain: this.grain(), type: "BIGINT", extra: "none" });
+  }
 
-export const sourceTables = (using = ""): string[] => [
-  `CREATE TABLE events (id INT, d DATE, k INT, v INT) ${using}`,
-  `CREATE TABLE payments (id INT, d DATE, k INT) ${using}`,
-  `CREATE TABLE names (k INT, label STRING) ${using}`,
-];
+  get model(): Model {
+    return modelOf(this.scope.self, this.editions.at(-1));
+  }
 
-/** Each model as a table, by its whole query. The one that reads itself goes day by day, up to its input's last. */
-export function rebuildScript(chosen: Record<string, number>): string {
-  const statements = Object.entries(chosen).flatMap(([name, edition]) => {
-    const { sql } = editions[name][edition];
-    if (name !== "balance") return `CREATE TABLE ${name} AS ${sql}`;
-    const days = Array.from({ length: DAYS }, (_, offset) => dayAt(offset));
-    return [
-      "CREATE TABLE balance (d DATE, k INT, held BIGINT)",
-      ...days.map((day) => `INSERT INTO balance FROM (${sql}) WHERE d = '${day}' AND d <= (SELECT max(d) FROM clean)`),
-    ];
+  edit(): Model {
+    const { dice } = this.scope;
+    const now = this.editions.at(-1);
+    const change = dice.weighted<Partial<Edition>>(
+      [4, () => ({ body: this.body() })],
+      [3, () => ({ kind: dice.pick(...new Set(this.kinds(now.body))) })],
+      [3, () => ({ extra: dice.pick("none", "constant", "first", "last") })],
+      [1, () => ({ type: now.type === "BIGINT" ? "INTEGER" : "BIGINT" })],
+      [1, () => ({ grain: dice.pick(...this.scope.calendar.grains) })],
+      [this.editions.length > 1 ? 4 : 0, () => this.editions.at(-2)],
+    );
+    this.adopt({ ...now, ...change });
+    return this.model;
+  }
+
+  private adopt(edition: Edition): void {
+    const { body, kind, grain } = edition;
+    this.editions.push({
+      ...edition,
+      kind: this.kinds(body).includes(kind) ? kind : this.kind(body),
+      grain: body.grain ?? grain,
+    });
+  }
+
+  private body(): Body {
+    return this.role === "keyed" ? keyedBody(this.scope) : timedBody(this.scope);
+  }
+
+  private kinds({ kinds }: Body): readonly Kind[] {
+    return kinds ?? (this.role === "loose" ? ["table", "table", "clocked table", "partition"] : timedKinds);
+  }
+
+  private kind(body: Body): Kind {
+    return this.scope.dice.pick(...this.kinds(body));
+  }
+
+  private grain(): string {
+    const { dice, calendar } = this.scope;
+    return dice.pick(calendar.unit, calendar.unit, ...calendar.grains);
+  }
+}
+
+export function randomDrafts(dice: Dice, calendar: Calendar): Draft[] {
+  const names = { timed: ["payments", "events"], loose: [], keyed: ["labels", "seeds.rates"] };
+  return Array.from({ length: dice.between(2, 5) }, (_, index) => {
+    const role = dice.weighted<Role>([6, () => "timed"], [1, () => "loose"], [index > 0 ? 3 : 1, () => "keyed"]);
+    const self = `m${index + 1}`;
+    const draft = new Draft({ dice, calendar, self, ...structuredClone(names) }, role);
+    names[role].push(self);
+    return draft;
   });
-  return statements.join(";\n");
 }

@@ -1,0 +1,3 @@
+import { histories } from "../../support/histories/suite.js";
+
+histories(0);

@@ -1,0 +1,87 @@
+/** A project's folder and its target, kept in step with the oracle. */
+import { join } from "node:path";
+import { ingot, type Ran, writeFiles } from "../cli.js";
+import type { Warehouse } from "../warehouse.js";
+import type { Fault, History, Model, Source } from "./history.js";
+import { type Oracle, wholeRows } from "./oracle.js";
+
+const sorted = (rows: readonly (readonly unknown[])[]): string[] => rows.map(([text]) => String(text)).sort();
+
+function striking({ at, counting, dies }: Fault): (sql: string) => boolean {
+  let [seen, struck] = [0, false];
+  return (sql) => {
+    if (struck) return dies;
+    struck = (counting === "statements" || /\bCOMMIT\b/.test(sql)) && seen++ === at;
+    return struck;
+  };
+}
+
+export class Stage {
+  readonly models = new Map<string, Model>();
+  /** Opening the target is slow, so changes wait until something else needs it. */
+  private readonly waiting: string[] = [];
+
+  constructor(
+    readonly dir: string,
+    readonly warehouse: Warehouse,
+    readonly oracle: Oracle,
+    private readonly sources: readonly Source[],
+  ) {}
+
+  async setUp(models: History["models"]): Promise<void> {
+    const { dir, warehouse } = this;
+    writeFiles(dir, { "ingot.yml": `targets:\n  dev: ${warehouse.target}\n` });
+    for (const { name, timeType, settings, inFiles } of this.sources) {
+      const place = inFiles ? `path: data/${name}/*.parquet` : `name: ${warehouse.schema}.${name}`;
+      writeFiles(dir, { [`models/${name}.yml`]: `${place}\n${settings}\n` });
+      const create = `CREATE TABLE ${name} (id INT, t ${timeType}, k INT, v INT)`;
+      await this.oracle.rows(create);
+      if (!inFiles) this.waiting.push(`${create} ${warehouse.tableFormat}`);
+    }
+    for (const model of models) this.edit(model);
+  }
+
+  edit(model: Model): void {
+    this.models.set(model.name, model);
+    writeFiles(this.dir, { [`models/${model.name}.sql`]: `---\n${model.frontmatter}\n---\n${model.sql}\n` });
+  }
+
+  async change(sql: string): Promise<void> {
+    await this.oracle.rows(sql);
+    const { name, inFiles } = this.sources.find(({ name }) => sql.includes(` ${name} `));
+    if (inFiles) await this.oracle.export(name, join(this.dir, "data", name));
+    else this.waiting.push(sql);
+  }
+
+  async flush(): Promise<void> {
+    if (this.waiting.length > 0) await this.warehouse.execute(this.dir, ...this.waiting.splice(0));
+  }
+
+  async ingot(args: readonly string[], fault?: Fault): Promise<Ran> {
+    await this.flush();
+    const recover = fault && this.warehouse.fail(striking(fault));
+    return ingot(this.dir, ...args).finally(recover);
+  }
+
+  /** One query for the rows of these tables, each as a text. The oracle must hold the tables. */
+  private async query(names: readonly string[]): Promise<string> {
+    if (this.warehouse.dialect === "duckdb") return names.map(wholeRows).join(" UNION ALL ");
+    const branches = [];
+    for (const name of names) {
+      // Naming the columns by position checks their number and order too.
+      const columns = (await this.oracle.rows(`DESCRIBE ${name}`)).map((_, at) => `c${at}`);
+      const texts = columns.map((column) => `coalesce(CAST(${column} AS STRING), 'NULL')`);
+      branches.push(`SELECT concat_ws(' ', '${name}', ${texts}) FROM (SELECT * FROM ${name}) AS r(${columns})`);
+    }
+    return branches.join(" UNION ALL ");
+  }
+
+  async stored(names: readonly string[], dir = this.dir): Promise<string[]> {
+    return names.length === 0 ? [] : sorted(await this.warehouse.execute(dir, await this.query(names)));
+  }
+
+  async rebuilt(names: readonly string[]): Promise<string[]> {
+    await this.oracle.rebuild(this.models.values());
+    return names.length === 0 ? [] : sorted(await this.oracle.rows(await this.query(names)));
+  }
+}
