@@ -110,7 +110,7 @@ export function randomHistory(seed: number): History {
   const steps = [
     ...world.changes.first(),
     ...(dice.oneIn(4) ? events(2) : ending(world)),
-    ...dice.some(2, 2, () => [world.changes.next(), ...events(4), ...ending(world)]).flat(),
+    ...dice.some(2, 2, () => [...dice.some(1, 3, () => world.changes.next()), ...events(3), ...ending(world)]).flat(),
     ...dice.pick<Step[]>([], [], [], [{ kind: "rerun" }], [{ kind: "rerun" }], [{ kind: "verify" }]),
   ];
   return { sources: world.changes.sources, models, steps };
