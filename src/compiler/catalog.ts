@@ -16,6 +16,7 @@ import { printQuery } from "../dialects/duckdb/print.js";
 import { boundCollations, readsCollated } from "./collations.js";
 import { NEEDS_INPUTS } from "./compiled.js";
 import type { CompileContext } from "./context.js";
+import { databaseOf } from "./database.js";
 import { hasPrefix, type Names } from "./names.js";
 import { columnsOfText } from "./verbatim.js";
 
@@ -80,6 +81,7 @@ export function projectCatalog(ws: CompileContext, names: Names, bindNode: BindN
     functions: ws.project.functions,
     vars: ws.project.vars,
     probe: (query) => probe(ws, query),
+    hasFunction: (name) => databaseOf(ws).hasFunction(name),
     async table(reference) {
       const named = names.node(reference.path);
       if (!named) return targetTable(ws, names, reference);

@@ -46,6 +46,28 @@ const selfReadError = ({ name }: Model, span: Span | undefined): IngotError =>
     help: "Read another model here, or set `refresh: incremental` and `grain: partition` and read only earlier partitions.",
   });
 
+/**
+ * A reader of a broken model goes on to its other inputs, which would compile that model once for each path to it. So
+ * a failure is kept while any compilation is under way, unless `progress` shows that something was built since.
+ */
+function sharingFailures(compile: Compiler["model"], progress: () => number): Compiler["model"] {
+  const failures = new Map<string, { readonly error: unknown; readonly at: number }>();
+  let underWay = 0;
+  return async (name) => {
+    const [failed, at] = [failures.get(name), progress()];
+    if (failed?.at === at) throw failed.error;
+    underWay++;
+    try {
+      return await compile(name);
+    } catch (error) {
+      failures.set(name, { error, at });
+      throw error;
+    } finally {
+      if (--underWay === 0) failures.clear();
+    }
+  };
+}
+
 export function createCompiler(ws: CompileContext, cache?: CompileCache): Compiler {
   const { project, frontEnd } = ws;
   const { isDatabase, isEmbedded } = abilitiesOf(project.target);
@@ -139,7 +161,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
     ? reuseOf(cache, { project, graph: ws.graph, node, settle })
     : (_name, _step, compute) => compute();
 
-  const model = memoized(async (name: string): Promise<CompiledModel> => {
+  const compile = memoized(async (name: string): Promise<CompiledModel> => {
     const of = node(name);
     if (of.kind !== "model") throw new Error(`Internal error: ${name} is no model.`);
     try {
@@ -156,6 +178,8 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
       throw blame(name, error);
     }
   });
+
+  const model = sharingFailures(compile, () => unbuilt.size);
 
   return {
     ...expansion(nodes, model, reuse),

@@ -19,6 +19,8 @@ export interface Database {
   view(table: TableName): Promise<Reads>;
   /** What the macros of this name read, in any schema. */
   macro(name: string): Promise<Reads>;
+  /** Macros and the functions of extensions count. */
+  hasFunction(name: string): Promise<boolean>;
 }
 
 async function listing(backend: Inspector, columns: readonly string[], sql: string): Promise<readonly TextRow[]> {
@@ -33,6 +35,9 @@ const tablesAndViews = `
 const macros = `
   SELECT function_name, CASE function_type WHEN 'macro' THEN 'SELECT ' ELSE '' END || macro_definition AS sql
   FROM duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL`;
+
+const functionNames =
+  "SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'macro')";
 
 /** DuckDB gives a view as its CREATE statement, where a quoted name may hold any word. */
 const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
@@ -51,7 +56,9 @@ function duckDb(ws: CompileContext): Database {
     );
   });
   const definitions = lazy(async () => listing(await ws.backend(), ["function_name", "sql"], macros));
+  const functions = lazy(async () => listing(await ws.backend(), ["function_name"], functionNames));
   return {
+    hasFunction: async (wanted) => (await functions()).some(([name]) => sameName(name ?? "", wanted)),
     has: async (table) => (await entries()).has(keyOf(table)),
     definition: async (table) => (await entries()).get(keyOf(table)) ?? undefined,
     async view(table) {
@@ -81,6 +88,7 @@ function spark(ws: CompileContext): Database {
       return sql ? { ...noReads, quoted: (await import("../dialects/spark/view-text.js")).tablesIn(sql) } : noReads;
     },
     macro: async () => noReads,
+    hasFunction: async () => false,
   };
 }
 
@@ -90,6 +98,7 @@ const lake: Database = {
   definition: async () => undefined,
   view: async () => noReads,
   macro: async () => noReads,
+  hasFunction: async () => false,
 };
 
 const known = new WeakMap<CompileContext["backend"], Database>();

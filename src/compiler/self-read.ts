@@ -43,14 +43,21 @@ export interface SelfRead {
   resolve(ownColumns: readonly Field[], untyped?: boolean): Promise<Query>;
 }
 
+/** The last word of each unknown column. Without any, a name may have been taken for something else and failed later. */
+async function suspects({ diagnostics }: IngotError, tokenize: Tokenize): Promise<string[]> {
+  const own = diagnostics.filter(({ model }) => model === undefined);
+  const unknown = own.filter(({ code }) => code === "unknown-column");
+  const spans = (unknown.length > 0 ? unknown : own.slice(0, 1)).flatMap(({ span }) => span ?? []);
+  const texts = await Promise.all(spans.map((span) => tokenize(span)));
+  return texts.flatMap((tokens) => tokens.findLast(({ kind }) => kind === "word") ?? []).map(unquoted);
+}
+
 /** The table's column names are not known yet either, so any name that fails to resolve is tried as one of them. */
 async function firstRound(task: SelfRead, guessed: readonly Field[], untyped: boolean): Promise<Query> {
   try {
     return await task.resolve(guessed, untyped);
   } catch (error) {
-    const span = error instanceof IngotError ? error.diagnostics[0]?.span : undefined;
-    const words = (span ? await task.tokenize(span) : []).filter(({ kind }) => kind === "word");
-    const more = withUntyped(guessed, words.slice(-1).map(unquoted));
+    const more = withUntyped(guessed, error instanceof IngotError ? await suspects(error, task.tokenize) : []);
     if (more.length === guessed.length) throw error;
     return firstRound(task, more, untyped);
   }

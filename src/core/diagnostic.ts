@@ -46,6 +46,15 @@ export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity 
 export const hasCode = (error: unknown, code: string): error is IngotError =>
   error instanceof IngotError && error.diagnostics.some((diagnostic) => diagnostic.code === code);
 
+/** Without those that say the same of the same place. */
+export function distinct(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const seen = new Set<string>();
+  return diagnostics.filter(({ message, span }) => {
+    const key = JSON.stringify([message, span?.file.path, span?.start]);
+    return !seen.has(key) && seen.add(key);
+  });
+}
+
 /** The place of nodes that ingot made itself. */
 export const nowhere: Span = { file: { path: "", text: "" }, start: 0, end: 0 };
 

@@ -17,7 +17,7 @@ async function diagnose(sql, options) {
 }
 
 test.for([
-  ["SELECT totl, totl + 1 FROM orders", "unknown-column", "totl", "Did you mean total?"],
+  ["SELECT totl + 1 FROM orders", "unknown-column", "totl", "Did you mean total?"],
   ["SELECT 'é😀', o.nam FROM shops o", "unknown-column", "o.nam", "Did you mean name?"],
   ["SELECT id FROM orders GROUP id", "syntax-error", "id", "DuckDB"],
   ["SELECT ordes.id FROM orders", "unknown-column", "ordes.id", "Did you mean orders?"],

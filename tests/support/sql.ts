@@ -55,6 +55,10 @@ export function catalogOf(
       });
       return { kind: "stored", relation, input, columns, clock: clocks[input] };
     },
+    async hasFunction(name) {
+      const found = await connection.runAndReadAll("FROM duckdb_functions() WHERE function_name = $1", [name]);
+      return found.currentRowCount > 0;
+    },
     probe: (query) =>
       columnsOf(connection, printQuery(query)).catch((error) => {
         throw failure({ code: "sql-error", message: error.message, help: "Correct the SQL.", span: query.span });

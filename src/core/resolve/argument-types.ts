@@ -1,10 +1,9 @@
 /** Holds the arguments of a project's functions to the types that their parameters declare. */
-import { failure, type Span } from "../diagnostic.js";
+import type { Diagnostic, Span } from "../diagnostic.js";
 import type { PassedArgument } from "../syntax/expand.js";
 import { canHoldTime, isNumeric, type SqlType, typeText } from "../types.js";
 
 const isText = ({ kind }: SqlType): boolean => kind === "VARCHAR" || kind === "JSON" || kind === "UUID";
-/** Sources often keep their dates as text. */
 
 /** Only the family counts, since calls are inlined and no argument is converted. */
 const families: Readonly<Record<string, (type: SqlType) => boolean>> = {
@@ -15,6 +14,7 @@ const families: Readonly<Record<string, (type: SqlType) => boolean>> = {
   double: isNumeric,
   text: isText,
   boolean: ({ kind }) => kind === "BOOLEAN",
+  // Sources often keep their dates as text.
   date: canHoldTime,
   timestamp: canHoldTime,
   interval: ({ kind }) => kind === "INTERVAL" || kind === "VARCHAR",
@@ -24,7 +24,7 @@ const families: Readonly<Record<string, (type: SqlType) => boolean>> = {
 export interface ArgumentTypes {
   /** Called for every expression, the outermost last. */
   note(span: Span, type: SqlType): void;
-  check(): void;
+  mistakes(): Diagnostic[];
 }
 
 export function watchArguments(passed: readonly PassedArgument[]): ArgumentTypes {
@@ -36,21 +36,20 @@ export function watchArguments(passed: readonly PassedArgument[]): ArgumentTypes
       for (const each of byStart.get(start) ?? [])
         if (each.span.file === file && each.span.end === end) found.set(each, type);
     },
-    check() {
-      for (const [{ callee, param, span }, type] of found) {
+    mistakes: () =>
+      [...found].flatMap(([{ callee, param, span }, type]) => {
         const [sort = "", family = ""] = (param.type ?? "")
           .toLowerCase()
           .split(/[<>]/)
           .map((part) => part.trim());
         const admits = sort.endsWith("expr") && Object.hasOwn(families, family) ? families[family] : undefined;
-        if (!admits || admits(type) || type.kind === "NULL" || type.kind === "OTHER") continue;
-        throw failure({
+        if (!admits || admits(type) || type.kind === "NULL" || type.kind === "OTHER") return [];
+        return {
           code: "argument-type",
           message: `${callee.name} takes ${param.type} for ${param.name}, and is given ${typeText(type)}.`,
           help: "Cast the argument, or pass another.",
           span,
-        });
-      }
-    },
+        };
+      }),
   };
 }

@@ -7,6 +7,7 @@ import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { type SqlType, sameName, sameType, types } from "../types.js";
 import { apply } from "./apply.js";
+import { isBroken } from "./broken.js";
 import { asCondition, commonType, unify } from "./coerce.js";
 import { forbid } from "./grouping.js";
 import { findColumn, resolveName } from "./names.js";
@@ -76,8 +77,9 @@ async function resolveArguments(node: syntax.Call, scope: Scope): Promise<Argume
     } else if (value.kind === "lambda") {
       args.push({ expr: await resolveListLambda(value, node, args[0]?.expr, scope) });
     } else {
-      const implied = namesField && !name && value.kind === "name" ? (await resolveName(value, scope)).name : undefined;
-      args.push({ expr: await resolveExpr(value, scope), name: name ?? implied });
+      const expr = await resolveExpr(value, scope);
+      const isImplied = namesField && !name && value.kind === "name" && !isBroken(expr.type);
+      args.push({ expr, name: isImplied ? (await resolveName(value, scope)).name : name });
     }
   }
   return args;

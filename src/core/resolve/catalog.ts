@@ -30,4 +30,6 @@ export interface Catalog extends Definitions {
   table(reference: TableReference): Promise<TableBinding>;
   /** The columns of SQL that only the target can bind: a table function, a PIVOT without a list, a macro. */
   probe(query: Opaque): Promise<readonly Field[]>;
+  /** Whether the target has a macro or an extension's function of this name. */
+  hasFunction(name: string): Promise<boolean>;
 }

@@ -5,6 +5,7 @@ import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { type Field, types } from "../types.js";
 import { elementOf, fieldOf } from "./apply.js";
+import { followOn, isBroken, isOpen } from "./broken.js";
 import { resolveCall } from "./calls.js";
 import { asCondition, coerce, commonType, retype, unify } from "./coerce.js";
 import { literalOf } from "./literals.js";
@@ -13,6 +14,7 @@ import { inOrder, mistake, resolveAll, resolveExpr, resolveQuery, type Scope } f
 import { currentColumn, resolveUnpacked } from "./stars.js";
 
 function onlyColumn(query: Query, span: Span): Field {
+  if (isOpen(outputsOf(query))) throw followOn();
   const [column, ...others] = outputsOf(query);
   if (column && others.length === 0) return column;
   throw mistake("column-count", `This subquery gives ${others.length + 1} columns.`, "Select exactly one.", span);
@@ -23,6 +25,7 @@ async function anySubquery(node: syntax.AnySubquery, scope: Scope): Promise<Expr
   const written = await resolveExpr(node.operand, scope);
   const query = await resolveQuery(node.query, scope);
   const columns = outputsOf(query);
+  if (isBroken(written.type)) throw followOn();
   const row =
     written.kind === "call" && written.name === "row" && written.args.length === columns.length && columns.length > 1;
   if (row) return { kind: "any", op, operand: written, query, type: types.BOOLEAN, span };
@@ -43,9 +46,9 @@ async function caseOf(node: syntax.Case, scope: Scope): Promise<Expr> {
 
 /** `#2` counts through the tables of the FROM clause. */
 function byPosition(position: number, span: Span, { levels }: Scope): Expr {
-  const entry = levels.find(({ sources }) => sources.length > 0)?.sources.flatMap(({ entries }) => entries)[
-    position - 1
-  ];
+  const all = levels.find(({ sources }) => sources.length > 0)?.sources.flatMap(({ entries }) => entries) ?? [];
+  if (isOpen(all)) throw followOn();
+  const entry = all[position - 1];
   if (!entry) throw mistake("unknown-column", `There is no column #${position}.`, "Name the column.", span);
   return placed(entry.expr, span);
 }

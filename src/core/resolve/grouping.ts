@@ -1,19 +1,21 @@
 /** Where aggregates may stand, and what must be grouped once they do. */
-import { textOf } from "../diagnostic.js";
+import { type Diagnostic, textOf } from "../diagnostic.js";
 import type { Column, Expr, Select } from "../ir/nodes.js";
 import { childrenOf, freeColumns, subexpressions } from "../ir/walk.js";
 import { sameType } from "../types.js";
-import { mistake } from "./scope.js";
+import { holdsBroken, isBroken } from "./broken.js";
+import { refuse } from "./scope.js";
 
 type Folding = "aggregate" | "window";
 
-/** Throws if one of `parts` is of these kinds. */
+/** Throws for those of `parts` that are of these kinds. */
 export function forbid(parts: readonly Expr[], kinds: readonly Folding[], place: string): void {
-  const found = parts.find((part) => kinds.some((kind) => kind === part.kind));
-  if (!found) return;
-  const [what, clause] = found.kind === "aggregate" ? ["An aggregate", "HAVING"] : ["A window function", "QUALIFY"];
-  const help = `Compute it in a subquery or a CTE first, or filter on it with ${clause}.`;
-  throw mistake(`misplaced-${found.kind}`, `${what} cannot stand in ${place}.`, help, found.span);
+  const misplaced = ({ kind, span }: Expr): Diagnostic => {
+    const [what, clause] = kind === "aggregate" ? ["An aggregate", "HAVING"] : ["A window function", "QUALIFY"];
+    const help = `Compute it in a subquery or a CTE first, or filter on it with ${clause}.`;
+    return { code: `misplaced-${kind}`, message: `${what} cannot stand in ${place}.`, help, span };
+  };
+  refuse(parts.filter((part) => kinds.some((kind) => kind === part.kind)).map(misplaced));
 }
 
 /** For a clause that sees single rows. */
@@ -59,19 +61,25 @@ export const groupedClauses = ({ items, having, qualify, distinct, orderBy = [] 
   ...(distinct?.on ?? []),
 ];
 
+/** Each loose column is reported once, since one more key mends all its uses. */
 export function checkGrouped(select: Select, own: ReadonlySet<Column>): void {
   const { group } = select;
-  if (!group) return;
+  if (!group || group.keys.some(holdsBroken)) return;
+  const loose = new Map<Column, Diagnostic>();
   const isKey = (column: Column): boolean => group.keys.some((key) => key.kind === "column" && key.column === column);
   const visit = (expr: Expr): void => {
     if (expr.kind === "aggregate" || group.keys.some((key) => sameExpr(key, expr))) return;
     const used = expr.kind === "column" ? [expr.column] : "query" in expr ? [...freeColumns(expr.query)] : [];
-    const loose = used.find((column) => own.has(column) && !isKey(column));
-    if (loose) {
-      const help = `Add it to GROUP BY, or put it in an aggregate such as any_value(${loose.name}).`;
-      throw mistake("ungrouped-column", `The column ${loose.name} is neither grouped nor aggregated.`, help, expr.span);
+    for (const column of used) {
+      if (!own.has(column) || isKey(column) || isBroken(column.type) || loose.has(column)) continue;
+      const message = `The column ${column.name} is neither grouped nor aggregated.`;
+      const help = `Add it to GROUP BY, or put it in an aggregate such as any_value(${column.name}).`;
+      loose.set(column, { code: "ungrouped-column", message, help, span: expr.span });
     }
     childrenOf(expr).forEach(visit);
   };
-  groupedClauses(select).forEach(visit);
+  // Once it is mended, a broken expression may turn out to be a computed key.
+  const hasComputedKey = group.keys.some(({ kind }) => kind !== "column");
+  for (const expr of groupedClauses(select)) if (!hasComputedKey || !holdsBroken(expr)) visit(expr);
+  refuse([...loose.values()]);
 }

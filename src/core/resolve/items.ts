@@ -5,6 +5,7 @@ import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { asName } from "../syntax/sugar.js";
 import { apply, fieldOf } from "./apply.js";
+import { brokenExpr, followOn, isBroken, unknownItems } from "./broken.js";
 import { resolveName } from "./names.js";
 import { type Entry, inOrder, resolveExpr, type Scope } from "./scope.js";
 import { resolveRepeated } from "./stars.js";
@@ -57,9 +58,14 @@ async function resolveItem(item: syntax.Item, scope: Scope): Promise<readonly It
   if (spread) return spread;
   if (node.kind === "position") {
     const expr = await resolveExpr(node, scope);
+    if (isBroken(expr.type)) throw followOn();
     return [{ name: alias ?? (expr.kind === "column" ? expr.column.name : ""), expr }];
   }
   const { exprs, star, entries = [] } = await resolveRepeated(node, scope);
+  // Mending it may change its name, or give several columns.
+  const isNamed = alias !== undefined && !alias.includes("\\") && !(node.kind === "call" && node.name === "unnest");
+  if (!isNamed && !star && exprs.some(({ type }) => isBroken(type)))
+    return [...exprs.map((expr) => ({ name: alias ?? "", expr })), ...unknownItems()];
   const names = !star
     ? [alias ?? (await item.spelling())]
     : alias === undefined
@@ -68,11 +74,19 @@ async function resolveItem(item: syntax.Item, scope: Scope): Promise<readonly It
   return exprs.map((expr, at) => ({ name: names[at] ?? "", expr }));
 }
 
+const standIns = ({ alias }: syntax.Item): Item[] => [
+  ...(alias === undefined ? [] : [{ name: alias, expr: brokenExpr() }]),
+  ...unknownItems(),
+];
+
 /** Adds each alias to `aliases`, which is the list that `scope` looks in, so that later items can use it. */
 export async function resolveItems(nodes: readonly syntax.Item[], aliases: Entry[], scope: Scope): Promise<Item[]> {
   const items: Item[] = [];
   for (const node of nodes) {
-    const resolved = await resolveItem(node, scope);
+    const resolved = await scope.resolver.recover(
+      () => resolveItem(node, scope),
+      () => standIns(node),
+    );
     items.push(...resolved);
     if (node.alias !== undefined) aliases.push(...resolved);
   }

@@ -2,6 +2,7 @@
 import type { Expr, Grouping, Item, Ordering } from "../ir/nodes.js";
 import type * as syntax from "../syntax/nodes.js";
 import { isInteger, sameName } from "../types.js";
+import { brokenExpr, followOn, isOpen } from "./broken.js";
 import { columnsOf, holdsAggregate, rowWise, sameExpr } from "./grouping.js";
 import { literalOf } from "./literals.js";
 import { aliasIn, findColumn, placed } from "./names.js";
@@ -13,6 +14,7 @@ function itemAt(node: syntax.Expr, items: readonly Item[]): Expr | undefined {
   const position =
     node.kind === "position" ? node.position : literal && isInteger(literal.type) ? Number(literal.value) : undefined;
   if (position === undefined) return undefined;
+  if (isOpen(items)) throw followOn();
   const item = items[position - 1];
   if (item) return item.expr;
   const help = `Use a position from 1 to ${items.length}, or name the column.`;
@@ -45,14 +47,17 @@ export async function resolveGrouping(
   if (group === "all") {
     const exprs = items.map(({ expr }) => expr).filter((expr) => !holdsAggregate(expr));
     const keys = exprs.filter((expr) => [...columnsOf(expr)].some((column) => scope.own?.has(column)));
-    return keys.length > 0 ? { keys: keys.map((key) => rowWise(key, "GROUP BY")) } : undefined;
+    const checked = await inOrder(keys, (key) => scope.resolver.recover(() => rowWise(key, "GROUP BY"), brokenExpr));
+    return keys.length > 0 ? { keys: checked } : undefined;
   }
-  const keys = await inOrder(group.keys, (node) => groupKey(node, items, scope));
+  const keys = await inOrder(group.keys, (node) =>
+    scope.resolver.recover(() => groupKey(node, items, scope), brokenExpr),
+  );
   return group.sets.length === 1 ? { keys } : { keys, sets: group.sets };
 }
 
 /** Here an alias hides a column. One key gives several when it is ALL or holds `COLUMNS(...)`. */
-export async function sortKeys(node: syntax.Expr, items: readonly Item[], scope: Scope): Promise<readonly Expr[]> {
+async function keysOf(node: syntax.Expr, items: readonly Item[], scope: Scope): Promise<readonly Expr[]> {
   if (node.kind === "star" && !node.qualifier && !node.pattern && node.exclude.length + node.replace.length === 0) {
     return items.map(({ expr }) => expr);
   }
@@ -65,6 +70,12 @@ export async function sortKeys(node: syntax.Expr, items: readonly Item[], scope:
   const item = itemAt(node, items);
   return item ? [item] : (await resolveRepeated(node, scope)).exprs.map((expr) => amongItems(expr, items));
 }
+
+export const sortKeys = (node: syntax.Expr, items: readonly Item[], scope: Scope): Promise<readonly Expr[]> =>
+  scope.resolver.recover(
+    () => keysOf(node, items, scope),
+    () => [brokenExpr()],
+  );
 
 export async function resolveOrderBy(
   nodes: readonly syntax.Ordering[],

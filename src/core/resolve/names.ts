@@ -7,6 +7,7 @@ import type { Name } from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { findNamed, sameName } from "../types.js";
 import { apply, fieldOf } from "./apply.js";
+import { brokenExpr, followOn, isOpen } from "./broken.js";
 import { type Entry, type Level, mistake, type Scope, type Source } from "./scope.js";
 
 /** Functions that SQL writes without parentheses. A column of the same name hides one. */
@@ -87,11 +88,22 @@ const isClock = (name: string): boolean =>
 export const findColumn = (node: Name, { levels: [level] }: Scope): Entry | undefined =>
   level && columnIn(level, node)?.entry;
 
+/** Whether the name may be one of the columns that a mistake keeps unknown. */
+function mayHave({ sources, visible }: Level, { path }: Name, { levels }: Scope): boolean {
+  if (!isOpen(visible)) return false;
+  const named = (among: readonly Source[]): Source[] =>
+    path.slice(1).flatMap((_, at) => sourcesNamed(among, path.slice(0, at + 1)));
+  const isQualified = levels.some((level) => named(level.sources).length > 0);
+  return !isQualified || named(sources).some(({ entries }) => isOpen(entries));
+}
+
 async function findName(node: Name, scope: Scope): Promise<Match | undefined> {
   const [first = ""] = node.path;
   for (const level of scope.levels) {
     const column = columnIn(level, node);
     if (column) return column;
+    if (mayHave(level, node, scope))
+      return { entry: { name: node.path.at(-1) ?? "", expr: brokenExpr() }, length: node.path.length };
     const alias = aliasIn(level, node);
     if (alias) {
       checkInlining(alias.entry, level !== scope.levels.find((each) => each.aliases), node.span);
@@ -120,7 +132,8 @@ export function unknownTable(qualifier: string, span: Span, { levels }: Scope): 
   return mistake("unknown-column", `No table in this query is called ${qualifier}.`, help, span);
 }
 
-export function unknownColumn(name: string, among: readonly { name: string }[], span: Span, table?: string): Error {
+export function unknownColumn(name: string, among: readonly Entry[], span: Span, table?: string): Error {
+  if (isOpen(among)) return followOn();
   const names = [...new Set(among.map((entry) => entry.name))];
   const known = names.length > 0 ? `The columns here are ${listed(names)}.` : "No table is in scope here.";
   const message = table ? `${table} has no column ${name}.` : `There is no column ${name}.`;

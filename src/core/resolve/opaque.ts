@@ -8,6 +8,7 @@ import { asName } from "../syntax/sugar.js";
 import { significant } from "../syntax/tokens.js";
 import type { Catalog } from "./catalog.js";
 import { defaultAlias, referenceTo } from "./from.js";
+import { isMistake, Refusal } from "./mistakes.js";
 import type { Language, TypeOracle } from "./oracle.js";
 import { openTable } from "./rows.js";
 import { inOrder } from "./scope.js";
@@ -56,7 +57,7 @@ const knownOnlyToTarget = ({ message, span }: Diagnostic): Diagnostic => ({
   span,
 });
 
-/** `cause` is why it was not resolved. When the target refuses the SQL too, the most exact account is thrown. */
+/** `cause` is why it was not resolved. When the target refuses the SQL too, that is thrown. */
 export async function keepAsText(
   sql: Spliced,
   cause: Diagnostic,
@@ -75,7 +76,8 @@ export async function keepAsText(
     return { ...query, columns };
   } catch (refusal) {
     if (!(refusal instanceof IngotError) || columnsDependOnRows) throw refusal;
-    const mistake = isOurLimit ? await findMistake(sql, holes, oracle) : cause;
-    throw mistake ? failure(mistake) : refusal;
+    if (!isOurLimit && !isMistake(refusal)) throw failure(cause);
+    const mistake = isOurLimit && (await findMistake(sql, holes, oracle));
+    throw mistake ? failure(mistake) : isMistake(refusal) ? new Refusal(refusal.diagnostics) : refusal;
   }
 }

@@ -6,6 +6,7 @@ import { boundColumns, rewriter } from "../ir/walk.js";
 import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { types } from "../types.js";
+import { followOn, holdsBroken, isOpen } from "./broken.js";
 import { unify } from "./coerce.js";
 import { checkGrouped, columnsOf, holdsAggregate } from "./grouping.js";
 import { namedEntry, resolveName } from "./names.js";
@@ -14,6 +15,7 @@ import { resolveRepeated } from "./stars.js";
 
 async function sourceOf(node: syntax.Pivot | syntax.Unpivot, outer: Scope) {
   const rows = await outer.resolver.from(node.source, outer);
+  if (isOpen(rows.visible)) throw followOn();
   const own = new Set(boundColumns(rows.from));
   return { rows, own, scope: { ...within(outer, rows), own } };
 }
@@ -81,10 +83,12 @@ export async function pivotOf(node: syntax.Pivot, outer: Scope): Promise<Select>
   );
   const measures = await inOrder(node.aggregates, async ({ expr: written, alias, spelling }) => {
     const expr = await resolveExpr(written, scope);
-    if (!holdsAggregate(expr))
+    if (!holdsAggregate(expr) && !holdsBroken(expr))
       throw mistake("misplaced-clause", "A PIVOT computes aggregates.", "Wrap it in one, such as sum.", expr.span);
     return { expr, suffix: alias !== undefined || node.aggregates.length > 1 ? [alias ?? (await spelling())] : [] };
   });
+  // The columns that a broken expression was meant to use would count as groups.
+  if ([...axes.flatMap(({ keys }) => keys), ...measures.map(({ expr }) => expr)].some(holdsBroken)) throw followOn();
   const groups =
     node.groups.length > 0
       ? node.groups.map((name) => namedEntry(rows.visible, name, span))

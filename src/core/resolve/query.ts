@@ -6,10 +6,11 @@ import { freeColumns, nodesOf } from "../ir/walk.js";
 import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { type Field, findNamed, sameName, types } from "../types.js";
+import { brokenType, followOn, isOpen } from "./broken.js";
 import { commonType, retype, withItems } from "./coerce.js";
 import { resolveBounds, resolveOrderBy } from "./keys.js";
 import { renamed, rowsOf } from "./rows.js";
-import { type CteBinding, inOrder, mistake, resolveQuery, type Scope, within } from "./scope.js";
+import { type CteBinding, inOrder, mistake, refuse, resolveQuery, type Scope, within } from "./scope.js";
 import { selectOf } from "./select.js";
 
 /** Whether it reads the working table of a recursion that it does not hold itself. */
@@ -38,16 +39,23 @@ function bindCte(node: syntax.Cte, scope: Scope): CteBinding {
 }
 
 function checkWidths(branches: readonly Query[], op: string): void {
-  const width = outputsOf(present(branches[0], "branch")).length;
-  const odd = branches.find((branch) => outputsOf(branch).length !== width);
-  if (!odd) return;
-  const message = `This branch of the ${op.toUpperCase()} has ${outputsOf(odd).length} columns, and the first has ${width}.`;
-  throw mistake("column-count", message, "Select as many columns in each branch.", odd.span);
+  const first = outputsOf(present(branches[0], "branch"));
+  if (isOpen(first)) throw followOn();
+  const odd = branches.filter((branch) => !isOpen(outputsOf(branch)) && outputsOf(branch).length !== first.length);
+  refuse(
+    odd.map((branch) => ({
+      code: "column-count",
+      message: `This branch of the ${op.toUpperCase()} has ${outputsOf(branch).length} columns, and the first has ${first.length}.`,
+      help: "Select as many columns in each branch.",
+      span: branch.span,
+    })),
+  );
 }
 
 /** Each branch with the columns of all, in the order in which they first appear. */
 function alignByName(branches: readonly Query[]): Query[] {
   const all = branches.flatMap(outputsOf);
+  if (isOpen(all)) throw followOn();
   const names = all.filter((field) => findNamed(all, field.name) === field).map(({ name }) => name);
   return branches.map((branch) => {
     const fields = outputsOf(branch);
@@ -91,7 +99,9 @@ async function setOf(node: syntax.SetOperation, scope: Scope): Promise<Query> {
   const aligned = node.byName ? alignByName(written) : written;
   checkWidths(aligned, op);
   const outputs = aligned.map(outputsOf);
+  const isUnknown = outputs.some(isOpen);
   const columns = await inOrder(outputs[0] ?? [], async ({ name }, at): Promise<Field> => {
+    if (isUnknown) return { name, type: brokenType };
     const operands = outputs.map((fields) => ref(present(fields[at], "column")));
     return { name, type: await commonType(operands, "union", span, scope) };
   });

@@ -1,5 +1,5 @@
 /** What names can mean at one place in a query. */
-import type { Span } from "../diagnostic.js";
+import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Column, Expr, From, FromItem, Query } from "../ir/nodes.js";
 import type * as syntax from "../syntax/nodes.js";
 import { Unresolved } from "../syntax/parser.js";
@@ -60,6 +60,10 @@ export interface Resolver {
   expr(node: syntax.Expr, scope: Scope): Promise<Expr>;
   query(node: syntax.Query, scope: Scope): Promise<Query>;
   from(node: syntax.From, scope: Scope): Promise<Rows>;
+  /** Runs `work`. While mistakes are collected, one in it is noted and the stand-in is the result. */
+  recover<T>(work: () => T | Promise<T>, standIn: () => T): Promise<T>;
+  /** For a reading that may be the wrong one: undefined in place of a mistake. */
+  tentative(node: syntax.Expr, scope: Scope): Promise<Expr | undefined>;
 }
 
 export interface Scope {
@@ -81,7 +85,23 @@ export const within = (scope: Scope, level: Level): Scope => ({ ...scope, levels
 export const mistake = (code: string, message: string, help: string, span: Span): Unresolved =>
   new Unresolved({ code, message, help, span });
 
-/** One at a time, so that of several mistakes the first is always the one reported. */
+/** Throws them as one error, if there are any. */
+export function refuse(mistakes: readonly Diagnostic[]): void {
+  const [first, ...others] = mistakes;
+  if (first) throw new Unresolved(first, others);
+}
+
+/** For a check whose failure need not stop the search for more mistakes. Tells whether it passed. */
+export const passes = ({ resolver }: Scope, check: () => unknown): Promise<boolean> =>
+  resolver.recover(
+    async () => {
+      await check();
+      return true;
+    },
+    () => false,
+  );
+
+/** One at a time, so that mistakes are always met in the same order. */
 export async function inOrder<T, R>(items: readonly T[], map: (item: T, position: number) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
   for (const [position, item] of items.entries()) results.push(await map(item, position));

@@ -2,19 +2,22 @@ import { and } from "../ir/build.js";
 import type { Expr, Grouping, Select } from "../ir/nodes.js";
 import { boundColumns, subexpressions } from "../ir/walk.js";
 import type * as syntax from "../syntax/nodes.js";
-import { Unresolved } from "../syntax/parser.js";
 import { findNamed } from "../types.js";
+import { brokenExpr, isBroken } from "./broken.js";
 import { asCondition } from "./coerce.js";
 import { checkGrouped, forbid, groupedClauses, holdsAggregate, rowWise, sameExpr } from "./grouping.js";
 import { resolveItems } from "./items.js";
 import { resolveBounds, resolveGrouping, resolveOrderBy, sortKeys } from "./keys.js";
 import { aliasIn } from "./names.js";
-import { type Entry, inOrder, type Level, mistake, noTables, resolveExpr, type Scope, within } from "./scope.js";
+import { type Entry, inOrder, type Level, mistake, noTables, passes, type Scope, within } from "./scope.js";
 import { resolveRepeated } from "./stars.js";
 
 /** A condition on `COLUMNS(...)` must hold for each of them. */
 async function condition(node: syntax.Expr, scope: Scope): Promise<Expr> {
-  return and((await resolveRepeated(node, scope)).exprs.map(asCondition));
+  return scope.resolver.recover(
+    async () => and((await resolveRepeated(node, scope)).exprs.map(asCondition)),
+    brokenExpr,
+  );
 }
 
 /** Outside the aggregates of HAVING an alias hides a column, unless the column is part of a grouping key. */
@@ -25,13 +28,16 @@ function havingScope(level: Level, group: Grouping | undefined, scope: Scope): S
   };
   if (!level.aliases?.some(hides)) return scope;
   const intercept = async (node: syntax.Expr): Promise<Expr | undefined> => {
-    const plain = await resolveExpr(node, scope).catch((error: unknown) => {
-      if (!(error instanceof Unresolved)) throw error;
-    });
+    const plain = await scope.resolver.tentative(node, scope);
     if (plain && group?.keys.some((key) => sameExpr(key, plain))) return plain;
     return node.kind === "name" && node.path.length === 1 ? aliasIn(level, node)?.entry.expr : undefined;
   };
   return { ...scope, intercept };
+}
+
+function checkQualify({ span }: Expr, computed: readonly Expr[]): void {
+  if (computed.flatMap(subexpressions).some(({ kind, type }) => kind === "window" || isBroken(type))) return;
+  throw mistake("misplaced-clause", "QUALIFY needs a window function.", "Use WHERE or HAVING.", span);
 }
 
 export async function selectOf(node: syntax.Select, outer: Scope): Promise<Select> {
@@ -42,10 +48,11 @@ export async function selectOf(node: syntax.Select, outer: Scope): Promise<Selec
   const scope = { ...within(outer, level), own };
 
   const items = await resolveItems(node.items, aliases, scope);
-  const where = node.where && rowWise(await condition(node.where, scope), "WHERE");
+  const where = node.where && (await condition(node.where, scope));
+  if (where) await passes(scope, () => rowWise(where, "WHERE"));
   const group = node.group && (await resolveGrouping(node.group, items, scope));
   const having = node.having && (await condition(node.having, havingScope(level, group, scope)));
-  if (having) forbid(subexpressions(having), ["window"], "HAVING");
+  if (having) await passes(scope, () => forbid(subexpressions(having), ["window"], "HAVING"));
   const clauses: Select = {
     kind: "select",
     items,
@@ -61,10 +68,9 @@ export async function selectOf(node: syntax.Select, outer: Scope): Promise<Selec
   };
 
   const computed = groupedClauses(clauses);
-  if (clauses.qualify && !computed.flatMap(subexpressions).some(({ kind }) => kind === "window")) {
-    throw mistake("misplaced-clause", "QUALIFY needs a window function.", "Use WHERE or HAVING.", clauses.qualify.span);
-  }
+  const { qualify } = clauses;
+  if (qualify) await passes(scope, () => checkQualify(qualify, computed));
   const select = !group && (having || computed.some(holdsAggregate)) ? { ...clauses, group: { keys: [] } } : clauses;
-  checkGrouped(select, own);
+  if (select.group) await passes(scope, () => checkGrouped(select, own));
   return select;
 }

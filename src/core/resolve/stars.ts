@@ -4,8 +4,9 @@ import type * as syntax from "../syntax/nodes.js";
 import { unsupported } from "../syntax/parser.js";
 import { findNamed, sameName } from "../types.js";
 import { fieldOf } from "./apply.js";
+import { followOn, isBroken, isOpen } from "./broken.js";
 import { findColumn, placed, sourcesNamed, unknownColumn, unknownTable } from "./names.js";
-import { type Entry, inOrder, mistake, noTables, type Repetition, resolveExpr, type Scope } from "./scope.js";
+import { type Entry, inOrder, mistake, noTables, passes, type Repetition, resolveExpr, type Scope } from "./scope.js";
 
 async function candidates({ qualifier, span }: syntax.Star, scope: Scope): Promise<readonly Entry[]> {
   const { sources, visible } = scope.levels[0] ?? noTables;
@@ -15,6 +16,7 @@ async function candidates({ qualifier, span }: syntax.Star, scope: Scope): Promi
     throw mistake("ambiguous-column", `Two tables are called ${qualifier}.`, "Give each an alias of its own.", span);
   if (table) return table.entries;
   const struct = findColumn({ kind: "name", path: [qualifier], span }, scope)?.expr;
+  if (struct ? isBroken(struct.type) : isOpen(visible)) throw followOn();
   if (struct?.type.kind !== "STRUCT") throw unknownTable(qualifier, span, scope);
   return inOrder(struct.type.fields, async ({ name }) => ({ name, expr: await fieldOf(struct, name, span, scope) }));
 }
@@ -25,9 +27,9 @@ const isCalled = (entry: Entry, { table, name }: syntax.ColumnName): boolean =>
 export async function expandStar(star: syntax.Star, scope: Scope): Promise<readonly Entry[]> {
   const { span, exclude, replace, rename, pattern } = star;
   const all = await candidates(star, scope);
-  for (const named of [...exclude, ...replace]) {
-    if (!all.some((entry) => isCalled(entry, named))) throw unknownColumn(named.name, all, span);
-  }
+  const missing = [...exclude, ...replace].filter((named) => !all.some((entry) => isCalled(entry, named)));
+  for (const { name } of missing) await passes(scope, () => Promise.reject(unknownColumn(name, all, span)));
+  if (missing.length > 0 || ((pattern || star.repeats) && isOpen(all))) throw followOn();
   let kept = all.filter((entry) => !exclude.some((named) => isCalled(entry, named)));
   if (pattern && kept.length > 0) {
     const names = [...new Set(kept.map(({ name }) => name))];

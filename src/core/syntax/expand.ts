@@ -2,7 +2,7 @@
  * Inlines a project's functions and variables, giving plain SQL of the model dialect. It works on tokens, because an
  * argument may be a fragment that no parser accepts alone, and because SQL that is kept as text needs it as well.
  */
-import { failure, type Span } from "../diagnostic.js";
+import { type Diagnostic, failure, IngotError, type Span } from "../diagnostic.js";
 import { limits } from "../limits.js";
 import type { FunctionParam, SqlFunction } from "../model/project.js";
 import { didYouMean } from "../suggest.js";
@@ -39,9 +39,16 @@ export interface PassedArgument {
   readonly span: Span;
 }
 
+/** A call that could not be expanded. A name that stands for nothing takes its place, so that the rest can be read. */
+export interface FailedCall {
+  readonly span: Span;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
 export interface Expanded {
   readonly sql: Spliced;
   readonly passed: readonly PassedArgument[];
+  readonly failedCalls: readonly FailedCall[];
 }
 
 /** What stands in for a parameter. A "list" is a fragment of a select list or an ORDER BY, and may be empty. */
@@ -60,6 +67,7 @@ interface Site {
 interface Expansion extends Definitions {
   readonly tokenize: Tokenize;
   readonly passed: PassedArgument[];
+  readonly failedCalls: FailedCall[];
   calls: number;
 }
 
@@ -133,6 +141,8 @@ function checkRoom(callee: SqlFunction, span: Span, { callers }: Site, run: Expa
   if (++run.calls > MAX_CALLS) throw tooLarge(`The query expands to more than ${MAX_CALLS} calls of functions.`, span);
 }
 
+const isLimit = ({ code }: Diagnostic): boolean => code === "too-large" || code === "recursive-function";
+
 const tooLarge = (message: string, span: Span): Error =>
   failure({ code: "too-large", message, help: "Split the work between several models.", span });
 
@@ -175,6 +185,16 @@ async function inline(callee: SqlFunction, call: WrittenCall, site: Site, run: E
   return ["(", ...withTables(tables, body, await expandTokens(body, { bindings, callers }, run)), ")"];
 }
 
+function unknownFunction(name: string, span: Span, functions: readonly SqlFunction[]): IngotError {
+  const known = functions.map((each) => each.name);
+  return failure({
+    code: "unknown-function",
+    message: `The project defines no function ${name}.`,
+    help: `${didYouMean(name, known)}A function's address is its folder and its name, without the file's name.`,
+    span,
+  });
+}
+
 /** The edit for a call of ours that starts at `at`, and the position after it. */
 async function expandCall(
   tokens: readonly Token[],
@@ -189,21 +209,22 @@ async function expandCall(
   const callee = findNamed(run.functions, name);
   if (!callee && !prefixed) return undefined;
   const call = readCall(tokens, at, open);
-  if (callee) {
-    const parts = await inline(callee, call, site, run);
-    const spread = isSymbol(tokens[call.next], ".") && isSymbol(tokens[call.next + 1], "*");
-    if (!spread) return [edit(call.span, ...parts), call.next];
-    return [edit(spanOf(tokens.slice(at, call.next + 2)), "unnest", ...parts), call.next + 2];
+  try {
+    if (callee) {
+      const parts = await inline(callee, call, site, run);
+      const spread = isSymbol(tokens[call.next], ".") && isSymbol(tokens[call.next + 1], "*");
+      if (!spread) return [edit(call.span, ...parts), call.next];
+      return [edit(spanOf(tokens.slice(at, call.next + 2)), "unnest", ...parts), call.next + 2];
+    }
+    if (sameName(name, "config.var")) return [variable(call, run.vars), call.next];
+    if (sameName(name, "as_struct")) return [packedRow(call), call.next];
+    throw unknownFunction(name, spanOf(tokens.slice(at, open)), run.functions);
+  } catch (error) {
+    // Going on past a limit would only do the work that the limit is there to stop.
+    if (!(error instanceof IngotError) || error.diagnostics.some(isLimit)) throw error;
+    run.failedCalls.push({ span: call.span, diagnostics: error.diagnostics });
+    return [edit(call.span, "_ingot_failed_call"), call.next];
   }
-  if (sameName(name, "config.var")) return [variable(call, run.vars), call.next];
-  if (sameName(name, "as_struct")) return [packedRow(call), call.next];
-  const known = run.functions.map((each) => each.name);
-  throw failure({
-    code: "unknown-function",
-    message: `The project defines no function ${name}.`,
-    help: `${didYouMean(name, known)}A function's address is its folder and its name, without the file's name.`,
-    span: spanOf(tokens.slice(at, open)),
-  });
 }
 
 async function expandTokens(tokens: readonly Token[], site: Site, run: Expansion): Promise<Spliced> {
@@ -237,10 +258,10 @@ async function expandTokens(tokens: readonly Token[], site: Site, run: Expansion
 export async function expand(sql: Span, definitions: Definitions, tokenize: Tokenize, cte?: string): Promise<Expanded> {
   const all = significant(await tokenize(sql));
   const tokens = cte === undefined ? all : upToCte(all, cte, sql);
-  if (tokens.length === 0) return { sql: splice(sql), passed: [] };
+  if (tokens.length === 0) return { sql: splice(sql), passed: [], failedCalls: [] };
   const { functions, vars } = definitions;
-  const run: Expansion = { functions, vars, tokenize, passed: [], calls: 0 };
+  const run: Expansion = { functions, vars, tokenize, passed: [], failedCalls: [], calls: 0 };
   const text = await expandTokens(tokens, { bindings: [], callers: [] }, run);
   const whole = cte === undefined ? text : splice(sql, [edit(sql, text, ` SELECT * FROM ${asName(cte)}`)]);
-  return { sql: whole, passed: run.passed };
+  return { sql: whole, passed: run.passed, failedCalls: run.failedCalls };
 }

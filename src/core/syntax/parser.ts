@@ -40,8 +40,8 @@ export interface Parser {
 export class Unresolved extends IngotError {
   readonly reason: Diagnostic;
 
-  constructor(reason: Diagnostic) {
-    super([reason]);
+  constructor(reason: Diagnostic, others: readonly Diagnostic[] = []) {
+    super([reason, ...others]);
     this.reason = reason;
   }
 }
