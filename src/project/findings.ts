@@ -1,11 +1,32 @@
-import { type Diagnostic, failure, IngotError, type Span, warning } from "../core/diagnostic.js";
+import { type Diagnostic, distinct, failure, IngotError, type Span, warning } from "../core/diagnostic.js";
 import { pathLabel, type Yaml } from "./yaml.js";
 
 /** Keys that are each valid, but not together. */
 export const badSettings = (span: Span, message: string, help: string): Error =>
   failure({ code: "bad-settings", message, help, span });
 
-/** Gathers what is wrong with a project, so that one reading reports the first mistake of every file. */
+function throwAsOne(errors: readonly IngotError[]): void {
+  if (errors.length === 0) return;
+  const kind = errors.some((error) => error.kind === "usage") ? "usage" : "failure";
+  throw new IngotError(distinct(errors.flatMap(({ diagnostics }) => diagnostics)), kind);
+}
+
+/** The results of steps that do not depend on each other. If any fail, the mistakes of all are thrown. */
+export function allOf<const T extends readonly unknown[]>(steps: { readonly [K in keyof T]: () => T[K] }): T {
+  const errors: IngotError[] = [];
+  const results = steps.map((step) => {
+    try {
+      return step();
+    } catch (error) {
+      if (!(error instanceof IngotError)) throw error;
+      return errors.push(error);
+    }
+  });
+  throwAsOne(errors);
+  return results as unknown as T;
+}
+
+/** Gathers what is wrong with a project, so that one reading reports the mistakes of every file. */
 export class Findings {
   private readonly errors: IngotError[] = [];
   private readonly notes: Diagnostic[] = [];
@@ -36,13 +57,12 @@ export class Findings {
     }
   }
 
+  get hasErrors(): boolean {
+    return this.errors.length > 0;
+  }
+
   throwErrors(): void {
-    if (this.errors.length === 0) return;
-    const kind = this.errors.some((error) => error.kind === "usage") ? "usage" : "failure";
-    throw new IngotError(
-      this.errors.flatMap(({ diagnostics }) => diagnostics),
-      kind,
-    );
+    throwAsOne(this.errors);
   }
 
   get warnings(): Diagnostic[] {

@@ -1,5 +1,5 @@
 /** The names of tables, and what a project may not name twice. */
-import { failure, placeOf, type Span, usageError } from "../core/diagnostic.js";
+import { distinct, IngotError, placeOf, type Span, usageError } from "../core/diagnostic.js";
 import type { ProjectNode } from "../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../core/relation.js";
 
@@ -13,25 +13,24 @@ export function readTableName(text: string, span: Span, defaultSchema: string): 
   throw usageError({ code: "bad-value", message, help: "Write schema.table.", span });
 }
 
-function firstClash<T>(items: readonly T[], keyOf: (item: T) => string): readonly [T, T] | undefined {
+/** Each item whose key is taken, after the first that has it. */
+function clashes<T>(items: readonly T[], keyOf: (item: T) => string): (readonly [T, T])[] {
   const seen = new Map<string, T>();
-  for (const item of items) {
+  return items.flatMap((item) => {
     const earlier = seen.get(keyOf(item));
-    if (earlier) return [earlier, item];
-    seen.set(keyOf(item), item);
-  }
-  return undefined;
+    if (!earlier) seen.set(keyOf(item), item);
+    return earlier ? [[earlier, item] as const] : [];
+  });
 }
 
 export function refuseEqualNames(named: readonly { readonly name: string; readonly span: Span }[]): void {
-  const [first, second] = firstClash(named, ({ name }) => name.toLowerCase()) ?? [];
-  if (!first || !second) return;
-  throw failure({
+  const mistakes = clashes(named, ({ name }) => name.toLowerCase()).map(([first, second]) => ({
     code: "duplicate-address",
     message: `${second.name} is also declared at ${placeOf(first.span)}.`,
     help: "Rename or move one of them. Letter case does not tell names apart.",
     span: second.span,
-  });
+  }));
+  if (mistakes.length > 0) throw new IngotError(mistakes);
 }
 
 /** Sources may share a table with each other or with a seed, but a model would overwrite it. */
@@ -40,13 +39,12 @@ export function refuseEqualTables(nodes: readonly ProjectNode[]): void {
   const seeds = nodes.filter((node) => node.kind === "seed" && !node.ephemeral);
   const keyOf = ({ table }: ProjectNode): string => tableKey(table);
   const sources = new Map(nodes.filter(({ kind }) => kind === "source").map((node) => [keyOf(node), node]));
-  const [first, second] =
-    firstClash([...seeds, ...models], keyOf) ?? firstClash([...sources.values(), ...models], keyOf) ?? [];
-  if (!first || !second) return;
-  throw failure({
+  const pairs = [...clashes([...seeds, ...models], keyOf), ...clashes([...sources.values(), ...models], keyOf)];
+  const mistakes = pairs.map(([first, second]) => ({
     code: "duplicate-table",
     message: `${second.name} and ${first.name} (${first.span.file.path}) would both be the table ${tableLabel(second.table)}.`,
     help: "Rename or move one of them.",
     span: second.span,
-  });
+  }));
+  if (mistakes.length > 0) throw new IngotError(distinct(mistakes));
 }

@@ -1,7 +1,7 @@
-/** YAML whose every value knows its place, and validation that turns a mistake into one diagnostic at that place. */
+/** YAML whose every value knows its place, and validation that turns each mistake into one diagnostic at that place. */
 import { CORE_SCHEMA, type LoadOptions, load, type State, Type, YAMLException } from "js-yaml";
 import type { z } from "zod";
-import { type Diagnostic, type IngotError, present, type Span, textOf, usageError } from "../core/diagnostic.js";
+import { type Diagnostic, IngotError, type Span, textOf, usageError } from "../core/diagnostic.js";
 import { subSpan } from "../core/frontmatter.js";
 import { limits } from "../core/limits.js";
 import { withoutSecrets } from "../core/secrets/written.js";
@@ -251,20 +251,36 @@ function expected(issue: Issue): readonly string[] {
   return [...new Set([...options, ...issue.errors.flat().flatMap(expected)])];
 }
 
-// A misspelt key is also a missing one, and the misspelling is the more useful to hear of.
-const likeliest = (issues: readonly Issue[]): Issue =>
-  present(issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0]);
+function unknownKeys(map: Yaml, keys: readonly string[], known: readonly string[]): Diagnostic[] {
+  const all = keys.map((key) => unknownKey(map, key, known));
+  // The other keys may be more pieces of that secret.
+  const secret = all.find(({ code }) => code === "bad-value");
+  return secret ? [secret] : all;
+}
 
-function describe(issue: Issue, parent: Yaml): Diagnostic {
-  const place = parent.at(...issue.path);
-  if (issue.code === "unrecognized_keys") return unknownKey(place, present(issue.keys[0]), issue.message.split(" "));
-  if (issue.code === "invalid_union") {
-    const rightKind = issue.errors.filter((issues) =>
-      issues.every((each) => each.path.length || !expected(each).length),
-    );
-    const [closest] = rightKind.sort((a, b) => a.length - b.length);
-    if (closest) return describe(likeliest(closest), place);
-  }
+/** One for each value that is wrong. */
+function describeAll(issues: readonly Issue[], parent: Yaml): Diagnostic[] {
+  const misspelt = issues.filter(({ code }) => code === "unrecognized_keys").map(({ path }) => pathLabel(path));
+  const seen = new Set<string>();
+  return issues.flatMap((issue) => {
+    const place = parent.at(...issue.path);
+    if (issue.code === "unrecognized_keys") return unknownKeys(place, issue.keys, issue.message.split(" "));
+    // A misspelt key is also a missing one, and the misspelling is the more useful to hear of.
+    const isMisspelt = place.value === undefined && misspelt.includes(pathLabel(issue.path.slice(0, -1)));
+    if (isMisspelt || seen.has(pathLabel(issue.path))) return [];
+    seen.add(pathLabel(issue.path));
+    const closest = issue.code === "invalid_union" && closestOption(issue.errors);
+    return closest ? describeAll(closest, place) : describe(issue, place);
+  });
+}
+
+/** Of the options of a union that are of the value's kind, the issues of the one with the fewest. */
+const closestOption = (options: readonly (readonly Issue[])[]): readonly Issue[] | undefined =>
+  options
+    .filter((issues) => issues.every((each) => each.path.length || !expected(each).length))
+    .sort((a, b) => a.length - b.length)[0];
+
+function describe(issue: Issue, place: Yaml): Diagnostic {
   const label = pathLabel(place.path) || "This YAML";
   const options = expected(issue);
   const wanted = new Intl.ListFormat("en", { type: "disjunction" }).format(options);
@@ -286,5 +302,6 @@ const knownKeys: z.core.$ZodErrorMap = (issue) =>
 export function validate<T>(schema: z.ZodType<T>, yaml: Yaml): T {
   const result = schema.safeParse(yaml.path.length === 0 ? (yaml.value ?? {}) : yaml.value, { error: knownKeys });
   if (result.success) return result.data;
-  throw usageError(describe(likeliest(result.error.issues), yaml));
+  const mistakes = describeAll(result.error.issues, yaml).sort((a, b) => (a.span?.start ?? 0) - (b.span?.start ?? 0));
+  throw new IngotError(mistakes, "usage");
 }

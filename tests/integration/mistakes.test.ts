@@ -31,6 +31,40 @@ describe("one mistake gives one diagnostic at its place, and changes nothing", (
   });
 });
 
+describe.each(["explain", "run"])("%s reports in one go", (command) => {
+  async function places(models: Record<string, string>): Promise<string[]> {
+    const files = Object.entries(models).map(([name, text]) => [`models/${name}.sql`, text]);
+    const { code, stderr } = await ingot(tempProject({ "ingot.yml": config, ...Object.fromEntries(files) }), command);
+    expect(code).not.toBe(0);
+    return [...stderr.matchAll(/--> models\/(\S+)/g)].map(([, place = ""]) => place);
+  }
+
+  test("the mistakes of every model, and those of a broken model's reader", async () => {
+    const found = await places({
+      a: "SELECT x, uper('a')",
+      b: "SELECT n, s.y FROM a, (SELECT 1 AS k) s",
+      c: "SELECT 1 1",
+      d: "SELECT FROM WHERE",
+    });
+    expect(found.sort()).toEqual(["a.sql:1:11", "a.sql:1:8", "b.sql:1:11", "c.sql:1:10", "d.sql:1:13"]);
+  });
+
+  test("the mistakes in settings, with those of syntax", async () => {
+    const found = await places({
+      a: "---\nmaterialisation: table\nrefresh: often\ntag: [x]\n---\nSELECT 1",
+      b: "---\ngrain: key\nupdated_at: t\n---\nSELECT 1 1",
+    });
+    expect(found).toEqual(["a.sql:2:1", "a.sql:3:10", "a.sql:4:1", "b.sql:2:1", "b.sql:3:1", "b.sql:5:10"]);
+  });
+
+  test("a broken model once, however many paths lead to it", async () => {
+    const levels = Array.from({ length: 24 }, (_, at) => `SELECT l.n FROM l${at} l, r${at} r`);
+    const readers = levels.flatMap((text, at) => ["l", "r"].map((side) => [`${side}${at + 1}`, text]));
+    const found = await places({ l0: "SELECT x AS n", r0: "SELECT 1 AS n", ...Object.fromEntries(readers) });
+    expect(found).toEqual(["l0.sql:1:8"]);
+  });
+});
+
 test("a reversed window exits 2 and quotes both bounds", async () => {
   const { code, stderr } = await ingot(tempProject(), "run", "--start", "2026-04-11", "--end", "2026-04-10 08:00");
   expect([code, stderr]).toEqual([2, expect.stringContaining('"2026-04-11" to "2026-04-10 08:00"')]);

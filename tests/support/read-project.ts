@@ -18,6 +18,7 @@ export const optionsFor = (files: Parameters<typeof tempProject>[0], more: Parti
   startedAt: Date.parse("2026-04-11T09:30:00Z"),
   fullRefresh: false,
   classify: classifySql,
+  parse: frontEnd.references,
   tokenize: frontEnd.tokenize,
   isAggregate: frontEnd.isAggregate,
   ...more,

@@ -1,5 +1,6 @@
 import type { Span } from "../diagnostic.js";
 import type { Secrets } from "../secrets/secrets.js";
+import type { Definitions } from "../syntax/expand.js";
 import type { Instant, Window } from "../time.js";
 import type { Tokenize } from "../token.js";
 import type { SqlContent } from "./declaration.js";
@@ -25,6 +26,8 @@ export interface ReadOptions {
   /** dbt's `--profiles-dir`. */
   readonly profilesDir?: string | undefined;
   classify(sql: Span): Promise<SqlContent>;
+  /** Throws unless it is one query. */
+  parse(sql: Span, definitions: Definitions): Promise<unknown>;
   readonly tokenize: Tokenize;
   isAggregate(name: string, arity: number): Promise<boolean>;
 }

@@ -83,6 +83,7 @@ function readOptions(options: WorkspaceOptions, frontEnd: FrontEnd, startedAt: I
     applyIntervalModifiers: options.applyIntervalModifiers,
     profilesDir: fromCwd(options.profilesDir),
     classify: (sql) => classify(sql, frontEnd.tokenize),
+    parse: frontEnd.references,
     tokenize: frontEnd.tokenize,
     isAggregate: frontEnd.isAggregate,
   };

@@ -3,6 +3,7 @@ import { withoutPrefix } from "../../core/address.js";
 import { failure } from "../../core/diagnostic.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import { didYouMean } from "../../core/suggest.js";
+import { allOf } from "../findings.js";
 import type { Config } from "./config.js";
 import { type DraftModel, entryKeyOf, type InputName } from "./models.js";
 
@@ -24,14 +25,16 @@ export function linkInputs(
     if (hint) findings.warn(diagnostic);
     return name;
   };
-  return drafts.map(({ node, fullScan, ignoreChanges }) => ({
-    ...node,
-    assumptions: {
-      ...node.assumptions,
-      fullScan: fullScan.map((input) => link(input, false)),
-      ignoreChanges: ignoreChanges.map((input) => link(input, true)),
-    },
-  }));
+  const linkAll = (inputs: readonly InputName[], mayBeTable: boolean): string[] =>
+    allOf(inputs.map((input) => () => link(input, mayBeTable)));
+  const linked = ({ node, ...draft }: DraftModel): Model => {
+    const [fullScan, ignoreChanges] = allOf([
+      () => linkAll(draft.fullScan, false),
+      () => linkAll(draft.ignoreChanges, true),
+    ]);
+    return { ...node, assumptions: { ...node.assumptions, fullScan, ignoreChanges } };
+  };
+  return allOf(drafts.map((draft) => () => linked(draft)));
 }
 
 export function warnOfIdleEntries(config: Config, models: readonly Model[]): void {

@@ -2,7 +2,7 @@
 import { nowhere, type Span, textOf } from "../../core/diagnostic.js";
 import { type Section, skipComments } from "../../core/frontmatter.js";
 import type { Assumptions, Model, Strategy, Waiver } from "../../core/model/project.js";
-import { badSettings } from "../findings.js";
+import { allOf, badSettings } from "../findings.js";
 import { parseYaml, validate, type Yaml, type YamlPath } from "../yaml.js";
 import { columnChecks, type Declared, readClock } from "./columns.js";
 import { type Config, tableOf } from "./config.js";
@@ -86,23 +86,29 @@ function strategyOf(config: Config, settings: ModelSettings, placeOf: PlaceOf): 
   return { kind };
 }
 
-function refuseMisplaced(settings: ModelSettings, strategy: Strategy, placeOf: PlaceOf): void {
-  if (settings.batched && strategy.kind !== "partition" && settings.grain !== "partition") {
-    const help = "Write refresh: incremental and grain: partition, or remove batched.";
-    throw badSettings(placeOf("batched").keySpan, "batched is for models that are built by partition.", help);
-  }
-  if (settings.updated_at && settings.strategy !== "scd2") {
-    throw badSettings(
-      placeOf("updated_at").keySpan,
-      "updated_at needs strategy: scd2.",
-      "Add it, or remove updated_at.",
-    );
-  }
-  if (settings.contract?.frozen_horizon !== undefined) {
-    const message = "frozen_horizon is not supported: ingot rewrites every partition whose inputs change.";
-    const help = "To leave old partitions alone, give their source a changes_within.";
-    throw badSettings(placeOf("contract", "frozen_horizon").keySpan, message, help);
-  }
+function checkedStrategy(config: Config, settings: ModelSettings, placeOf: PlaceOf): Strategy {
+  const strategy = strategyOf(config, settings, placeOf);
+  if (!settings.batched || strategy.kind === "partition" || settings.grain === "partition") return strategy;
+  const help = "Write refresh: incremental and grain: partition, or remove batched.";
+  throw badSettings(placeOf("batched").keySpan, "batched is for models that are built by partition.", help);
+}
+
+function refuseIdleUpdatedAt(settings: ModelSettings, placeOf: PlaceOf): void {
+  if (!settings.updated_at || settings.strategy === "scd2") return;
+  throw badSettings(placeOf("updated_at").keySpan, "updated_at needs strategy: scd2.", "Add it, or remove updated_at.");
+}
+
+function refuseFrozenHorizon(settings: ModelSettings, placeOf: PlaceOf): void {
+  if (settings.contract?.frozen_horizon === undefined) return;
+  const message = "frozen_horizon is not supported: ingot rewrites every partition whose inputs change.";
+  const help = "To leave old partitions alone, give their source a changes_within.";
+  throw badSettings(placeOf("contract", "frozen_horizon").keySpan, message, help);
+}
+
+function refuseEmpty(name: string, { sql }: Section, span: Span): void {
+  const text = textOf(sql);
+  if (skipComments(text) === text.length)
+    throw badSettings(span, `${name} has no query.`, "Write a SELECT, or remove the model.");
 }
 
 const planned = "ingot derives its plan from the SQL.";
@@ -183,11 +189,13 @@ export function readModel(config: Config, name: string, section: Section, span: 
   const timeseries = (own.timeseries ?? entry.timeseries) && { ...entry.timeseries, ...own.timeseries };
   const settings: ModelSettings = { ...entry, ...own, timeseries };
 
-  const sql = textOf(section.sql);
-  if (skipComments(sql) === sql.length)
-    throw badSettings(span, `${name} has no query.`, "Write a SELECT, or remove the model.");
-  const strategy = strategyOf(config, settings, placeOf);
-  refuseMisplaced(settings, strategy, placeOf);
+  const [, strategy, clock] = allOf([
+    () => refuseEmpty(name, section, span),
+    () => checkedStrategy(config, settings, placeOf),
+    () => timeseries && readClock(timeseries, (...key) => placeOf("timeseries", ...key)),
+    () => refuseIdleUpdatedAt(settings, placeOf),
+    () => refuseFrozenHorizon(settings, placeOf),
+  ]);
   noteUnused(config, front, own, strategy);
   if (entryKey) noteUnused(config, entryYaml, entry, strategy);
 
@@ -200,7 +208,7 @@ export function readModel(config: Config, name: string, section: Section, span: 
       table: tableOf(config, name),
       body: { kind: "sql", sql: section.sql },
       tags: [...new Set([...(entry.tags ?? []), ...(own.tags ?? [])])],
-      clock: timeseries && readClock(timeseries, (...key) => placeOf("timeseries", ...key)),
+      clock,
       columns: columns.map(([column, spec]) => ({
         ...{ name: column, description: spec?.description, default: spec?.default, backfill: spec?.backfill },
         span: placeOf("columns", column).keySpan,

@@ -94,12 +94,17 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
   const named = (pattern: RegExp): string[] => files.filter((file) => pattern.test(file));
 
   const inputs = await readInputs(config, named(/\.ya?ml$/i), named(/\.csv$/i));
-  const entities: SqlEntities = { models: [], functions: [], checks: [], tests: [] };
+  const entities: SqlEntities = { models: [], queries: [], functions: [], checks: [], tests: [] };
   for (const file of named(/\.sql$/i)) {
     await findings.attempt(() => {
       const text = textOrNothing(config, file);
       return text && readSqlFile(config, text, entities).catch((error: unknown) => leaveOut(config, file, error));
     });
+  }
+  if (findings.hasErrors) {
+    // No model will be compiled, so this is the only chance to tell of SQL that does not parse.
+    const definitions = { functions: entities.functions, vars: config.vars };
+    for (const sql of entities.queries) await findings.attempt(() => options.parse(sql, definitions));
   }
   findings.throwErrors();
 

@@ -12,6 +12,8 @@ import { checkSchema, functionHints, functionSchema, testSchema } from "./schema
 
 export interface SqlEntities {
   readonly models: DraftModel[];
+  /** The SQL of each model, even of one whose settings are wrong. */
+  readonly queries: Span[];
   readonly functions: SqlFunction[];
   readonly checks: Check[];
   readonly tests: UnitTest[];
@@ -54,15 +56,15 @@ export async function readSqlFile(config: Config, text: Span, into: SqlEntities)
     const start = skipComments(sql);
     if (content.kind === "declarations") {
       for (const [index, declaration] of content.declarations.entries()) {
-        declare(
-          config,
-          { ...declaration, settings: declaration.settings ?? (index ? undefined : section.settings) },
-          into,
-        );
+        const settings = declaration.settings ?? (index ? undefined : section.settings);
+        await config.findings.attempt(() => declare(config, { ...declaration, settings }, into));
       }
     } else if (content.kind === "query" || section.settings || section.name) {
       const span = section.name?.span ?? subSpan(text, 0, 0);
-      into.models.push(readModel(config, addressOf(config, path, section.name?.text), section, span));
+      if (start < sql.length) into.queries.push(section.sql);
+      await config.findings.attempt(() =>
+        into.models.push(readModel(config, addressOf(config, path, section.name?.text), section, span)),
+      );
     } else if (inProjectFolder(config, path) && start < sql.length) {
       config.findings.warn({
         code: "not-a-query",
