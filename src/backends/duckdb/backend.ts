@@ -15,7 +15,8 @@ import { hashName } from "../embedded/fingerprint.js";
 import { localize, statementsFor } from "../embedded/localize.js";
 import { type Print, queryReader } from "../embedded/reader.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "../embedded/session.js";
-import { Catalog } from "./catalog.js";
+import { Catalog, type Lookup } from "./catalog.js";
+import { CatalogCache } from "./catalog-cache.js";
 import { Schemas } from "./schemas.js";
 import { StampCache } from "./stamp-cache.js";
 import { Stamps } from "./stamps.js";
@@ -37,7 +38,8 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
   // Opening and closing go on even after a cancel.
   const chores = new SessionPool(database.instance, undefined);
   const catalog = await chores.use((session) => catalogOf(target, session));
-  const schemas = new Schemas(pool, catalog);
+  const cache = new CatalogCache(catalog, pool, options.access === "write");
+  const schemas = new Schemas(pool, cache);
   const stamps = new Stamps(database, catalog, new StampCache(options.root, target.database));
   const deltas = new DeltaSources();
   const print: Print = async (query, session) => printQuery(localize(await deltas.expand(session, query), catalog));
@@ -45,11 +47,11 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
   const kinds = new Map<string, TableInfo["kind"] | undefined>();
   let closed = false;
 
-  async function describe(session: Session, relation: Relation): Promise<TableInfo | undefined> {
+  async function describe(session: Session, find: Lookup["entry"], relation: Relation): Promise<TableInfo | undefined> {
     if (isDeltaFolder(relation)) return deltas.describe(relation);
     if (relation.kind === "files") return describeFiles(session, relation);
     if (relation.kind === "external") return { kind: "table", columns: await session.columns(`FROM ${relation.sql}`) };
-    const entry = await catalog.entry(session, relation);
+    const entry = await find(relation);
     kinds.set(catalog.key(relation), entry?.kind);
     if (!entry) return undefined;
     const sql = `FROM ${quoteTable(entry.table)}`;
@@ -57,19 +59,19 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
     return { kind: entry.kind, columns: await withCollations(sql, await session.columns(sql), ask) };
   }
 
-  const readerOn = (sessions: Sessions): Reader => ({
+  const readerOn = (sessions: Sessions, find: (session: Session) => Lookup["entry"]): Reader => ({
     ...queryReader(sessions, print),
-    describe: (relation) => sessions.use((session) => describe(session, relation)),
+    describe: (relation) => sessions.use((session) => describe(session, find(session), relation)),
   });
 
   return {
-    ...readerOn(pool),
+    ...readerOn(pool, (session) => cache.on(session).entry),
     traits: { dialect: "duckdb", readsFiles: true, transactional: true, hashName },
     tables: (schema) => pool.use((session) => catalog.tables(session, schema)),
     schemas: async () =>
       (await pool.use((session) => catalog.schemas(session))).filter((name) => !schemas.isSpare(name)),
     dropSchema: (schema) => schemas.drop(schema),
-    occupants: (tables) => pool.use((session) => occupantsOf(session, catalog, tables)),
+    occupants: (tables) => pool.use((session) => occupantsOf(cache.on(session), catalog, tables)),
     withPinnedInputs: (work) => deltas.snapshots.pins.during(work),
     async pieces(relation) {
       if (isDeltaFolder(relation)) return deltas.pieces(relation);
@@ -80,14 +82,15 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
         if (isDeltaFolder(relation)) return deltas.fingerprintPieces(session, relation, which);
         return relation.kind === "files" ? fingerprintFiles(session, relation, which) : new Map();
       }),
-    readState: (keys) => pool.use((session) => readState(session, catalog, stamps, keys)),
+    readState: (keys) => pool.use((session) => readState(session, cache, stamps, keys)),
     transaction: (work) =>
       pool.fresh((session) =>
         runTransaction(
           {
             session,
-            reader: readerOn(onlySession(session)),
-            catalog,
+            // It may describe any table, and the cache is newer than its snapshot.
+            reader: readerOn(onlySession(session), () => (table) => catalog.entry(session, table)),
+            cache,
             stamps,
             schemas: options.access === "write" ? schemas : undefined,
             print,
@@ -110,7 +113,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
       }
       // If this fails, the next run hashes those tables again.
       if (options.access === "write")
-        await chores.use((session) => closeSeals(session, catalog, stamps)).catch(() => undefined);
+        await chores.use((session) => closeSeals(session, cache, stamps)).catch(() => undefined);
       chores.close();
       await database.release();
     },

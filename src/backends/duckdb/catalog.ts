@@ -1,5 +1,6 @@
 /** What the database holds. Any failed statement would abort a transaction, so nothing here finds out by trying. */
 
+import { quoteText } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { Names } from "../embedded/names.js";
@@ -12,6 +13,18 @@ export interface Entry {
   /** A hash of a table's CREATE statement. A view cannot be altered, only replaced, so it needs none. */
   readonly definition: string;
 }
+
+/** In place of the definition of a table that was created since the last listing. */
+export const UNREAD = "?";
+
+export interface Lookup {
+  entry(table: TableName): Promise<Entry | undefined>;
+  /** Those of the tables that exist, by catalog key. */
+  find(tables: readonly TableName[]): Promise<Map<string, Entry>>;
+}
+
+/** ingot's mark on what it built. */
+export const tokenIn = (comment: string): string | undefined => /\[ingot ([0-9a-f]{16})\]/.exec(comment)?.[1];
 
 const listings = {
   tables: `SELECT database_name AS db, schema_name AS sch, table_name AS name, 'table' AS kind, comment, md5(sql) AS definition
@@ -46,6 +59,16 @@ export class Catalog extends Names {
     return entries.map(({ table: { catalog: _, ...table } }) => table);
   }
 
+  /** Of this database, by `key`. */
+  async all(session: Session, kind: keyof typeof listings): Promise<Map<string, Entry>> {
+    const entries = await this.list(session, listings[kind], `db = ${quoteText(this.name)}`);
+    return new Map(entries.map((entry) => [this.key(entry.table), entry]));
+  }
+
+  async databases(session: Session): Promise<string[]> {
+    return (await session.texts("SELECT database_name FROM duckdb_databases()")).map(([name]) => name ?? "");
+  }
+
   async schemas(session: Session): Promise<string[]> {
     const rows = await session.texts("SELECT schema_name FROM duckdb_schemas() WHERE database_name = $1 ORDER BY 1", [
       this.name,
@@ -66,7 +89,7 @@ export class Catalog extends Names {
     return [...tables, ...(await this.list(session, listings.views, condition, [parameter]))];
   }
 
-  private async list(session: Session, listing: string, condition: string, parameters: string[]): Promise<Entry[]> {
+  private async list(session: Session, listing: string, condition: string, parameters?: string[]): Promise<Entry[]> {
     const rows = await session.texts(`FROM (${listing}) WHERE ${condition}`, parameters);
     return rows.map(([catalog, schema, name, kind, comment, definition]) => ({
       table: { kind: "table", catalog: catalog ?? "", schema: schema ?? "", name: name ?? "" },

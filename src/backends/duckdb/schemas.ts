@@ -9,6 +9,7 @@ import { sameName } from "../../core/types.js";
 import { createSchema } from "../../dialects/duckdb/statements.js";
 import type { SessionPool } from "../embedded/session.js";
 import type { Catalog } from "./catalog.js";
+import type { CatalogCache } from "./catalog-cache.js";
 import { createStateTable, stateTable } from "./state.js";
 
 export class Schemas {
@@ -18,10 +19,14 @@ export class Schemas {
   /** Created only in case a transaction would need them. */
   private readonly spare = new Map<string, TableName>();
 
+  private readonly catalog: Catalog;
+
   constructor(
     private readonly pool: SessionPool,
-    private readonly catalog: Catalog,
-  ) {}
+    private readonly cache: CatalogCache,
+  ) {
+    this.catalog = cache.catalog;
+  }
 
   /** Until the returned function is called, nobody else creates a schema. */
   async takeTurn(): Promise<() => void> {
@@ -41,6 +46,7 @@ export class Schemas {
     const done = await this.takeTurn();
     try {
       const missing = wanted.filter((each) => !this.ready.has(this.key(each)));
+      if (missing.length === 0) return;
       await this.pool.fresh(async (session) => {
         const present = new Set(
           (await this.catalog.schemas(session)).map((schema) => this.key({ ...stateTable, schema })),
@@ -49,8 +55,11 @@ export class Schemas {
           tables.filter((each) => !present.has(this.key(each))).map((each) => createSchema(this.catalog.qualify(each)));
         const own = statements(missing.filter((each) => !this.catalog.isAttached(each)));
         const attached = statements(missing.filter((each) => this.catalog.isAttached(each)));
-        const state = missing.includes(stateTable) ? [createStateTable(this.catalog)] : [];
-        await session.run(["BEGIN", ...own, ...state, "COMMIT", ...attached].join(";\n"));
+        const lacksState = missing.includes(stateTable) && !(await this.cache.on(session).entry(stateTable));
+        const state = lacksState ? [createStateTable(this.catalog)] : [];
+        await session.run(["BEGIN", ...own, ...state, "COMMIT", ...attached].join(";\n")).finally(() => {
+          if (lacksState) this.cache.forget();
+        });
         for (const each of missing) {
           this.ready.add(this.key(each));
           if (each !== stateTable && !present.has(this.key(each)) && !this.catalog.isAttached(each))
@@ -78,6 +87,7 @@ export class Schemas {
       await this.pool.use((session) => session.run(`${this.dropStatement(schema)} CASCADE`));
     } finally {
       this.forget();
+      this.cache.forget();
       done();
     }
   }

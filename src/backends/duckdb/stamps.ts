@@ -48,8 +48,11 @@ export class Stamps {
     return new Set(records.flatMap((each) => (changed.has(each) ? [] : each.key)));
   }
 
-  /** Gives `store` each open seal whose table is still there, with its key and what it becomes. */
-  async finish(session: Session, store: (seals: readonly (readonly string[])[]) => Promise<void>): Promise<void> {
+  /** Gives `store` each open seal whose table is still there, with its stamp. */
+  async finish(
+    session: Session,
+    store: (seals: readonly (Sealed & { readonly stamp: string })[]) => Promise<void>,
+  ): Promise<void> {
     const open = [...this.open.values()];
     const entries = await this.catalog.find(
       session,
@@ -59,13 +62,7 @@ export class Stamps {
     if (standing.length === 0) return;
     await session.run("CHECKPOINT");
     const stamps = await this.stampsOf(session, standing);
-    await store(
-      standing.map(({ key, table, seal }) => [
-        key,
-        seal,
-        `${seal.split(SEPARATOR)[0]}${SEPARATOR}${stamps.get(this.catalog.key(table))}`,
-      ]),
-    );
+    await store(standing.map((each) => ({ ...each, stamp: stamps.get(this.catalog.key(each.table)) ?? "" })));
     await session.run("CHECKPOINT");
     this.cache.write(stamps);
   }

@@ -8,8 +8,9 @@ import { failure } from "../../core/diagnostic.js";
 import { quoteTable, quoteText } from "../../core/quote.js";
 import { type TableName, tableKey, tableName } from "../../core/relation.js";
 import type { Occupant, StateRecord, StoredRecord } from "../backend.js";
-import type { Session } from "../embedded/session.js";
-import type { Catalog, Entry } from "./catalog.js";
+import { onlySession, type Session } from "../embedded/session.js";
+import { type Catalog, type Entry, type Lookup, tokenIn, UNREAD } from "./catalog.js";
+import type { CatalogCache, CatalogChanges } from "./catalog-cache.js";
 import { SEPARATOR, type Stamps } from "./stamps.js";
 import { askEach } from "./storage.js";
 
@@ -21,7 +22,6 @@ export const createStateTable = (catalog: Catalog): string =>
   `CREATE TABLE IF NOT EXISTS ${catalog.quote(stateTable)} (key VARCHAR NOT NULL, format INTEGER NOT NULL,
    document VARCHAR NOT NULL, table_catalog VARCHAR, table_schema VARCHAR, table_name VARCHAR, seal VARCHAR)`;
 
-const tokenIn = (comment: string): string | undefined => /\[ingot ([0-9a-f]{16})\]/.exec(comment)?.[1];
 const inList = (column: string): string => `${column} IN (SELECT unnest(from_json($1, '["VARCHAR"]')))`;
 
 async function sealsOf(session: Session, entries: readonly Entry[]): Promise<Map<Entry, string>> {
@@ -37,13 +37,23 @@ async function sealsOf(session: Session, entries: readonly Entry[]): Promise<Map
   );
 }
 
+const lacksDefinition = (seal: string): boolean => seal.split(":")[1] === UNREAD;
+
+/** A seal without its stamp, and with the definition that was read after its commit. */
+function completed(seal: string, cache: CatalogCache): string {
+  const [token = "", definition, count] = seal.split(SEPARATOR)[0]?.split(":") ?? [];
+  return [token, lacksDefinition(seal) ? cache.definitionOf(token) : definition, count].join(":");
+}
+
 export async function readState(
   session: Session,
-  catalog: Catalog,
+  cache: CatalogCache,
   stamps: Stamps,
   keys: readonly string[],
 ): Promise<Map<string, StoredRecord>> {
-  if (keys.length === 0 || !(await catalog.entry(session, stateTable))) return new Map();
+  const { catalog } = cache;
+  const lookup = cache.on(session);
+  if (keys.length === 0 || !(await lookup.entry(stateTable))) return new Map();
   const rows = await session.texts(
     `SELECT key, format::VARCHAR, document, table_catalog, table_schema, table_name, seal
      FROM ${catalog.quote(stateTable)} WHERE ${inList("key")}`,
@@ -61,17 +71,15 @@ export async function readState(
       schema && name ? { ...tableName(schema, name), ...(database ? { catalog: database } : {}) } : undefined;
     return { key: key ?? "", document: document ?? "", table, seal };
   });
-  const entries = await catalog.find(
-    session,
-    records.flatMap(({ table }) => table ?? []),
-  );
+  if (records.some(({ seal }) => seal && lacksDefinition(seal))) await cache.readDefinitions();
+  const entries = await lookup.find(records.flatMap(({ table }) => table ?? []));
   const seals = await sealsOf(
     session,
     [...entries.values()].filter(({ comment }) => tokenIn(comment)),
   );
   const matching = records.flatMap(({ key, table, seal }) => {
     const entry = table && entries.get(catalog.key(table));
-    return entry && seal && seals.get(entry) === seal.split(SEPARATOR)[0] ? { key, table, seal, kind: entry.kind } : [];
+    return entry && seal && seals.get(entry) === completed(seal, cache) ? { key, table, seal, kind: entry.kind } : [];
   });
   const unchanged = await stamps.unchanged(
     session,
@@ -84,19 +92,23 @@ export async function readState(
 }
 
 /** Completes the seals of this process. Call it last. */
-export function closeSeals(session: Session, catalog: Catalog, stamps: Stamps): Promise<void> {
-  const update = `UPDATE ${catalog.quote(stateTable)} SET seal = r[3]
+export async function closeSeals(session: Session, cache: CatalogCache, stamps: Stamps): Promise<void> {
+  await cache.readDefinitions(onlySession(session));
+  const update = `UPDATE ${cache.catalog.quote(stateTable)} SET seal = r[3]
     FROM unnest(from_json($1, '[["VARCHAR"]]')) AS _(r) WHERE key = r[1] AND seal = r[2]`;
-  return stamps.finish(session, (seals) => session.run(update, [JSON.stringify(seals)]));
+  await stamps.finish(session, (stamped) => {
+    const rows = stamped.map(({ key, seal, stamp }) => [key, seal, completed(seal, cache) + SEPARATOR + stamp]);
+    return session.run(update, [JSON.stringify(rows)]);
+  });
 }
 
 /** The token in a comment is ingot's mark. */
 export async function occupantsOf(
-  session: Session,
+  lookup: Lookup,
   catalog: Catalog,
   tables: readonly TableName[],
 ): Promise<Map<string, Occupant>> {
-  const entries = await catalog.find(session, tables);
+  const entries = await lookup.find(tables);
   return new Map(
     tables.flatMap((table) => {
       const entry = entries.get(catalog.key(table));
@@ -119,13 +131,18 @@ async function withToken(session: Session, entry: Entry): Promise<Entry> {
 export async function sealTables(
   session: Session,
   catalog: Catalog,
+  changes: CatalogChanges,
   tables: readonly TableName[],
 ): Promise<Map<string, string>> {
-  const found = await catalog.find(session, tables);
+  const found = await changes.lookup.find(tables);
   const entries: Entry[] = [];
   for (const key of new Set(tables.map((table) => catalog.key(table)))) {
     const entry = found.get(key);
-    if (entry) entries.push(await withToken(session, entry));
+    if (!entry) continue;
+    const marked = await withToken(session, entry);
+    // What an older snapshot saw of a table that this transaction left alone is no news.
+    if (marked !== entry || changes.known.has(key)) changes.sealed(marked);
+    entries.push(marked);
   }
   return new Map([...(await sealsOf(session, entries))].map(([entry, seal]) => [catalog.key(entry.table), seal]));
 }

@@ -7,7 +7,7 @@ import { statementsFor } from "../embedded/localize.js";
 import type { Print } from "../embedded/reader.js";
 import type { Session } from "../embedded/session.js";
 import { stageBatches, stageSql } from "../embedded/staging.js";
-import type { Catalog } from "./catalog.js";
+import { type CatalogCache, CatalogChanges } from "./catalog-cache.js";
 import { Inserts } from "./inserts.js";
 import type { Schemas } from "./schemas.js";
 import type { Stamps } from "./stamps.js";
@@ -17,7 +17,7 @@ export interface TransactionContext {
   readonly session: Session;
   /** Reads on that session. */
   readonly reader: Reader;
-  readonly catalog: Catalog;
+  readonly cache: CatalogCache;
   readonly stamps: Stamps;
   /** Absent when the database is open only for reading. */
   readonly schemas: Schemas | undefined;
@@ -31,18 +31,21 @@ export async function runTransaction<T>(
   context: TransactionContext,
   work: (transaction: Transaction) => Promise<T>,
 ): Promise<T> {
-  const { session, catalog, schemas } = context;
+  const { session, cache, schemas } = context;
+  const { catalog } = cache;
+  const changes = new CatalogChanges(cache, session);
   const records = new Map<string, StateRecord | undefined>();
   const written = new Map<string, TableName>();
   const inserts = new Inserts(session);
   let begun: Promise<void> | undefined;
-  let ranScript = false;
+  let scripts: Promise<void> | undefined;
   let endTurn: (() => void) | undefined;
 
   const begin = (table: TableName | undefined, { takeTurn } = { takeTurn: false }): Promise<void> => {
     begun ??= (async () => {
       await schemas?.prepare(table);
       if (takeTurn) endTurn = await schemas?.takeTurn();
+      changes.begin();
       await session.run("BEGIN");
     })();
     return begun;
@@ -51,14 +54,14 @@ export async function runTransaction<T>(
   /** Seals are taken last, so that they include what hooks did to the tables. */
   const commit = async (): Promise<void> => {
     const described = [...records.values()].flatMap((record) => record?.table ?? []);
-    const seals = await sealTables(session, catalog, described);
+    const seals = await sealTables(session, catalog, changes, described);
     // One transaction can change only one database. Should the state not follow, the old one is merely out of date.
     if ([...written.values(), ...described].some((table) => catalog.isAttached(table)))
       await session.run("COMMIT; BEGIN");
     await saveState(session, catalog, { records, seals, stamps: context.stamps, written: [...written.values()] });
     await session.run("COMMIT");
     for (const table of written.values()) schemas?.keep(table);
-    if (ranScript) schemas?.forget();
+    if (scripts) schemas?.forget();
   };
 
   const transaction: Transaction = {
@@ -66,10 +69,12 @@ export async function runTransaction<T>(
     async write(write) {
       const prepared = await context.prepare(write);
       await begin(write.kind === "drop" ? undefined : write.table);
-      const existing = creates(write) || write.kind === "drop" ? await catalog.entry(session, write.table) : undefined;
+      const existing = creates(write) || write.kind === "drop" ? await changes.lookup.entry(write.table) : undefined;
       if (write.kind === "drop" && !existing) return;
       const key = catalog.key(write.table);
-      for (const statement of statementsFor(prepared, catalog, existing?.kind)) await inserts.run(key, statement);
+      await changes.write(write, async () => {
+        for (const statement of statementsFor(prepared, catalog, existing?.kind)) await inserts.run(key, statement);
+      });
       written.set(key, write.table);
     },
     stage: async (query) => stageSql(session, await context.print(query, session), outputsOf(query)),
@@ -77,7 +82,8 @@ export async function runTransaction<T>(
     async script(sql, { isBareInsert = false } = {}) {
       // Which schemas follow a script is not known yet, so this transaction gets to create them alone.
       await begin(undefined, { takeTurn: true });
-      ranScript = true;
+      scripts ??= cache.beforeScripts();
+      await scripts;
       return inserts.runScript(sql, isBareInsert);
     },
     async commitSoFar() {
@@ -91,12 +97,14 @@ export async function runTransaction<T>(
 
   try {
     const result = await work(transaction);
-    if (begun) await commit();
+    if (begun) await cache.commit(changes, commit);
     return result;
   } catch (error) {
     if (begun) await session.rollBack();
+    cache.abandon(changes);
     throw error;
   } finally {
+    if (scripts) cache.afterScripts();
     endTurn?.();
   }
 }

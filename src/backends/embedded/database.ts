@@ -69,13 +69,15 @@ async function start(path: string, target: DuckDbTarget, options: OpenOptions): 
   }
 }
 
+const fixedAtCreation = ["storage_compatibility_version", "default_block_size"];
+
 /** The file appears whole or not at all, so neither a rival nor a run after a crash meets half a header. */
 async function create(path: string, target: DuckDbTarget): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.${basename(path)}.${randomUUID()}`);
-  const version = target.settings?.storage_compatibility_version;
+  const settings = Object.entries(target.settings ?? {}).filter(([name]) => fixedAtCreation.includes(name));
   try {
-    (await openInstance(draft, version ? { storage_compatibility_version: version } : {})).closeSync();
+    (await openInstance(draft, Object.fromEntries(settings))).closeSync();
     // Either a rival was first, or this file system has no links and DuckDB will create the file in place.
     await link(draft, path).catch(() => undefined);
   } finally {
