@@ -96,6 +96,10 @@ export function subexpressions(node: Expr): Expr[] {
   return found;
 }
 
+/** The column of each expression that is a plain reference. */
+export const columnsAmong = (exprs: readonly Expr[]): Column[] =>
+  exprs.flatMap((expr) => (expr.kind === "column" ? expr.column : []));
+
 /** Maps the root expression of every clause but FROM. */
 export function mapClauses(select: Select, expr: Mapper["expr"]): Select {
   const { where, group, having, qualify, distinct, orderBy, limit, offset } = select;
@@ -216,7 +220,7 @@ export const itemsOf = (from: From | undefined): FromItem[] =>
 /** The columns that a query takes from the queries around it. */
 export function freeColumns(query: Query): Set<Column> {
   const { exprs, froms } = nodesOf(query);
-  const free = new Set(exprs.flatMap((expr) => (expr.kind === "column" ? [expr.column] : [])));
+  const free = new Set(columnsAmong(exprs));
   for (const from of froms) if (from.kind !== "join") for (const column of from.columns) free.delete(column);
   for (const expr of exprs) if (expr.kind === "lambda") for (const param of expr.params) free.delete(param);
   return free;

@@ -1,4 +1,5 @@
 /** Carries an input's clock up to the rows that are grouped, through the subqueries that leave it out. */
+import { sidesOf } from "../algebra/operators.js";
 import type { Span } from "../diagnostic.js";
 import { call, cast, outputsOf, ref, text } from "../ir/build.js";
 import type { Expr, From, Query, Scan } from "../ir/nodes.js";
@@ -75,17 +76,9 @@ export function threadClock(
     return clock && column && { clock, span, node: { from, partition: bucket(ref(column, span), { clock, span }) } };
   }
   if (from.kind === "join") {
-    const sides = {
-      inner: ["left", "right"],
-      left: ["left"],
-      semi: ["left"],
-      anti: ["left"],
-      right: ["right"],
-      full: [],
-    } as const;
-    for (const side of sides[from.type]) {
-      const inner = threadClock(from[side], skip);
-      if (inner) return { ...inner, node: { ...inner.node, from: { ...from, [side]: inner.node.from } } };
+    for (const { name, isPresent } of sidesOf(from)) {
+      const inner = isPresent && threadClock(from[name], skip);
+      if (inner) return { ...inner, node: { ...inner.node, from: { ...from, [name]: inner.node.from } } };
     }
     return undefined;
   }

@@ -1,7 +1,8 @@
 /** What decides a query's rows besides its code and the hashes of its input rows. */
+import { lineageOf } from "../algebra/lineage.js";
 import { digest } from "../fingerprint.js";
 import type { Query } from "../ir/nodes.js";
-import { nodesOf, scansOf } from "../ir/walk.js";
+import { scansOf } from "../ir/walk.js";
 import type { Target } from "../model/target.js";
 
 /** Settings of resources, storage, logging and access. Any other may change a result. */
@@ -19,7 +20,7 @@ export function settingsOf(target: Target): string[] {
 
 /** A row's hash covers its values in order and not their names, so it counts which place each name that is read has. */
 function placesOf(query: Query, ignored: readonly string[]): string[] {
-  const used = new Set(nodesOf(query).exprs.flatMap((expr) => (expr.kind === "column" ? expr.column : [])));
+  const { used } = lineageOf(query);
   const places = scansOf(query)
     .filter(({ input }) => !ignored.includes(input))
     .flatMap(({ input, columns }) =>

@@ -1,6 +1,7 @@
+import { lineageOf } from "../algebra/lineage.js";
 import { digest } from "../fingerprint.js";
 import type { Query } from "../ir/nodes.js";
-import { mapScans, nodesOf } from "../ir/walk.js";
+import { mapScans } from "../ir/walk.js";
 import type { Assumptions } from "../model/project.js";
 import type { Clock } from "../time.js";
 
@@ -9,7 +10,7 @@ const irrelevant = new Set(["span", "alias", "relation", "reason", "materialized
 
 /** A column that an input gains, and that the query does not read, is no change to the query. */
 function withUsedColumns(query: Query): Query {
-  const used = new Set(nodesOf(query).exprs.flatMap((expr) => (expr.kind === "column" ? expr.column : [])));
+  const { used } = lineageOf(query);
   return mapScans(query, (scan) => ({ ...scan, columns: scan.columns.filter((column) => used.has(column)) }));
 }
 

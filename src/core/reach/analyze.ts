@@ -1,8 +1,9 @@
 /** Derives, from a model's SQL, which input partitions each of its partitions depends on. */
+import { isGlobal, type Operator, operatorsOf, sidesOf } from "../algebra/operators.js";
 import type { Diagnostic } from "../diagnostic.js";
 import { call, outputsOf } from "../ir/build.js";
-import type { Expr, From, Query, Scan } from "../ir/nodes.js";
-import { queryOf, rewriteQuery } from "../ir/walk.js";
+import type { Expr, Query, Scan } from "../ir/nodes.js";
+import { rewriteQuery } from "../ir/walk.js";
 import { memoized } from "../memo.js";
 import type { Clock } from "../time.js";
 import { findNamed } from "../types.js";
@@ -11,7 +12,6 @@ import { type Assumed, analysisOf, type Conclusions, type Read } from "./conclus
 import { atMost, countIn, isClosed } from "./distance.js";
 import { type Proof, proved } from "./formula.js";
 import { latenessOf } from "./lateness.js";
-import { aggregatesAll } from "./lineage.js";
 import { rowsSeenBy } from "./overrides.js";
 import type { Premise, Setting } from "./premises.js";
 import { type Attempt, ownPartition, prove, settingOf } from "./proof.js";
@@ -47,24 +47,18 @@ function boundRefusals(setting: Setting, clock: Clock, proof: Attempt): Diagnost
 }
 
 /** Whether every row of the query stems from a row of one of these scans. */
-function stemsFrom(root: Query, scans: ReadonlySet<Scan>): boolean {
-  const ofFrom = (from: From | undefined): boolean => {
-    if (!from) return false;
-    if (from.kind === "scan") return scans.has(from);
-    if (from.kind !== "join") return ofQuery(queryOf(from));
-    if (from.type === "inner" || from.type === "semi") return ofFrom(from.left) || ofFrom(from.right);
-    return (
-      (from.type === "right" || ofFrom(from.left)) &&
-      ((from.type !== "right" && from.type !== "full") || ofFrom(from.right))
-    );
-  };
-  const ofQuery: (query: Query | undefined) => boolean = memoized((query) => {
-    if (query?.kind === "select") return !aggregatesAll(query) && ofFrom(query.from);
-    if (query?.kind !== "set") return false;
-    if (query.op === "except") return ofQuery(query.branches[0]);
-    return query.op === "union" ? query.branches.every(ofQuery) : query.branches.some(ofQuery);
+function stemsFrom(query: Query, scans: ReadonlySet<Scan>): boolean {
+  const stems: (operator: Operator) => boolean = memoized((operator) => {
+    const { kind, inputs } = operator;
+    if (kind === "scan") return scans.has(operator.scan);
+    if (kind === "opaque" || (kind === "aggregate" && isGlobal(operator.group))) return false;
+    const preserved = inputs.filter((_, at) => {
+      if (kind === "join") return sidesOf(operator.join)[at]?.isPreserved;
+      return kind === "set" && (operator.op === "union" || (operator.op === "except" && at === 0));
+    });
+    return preserved.length > 0 ? preserved.every(stems) : inputs.some(stems);
   });
-  return ofQuery(root);
+  return stems(operatorsOf(query));
 }
 
 /** Whether any reach is another once nothing is known of the casts from text to DATE. */

@@ -1,7 +1,8 @@
 /** What the solver concludes, as plain data that can be stored, and the analysis that follows from it. */
+
+import { filteredScans } from "../algebra/pushdown.js";
 import { and, columnNamed, derived, inWindows, or, selectAll } from "../ir/build.js";
 import type { Query, Scan } from "../ir/nodes.js";
-import { filteredScans } from "../ir/pushdown.js";
 import { mapScans } from "../ir/walk.js";
 import { type Clock, mergeWindows, type Window } from "../time.js";
 import type { Analysis, Assumption, Check, Subject } from "./analysis.js";

@@ -19,7 +19,7 @@ import type {
   Subquery,
   WindowCall,
 } from "../ir/nodes.js";
-import { boundColumns, childrenOf, queryOf, subexpressions } from "../ir/walk.js";
+import { boundColumns, childrenOf, columnsAmong, queryOf, subexpressions } from "../ir/walk.js";
 import { findNamed } from "../types.js";
 import { holds, matches, type Term } from "./conditions.js";
 import { type Grains, isClosed } from "./distance.js";
@@ -349,7 +349,7 @@ class Walker implements Demands {
 function asofKeys({ left, on }: Join): Expr[] {
   const onLeft = new Set(boundColumns(left));
   const sidesOf = (expr: Expr): Set<boolean> =>
-    new Set(subexpressions(expr).flatMap((part) => (part.kind === "column" ? [onLeft.has(part.column)] : [])));
+    new Set(columnsAmong(subexpressions(expr)).map((column) => onLeft.has(column)));
   return conjuncts(on).filter(
     (each) =>
       each.kind === "compare" &&

@@ -28,7 +28,7 @@ function latenessOfFilter(setting: Setting, clock: Clock, proof: Attempt, select
   if (new Set(columns.map((column) => input.of(column).variable)).size < 2) return [];
   const [origin, own] = [startsOf(clock.grain), ownPartition(clock)];
   const wanted = solve(rows, origin);
-  const scansOf = (expr: Expr): Scan[] => setting.lineage.sitesOf(expr).map((site) => site.scan);
+  const scansOf = (expr: Expr): Scan[] => setting.sitesOf(expr).map((site) => site.scan);
   const isClock = (scan: Scan, expr: Expr): boolean =>
     subexpressions(expr).some(
       (part) => part.kind === "column" && sameName(part.column.name, setting.clockOf(scan)?.column ?? ""),
@@ -42,7 +42,7 @@ function latenessOfFilter(setting: Setting, clock: Clock, proof: Attempt, select
     const solution = solve(all(filter, notNull(variable), within(variable, own)), origin);
     return columns.flatMap((later) => {
       const band = solution?.(input.of(later).variable);
-      const site = setting.lineage
+      const site = setting
         .sitesOf(later)
         .find(({ scan, expr }) => scansOf(anchor).includes(scan) && !isClock(scan, expr));
       if (!band || !site || !isBounded(band.up)) return [];

@@ -1,4 +1,6 @@
 /** Everything that a proof about this model could take on trust. Which of it a proof needs is found by trying. */
+
+import type { Lineage } from "../algebra/lineage.js";
 import type { Span } from "../diagnostic.js";
 import { DAY_MICROS, formatInterval } from "../interval.js";
 import { columnNamed, ref, selectAll } from "../ir/build.js";
@@ -9,11 +11,12 @@ import { canHoldTime, findNamed, isTemporal, sameName } from "../types.js";
 import type { Assumption, Exports, Subject } from "./analysis.js";
 import { breaksLink, inOtherPartitions, type Keyed, type KeyedRows, keysAndTimes, scatteredKeys } from "./breaches.js";
 import type { Clause } from "./clause.js";
+import type { ColumnRanges } from "./constants.js";
 import type { Waivable } from "./demand.js";
 import { between, inSame } from "./distance.js";
 import { all, always, type Formula, gap, notNull, proved, when } from "./formula.js";
 import { sightOf } from "./frames.js";
-import type { Lineage, Site } from "./lineage.js";
+import type { Site } from "./sites.js";
 import { linkFacts } from "./summary.js";
 import type { Terms } from "./terms.js";
 import { nameOf } from "./wording.js";
@@ -38,6 +41,8 @@ export interface Premise extends Pick<Assumption, "kind" | "says" | "span"> {
 export interface Setting {
   readonly subject: Subject;
   readonly lineage: Lineage;
+  readonly ranges: ColumnRanges;
+  sitesOf(expr: Expr): readonly Site[];
   readonly scans: readonly Scan[];
   clockOf(scan: Scan): Clock | undefined;
   exportsOf(input: string): Exports | undefined;
@@ -100,11 +105,11 @@ function ownEventTime({ subject: { clock, span } }: Setting): Premise[] {
 
 const withoutCasts = (expr: Expr): Expr => (expr.kind === "cast" ? withoutCasts(expr.operand) : expr);
 
-function frameOrders({ lineage, clockOf }: Setting): Premise[] {
+function frameOrders({ lineage, sitesOf, clockOf }: Setting): Premise[] {
   const premises = lineage.nodes.exprs.flatMap((call) => {
     if (call.kind !== "window" || call.frame?.unit !== "range") return [];
     const time = "offset" in call.frame.start || "offset" in call.frame.end ? sightOf(call)?.time : undefined;
-    return (time ? lineage.sitesOf(time) : []).flatMap(({ scan, expr }) => {
+    return (time ? sitesOf(time) : []).flatMap(({ scan, expr }) => {
       const clock = clockOf(scan);
       const inner = withoutCasts(expr);
       const site = {
@@ -135,7 +140,7 @@ function inherited({ scans, lineage, clockOf, exportsOf }: Setting): Premise[] {
       scans.some(
         (scan) =>
           scan.input === first.input &&
-          scan.columns.some((each) => lineage.mentions(each) && sameName(each.name, name)),
+          scan.columns.some((each) => lineage.used.has(each) && sameName(each.name, name)),
       );
     return facts.flatMap(({ link, restsOn }): Premise[] => {
       const [x, y] = [columnOf(first, names[link.x]), columnOf(first, names[link.y])];
@@ -203,15 +208,14 @@ function keyed(
   return [near, neverNull];
 }
 
-function determined({ subject, scans, lineage }: Setting): Premise[] {
+function determined({ subject, scans, lineage, sitesOf }: Setting): Premise[] {
   const { clock, assumptions } = subject;
   const items = lineage.nodes.queries.flatMap((query) => (query.kind === "select" ? query.items : []));
   /** A column of the scan, or what a SELECT makes of its columns under that name. */
   const valueIn = (scan: Scan, name: string): Expr | undefined =>
     columnOf(scan, name) ??
-    items
-      .flatMap((item) => (sameName(item.name, name) ? lineage.sitesOf(item.expr) : []))
-      .find((site) => site.scan === scan)?.expr;
+    items.flatMap((item) => (sameName(item.name, name) ? sitesOf(item.expr) : [])).find((site) => site.scan === scan)
+      ?.expr;
   return assumptions.determines.flatMap(({ key: name, column, span }) => {
     const sources = scans.flatMap((from): Keyed[] => {
       const [key, time] = [valueIn(from, name), valueIn(from, column)];

@@ -1,4 +1,6 @@
 /** Finds the bounds of every scan, and the fewest premises that give them. */
+
+import { lineageOf } from "../algebra/lineage.js";
 import { outputsOf } from "../ir/build.js";
 import type { Scan } from "../ir/nodes.js";
 import { memoized } from "../memo.js";
@@ -8,17 +10,18 @@ import type { Subject } from "./analysis.js";
 import { type Demands, demandsOf, type Read } from "./demand.js";
 import { between, isClosed, isInside, startsOf, tighten } from "./distance.js";
 import { all, always, isTime, notNull, type Proof, proved } from "./formula.js";
-import { Lineage } from "./lineage.js";
 import { type Premise, premisesOf, type Setting, variablesNamed } from "./premises.js";
+import { rangesIn } from "./ranges.js";
 import { restate } from "./restate.js";
 import { Rows } from "./rows.js";
+import { sitesIn } from "./sites.js";
 import { hullOfProofs, type Knowledge, unknown } from "./solve.js";
 import { instantiate } from "./summary.js";
 import { areApart } from "./windows.js";
 
 export function settingOf(written: Subject): Setting {
   const subject = { ...written, query: restate(written.query) };
-  const lineage = new Lineage(subject.query);
+  const lineage = lineageOf(subject.query);
   const clockOf = (scan: Scan): Clock | undefined => {
     const clock = scan.input === subject.name ? (scan.clock ?? subject.clock) : scan.clock;
     return clock && findNamed(scan.columns, clock.column) && clock;
@@ -26,6 +29,8 @@ export function settingOf(written: Subject): Setting {
   return {
     subject,
     lineage,
+    sitesOf: sitesIn(lineage),
+    ranges: rangesIn(lineage),
     scans: lineage.nodes.froms.filter((from) => from.kind === "scan"),
     clockOf,
     exportsOf: memoized((input) => (input === subject.name ? undefined : subject.exportsOf(input))),
@@ -34,7 +39,7 @@ export function settingOf(written: Subject): Setting {
 
 /** `isNarrowed` tells the scans whose clock a run finds never to be NULL. */
 export function rowsUnder(setting: Setting, premises: readonly Premise[], isNarrowed: (scan: Scan) => boolean): Rows {
-  return new Rows(setting.lineage, (scan, terms) => {
+  return new Rows(setting.lineage, setting.ranges, (scan, terms) => {
     const exported = setting.exportsOf(scan.input);
     const [clock] = variablesNamed(scan, [setting.clockOf(scan)?.column ?? ""], terms);
     return all(

@@ -11,6 +11,7 @@ import type { Proof } from "./formula.js";
 import { honoursFrame } from "./frames.js";
 import type { Setting } from "./premises.js";
 import { remediesFor } from "./remedies.js";
+import { lastTimeIn } from "./sites.js";
 import type { Leak } from "./volatility.js";
 import { shownClauses } from "./windows.js";
 import { nameOf } from "./wording.js";
@@ -136,9 +137,9 @@ function causeOf(construct: Construct, facts: Facts): Cause {
   }
 }
 
-function untied({ subject, lineage }: Setting, read: Read, { own, theirs, scan }: Facts): Cause {
+function untied({ subject, lineage, ranges }: Setting, read: Read, { own, theirs, scan }: Facts): Cause {
   const position = outputsOf(subject.query).findIndex(({ name }) => sameName(name, own));
-  const { span } = lineage.lastTimeIn(subject.query, position, scan) ?? scan;
+  const { span } = lastTimeIn(subject.query, position, scan, lineage, ranges) ?? scan;
   const tied = scan.columns.find((_, index) => isClosed(read.columns()?.[index] ?? { up: [], down: [] }));
   const fixes = tied
     ? [

@@ -50,7 +50,7 @@ function eventTimeGuesses({ scans, lineage, clockOf }: Setting): Map<Premise, st
     const clock = clockOf(scan);
     if (!clock || separateEventTime(clock) !== undefined) return [];
     return scan.columns
-      .filter((column) => isTemporal(column.type) && lineage.mentions(column) && !sameName(column.name, clock.column))
+      .filter((column) => isTemporal(column.type) && lineage.used.has(column) && !sameName(column.name, clock.column))
       .map((column) => {
         const premise = inOwnPartition("event-time", { scan, expr: ref(column) }, clock, scan.span);
         return [`\`event_time_column: ${column.name}\` on ${scan.input}`, { ...premise, lastResort: true }] as const;

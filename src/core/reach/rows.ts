@@ -1,12 +1,16 @@
 /** Bottom-up: what holds of every row of each part of a query, whichever rows its tables hold. */
+
+import type { Lineage } from "../algebra/lineage.js";
+import { isGlobal } from "../algebra/operators.js";
 import { outputsOf } from "../ir/build.js";
 import type { From, FromItem, Join, Query, Scan, Select } from "../ir/nodes.js";
 import { boundColumns } from "../ir/walk.js";
 import { memoized } from "../memo.js";
 import { holds, type Term } from "./conditions.js";
+import type { ColumnRanges } from "./constants.js";
 import { type Folded, foldFacts } from "./folds.js";
 import { all, always, any, type Formula, identical, isNull, notNull, type Variable, when } from "./formula.js";
-import { aggregatesAll, type Lineage } from "./lineage.js";
+import { rangesAfterWhere } from "./ranges.js";
 import { instantiate, noSummary, type Summary, summarize } from "./summary.js";
 import { type Place, Terms } from "./terms.js";
 import { Variables } from "./variables.js";
@@ -36,14 +40,15 @@ export class Rows {
   readonly terms: Terms;
 
   constructor(
-    readonly lineage: Lineage,
+    private readonly lineage: Lineage,
+    private readonly ranges: ColumnRanges,
     private readonly scanFacts: (scan: Scan, terms: Terms) => Formula,
   ) {
     this.terms = this.termsAt({});
   }
 
   private termsAt(place: Partial<Place>): Terms {
-    return new Terms({ variables: this.variables, ranges: this.lineage.ranges, rowOf: this.rowOf, ...place });
+    return new Terms({ variables: this.variables, ranges: this.ranges, rowOf: this.rowOf, ...place });
   }
 
   outerVariables(query: Query): Variable[] {
@@ -134,7 +139,7 @@ export class Rows {
 
   readonly stagesOf: (select: Select) => Stages = memoized((select) => {
     const { group } = select;
-    const ranges = this.lineage.rangesIn(select);
+    const ranges = rangesAfterWhere(select, this.ranges);
     const outer = (): Term[] => this.outerVariables(select).map((variable) => ({ variable, facts: always }));
     const onFold: Place["foldFacts"] = (fold, result) => {
       const rows: Folded =
@@ -145,7 +150,7 @@ export class Rows {
               shared: fold.partitionBy.map((key) => grouped.of(key)),
               includesOwnRow: true,
             }
-          : { terms: input, facts: filtered, shared: sharedKeys, includesOwnRow: !aggregatesAll(select) };
+          : { terms: input, facts: filtered, shared: sharedKeys, includesOwnRow: !isGlobal(group) };
       return foldFacts(fold, result, { ...rows, shared: [...rows.shared, ...outer()] });
     };
     const input: Terms = this.termsAt({ ranges, foldFacts: onFold });
@@ -179,7 +184,7 @@ export class Rows {
     });
 
     const windowed: Formula = all(
-      aggregatesAll(select) ? always : filtered,
+      isGlobal(group) ? always : filtered,
       any(...sets.map((set) => set.facts)),
       holds(grouped, select.having),
     );

@@ -1,8 +1,9 @@
 /** A value that differs between runs may reach the columns that are declared plausible, and nothing else. */
+
+import { valuesOf } from "../algebra/lineage.js";
 import { conjuncts, outputsOf } from "../ir/build.js";
-import type { Call, Column, Expr, Query } from "../ir/nodes.js";
-import { childrenOf, queryOf, subexpressions } from "../ir/walk.js";
-import { memoized } from "../memo.js";
+import type { Call, Expr, Query } from "../ir/nodes.js";
+import { subexpressions } from "../ir/walk.js";
 import { sameName } from "../types.js";
 import type { Setting } from "./premises.js";
 
@@ -12,40 +13,16 @@ export interface Leak {
   readonly column?: string;
 }
 
-export function leaksOf({ subject, lineage: { nodes } }: Setting): Leak[] {
-  if (!nodes.exprs.some((expr) => expr.kind === "call" && expr.volatile)) return [];
-  const definitions = new Map<Column, () => Call | undefined>();
+const isVolatile = (expr: Expr): expr is Call => expr.kind === "call" && expr.volatile === true;
+
+export function leaksOf({ subject, lineage: { nodes, originsOf } }: Setting): Leak[] {
+  if (!nodes.exprs.some(isVolatile)) return [];
   const firstIn = (exprs: readonly (Expr | undefined)[]): Call | undefined =>
-    exprs.map((expr) => expr && sourceOf(expr)).find(Boolean);
-  const outputSource = (query: Query, index: number): Call | undefined => {
-    if (query.kind === "select") return firstIn([query.items[index]?.expr]);
-    const branches =
-      query.kind === "set" ? query.branches : query.kind === "recursive" ? [query.anchor, query.step] : [];
-    return branches.map((branch) => outputSource(branch, index)).find(Boolean);
-  };
-  const anyOutput = (query: Query): Call | undefined =>
-    outputsOf(query)
-      .map((_, index) => outputSource(query, index))
-      .find(Boolean);
-  const sourceOf: (expr: Expr) => Call | undefined = memoized((expr) => {
-    if (expr.kind === "call" && expr.volatile) return expr;
-    if (expr.kind === "column") return definitions.get(expr.column)?.();
-    return (
-      firstIn(childrenOf(expr)) ?? (expr.kind === "scalar" || expr.kind === "any" ? anyOutput(expr.query) : undefined)
-    );
-  });
-  for (const from of nodes.froms) {
-    if (from.kind === "join") continue;
-    const query = queryOf(from);
-    for (const [index, column] of from.columns.entries()) {
-      if (query) definitions.set(column, () => outputSource(query, index));
-      if (from.kind === "values") definitions.set(column, () => firstIn(from.rows.map((row) => row[index])));
-    }
-  }
+    originsOf(exprs.filter((expr) => expr !== undefined)).find(isVolatile);
 
   const decidesRows = (query: Query): Call | undefined => {
     if (query.kind !== "select")
-      return query.kind === "set" && query.op === "union" && query.all ? undefined : anyOutput(query);
+      return query.kind === "set" && query.op === "union" && query.all ? undefined : firstIn(valuesOf(query));
     const { items, where, group, having, qualify, distinct, orderBy = [], limit, offset } = query;
     const values = items.map((item) => item.expr);
     const isCut = limit || offset || distinct?.on.length;
@@ -69,7 +46,7 @@ export function leaksOf({ subject, lineage: { nodes } }: Setting): Leak[] {
   const leaks: Leak[] = [
     ...inClauses.flatMap((call) => (call ? [{ call }] : [])),
     ...outputsOf(query).flatMap(({ name }, index) => {
-      const call = outputSource(query, index);
+      const call = firstIn(valuesOf(query, index));
       return call && !mayVary(name) ? [{ call, column: name }] : [];
     }),
   ];

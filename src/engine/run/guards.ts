@@ -2,10 +2,10 @@
 import type { Reader } from "../../backends/backend.js";
 import { yearOne, yearTenThousand } from "../../backends/fingerprints.js";
 import { keepingNullClocks } from "../../core/algebra/never-null.js";
+import { filteredScans } from "../../core/algebra/pushdown.js";
 import { type Diagnostic, failure } from "../../core/diagnostic.js";
 import { and, columnNamed, conform, derived, integer, isNull, not, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
-import { filteredScans } from "../../core/ir/pushdown.js";
 import { lazy } from "../../core/lazy.js";
 import type { Inputs } from "../../core/plan/staleness.js";
 import { edgesOf, type Unit } from "../../core/plan/unit.js";

@@ -1,11 +1,13 @@
 /** Other tools' inputs seldom declare a clock, so each is given a time column by which its reads can be bounded. */
+
+import { lineageOf } from "../../../core/algebra/lineage.js";
 import type { Diagnostic } from "../../../core/diagnostic.js";
 import { ref } from "../../../core/ir/build.js";
 import type { Column, Scan } from "../../../core/ir/nodes.js";
-import { mapScans, scansOf, subexpressions } from "../../../core/ir/walk.js";
+import { columnsAmong, mapScans, scansOf, subexpressions } from "../../../core/ir/walk.js";
 import type { Analysis, Subject } from "../../../core/reach/analysis.js";
 import { analyze } from "../../../core/reach/analyze.js";
-import { Lineage } from "../../../core/reach/lineage.js";
+import { sitesIn } from "../../../core/reach/sites.js";
 import type { Clock } from "../../../core/time.js";
 import { findNamed, isTemporal } from "../../../core/types.js";
 import { finestGrain, type IntervalFilter } from "./interval-filters.js";
@@ -32,17 +34,16 @@ export function withInputClocks(
   filters: readonly IntervalFilter[],
   declared: (input: string) => string | undefined,
 ): Clocked {
-  const lineage = new Lineage(subject.query);
-  const sites = filters.flatMap(({ column }) => lineage.sitesOf(ref(column)));
+  const lineage = lineageOf(subject.query);
+  const sites = filters.map(({ column }) => ref(column)).flatMap(sitesIn(lineage));
   const filteredIn = (input: string): Column[] =>
     sites
       .filter(({ scan }) => scan.input === input)
-      .flatMap(({ expr }) => subexpressions(expr).flatMap((part) => (part.kind === "column" ? [part.column] : [])))
+      .flatMap(({ expr }) => columnsAmong(subexpressions(expr)))
       .filter(({ type }) => isTemporal(type));
-  const used = new Set(lineage.nodes.exprs.flatMap((expr) => (expr.kind === "column" ? [expr.column] : [])));
   const candidatesOf = ({ input, columns }: Scan): Column[] => {
     const own = findNamed(columns, declared(input) ?? "");
-    const times = columns.filter((column) => isTemporal(column.type) && used.has(column));
+    const times = columns.filter((column) => isTemporal(column.type) && lineage.used.has(column));
     return filteredIn(input).length > 0 ? filteredIn(input) : [...(own ? [own] : []), ...times];
   };
 

@@ -1,7 +1,7 @@
 /** The conditions by which a rendered template keeps to the interval of its run, and the times that they let through. */
 import { and, conjuncts, derived, selectAll } from "../../../core/ir/build.js";
 import type { Column, Expr, Query, Select } from "../../../core/ir/nodes.js";
-import { nodesOf, subexpressions } from "../../../core/ir/walk.js";
+import { columnsAmong, nodesOf, subexpressions } from "../../../core/ir/walk.js";
 import { quoteText } from "../../../core/quote.js";
 import { DAY, formatInstant, type Grain, type Window, widen } from "../../../core/time.js";
 import { isTemporal, typeText } from "../../../core/types.js";
@@ -25,7 +25,7 @@ const literalsOf = (query: Query): Extract<Expr, { kind: "literal" }>[] =>
 
 function onlyColumnOf(condition: Expr): Column | undefined {
   const parts = subexpressions(condition);
-  const [column, ...others] = new Set(parts.flatMap((part) => (part.kind === "column" ? [part.column] : [])));
+  const [column, ...others] = new Set(columnsAmong(parts));
   const isAlone = others.length === 0 && !parts.some((part) => "query" in part);
   return column && isAlone && isTemporal(column.type) ? column : undefined;
 }

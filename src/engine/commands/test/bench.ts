@@ -1,10 +1,11 @@
 /** What one test runs: its query, the models that are computed for it, and the inputs that are mocked or empty. */
 
 import { namesOf } from "../../../compiler/names.js";
+import { lineageOf } from "../../../core/algebra/lineage.js";
 import { failure, hasCode, IngotError, present, type Span } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
 import type { Query, Scan } from "../../../core/ir/nodes.js";
-import { nodesOf, scansOf } from "../../../core/ir/walk.js";
+import { scansOf } from "../../../core/ir/walk.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
 import type { Model, ProjectNode, Source } from "../../../core/model/project.js";
 import { tableName } from "../../../core/relation.js";
@@ -103,8 +104,7 @@ async function trace(ws: Workspace, query: Query, isComputed: (name: string) => 
 }
 
 function inputsOf(queries: readonly Query[], scans: readonly Scan[], mocks: ReadonlyMap<string, Written>): Input[] {
-  const exprs = queries.flatMap((query) => nodesOf(query).exprs);
-  const used = new Set(exprs.flatMap((expr) => (expr.kind === "column" ? [expr.column] : [])));
+  const used = new Set(queries.flatMap((query) => [...lineageOf(query).used]));
   return [...new Set(scans.map(({ input }) => input))].map((name) => {
     const own = scans.filter(({ input }) => input === name);
     const [scan, rows] = [present(own.find(({ clock }) => clock) ?? own[0]), mocks.get(name)];

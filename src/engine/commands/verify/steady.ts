@@ -1,8 +1,9 @@
 /** Columns such as `now() AS loaded_at` differ on every run, so two runs are compared without them. */
+import { lineageOf, valuesOf } from "../../../core/algebra/lineage.js";
 import { IngotError } from "../../../core/diagnostic.js";
 import { conform, outputsOf } from "../../../core/ir/build.js";
 import type { Expr, Query } from "../../../core/ir/nodes.js";
-import { itemsOf, nodesOf, queryOf, scansOf, subexpressions } from "../../../core/ir/walk.js";
+import { scansOf } from "../../../core/ir/walk.js";
 import type { Model } from "../../../core/model/project.js";
 import { sameName } from "../../../core/types.js";
 import type { Workspace } from "../../workspace.js";
@@ -12,22 +13,6 @@ const isVolatile = (expr: Expr, stamps: readonly string[]): boolean =>
   expr.kind === "literal"
     ? stamps.some((stamp) => expr.value?.includes(stamp))
     : expr.kind === "call" && expr.volatile === true;
-
-/** What an output column is computed from. */
-type Origin = Expr | { readonly kind: "stored"; readonly input: string; readonly column: string };
-
-function originsOf(query: Query, position: number): Origin[] {
-  if (query.kind === "set") return query.branches.flatMap((branch) => originsOf(branch, position));
-  const expr = query.kind === "select" ? query.items[position]?.expr : undefined;
-  if (query.kind !== "select" || !expr) return [];
-  return subexpressions(expr).flatMap((part): Origin | Origin[] => {
-    if (part.kind !== "column") return part;
-    const item = itemsOf(query.from).find(({ columns }) => columns.includes(part.column));
-    if (item?.kind === "scan") return { kind: "stored", input: item.input, column: part.column.name };
-    const inner = queryOf(item);
-    return item && inner ? originsOf(inner, item.columns.indexOf(part.column)) : [];
-  });
-}
 
 export interface Unsteady {
   readonly columns: readonly string[];
@@ -50,15 +35,22 @@ async function findUnsteady(ws: Workspace, model: Model): Promise<Unsteady> {
   });
   const declared = model.assumptions.plausibleColumns;
   if (!query) return { columns: declared, rows: false };
-  const volatile = new Set(nodesOf(query).exprs.filter((expr) => isVolatile(expr, ws.project.runStamps ?? [])));
+  const { nodes, ownerOf, originsOf } = lineageOf(query);
+  const volatile = new Set(nodes.exprs.filter((expr) => isVolatile(expr, ws.project.runStamps ?? [])));
   const inherited = new Map<string, readonly string[]>();
   for (const { input } of scansOf(query))
     if (input !== model.name) inherited.set(input, await inheritedFrom(ws, input));
   if (volatile.size === 0 && [...inherited.values()].flat().length === 0) return { columns: declared, rows: false };
 
-  const isUnsteady = (origin: Origin): boolean =>
-    origin.kind === "stored" ? inherited.get(origin.input)?.includes(origin.column) === true : volatile.has(origin);
-  const behind = outputsOf(query).map(({ name }, at) => ({ name, causes: originsOf(query, at).filter(isUnsteady) }));
+  const isUnsteady = (origin: Expr): boolean => {
+    if (origin.kind !== "column") return volatile.has(origin);
+    const owner = ownerOf(origin.column);
+    return owner?.kind === "scan" && inherited.get(owner.input)?.includes(origin.column.name) === true;
+  };
+  const behind = outputsOf(query).map(({ name }, at) => ({
+    name,
+    causes: originsOf(valuesOf(query, at)).filter(isUnsteady),
+  }));
   const shown = new Set(behind.flatMap(({ causes }) => causes));
   const columns = behind.filter(({ causes }) => causes.length > 0).map(({ name }) => name);
   const hidden = [...volatile].some((expr) => !shown.has(expr));
