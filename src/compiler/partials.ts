@@ -6,7 +6,7 @@ import { conform, derived, ifElse, nullOf } from "../core/ir/build.js";
 import type { Fragment } from "../core/ir/fragment.js";
 import type { Aggregate, Item, Query, Scan } from "../core/ir/nodes.js";
 import { scansOf } from "../core/ir/walk.js";
-import { type Combiner, combinerOf } from "../core/keys/combiners.js";
+import { combinerOf } from "../core/keys/combiners.js";
 import { lateJoinOf } from "../core/keys/late-join.js";
 import { needsClock, needsGroupBy, noCombiner, shapeRefusals } from "../core/keys/refusals.js";
 import { finished, isRowwise, type KeyShape, keyPositions, keyShapeOf } from "../core/keys/shape.js";
@@ -20,6 +20,7 @@ import { analyze } from "../core/reach/analyze.js";
 import { nameOf } from "../core/reach/wording.js";
 import { companionTable, type TableName } from "../core/relation.js";
 import { type Field, sameName, storedType, typeText } from "../core/types.js";
+import { type CombinerSql, combinerSql } from "../dialects/duckdb/combiners.js";
 import { collatedColumns, readsCollated } from "./collations.js";
 import type { CompileContext } from "./context.js";
 import { storedColumns } from "./self-read.js";
@@ -64,7 +65,7 @@ const keyName = (_: unknown, at: number): string => `key_${at + 1}`;
 export const isBestEffort = ({ strategy }: Model): boolean => strategy.kind === "key" && strategy.bestEffort === true;
 const argumentsOf = ({ args, orderBy }: Aggregate) => [...args, ...orderBy.map(({ expr }) => expr)];
 
-interface Split extends Combiner {
+interface Split extends CombinerSql {
   readonly aggregate: Aggregate;
   /** The columns that it needs of each row. */
   readonly inputs: readonly Item[];
@@ -75,13 +76,14 @@ interface Split extends Combiner {
 function split(aggregate: Aggregate, index: number, collates: boolean): Split | undefined {
   const argument = (at: number): string => `arg_${index + 1}_${at + 1}`;
   const state = (at: number): string => `state_${index + 1}_${at + 1}`;
-  const combiner = combinerOf(aggregate, { argument, state, collates });
+  const combiner = combinerOf(aggregate);
   if (!combiner) return undefined;
+  const spelled = combinerSql(combiner, aggregate, { argument, state, collates });
   const filter = aggregate.filter ? [{ name: `filter_${index + 1}`, expr: aggregate.filter }] : [];
   // An argument is never computed for a row that the FILTER turns away, where it might fail.
   const guarded = (expr: Item["expr"]): Item["expr"] =>
     aggregate.filter ? ifElse(aggregate.filter, expr, nullOf(expr.type)) : expr;
-  const partials = combiner.states.map(({ partial, only }) => {
+  const partials = spelled.states.map(({ partial, only }) => {
     const conditions = [...filter.map(({ name }) => name), ...(only ? [only] : [])];
     return conditions.length > 0 ? `${partial} FILTER (WHERE ${conditions.join(" AND ")})` : partial;
   });
@@ -89,7 +91,7 @@ function split(aggregate: Aggregate, index: number, collates: boolean): Split | 
     ...argumentsOf(aggregate).map((expr, at) => ({ name: argument(at), expr: guarded(expr) })),
     ...filter,
   ];
-  return { ...combiner, aggregate, inputs, partials, stateNames: partials.map((_, at) => state(at)) };
+  return { ...spelled, aggregate, inputs, partials, stateNames: partials.map((_, at) => state(at)) };
 }
 
 /** For people: each argument under the name that the model gives it. */
