@@ -184,7 +184,7 @@ async function plan(ws: CompileContext, model: Model): Promise<Planned> {
   const shape = keyShapeOf(query);
   if (!shape) return { refusals: [needsGroupBy(model, query)] };
   const { target } = ws.project;
-  const settings = Object.keys((target.type !== "spark" && target.settings) || {});
+  const settings = Object.keys(("settings" in target && target.settings) || {});
   const collates = readsCollated(query) || settings.some((name) => sameName(name, "default_collation"));
   const splits = shape.aggregates.map((aggregate, at) => split(aggregate, at, collates));
   const refusals = [

@@ -4,7 +4,11 @@
  */
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { keyPlan } from "../../src/compiler/partials.js";
 import { codeHash } from "../../src/core/plan/code-hash.js";
+import { openWorkspace } from "../../src/engine/commands/open.js";
+import { writeFiles } from "../support/cli.js";
+import { keyedProject, keyedQueries } from "../support/key-grain.js";
 import { database, resolveSql } from "../support/sql.js";
 
 const fixture = (name) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8");
@@ -28,4 +32,18 @@ test("so does a query with a clock and assumptions", async () => {
     ignoreChanges: ["prices"],
   };
   expect(codeHash(query, { column: "day", grain: "day", eventTime: "ts" }, assumptions)).toBe("3d785802e8cb64a9");
+});
+
+test.each([
+  ["simple", "day", "day", "a1c3046cd615e6d6", "fc11573a7716f744"],
+  ["compound", "seen_at", "day", "9a4ba47f249a8a1f", "62c5ccaa025506a7"],
+  ["sets", "seen_at", "hour", "21c87e31ab23e67f", "57d8c665ee86b6b4"],
+  ["filtered", "seen_at", "day", "968dcdb337f46a24", "a25943df4dbbda73"],
+  ["more", "day", "day", "707d4255960ce1d4", "5fa139b4ac61e618"],
+])("so do the fold and the partials of %s, over %s by %s", async (name, column, grain, fold, code) => {
+  const { dir } = await keyedProject({ [name]: keyedQueries[name] });
+  writeFiles(dir, { "models/events.yml": `timeseries: {partition_column: ${column}, granularity: ${grain}}` });
+  const ws = await openWorkspace({ access: "read", projectDir: dir });
+  const plan = await keyPlan(ws, ws.compiler.node(name)).finally(() => ws.close());
+  expect([plan.fold, plan.unit.code]).toEqual([fold, code]);
 });

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 const folders = ["src/compiler", "src/engine/commands", "src/cli"];
 
 /** Files that have yet to ask `abilitiesOf`. */
-const exempt = ["src/compiler/partials.ts", "src/engine/commands/test/feed.ts", "src/engine/commands/verify/replay.ts"];
+const exempt = ["src/engine/commands/test/feed.ts", "src/engine/commands/verify/replay.ts"];
 
 const nameTest = /\btype [!=]== "(duckdb|delta|spark)"|switch \([\w.]*target\.type\)/;
 
