@@ -48,8 +48,11 @@ export interface Transaction extends Reader {
   script(sql: string, hints?: { readonly isBareInsert?: boolean }): Promise<TextResult>;
   /** Where scripts can be rolled back: makes those that have run final, and goes on in the same session. */
   readonly commitSoFar?: (() => Promise<void>) | undefined;
-  /** Stores or removes a record. Call it after the writes that it describes. */
-  putState(key: string, record: StateRecord | undefined): Promise<void>;
+  /**
+   * Stores or removes a record. Call it after the writes that it describes. One that `isPart` belongs to another of
+   * this transaction, and need not be stored before that is.
+   */
+  putState(key: string, record: StateRecord | undefined, hints?: { readonly isPart?: boolean }): Promise<void>;
 }
 
 /** A piece of a relation that can be seen to have changed without reading it: a file, or a partition of a Delta table. */
@@ -100,8 +103,8 @@ export interface Backend extends Reader {
   readState(keys: readonly string[]): Promise<ReadonlyMap<string, StoredRecord>>;
   /** Several may run at once, on different tables and keys. */
   transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
-  /** The statements that these writes send as one transaction, without state bookkeeping. */
-  statements(writes: readonly Write[]): readonly string[];
+  /** The statements that this write sends, by what `describe` last saw of its table. */
+  statements(write: Write): readonly string[];
   /** Releases the lock too. */
   close(): Promise<void>;
 }

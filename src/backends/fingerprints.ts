@@ -3,10 +3,7 @@
 import { failure } from "../core/diagnostic.js";
 import { addFingerprints, type Fingerprint, type Fingerprints, noRows } from "../core/fingerprint.js";
 import { limits } from "../core/limits.js";
-import { type Clock, DAY, floorTo, HOUR, type Instant } from "../core/time.js";
-
-export const yearOne: Instant = Date.parse("0001-01-01T00:00:00Z");
-export const yearTenThousand: Instant = Date.parse("+010000-01-01T00:00:00Z");
+import { type Clock, DAY, floorTo, HOUR, type Instant, yearOne, yearTenThousand } from "../core/time.js";
 
 export const stepOf = (clock: Clock | undefined): number => (clock?.grain === "hour" ? HOUR : DAY);
 

@@ -1,7 +1,7 @@
 /** What the commands that write models share. */
 import { derived, integer, selectAll } from "../core/ir/build.js";
 import type { Selection } from "../core/selectors.js";
-import type { RunResult } from "../engine/run/report.js";
+import type { RunResult } from "../engine/commands/run/report.js";
 import type { Workspace } from "../engine/workspace.js";
 import type { CommandResult, FlagsOf } from "./command.js";
 import { printable } from "./render/text.js";

@@ -112,6 +112,7 @@ export const commands = {
       fullRefresh,
       dryRun,
       ...writing,
+      showSql: toggle("--show-sql", "with --dry-run, print the statements as a script that runs as it is"),
       showPlan: toggle("--show-plan", "print each model's windows"),
       showResults,
       ...otherFormatRuns,

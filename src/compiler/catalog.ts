@@ -56,11 +56,14 @@ async function targetTable(ws: CompileContext, names: Names, { path, span }: Tab
 
 /** SQL that only DuckDB can bind is bound on the target, or on this machine over empty tables if that is not DuckDB. */
 async function probe(ws: CompileContext, query: Opaque): Promise<readonly Field[]> {
-  const awaited = scansOf(query).find(({ input }) => ws.compiler.unbuilt.has(input));
+  const { unbuilt, drafts } = ws.compiler;
+  const awaited = scansOf(query).find(({ input }) => unbuilt.has(input) && !drafts.has(input));
   if (awaited) throw needsInputs(awaited.input);
   const onTarget = abilitiesOf(ws.project.target).isDatabase;
-  const bindable = onTarget ? query : mapScans(query, (scan) => standIn(scan, emptyQuery(scan.columns)));
-  const [reader, sql] = [await (onTarget ? ws.backend() : ws.local()), printQuery(bindable)];
+  const [draft] = onTarget ? scansOf(query).flatMap(({ input }) => drafts.get(input) ?? []) : [];
+  const stored = (await draft?.over(query)) ?? query;
+  const bindable = onTarget ? stored : mapScans(query, (scan) => standIn(scan, emptyQuery(scan.columns)));
+  const [reader, sql] = [draft ?? (await (onTarget ? ws.backend() : ws.local())), printQuery(bindable)];
   // Reading a model's table compiles it too, and needs none of its files.
   if (ws.access === "write") refuseUnreachable(ws.project.root, sql);
   const columns = await columnsOfText(reader, sql, query.span);

@@ -25,6 +25,11 @@ export interface CompiledModel {
 /** Thrown for a model whose columns depend on the rows, or the rendering, of an input that this run has yet to build. */
 export const NEEDS_INPUTS = "needs-inputs";
 
+export interface DraftReader extends Pick<Reader, "describe" | "rows"> {
+  /** The query as the target must be given it. */
+  over(query: Query): Promise<Query>;
+}
+
 /** Compiles on demand and remembers. Failures are `IngotError`s that name their model. */
 export interface Compiler {
   readonly catalog: Catalog;
@@ -47,6 +52,8 @@ export interface Compiler {
   bind(model: Model, sql: Span, reader?: Pick<Reader, "describe">): Promise<Query>;
   /** The nodes that the current run has yet to build. */
   readonly unbuilt: Set<string>;
+  /** Those of them whose new rows can be read already, though the target does not show them yet. */
+  readonly drafts: Map<string, DraftReader>;
   /** The nodes that a model or source reads through the target. Its columns follow from theirs. */
   readonly hiddenInputs: Map<string, readonly string[]>;
 }

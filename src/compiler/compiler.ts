@@ -3,6 +3,7 @@
 import { failure, IngotError, present, type Span } from "../core/diagnostic.js";
 import { scan } from "../core/ir/build.js";
 import type { Cte, Query } from "../core/ir/nodes.js";
+import { storedColumns } from "../core/ir/stored.js";
 import { isOpaque, scansOf } from "../core/ir/walk.js";
 import { memoized } from "../core/lazy.js";
 import { abilitiesOf } from "../core/model/abilities.js";
@@ -14,13 +15,13 @@ import type { Field } from "../core/types.js";
 import type { CompileCache } from "./cache.js";
 import { needsInputs, projectCatalog } from "./catalog.js";
 import { collatedColumns, refuseLostCollation } from "./collations.js";
-import type { CompiledModel, Compiler } from "./compiled.js";
+import type { CompiledModel, Compiler, DraftReader } from "./compiled.js";
 import type { CompileContext } from "./context.js";
 import { expansion } from "./expansion.js";
 import { namesOf } from "./names.js";
 import { type Reuse, reuseOf } from "./reuse.js";
 import { withoutSecretNames } from "./secrets.js";
-import { resolveSelfRead, storedColumns } from "./self-read.js";
+import { resolveSelfRead } from "./self-read.js";
 import { sourceShape } from "./sources.js";
 import { verbatim } from "./verbatim.js";
 
@@ -75,6 +76,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
   const nodes = new Map(project.nodes.map((each) => [each.name, each]));
   const node = (name: string): ProjectNode => present(nodes.get(name), `node ${name}`);
   const unbuilt = new Set<string>();
+  const drafts = new Map<string, DraftReader>();
   const hiddenInputs = new Map<string, readonly string[]>();
   const catalog = projectCatalog(ws, names, bindNode);
 
@@ -100,6 +102,8 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
 
   /** What a template made is asked of the target each time, since a run may change it. */
   async function templateColumns({ name, table }: Model): Promise<readonly Field[]> {
+    const drafted = await drafts.get(name)?.describe(table);
+    if (drafted) return drafted.columns;
     if (unbuilt.has(name)) throw needsInputs(name);
     const built = ws.offline && !isEmbedded ? undefined : await (await ws.backend()).describe(table);
     return (built ?? (await model(name))).columns;
@@ -188,6 +192,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
     model,
     render,
     unbuilt,
+    drafts,
     hiddenInputs,
     find: (name) => nodes.get(name) ?? names.node(name.split("."))?.node,
     columnsOf: async (name) => (await storedBinding(node(name))).columns,

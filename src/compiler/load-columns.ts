@@ -1,10 +1,11 @@
 import { failure } from "../core/diagnostic.js";
+import { storedColumns } from "../core/ir/stored.js";
+import { asVersions } from "../core/maintain/load/scd2.js";
+import { loadMethodOf } from "../core/model/history.js";
 import type { Model } from "../core/model/project.js";
 import type { Field } from "../core/types.js";
-import { asVersions } from "../engine/loads/scd2.js";
 import { collatedColumns } from "./collations.js";
 import type { CompileContext } from "./context.js";
-import { storedColumns } from "./self-read.js";
 
 /** The columns of a contract, or of a table that has no query. */
 export function declaredColumns(ws: CompileContext, model: Model): Promise<Field[]> {
@@ -22,10 +23,10 @@ export function declaredColumns(ws: CompileContext, model: Model): Promise<Field
 
 /** The columns of a load's table: those of its query, and any that its strategy adds. */
 export async function loadedColumns(ws: CompileContext, model: Model): Promise<readonly Field[]> {
-  const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
+  const method = loadMethodOf(model);
   if (method?.kind === "ddl") return declaredColumns(ws, model);
   const { query, columns } = await ws.compiler.model(model.name);
   if (method?.kind !== "scd2") return columns;
-  const versions = await asVersions({ ws: ws as Parameters<typeof asVersions>[0]["ws"], model }, method, query);
+  const versions = await asVersions({ compiled: ws, model }, method, query);
   return collatedColumns(ws, versions, storedColumns(versions));
 }

@@ -1,10 +1,11 @@
 /** Key grain is partition grain plus a fold: partial states per key and input partition, combined into totals per key. */
 
-import { type Diagnostic, present, type Span } from "../core/diagnostic.js";
+import { type Diagnostic, present } from "../core/diagnostic.js";
 import { digest } from "../core/fingerprint.js";
 import { conform, derived, ifElse, nullOf } from "../core/ir/build.js";
 import type { Fragment } from "../core/ir/fragment.js";
 import type { Aggregate, Item, Query, Scan } from "../core/ir/nodes.js";
+import { storedColumns } from "../core/ir/stored.js";
 import { scansOf } from "../core/ir/walk.js";
 import { combinerOf } from "../core/keys/combiners.js";
 import { lateJoinOf } from "../core/keys/late-join.js";
@@ -12,9 +13,11 @@ import { needsClock, needsGroupBy, noCombiner, shapeRefusals } from "../core/key
 import { finished, isRowwise, type KeyShape, keyPositions, keyShapeOf } from "../core/keys/shape.js";
 import { withSortedSets } from "../core/keys/sorted-sets.js";
 import { threadClock } from "../core/keys/thread-clock.js";
+import type { Declined } from "../core/maintain/maintainer.js";
+import type { Partials } from "../core/maintain/partials/partials.js";
+import { isBestEffort } from "../core/maintain/partials/partials.js";
 import type { Model } from "../core/model/project.js";
 import { codeHash } from "../core/plan/code-hash.js";
-import type { Unit } from "../core/plan/unit.js";
 import { quoteName } from "../core/quote.js";
 import { analyze } from "../core/reach/analyze.js";
 import { nameOf } from "../core/reach/wording.js";
@@ -23,46 +26,12 @@ import { type Field, sameName, storedType, typeText } from "../core/types.js";
 import { type CombinerSql, combinerSql } from "../dialects/duckdb/combiners.js";
 import { collatedColumns, readsCollated } from "./collations.js";
 import type { CompileContext } from "./context.js";
-import { storedColumns } from "./self-read.js";
 
-/** One aggregate's decomposition, for people. */
-export interface Part {
-  readonly span: Span;
-  readonly partial: readonly string[];
-  readonly combine: readonly string[];
-  readonly finish: string;
-}
+type Planned = Partials | Declined;
 
-export interface KeyPlan {
-  readonly unit: Unit;
-  readonly parts: readonly Part[];
-  /** A digest of the keys and the aggregates as they are written. Partials with the same one can be combined. */
-  readonly fold: string;
-  readonly totals: TableName;
-  /** The columns of the totals: the keys, then the states. */
-  readonly stateColumns: readonly Field[];
-  readonly keys: readonly Field[];
-  /** The model's own columns that show the keys, when its rows can be replaced key by key. */
-  readonly shownKeys: readonly Field[] | undefined;
-  /** What `finish` reads besides the totals. */
-  readonly lookups: readonly Scan[];
-  /** One row for each key of these partials or totals. */
-  combine(states: Query): Promise<Query>;
-  /** The model's rows for these totals. */
-  finish(totals: Query): Promise<Query>;
-}
-
-export interface Refused {
-  readonly refusals: readonly Diagnostic[];
-  /** The model may read its inputs whole, so it is rebuilt whole. */
-  readonly isPermitted?: boolean;
-}
-
-export type Planned = KeyPlan | Refused;
-
+const declined = (refusals: readonly Diagnostic[]): Declined => ({ refusals, downgrade: "if-allowed" });
 const raw = (texts: readonly string[]): Fragment => texts.map((text) => ({ raw: text }));
 const keyName = (_: unknown, at: number): string => `key_${at + 1}`;
-export const isBestEffort = ({ strategy }: Model): boolean => strategy.kind === "key" && strategy.bestEffort === true;
 const argumentsOf = ({ args, orderBy }: Aggregate) => [...args, ...orderBy.map(({ expr }) => expr)];
 
 interface Split extends CombinerSql {
@@ -111,7 +80,7 @@ async function planOf(
   const late = isBestEffort(model) ? lateJoinOf(shape) : undefined;
   const { from, where } = late ? { from: late.facts, where: undefined } : grouping;
   const threaded = from && threadClock(from, isReadWhole);
-  if (!threaded) return { refusals: [needsClock(model, shape)] };
+  if (!threaded) return declined([needsClock(model, shape)]);
 
   const keyItems = (late ?? shape).keys.map((expr, at) => ({ name: keyName(expr, at), expr }));
   const [keyNames, resultKeys] = [keyItems.map(({ name }) => name), shape.keys.map(keyName)];
@@ -126,7 +95,7 @@ async function planOf(
 
   const subject = await ws.compiler.subject(model.name);
   const analysis = analyze({ ...subject, assumptions: { ...subject.assumptions, fullScan }, query: partials, clock });
-  if (analysis.refusals.length > 0) return { refusals: analysis.refusals };
+  if (analysis.refusals.length > 0) return declined(analysis.refusals);
   const columns = await collatedColumns(ws, partials, storedColumns(partials));
   const stateColumns = columns.filter(({ name }) => name !== clock.column);
   const combined = splits
@@ -180,9 +149,9 @@ async function planOf(
 
 async function plan(ws: CompileContext, model: Model): Promise<Planned> {
   const query = withSortedSets(await ws.compiler.expanded(model.name));
-  if (query.kind === "opaque") return { refusals: [query.reason] };
+  if (query.kind === "opaque") return declined([query.reason]);
   const shape = keyShapeOf(query);
-  if (!shape) return { refusals: [needsGroupBy(model, query)] };
+  if (!shape) return declined([needsGroupBy(model, query)]);
   const { target } = ws.project;
   const settings = Object.keys(("settings" in target && target.settings) || {});
   const collates = readsCollated(query) || settings.some((name) => sameName(name, "default_collation"));
@@ -191,7 +160,7 @@ async function plan(ws: CompileContext, model: Model): Promise<Planned> {
     ...shape.aggregates.filter((_, at) => !splits[at]).map(noCombiner),
     ...shapeRefusals(model, query, shape),
   ];
-  if (refusals.length > 0) return { refusals };
+  if (refusals.length > 0) return declined(refusals);
 
   const planReading = (whole: readonly string[]): Promise<Planned> =>
     planOf(
@@ -212,22 +181,11 @@ async function plan(ws: CompileContext, model: Model): Promise<Planned> {
     if (!("refusals" in other)) return other;
   }
   const allowed = scans.filter(({ input }) => fullScan.includes(input));
-  return {
-    ...planned,
-    isPermitted: allowed.length > 0 && scans.every((scan) => !scan.clock || allowed.includes(scan)),
-  };
+  const mayReadWhole = allowed.length > 0 && scans.every((scan) => !scan.clock || allowed.includes(scan));
+  return mayReadWhole ? { ...planned, downgrade: "always" } : planned;
 }
 
-const plans = new WeakMap<Query, Promise<Planned>>();
-
-export async function keyPlan(ws: CompileContext, model: Model): Promise<Planned> {
-  const query = await ws.compiler.expanded(model.name);
-  const planned = plans.get(query) ?? plan(ws, model);
-  plans.set(query, planned);
-  return planned;
-}
-
-export async function keyRefusals(ws: CompileContext, model: Model): Promise<readonly Diagnostic[]> {
-  const planned = await keyPlan(ws, model);
-  return "refusals" in planned && !planned.isPermitted && !isBestEffort(model) ? planned.refusals : [];
+export async function partialsOf(ws: CompileContext, model: Model): Promise<Planned> {
+  const planned = await plan(ws, model);
+  return "refusals" in planned && isBestEffort(model) ? { ...planned, downgrade: "always" } : planned;
 }

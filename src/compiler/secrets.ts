@@ -1,8 +1,10 @@
 /** A target keeps two things of a query's text: the names of its columns, and the definition of a view. */
-import { type Diagnostic, failure, IngotError, textOf } from "../core/diagnostic.js";
+
+import { IngotError, textOf } from "../core/diagnostic.js";
 import { derived, outputsOf, selectAll } from "../core/ir/build.js";
 import type { Query } from "../core/ir/nodes.js";
 import type { Model, ProjectNode } from "../core/model/project.js";
+import { storedAsTable } from "../core/secrets/definitions.js";
 import type { Secrets } from "../core/secrets/secrets.js";
 import { expand } from "../core/syntax/expand.js";
 import type { CompileContext } from "./context.js";
@@ -15,22 +17,6 @@ export function withoutSecretNames(query: Query, secrets: Secrets): Query {
   const items = select.items.map((item) => (tells(item) ? { ...item, name: secrets.hide(item.name) } : item));
   return { ...select, items };
 }
-
-export const storedAsTable = ({ name, span }: Model): Diagnostic => ({
-  code: "secret-in-view",
-  model: name,
-  span,
-  message: `${name} is stored as a table: as a view, its definition would show a secret to all who can read the target.`,
-  help: "Its rows change only when it is run. To keep a view, use the secret in a table that the view reads.",
-});
-
-export const secretInFunction = ({ name, span }: Model): IngotError =>
-  failure({
-    code: "secret-in-function",
-    span,
-    message: `The definition of the table function ${name} would show a secret to all who can read the target.`,
-    help: "Make the secret one of its parameters, or use it in a table that the function reads.",
-  });
 
 /** No SQL has this of its own. */
 const MARK = "\uE000secret";

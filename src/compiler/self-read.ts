@@ -1,16 +1,15 @@
 /** Types a model that reads its own table: first as NULL columns, then again until the types settle. */
+
 import { failure, IngotError, type Span } from "../core/diagnostic.js";
 import { bindColumns, outputsOf } from "../core/ir/build.js";
 import type { Query } from "../core/ir/nodes.js";
+import { storedColumns } from "../core/ir/stored.js";
 import type { Model } from "../core/model/project.js";
 import { isSymbol, isWord, type Token, type Tokenize, unquoted } from "../core/token.js";
-import { type Field, findNamed, sameName, sameType, storedType, types } from "../core/types.js";
+import { type Field, findNamed, sameName, sameType, types } from "../core/types.js";
 
 /** A running DECIMAL sum gains a digit a round, up to 38. */
 const MAX_ROUNDS = 80;
-
-export const storedColumns = (query: Query): Field[] =>
-  bindColumns(outputsOf(query)).map(({ name, type }) => ({ name, type: storedType(type) }));
 
 /** The names that follow the alias of a self-read and a dot. */
 function qualifiedNames(tokens: readonly Token[], reads: readonly Span[]): string[] {

@@ -27,6 +27,10 @@ export interface Clock {
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
 
+/** Partitions lie between these. */
+export const yearOne: Instant = Date.parse("0001-01-01T00:00:00Z");
+export const yearTenThousand: Instant = Date.parse("+010000-01-01T00:00:00Z");
+
 // 1970-01-01 was a Thursday.
 const steps: Record<Grain, { readonly length: number; readonly origin: Instant } | { readonly months: number }> = {
   hour: { length: HOUR, origin: 0 },

@@ -1,13 +1,11 @@
-/** What the use cases share. `workspace.ts` opens one; every other file of the engine takes it as an argument. */
+/** What the use cases share. `commands/open.ts` opens one; every other file of the engine takes it as an argument. */
 
 import type { Backend } from "../backends/backend.js";
 import type { CompileContext } from "../compiler/context.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Query } from "../core/ir/nodes.js";
 import type { ProjectNode } from "../core/model/project.js";
-import type { Cause } from "../core/plan/staleness.js";
-import type { Verdict } from "../core/plan/work.js";
-import type { Grain, Window } from "../core/time.js";
+import type { Window } from "../core/time.js";
 import type { Field } from "../core/types.js";
 
 export type EngineEvent =
@@ -61,37 +59,4 @@ export interface Workspace extends CompileContext {
   /** @internal */
   emit(event: EngineEvent): void;
   close(): Promise<void>;
-}
-
-export interface BuildOptions {
-  readonly window?: Window | undefined;
-  readonly fullRefresh: boolean;
-  /** For a table that holds history, in place of `fullRefresh`: whether it is replaced. */
-  readonly anew?: boolean | undefined;
-  readonly dryRun: boolean;
-  readonly allowColumnRemoval?: boolean | undefined;
-}
-
-/** The statements of one transaction. */
-export interface PlannedChunk {
-  readonly windows?: readonly Window[] | undefined;
-  readonly statements: readonly string[];
-}
-
-/** What building one model or seed did, or in a dry run would do at most. */
-export interface Outcome {
-  readonly status: "ran" | "fresh";
-  readonly computed?: number;
-  readonly changed?: number;
-  readonly written?: readonly Window[];
-  readonly read?: ReadonlyMap<string, readonly Window[]>;
-  /** The partitions that stay as they are, because their source rows have expired. */
-  readonly kept?: readonly Window[];
-  /** Why a table or view had to be built whole. */
-  readonly causes?: readonly Cause[];
-  /** Every partition that was looked at, oldest first. */
-  readonly partitions?: { readonly grain: Grain; readonly verdicts: readonly Verdict[] };
-  /** For a dry run: the statements that would be sent, as one transaction or chunk by chunk. */
-  readonly statements?: readonly string[];
-  readonly chunks?: readonly PlannedChunk[];
 }

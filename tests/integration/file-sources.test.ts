@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { listGlob } from "../../src/backends/files/listing.js";
 import { surveyAll } from "../../src/compiler/files/inference.js";
 import { openWorkspace } from "../../src/engine/commands/open.js";
-import { run } from "../../src/engine/run/run.js";
+import { run } from "../../src/engine/commands/run/run.js";
 import { duck, ingotBin, ingotOk, tempProject, writeFiles } from "../support/cli.js";
 
 const config = { "ingot.yml": "targets:\n  dev: {type: duckdb, database: dev.duckdb}\n" };

@@ -134,11 +134,7 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
     readState: (keys) => state.read(keys).catch(explained),
     transaction: (work) => pool.fresh((session) => transact(session, work)),
     // A commit is not SQL, so these are the statements that have the same effect on a DuckDB table.
-    statements: (writes) => [
-      "BEGIN",
-      ...writes.flatMap((write) => statementsFor(write, new Names("memory"), undefined)),
-      "COMMIT",
-    ],
+    statements: (write) => statementsFor(write, new Names("memory"), undefined),
     async close() {
       if (closed) return;
       closed = true;

@@ -99,11 +99,7 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
           work,
         ),
       ),
-    statements: (writes) => [
-      "BEGIN",
-      ...writes.flatMap((write) => statementsFor(write, catalog, kinds.get(catalog.key(write.table)))),
-      "COMMIT",
-    ],
+    statements: (write) => statementsFor(write, catalog, kinds.get(catalog.key(write.table))),
     async close() {
       if (closed) return;
       closed = true;

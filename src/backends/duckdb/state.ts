@@ -7,6 +7,7 @@ import { randomBytes } from "node:crypto";
 import { failure } from "../../core/diagnostic.js";
 import { quoteTable, quoteText } from "../../core/quote.js";
 import { type TableName, tableKey, tableName } from "../../core/relation.js";
+import { STATE_FORMAT } from "../../core/state/document.js";
 import type { Occupant, StateRecord, StoredRecord } from "../backend.js";
 import { onlySession, type Session } from "../embedded/session.js";
 import { type Catalog, type Entry, type Lookup, tokenIn, UNREAD } from "./catalog.js";
@@ -15,7 +16,6 @@ import { SEPARATOR, type Stamps } from "./stamps.js";
 import { askEach } from "./storage.js";
 
 export const stateTable = tableName("_ingot", "state");
-const format = 1;
 
 // No primary key: its index would make transactions on different keys conflict.
 export const createStateTable = (catalog: Catalog): string =>
@@ -60,10 +60,10 @@ export async function readState(
     [JSON.stringify(keys)],
   );
   const records = rows.map(([key, version, document, database, schema, name, seal]) => {
-    if (Number(version) > format) {
+    if (Number(version) > STATE_FORMAT) {
       throw failure({
         code: "newer-state",
-        message: `This database was written by a newer ingot (state format ${version}; this one reads ${format}).`,
+        message: `This database was written by a newer ingot (state format ${version}; this one reads ${STATE_FORMAT}).`,
         help: "Upgrade ingot.",
       });
     }
@@ -177,7 +177,7 @@ export async function saveState(
     const { document, table } = record;
     const seal = table && seals.get(catalog.key(table));
     const place = table && [databaseOf(table), table.schema, table.name, seal && stamps.begin({ key, table, seal })];
-    return [[key, String(format), document, ...(place ?? [])]];
+    return [[key, String(STATE_FORMAT), document, ...(place ?? [])]];
   });
   if (rows.length === 0) return;
   await session.run(

@@ -1,9 +1,10 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
+
 import { present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
-import { type Clock, DAY } from "../../core/time.js";
+import { type Clock, DAY, yearOne, yearTenThousand } from "../../core/time.js";
 import { type Field, isFloat, isNested, isTimestamp, type SqlType, sameName } from "../../core/types.js";
-import { gather, MOST_STEPS, stepOf, yearOne, yearTenThousand } from "../fingerprints.js";
+import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
 

@@ -112,7 +112,7 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
         { pool, signal, schema: target.schema, tables, seals, pins, state: lease && state, staging, readerOn },
         work,
       ),
-    statements: (writes) => writes.flatMap((write) => tables.statements(write)),
+    statements: (write) => tables.statements(write),
     close() {
       closing ??= (async () => {
         // If this fails, the next run finds records that are not intact, and does their work again.

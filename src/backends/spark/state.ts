@@ -4,16 +4,17 @@
  * that table's seal, so a run that dies between a write and its record leaves a record that is not intact. Losing
  * such a record costs only work, so it may wait to share a commit with others.
  */
+
 import PQueue from "p-queue";
 import { failure, present } from "../../core/diagnostic.js";
 import { type TableName, tableKey } from "../../core/relation.js";
+import { STATE_FORMAT } from "../../core/state/document.js";
 import { quoteTable, quoteText } from "../../dialects/spark/quote.js";
 import type { StateRecord, StoredRecord } from "../backend.js";
 import { ifMissing } from "./catalog.js";
 import { LOOKUPS_AT_ONCE, type Runner } from "./pool.js";
 import type { Seals } from "./seals.js";
 
-const FORMAT = 1;
 /** Each append leaves a file, and every run reads them all. */
 const MAX_SUPERSEDED_ROWS = 50;
 const WAIT_MILLISECONDS = 30_000;
@@ -102,8 +103,12 @@ export class StateStore {
     );
   }
 
-  /** They are stored in one commit. */
-  async save(records: ReadonlyMap<string, StateRecord | undefined>, sealOf: SealOf): Promise<void> {
+  /** They are stored in one commit. `parts` are the keys of those that belong to another. */
+  async save(
+    records: ReadonlyMap<string, StateRecord | undefined>,
+    parts: ReadonlySet<string>,
+    sealOf: SealOf,
+  ): Promise<void> {
     if (records.size === 0) return;
     const [log, seals] = await Promise.all([this.current(), lookUp([...records.values()], sealOf)]);
     const changes = [...records]
@@ -119,7 +124,7 @@ export class StateStore {
       else log.rows.delete(key);
     }
     // The first commit shows that the table can be made. A failed one leaves its changes to the next.
-    if (!log.exists || changes.some(([, row]) => !row?.table)) await this.flush(log);
+    if (!log.exists || changes.some(([key, row]) => !row?.table && !parts.has(key))) await this.flush(log);
     else this.timer ??= setTimeout(() => this.flush(log).catch(() => {}), WAIT_MILLISECONDS).unref();
   }
 
@@ -164,10 +169,10 @@ export class StateStore {
     const result = await this.runner.run(this.latest()).catch(ifMissing);
     const log: Log = { rows: new Map(), exists: result !== undefined, serial: 0, size: 0 };
     for (const [key, serial, format, document, table, seal, copies] of result?.rows ?? []) {
-      if (Number(format) > FORMAT) {
+      if (Number(format) > STATE_FORMAT) {
         throw failure({
           code: "newer-state",
-          message: `This target was written by a newer ingot (state format ${format}; this one reads ${FORMAT}).`,
+          message: `This target was written by a newer ingot (state format ${format}; this one reads ${STATE_FORMAT}).`,
           help: "Upgrade ingot.",
         });
       }
@@ -186,7 +191,7 @@ export class StateStore {
   private async append(log: Log, changes: readonly (readonly [string, Row | undefined])[]): Promise<void> {
     const values = changes.map(([key, row]) => {
       const texts = [row?.document, row?.table && JSON.stringify(row.table), row?.seal].map(textOrNull);
-      return `(${quoteText(key)}, ${++log.serial}L, ${FORMAT}, ${texts.join(", ")})`;
+      return `(${quoteText(key)}, ${++log.serial}L, ${STATE_FORMAT}, ${texts.join(", ")})`;
     });
     const table = quoteTable(this.table);
     // Statistics would copy the start of every document into the Delta log.

@@ -52,6 +52,7 @@ export async function runTransaction<T>(
 ): Promise<T> {
   const { pool, signal, tables, state, seals, pins } = context;
   const records = new Map<string, StateRecord | undefined>();
+  const parts = new Set<string>();
   // A script may set options or make temporary views, so from then on the transaction has a session to itself.
   let own: Session | undefined;
   const shared = pool.runner(signal);
@@ -119,15 +120,16 @@ export async function runTransaction<T>(
     stage: (query) => staging.stage(atVersions(query, pinned)),
     stageBatches: (columns, batches) => staging.stageBatches(columns, batches),
     script,
-    async putState(key, record) {
+    async putState(key, record, { isPart = false } = {}) {
       if (!state) throw readOnly();
+      if (isPart) parts.add(key);
       records.set(key, record);
     },
   };
 
   try {
     const result = await work(transaction);
-    await state?.save(records, sealOf);
+    await state?.save(records, parts, sealOf);
     return result;
   } finally {
     await Promise.all([staging.clear(), own && pool.discard(own)]);

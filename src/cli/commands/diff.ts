@@ -2,7 +2,7 @@ import { tableLabel } from "../../core/relation.js";
 import { typeText } from "../../core/types.js";
 import { windowsText } from "../../core/windows-text.js";
 import { type ColumnDiff, type DiffResult, diff, type ModelDiff } from "../../engine/commands/diff.js";
-import { nodeJson } from "../../engine/run/report.js";
+import { nodeJson } from "../../engine/commands/run/report.js";
 import type { Command } from "../command.js";
 import { reasonLines, script } from "../render/run.js";
 import { counted, printable, printableLines } from "../render/text.js";

@@ -1,4 +1,5 @@
 import { isError } from "../../core/diagnostic.js";
+import { strategyOf } from "../../core/model/strategy.js";
 import { formatWindow, partitionAt, windowJson } from "../../core/time.js";
 import { type Explanation, explain } from "../../engine/commands/explain/explain.js";
 import { explanationJson } from "../../engine/commands/explain/json.js";
@@ -14,12 +15,13 @@ async function showSql(
 ): Promise<CommandResult> {
   if (node.kind !== "model")
     throw badArguments(`${node.name} is a ${node.kind}, so it has no SQL.`, "Name a model: `ingot ls` lists them.");
-  if (node.strategy.kind === "ephemeral")
+  if (strategyOf(node) === "ephemeral")
     throw badArguments(`${node.name} is ephemeral, so no statement builds it.`, "Name a model that reads it.");
-  const { sessionStatements, statementsByTrigger } = await import("../../engine/run/show-sql.js");
+  const { statementsByTrigger } = await import("../../engine/commands/explain/triggers.js");
+  const { sessionStatements } = await import("../../engine/execute/spelling.js");
   const window = period ?? partitionAt(ws.startedAt, increments?.clock.grain ?? "day");
   const triggers = await statementsByTrigger(ws, node, window);
-  const session = await sessionStatements(ws);
+  const session = await sessionStatements(ws.project);
   const blocks = triggers.flatMap(({ trigger, windows, statements }) => [
     "",
     comment(`trigger: ${trigger}`),

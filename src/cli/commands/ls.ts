@@ -1,7 +1,7 @@
 import { isEphemeral } from "../../compiler/compiler.js";
+import { strategyOf } from "../../core/model/strategy.js";
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
-import { strategyOf } from "../../engine/commands/explain/wording.js";
 import type { Command } from "../command.js";
 import { renderTable } from "../render/table.js";
 

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
-import { run } from "../../engine/run/run.js";
+import { run } from "../../engine/commands/run/run.js";
+import { sessionStatements } from "../../engine/execute/spelling.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
 import { runResult } from "../render/run.js";
@@ -11,6 +12,8 @@ export const command: Command<"run"> = async ({ args, flags, open, cwd }) => {
   if ([window, sinceUpstream, flags.auto || undefined].filter(Boolean).length > 1) {
     throw badArguments("A window, --auto and --since-upstream exclude one another.", "Give one of them, or none.");
   }
+  if (flags.showSql && !dryRun)
+    throw badArguments("--show-sql needs --dry-run.", "Write ingot run --dry-run --show-sql.");
   const path = args.path === undefined ? undefined : resolve(cwd, args.path);
   const found = path !== undefined && existsSync(path) ? path : undefined;
   const isFile = found !== undefined && statSync(found).isFile();
@@ -21,7 +24,8 @@ export const command: Command<"run"> = async ({ args, flags, open, cwd }) => {
   // What is no path is taken for a model's name.
   const named = found === undefined ? args.path : relative(ws.project.root, found);
 
-  const shown = { ...flags, statements: dryRun && (window !== undefined || flags.verbose) };
+  const statements = dryRun && (flags.showSql || window !== undefined || flags.verbose);
+  const shown = { ...flags, statements, session: flags.showSql ? await sessionStatements(ws.project) : undefined };
   const result = await run(ws, {
     ...shown,
     ...selectionOf(flags, named ? [named] : []),

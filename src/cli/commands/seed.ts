@@ -1,4 +1,4 @@
-import { run } from "../../engine/run/run.js";
+import { run } from "../../engine/commands/run/run.js";
 import type { Command } from "../command.js";
 import { runResult } from "../render/run.js";
 import { withFirstRows } from "../running.js";

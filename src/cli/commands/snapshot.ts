@@ -1,5 +1,5 @@
 import { isSnapshot } from "../../core/model/history.js";
-import { run } from "../../engine/run/run.js";
+import { run } from "../../engine/commands/run/run.js";
 import type { Command } from "../command.js";
 import { runResult } from "../render/run.js";
 

@@ -1,7 +1,7 @@
 import { windowsOf } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
+import { reasonJson, reasonText, windowsJson } from "../../engine/commands/run/report.js";
 import { type Freshness, type ModelStatus, status } from "../../engine/commands/status.js";
-import { reasonJson, reasonText, windowsJson } from "../../engine/run/report.js";
 import type { Command } from "../command.js";
 import { legend, renderStrip } from "../render/strip.js";
 import { counted, printable } from "../render/text.js";

@@ -1,4 +1,5 @@
 /** The result of `run`, `build`, `backbuild`, `seed` and `snapshot`. */
+
 import type { Extent } from "../../core/plan/spread.js";
 import { formatWindow } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
@@ -10,7 +11,9 @@ import {
   reasonsOf,
   reasonText,
   windowsJson,
-} from "../../engine/run/report.js";
+} from "../../engine/commands/run/report.js";
+import type { Commit } from "../../engine/execute/executor.js";
+import { statementsOf } from "../../engine/execute/executor.js";
 import type { CommandResult } from "../command.js";
 import { counted, printable } from "./text.js";
 
@@ -41,15 +44,29 @@ function planLines(node: NodeResult): string[] {
 }
 
 export const comment = (line: string): string => `-- ${printable(line)}`;
-export const script = (statements: readonly string[]): string[] => statements.map((statement) => `${statement};`);
+/** A user's statement may end in a comment. */
+export const script = (statements: readonly string[]): string[] =>
+  statements.map((statement) => (/--[^\n]*$/.test(statement) ? `${statement}\n;` : `${statement};`));
+
+function commitLines(commits: readonly Commit[] = []): string[] {
+  const chunks = commits.filter(({ chunk }) => chunk?.length);
+  return commits.flatMap((each) => [
+    ...(each.chunk?.length
+      ? [comment(`chunk ${chunks.indexOf(each) + 1}/${chunks.length}: ${each.chunk.map(formatWindow).join(" ")}`)]
+      : []),
+    ...each.comments.map(comment),
+    ...script(each.statements),
+  ]);
+}
 
 /** SQL and comments only. */
 function dryRunLines(node: NodeResult): string[] {
-  const chunks = (node.chunks ?? []).flatMap(({ windows, statements }, index, all) => [
-    ...(windows?.length ? [comment(`chunk ${index + 1}/${all.length}: ${windows.map(formatWindow).join(" ")}`)] : []),
-    ...script(statements),
-  ]);
-  return [...planLines(node).map(comment), ...chunks, ...script(node.statements ?? []), ""];
+  const waits = reasonsOf(node, true).some(({ cause }) => cause.kind === "upstream");
+  const remarks = [
+    ...(waits ? ["A run leaves out what reads only rows that come out as they were."] : []),
+    ...(node.commits ? [] : ["Its statements are known only once its inputs are built."]),
+  ];
+  return [...[...planLines(node), ...remarks].map(comment), ...commitLines(node.commits), ""];
 }
 
 function totalsLine({ nodes }: RunResult, dryRun: boolean): string {
@@ -77,24 +94,38 @@ export interface Shown {
   readonly dryRun?: boolean | undefined;
   readonly statements?: boolean | undefined;
   readonly showPlan?: boolean | undefined;
+  /** What a new connection needs before the statements. */
+  readonly session?: readonly string[] | undefined;
 }
 
-function textOf(result: RunResult, { dryRun = false, statements, showPlan }: Shown): string {
+function textOf(result: RunResult, { dryRun = false, statements, showPlan, session = [] }: Shown): string {
   const ran = result.nodes.filter(({ status }) => status === "ran");
   const summary = [totalsLine(result, dryRun), ...staleLines(result)];
   if (dryRun && statements)
-    return [...dirtyLines(result).map(comment), ...ran.flatMap(dryRunLines), ...summary.map(comment)].join("\n");
+    return [
+      ...script(session),
+      ...dirtyLines(result).map(comment),
+      ...commitLines(result.before),
+      ...ran.flatMap(dryRunLines),
+      ...commitLines(result.after),
+      ...summary.map(comment),
+    ].join("\n");
   return [...dirtyLines(result), ...(dryRun || showPlan ? ran.flatMap(planLines) : []), ...summary]
     .map(printable)
     .join("\n");
 }
 
-function entryJson(node: NodeResult, { dryRun }: Shown): object {
-  const chunks = node.chunks?.map(({ windows = [], statements }) => ({
-    windows: windowsJson(windows),
-    ...(dryRun && { statements }),
-  }));
-  return { ...nodeJson(node), chunks, statements: node.statements };
+function entryJson(node: NodeResult, { dryRun, statements }: Shown): object {
+  const { commits = [], partitions } = node;
+  const chunks = commits.flatMap(({ chunk, statements }) =>
+    chunk ? { windows: windowsJson(chunk), ...(dryRun && { statements }) } : [],
+  );
+  const others = statementsOf(commits.filter(({ chunk }) => !chunk));
+  return {
+    ...nodeJson(node),
+    chunks: partitions && chunks,
+    statements: statements && others.length > 0 ? others : undefined,
+  };
 }
 
 export function runResult(result: RunResult, shown: Shown = {}): CommandResult {
@@ -114,8 +145,13 @@ export function runResult(result: RunResult, shown: Shown = {}): CommandResult {
       seeds: entries("seed"),
       left_out: result.leftOut,
       dirty,
+      ...(shown.session && {
+        session: shown.session,
+        before: statementsOf(result.before),
+        after: statementsOf(result.after),
+      }),
     },
-    text: refusedOutright ? "Nothing was run." : textOf(result, shown),
+    text: refusedOutright ? (shown.statements ? comment : String)("Nothing was run.") : textOf(result, shown),
     diagnostics: result.diagnostics,
   };
 }

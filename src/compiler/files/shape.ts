@@ -6,7 +6,7 @@ import { digest } from "../../core/fingerprint.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { ColumnSpec, Source } from "../../core/model/project.js";
 import type { FileSet } from "../../core/relation.js";
-import { readDocument, writeDocument } from "../../core/state/table.js";
+import { readDocument, writeDocument } from "../../core/state/document.js";
 import { didYouMean } from "../../core/suggest.js";
 import { type Field, findNamed } from "../../core/types.js";
 import { printSample } from "../../dialects/duckdb/files.js";

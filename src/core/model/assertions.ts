@@ -35,6 +35,8 @@ export interface Check {
   readonly warnIf?: string | undefined;
   /** A SQL aggregate over the failing rows that stands for their number, in place of `count(*)`. */
   readonly failureCount?: string | undefined;
+  /** Of an enforced contract: no command lets rows that fail it into the table. */
+  readonly isConstraint?: boolean | undefined;
   readonly tags?: readonly string[] | undefined;
 }
 

@@ -17,7 +17,7 @@ export interface Timeline {
 }
 
 /** For each timeline by name, the time of its newest row as text, or null while it has none. */
-export type Marks = Readonly<Record<string, string | null>>;
+export type Watermarks = Readonly<Record<string, string | null>>;
 
 /** The query is the one for a first build. Later builds may add to the previous output. */
 export interface Checkpointed {
@@ -28,7 +28,7 @@ export interface Checkpointed {
   /** The SQL on top of a previous output, for a list of what that reads. */
   readonly increment: Span;
   /** The SQL for the rows up to `marks`, on top of the output of `baseline` if that is given. */
-  render(marks: Marks, baseline?: Marks): Promise<Span>;
+  render(marks: Watermarks, baseline?: Watermarks): Promise<Span>;
 }
 
 export type Derivation = Components | Checkpointed;

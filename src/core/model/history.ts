@@ -1,10 +1,16 @@
 /** The models whose tables are the only record of what their inputs once held. */
-import type { Load } from "./load.js";
+import type { Load, LoadMethod } from "./load.js";
 import type { Model, ProjectNode } from "./project.js";
 
-type Loaded = Model & { readonly strategy: Load };
+export type Loaded = Model & { readonly strategy: Load };
 
 const isLoad = (node: ProjectNode): node is Loaded => node.kind === "model" && node.strategy.kind === "load";
+
+export const loadMethodOf = (node: ProjectNode | undefined): LoadMethod | undefined =>
+  node && isLoad(node) ? node.strategy.method : undefined;
+
+/** A table of declared columns, or a script, has none. */
+export const hasQuery = (model: Model): boolean => !["ddl", "script"].includes(loadMethodOf(model)?.kind ?? "");
 
 export const isSnapshot = (node: ProjectNode): boolean =>
   isLoad(node) && node.strategy.method.kind === "scd2" && node.strategy.method.convention === "dbt";

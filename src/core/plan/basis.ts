@@ -10,13 +10,15 @@ const harmless =
   /memory|thread|temp_|checkpoint|^wal_|storage_|compress|block_size|allocator|cache|progress|profil|logg|^log_|insertion_order|extension|secret|password|^(s3|http|azure|max|allow|allowed|lock)_/i;
 
 /** Those that may change a result. */
-export function settingsOf(target: Target): string[] {
-  const settings = "settings" in target ? target.settings : undefined;
-  return Object.entries(settings ?? {})
-    .filter(([name]) => !harmless.test(name))
+export const resultSettings = (target: Target): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(("settings" in target && target.settings) || {}).filter(([name]) => !harmless.test(name)),
+  );
+
+export const settingsOf = (target: Target): string[] =>
+  Object.entries(resultSettings(target))
     .map(([name, value]) => `${name.toLowerCase()}=${value}`)
     .sort();
-}
 
 /** A row's hash covers its values in order and not their names, so it counts which place each name that is read has. */
 function placesOf(query: Query, ignored: readonly string[]): string[] {

@@ -61,3 +61,10 @@ export type Write = { readonly table: TableName } & (
 
 /** The writes that may find no table, and so no schema. */
 export const creates = (write: Write): boolean => ["view", "replace-table", "swap"].includes(write.kind);
+
+/** The write with each of its queries changed. */
+export const mapQueries = (write: Write, change: (query: Query) => Query): Write => ({
+  ...write,
+  ...("query" in write && { query: change(write.query) }),
+  ...("keys" in write && { keys: change(write.keys) }),
+});

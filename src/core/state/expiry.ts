@@ -2,11 +2,12 @@
  * Rows that a source has dropped for their age. What a model made of them is history: no rebuild gives it back, so
  * such a partition is kept as it is.
  */
+
 import { type Fingerprints, noRows } from "../fingerprint.js";
 import type { Source } from "../model/project.js";
 import { dirtiedBy, type Edge } from "../plan/unit.js";
 import { floorTo, type Grain, type Instant, partitionAt, partitionsIn, shift, type Window, widen } from "../time.js";
-import type { Recipe } from "./table.js";
+import type { Provenance } from "./provenance.js";
 
 /** A number for each partition. */
 export type Counts = ReadonlyMap<Instant, number>;
@@ -107,6 +108,10 @@ export interface Shortfall {
   readonly floors: ReadonlyMap<string, Instant>;
 }
 
+/** Whether rows have expired, or may have, from some input. */
+export const mayExpire = ({ floors, expired, revised }: Shortfall): boolean =>
+  [...floors.values()].some(Number.isFinite) || expired.size + revised.size > 0;
+
 /** The edges that say which partitions there are. Beside a bounded one, an input that is read whole is a lookup. */
 export function drivingEdges(edges: readonly Edge[]): readonly Edge[] {
   const bounded = edges.filter(({ reaches }) => reaches.length > 0);
@@ -134,7 +139,12 @@ export function shortfallOf(grain: Grain, inputs: readonly (readonly [Edge, Expi
 }
 
 /** Whether a partition was made from rows that have expired since. `now` has a digest of each input with rows in its reach. */
-export function isHistory(partition: Window, built: Recipe, now: Recipe["inputs"], shortfall: Shortfall): boolean {
+export function isHistory(
+  partition: Window,
+  built: Provenance,
+  now: Provenance["inputs"],
+  shortfall: Shortfall,
+): boolean {
   const expired = shortfall.expired.get(partition.start);
   if ((expired ?? 0) > (built.expired ?? 0)) return true;
   const inputs = [...shortfall.floors.keys()];

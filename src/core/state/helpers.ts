@@ -7,7 +7,7 @@ export const foldRoles = ["partials", "totals"];
 /** A rebuild is written to "next" before it is swapped in. */
 const roles = [...foldRoles, "next", "partials__next"];
 
-export const helpersOf = (table: TableName, some = roles): TableName[] =>
+export const helpersOf = (table: TableName, some: readonly string[] = roles): TableName[] =>
   some.map((role) => companionTable(table, role));
 
 const helperName = new RegExp(`^(.+?)__(?:${roles.join("|")})$`);

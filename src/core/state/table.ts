@@ -1,133 +1,116 @@
-/** What is remembered about a built table. docs/staleness.md describes the stored form. */
-import { failure } from "../diagnostic.js";
-import { type Fingerprint, type Fingerprints, noRows, sameFingerprint } from "../fingerprint.js";
-import type { Clock, Instant } from "../time.js";
-import { type Field, sameName } from "../types.js";
+/** What is remembered about a built table. */
 
-export const STATE_FORMAT = 1;
-
-/** What rows were made from: the model's code, and a digest of each input that had rows in reach. */
-export interface Recipe {
-  readonly code: string;
-  readonly inputs: Readonly<Record<string, string>>;
-  /** See `basisOf`. */
-  readonly basis?: string | undefined;
-  /** How many source rows in reach had expired already. */
-  readonly expired?: number | undefined;
-  /** When such a source had last changed in reach. */
-  readonly revised?: Instant | undefined;
-  /** Of partials: a digest of their keys and aggregates. */
-  readonly fold?: string | undefined;
-  /** Rows that it was made from have expired since, so it is never computed again. */
-  readonly kept?: true | undefined;
-  readonly checkpoint?: Checkpoint | undefined;
-}
-
-/** Of a Profiles SQL model that reads its previous output: each input's newest time, and its rows up to then. */
-export interface Checkpoint {
-  readonly number: number;
-  readonly version: string;
-  readonly marks: Readonly<Record<string, { readonly time: string | null; readonly seen: Fingerprint }>>;
-}
-
-/** The recipe of rows that ingot did not write. It matches no model. */
-export const foreign: Recipe = { code: "", inputs: {} };
+import { sameFingerprint } from "../fingerprint.js";
+import type { Clock, Instant, Window } from "../time.js";
+import type { Field } from "../types.js";
+import { sameName } from "../types.js";
+import type { Content, ContentJson, FingerprintsJson } from "./content.js";
+import { contentJson, differingPartitions, noContent, openContent } from "./content.js";
+import type { Opened, Parted } from "./document.js";
+import { type Part, STATE_FORMAT } from "./document.js";
+import type { PageJson } from "./pages.js";
+import type { Provenance, Provenances } from "./provenance.js";
+import { foreign, noProvenances } from "./provenance.js";
 
 export interface TableState {
   readonly kind: "view" | "table";
   readonly columns: readonly Field[];
   readonly clock?: Clock | undefined;
   /** Of a view, or of a table that was built in one piece. */
-  readonly whole?: Recipe | undefined;
-  /** Of each partition that was built, empty ones too. */
-  readonly partitions: ReadonlyMap<Instant, Recipe>;
-  readonly content: Fingerprints;
+  readonly whole?: Provenance | undefined;
+  readonly partitions: Provenances;
+  /** By page: a digest of all that decided that its partitions were fresh. See `maintain/partitions/settled.ts`. */
+  readonly settled?: Readonly<Record<number, string>> | undefined;
+  readonly content: Content;
 }
 
-export const noContent: Fingerprints = { partitions: new Map(), unplaced: noRows };
-
-export interface ContentJson {
-  readonly partitions: readonly (readonly [Instant, number, string])[];
-  readonly unplaced: Fingerprint;
+/** A record, as far as its table bears it out. */
+export interface Found extends TableState {
+  /** It differs from what is stored, and should be written again. */
+  readonly repaired?: boolean;
 }
 
-export const contentJson = ({ partitions, unplaced }: Fingerprints): ContentJson => ({
-  partitions: [...partitions].map(([start, { rows, hash }]) => [start, rows, hash]),
-  unplaced,
+/** Of a table or view of which nothing more is known yet. */
+export const blankState = (kind: TableState["kind"], columns: readonly Field[], clock?: Clock): TableState => ({
+  kind,
+  columns,
+  clock,
+  partitions: noProvenances,
+  content: noContent,
 });
 
-export const contentOf = ({ partitions, unplaced }: ContentJson): Fingerprints => ({
-  partitions: new Map(partitions.map(([start, rows, hash]) => [start, { rows, hash }])),
-  unplaced,
-});
+export const partsOf = ({ partitions, content }: TableState, within?: readonly Window[]): Part[] => [
+  ...partitions.partsIn(within),
+  ...content.partitions.partsIn(within),
+];
 
-export const writeDocument = (body: object): string => JSON.stringify({ format: STATE_FORMAT, ...body });
-
-/** Only ingot writes these documents, so the format number vouches for their shape. */
-export function readDocument<Body>(document: string): Body {
-  const parsed: Body & { readonly format: number } = JSON.parse(document);
-  if (parsed.format <= STATE_FORMAT) return parsed;
-  throw failure({
-    code: "newer-state",
-    message: `The target's state has format ${parsed.format}, and this version of ingot reads up to ${STATE_FORMAT}.`,
-    help: "Upgrade ingot. Nothing was changed.",
-  });
-}
-
-interface StateJson extends Omit<TableState, "partitions" | "content"> {
+export interface StateJson extends Omit<TableState, "partitions" | "content"> {
+  /** Names the row hash. */
   readonly hashName: string;
-  readonly partitions: readonly (readonly [Instant, Recipe])[];
-  readonly content: ContentJson;
+  readonly pages?: readonly PageJson<number>[];
+  /** What format 1 has in place of `pages`. */
+  readonly partitions?: readonly (readonly [Instant, Provenance])[];
+  readonly content: ContentJson | FingerprintsJson;
 }
 
-export const encodeState = (
-  { kind, columns, clock, whole, partitions, content }: TableState,
-  hashName: string,
-): string =>
-  writeDocument({
+export function encodeState(state: TableState, hashName: string): Parted<StateJson> {
+  const { kind, columns, clock, whole, partitions, settled, content } = state;
+  return {
+    head: { kind, columns, clock, whole, hashName, pages: partitions.json, settled, content: contentJson(content) },
+    series: [partitions.partsIn(), content.partitions.partsIn()],
+  };
+}
+
+export function decodeState({ head, part }: Opened<StateJson>): Found {
+  const { kind, columns, clock, whole, settled, pages = [], partitions = [] } = head;
+  const grain = clock?.grain ?? "day";
+  return {
     kind,
     columns,
     clock,
     whole,
-    hashName,
-    partitions: [...partitions],
-    content: contentJson(content),
-  } satisfies StateJson);
-
-export function decodeState(document: string): { readonly state: TableState; readonly hashName: string } {
-  const { kind, columns, clock, whole, partitions, content, hashName } = readDocument<StateJson>(document);
-  return {
-    state: { kind, columns, clock, whole, partitions: new Map(partitions), content: contentOf(content) },
-    hashName,
+    settled,
+    partitions: noProvenances.opened(grain, pages, part).with(partitions),
+    content: openContent(head.content, clock, part),
+    repaired: head.format < STATE_FORMAT,
   };
 }
 
-/** A recipe that was stored without a basis is judged by the rest of it once, and has the present one from then on. */
-export const withBasis = (recipe: Recipe, basis: string): Recipe => (recipe.basis ? recipe : { ...recipe, basis });
+/** With each provenance amended, or only those `within` some windows. `amend` gives back the very one that needs no change. */
+export function amended(
+  found: Found,
+  amend: (provenance: Provenance, start?: Instant) => Provenance,
+  within?: readonly Window[],
+): Found {
+  const changes = found.partitions.within(within).flatMap(([start, before]) => {
+    const after = amend(before, start);
+    return after === before ? [] : [[start, after] as const];
+  });
+  const whole = found.whole && amend(found.whole);
+  if (whole === found.whole && changes.length === 0) return found;
+  return { ...found, whole, partitions: found.partitions.with(changes), repaired: true };
+}
 
 export const keptPartitions = ({ partitions }: TableState): Instant[] =>
-  [...partitions].flatMap(([start, { kept }]) => (kept ? start : []));
+  partitions.pages
+    .flatMap((page) => (page.summary > 0 ? [...page.entries()] : []))
+    .flatMap(([start, { kept }]) => (kept ? start : []));
 
 export const sameClock = (a: Clock | undefined, b: Clock | undefined): boolean =>
   a && b ? a.grain === b.grain && sameName(a.column, b.column) : a === b;
 
-/** The partitions whose rows differ. */
-export const differingPartitions = (a: Fingerprints, b: Fingerprints): Instant[] =>
-  [...new Set([...a.partitions.keys(), ...b.partitions.keys()])].filter(
-    (start) => !sameFingerprint(a.partitions.get(start), b.partitions.get(start)),
-  );
-
 /** What still holds of a record, given what the table is found to contain. */
-export function reconcile(recorded: TableState | undefined, found: Omit<TableState, "partitions">): TableState {
+export function reconcile(recorded: TableState | undefined, found: TableState): Found {
   const usable = recorded?.kind === found.kind && sameClock(recorded.clock, found.clock) ? recorded : undefined;
-  const before = usable?.content ?? noContent;
+  const { content: before, partitions } = usable ?? blankState(found.kind, []);
   const altered = differingPartitions(before, found.content);
   const untouched = altered.length === 0 && sameFingerprint(before.unplaced, found.content.unplaced);
   // What it was made from still says whether it is history.
-  const voided = (start: Instant): Recipe => ({ ...foreign, ...usable?.partitions.get(start), code: foreign.code });
+  const voided = altered.map((start) => [start, { ...foreign, ...partitions.get(start), code: foreign.code }] as const);
   return {
     ...found,
     whole: untouched ? usable?.whole : undefined,
-    partitions: new Map([...(usable?.partitions ?? []), ...altered.map((start) => [start, voided(start)] as const)]),
+    partitions: partitions.with(voided, found.clock?.grain),
+    repaired: true,
   };
 }

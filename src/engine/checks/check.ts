@@ -1,22 +1,32 @@
 /** Runs one data check on the built tables. */
 
+import type { Reader } from "../../backends/backend.js";
 import { isEphemeral } from "../../compiler/compiler.js";
 import { verbatim } from "../../compiler/verbatim.js";
 import { failure, present } from "../../core/diagnostic.js";
 import { derived, integer, outputsOf, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import { enclosed, keySql, raw } from "../../core/maintain/load/increment.js";
+import { abilitiesOf } from "../../core/model/abilities.js";
 import type { Check, CheckRule, ColumnRule } from "../../core/model/assertions.js";
 import type { Body } from "../../core/model/body.js";
 import { quoteText } from "../../core/quote.js";
 import type { TextResult } from "../../core/result.js";
-import { enclosed, keySql, raw } from "../loads/job.js";
 import type { Workspace } from "../workspace.js";
-import type { Verdict } from "./result.js";
+import type { Finding } from "./result.js";
 
 const SHOWN_ROWS = 5;
 
+export const CHECK_FAILED = "check-failed";
+
+/** The workspace, and what sees the rows to check, which may not be published yet. */
+type Checker = Workspace & { readonly reader: Pick<Reader, "describe" | "rows"> };
+
 async function rowsOf(ws: Workspace, name: string): Promise<Query> {
-  const rows = await ws.read(name);
+  const { compiler } = ws;
+  const node = compiler.find(name);
+  const isDrafted = node && !isEphemeral(node) && compiler.drafts.has(node.name);
+  const rows = isDrafted ? selectAll(await compiler.scanOf(node.name)) : await ws.read(name);
   if (rows) return rows;
   throw failure({
     code: "unknown-table",
@@ -69,29 +79,29 @@ async function offendingRows(
     GROUP BY 1 HAVING count(*) > 1`;
 }
 
-async function queryOf(ws: Workspace, body: Body): Promise<Query> {
+async function queryOf(ws: Checker, body: Body): Promise<Query> {
   if (body.kind === "sql") return ws.resolve(body.sql);
   const { sql } = await body.render(ws.renderContext());
-  return ws.project.target.type === "duckdb" ? verbatim(ws, sql, await ws.backend()) : ws.resolve(sql);
+  return abilitiesOf(ws.project.target).isDatabase ? verbatim(ws, sql, ws.reader) : ws.resolve(sql);
 }
 
-const firstRows = async (ws: Workspace, query: Query): Promise<TextResult> =>
-  (await ws.backend()).rows({ ...selectAll(derived(query, "offending")), limit: integer(SHOWN_ROWS) });
+const firstRows = (ws: Checker, query: Query): Promise<TextResult> =>
+  ws.reader.rows({ ...selectAll(derived(query, "offending")), limit: integer(SHOWN_ROWS) });
 
-function broken({ name, span }: Check, isError: boolean, finding: string): Verdict {
+function broken({ name, span }: Check, isError: boolean, finding: string): Finding {
   const help = `Mend the data or the SQL behind it, then run \`ingot build\`. \`ingot check --select ${name}\` runs this check alone.`;
   const severity = isError ? "error" : "warning";
   return {
     status: isError ? "failed" : "warned",
-    diagnostics: [{ code: "check-failed", severity, span, message: `Check ${name} ${finding}.`, help }],
+    diagnostics: [{ code: CHECK_FAILED, severity, span, message: `Check ${name} ${finding}.`, help }],
   };
 }
 
-async function expectNoRows(ws: Workspace, check: Check, query: Query): Promise<Verdict> {
+async function expectNoRows(ws: Checker, check: Check, query: Query): Promise<Finding> {
   const { failureCount, errorIf, warnIf, severity } = check;
   const sample = await firstRows(ws, query);
   if (sample.rows.length === 0 && (failureCount ?? errorIf ?? warnIf) === undefined) return { status: "passed" };
-  const counted = await (await ws.backend()).rows(
+  const counted = await ws.reader.rows(
     await ws.sql`SELECT failures, failures ${raw(errorIf ?? "!= 0")}, failures ${raw(warnIf ?? "!= 0")}
       FROM (SELECT ${raw(enclosed(failureCount ?? "count(*)"))} AS failures FROM ${query})`,
   );
@@ -105,7 +115,7 @@ async function expectNoRows(ws: Workspace, check: Check, query: Query): Promise<
 const numberOf = (text: string | null | undefined): number =>
   text === "false" ? 0 : Number(text === "true" || (text ?? 0));
 
-async function expectValue(ws: Workspace, check: Check, query: Query, expected: string): Promise<Verdict> {
+async function expectValue(ws: Checker, check: Check, query: Query, expected: string): Promise<Finding> {
   const { rows } = await firstRows(ws, query);
   if (rows.length > 1 || outputsOf(query).length > 1) {
     throw failure({
@@ -119,7 +129,7 @@ async function expectValue(ws: Workspace, check: Check, query: Query, expected: 
   return broken(check, check.severity === "error", `gave ${value ?? "NULL"} where ${expected} is expected`);
 }
 
-async function evaluate(ws: Workspace, check: Check): Promise<Verdict> {
+async function evaluate(ws: Checker, check: Check): Promise<Finding> {
   const { rule } = check;
   if (rule.kind === "column") return expectNoRows(ws, check, await offendingRows(ws, rule));
   const query = await queryOf(ws, rule.body);
@@ -135,12 +145,15 @@ async function evaluate(ws: Workspace, check: Check): Promise<Verdict> {
 export const NOT_BUILT = "not-built";
 
 /** Whether its tables exist is asked only once it has failed, since on Spark each question costs a statement. */
-export async function runCheck(ws: Workspace, check: Check, subjects: readonly string[]): Promise<Verdict> {
+export async function runCheck(ws: Workspace, check: Check, subjects: readonly string[]): Promise<Finding> {
+  const [draft] = subjects.flatMap((name) => ws.compiler.drafts.get(name) ?? []);
   try {
-    return await evaluate(ws, check);
+    return await evaluate({ ...ws, reader: draft ?? (await ws.backend()) }, check);
   } catch (error) {
     for (const node of subjects.map(ws.compiler.node)) {
-      if (node.kind === "source" || isEphemeral(node) || (await (await ws.backend()).describe(node.table))) continue;
+      const isDrafted = ws.compiler.unbuilt.has(node.name) && ws.compiler.drafts.has(node.name);
+      if (node.kind === "source" || isEphemeral(node) || isDrafted || (await (await ws.backend()).describe(node.table)))
+        continue;
       throw failure({
         code: NOT_BUILT,
         message: `Check ${check.name} reads ${node.name}, which is not built on target ${ws.project.target.name}.`,

@@ -4,7 +4,7 @@ import type { TextResult } from "../../core/result.js";
 import type { RowDiff } from "../commands/rows/row-diff.js";
 import type { Workspace } from "../workspace.js";
 
-export interface Verdict {
+export interface Finding {
   /** "error": it could not be evaluated. "skipped": something that it reads failed, or is not built. */
   readonly status: "passed" | "warned" | "failed" | "error" | "skipped";
   readonly diagnostics?: readonly Diagnostic[];
@@ -23,7 +23,7 @@ export interface Asserted {
   readonly span: Span;
 }
 
-export interface AssertionResult extends Asserted, Verdict {
+export interface AssertionResult extends Asserted, Finding {
   readonly diagnostics: readonly Diagnostic[];
   readonly seconds: number;
 }
@@ -32,12 +32,12 @@ export interface AssertionResult extends Asserted, Verdict {
 export async function judged(
   ws: Workspace,
   { kind, name, span }: Asserted,
-  evaluate: () => Promise<Verdict>,
+  evaluate: () => Promise<Finding>,
 ): Promise<AssertionResult> {
   ws.signal?.throwIfAborted();
   const [model, started] = [`${kind} ${name}`, performance.now()];
   ws.emit({ kind: "started", model });
-  const verdict = await evaluate().catch((error: unknown): Verdict => {
+  const verdict = await evaluate().catch((error: unknown): Finding => {
     if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
     const diagnostics = error.diagnostics.map((each) => ({ ...placedOr(each, span), model: each.model ?? name }));
     return { status: "error", diagnostics };

@@ -1,22 +1,27 @@
 /** Reads key-grain models as they stood at the end of an earlier input partition, by combining only the partials up to it. */
 
-import { keyPlan } from "../../compiler/partials.js";
 import { failure, usageError } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import { standIn } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../core/ir/walk.js";
+import { foldedRows } from "../../core/maintain/partials/fold.js";
+import { findWhole } from "../../core/maintain/situation.js";
+import { traitsOf } from "../../core/maintain/table.js";
 import type { Model } from "../../core/model/project.js";
 import { type Instant, partitionAt } from "../../core/time.js";
-import { partialsOf } from "../keys/fold.js";
-import { openSession } from "../run/session.js";
+import { maintenance } from "../execute/compiled.js";
+import { openSession } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
 
+const isFolded = (model: Model | undefined): boolean => traitsOf(model)?.method === "partials";
+
 async function keyedAsOf(ws: Workspace, model: Model, instant: Instant): Promise<Query> {
-  const plan = await keyPlan(ws, model);
-  const unit = "unit" in plan ? plan.unit : undefined;
-  const stored = unit && (await (await openSession(ws, {})).ledger.find(unit.table, unit.clock, unit.columns));
-  if ("refusals" in plan || !stored || [...stored.partitions.values()].some(({ code }) => code !== plan.unit.code)) {
+  const { partials } = await maintenance(ws, model);
+  const unit = partials?.unit;
+  const stored =
+    unit && (await findWhole({ state: (await openSession(ws, {})).store }, unit.table, { ...unit, kind: "table" }));
+  if (!partials || !stored || [...stored.partitions.values()].some(({ code }) => code !== partials.unit.code)) {
     throw failure({
       code: "no-history",
       span: model.span,
@@ -24,9 +29,9 @@ async function keyedAsOf(ws: Workspace, model: Model, instant: Instant): Promise
       help: `Run \`ingot run --select +${model.name}\` first, without --allow-downgrade.`,
     });
   }
-  const { end } = partitionAt(instant, plan.unit.clock.grain);
-  for (const { scan, reach } of plan.unit.analysis.references) {
-    if (!reach || reach.reads(partitionAt(instant, plan.unit.clock.grain)).end <= end) continue;
+  const { end } = partitionAt(instant, partials.unit.clock.grain);
+  for (const { scan, reach } of partials.unit.analysis.references) {
+    if (!reach || reach.reads(partitionAt(instant, partials.unit.clock.grain)).end <= end) continue;
     const message = `${model.name} looks ahead in ${scan.input}, so its earlier state may count later rows.`;
     ws.warn({
       code: "as-of-looks-ahead",
@@ -36,7 +41,7 @@ async function keyedAsOf(ws: Workspace, model: Model, instant: Instant): Promise
     });
   }
   const start = [...stored.partitions.keys()].reduce((a, b) => Math.min(a, b), end);
-  return plan.finish(await plan.combine(partialsOf(plan, start < end ? [{ start, end }] : [])));
+  return foldedRows(partials, start < end ? [{ start, end }] : []);
 }
 
 /** Views over key-grain models go back in time with them. Every other table is read as it is now. */
@@ -48,10 +53,10 @@ async function rewind(ws: Workspace, query: Query, instant: Instant): Promise<Qu
   const past = new Map<string, Query>();
   for (const input of new Set(scansOf(query).map((scan) => scan.input))) {
     const model = modelNamed(input);
-    if (model?.strategy.kind === "key") past.set(input, await keyedAsOf(ws, model, instant));
+    if (model && isFolded(model)) past.set(input, await keyedAsOf(ws, model, instant));
     if (
-      model?.strategy.kind !== "view" ||
-      ![...ancestors(ws.graph, [input])].some((name) => modelNamed(name)?.strategy.kind === "key")
+      traitsOf(model)?.stores !== "view" ||
+      ![...ancestors(ws.graph, [input])].some((name) => isFolded(modelNamed(name)))
     )
       continue;
     const { query: definition } = await ws.compiler.model(input);

@@ -16,10 +16,10 @@ import type { TableName } from "../../core/relation.js";
 import { buildKeys, copyKey } from "../../core/state/keys.js";
 import { type Clock, type Instant, type Window, windowsOf } from "../../core/time.js";
 import { findNamed } from "../../core/types.js";
-import { openSession, type Session } from "../run/session.js";
 import { admit } from "../safety/admit.js";
-import type { Consent } from "../safety/consent.js";
+import type { Consent } from "../state/consent.js";
 import { HeldFiles } from "../state/held-files.js";
+import { openSession, type Session } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
 import { eachNode, type Failed } from "./each-node.js";
 import { columnDifferences, diffRows, sameRows } from "./rows/row-diff.js";
@@ -120,7 +120,7 @@ interface Comparison {
 }
 
 async function surveyCopy(
-  { backend }: Session,
+  { backend, store }: Session,
   { table, clock }: ProjectNode,
   origin: Survey,
 ): Promise<Survey | undefined> {
@@ -135,13 +135,13 @@ async function compared(from: Workspace, to: Session, node: ProjectNode): Promis
   const { backend } = new HeldFiles(from, await from.backend());
   const origin = await survey(backend, await rowsToCopy(from, from.compiler.node(node.name)), clock);
   refuseLostCollation(to.ws.project.target, node.name, outputsOf(origin.query), node.span);
-  const [copy, stored] = [await surveyCopy(to, node, origin), await to.ledger.record(copyKey(node.table))];
+  const [copy, stored] = [await surveyCopy(to, node, origin), await to.store.record(copyKey(node.table))];
   const earlier: Receipt | undefined = stored && JSON.parse(stored.document);
   return { origin, copy, changed: copy ? await differences(from, [origin, copy], { clock, earlier }) : "all" };
 }
 
 async function send(
-  { backend }: Session,
+  { backend, store }: Session,
   { table, clock }: ProjectNode,
   { origin, copy, changed }: Comparison,
 ): Promise<Copied> {
@@ -158,7 +158,7 @@ async function send(
     } else await transaction.write({ kind: "replace-table", table, query: rows, layout: clock && { clock } });
     // The receipt follows. Until then this marks the table as a copy's, and one that was cut short is merely made again.
     await transaction.putState(copyKey(table), { document: "{}", table });
-    for (const keyOf of buildKeys) await transaction.putState(keyOf(table), undefined);
+    for (const keyOf of buildKeys) await store.put(transaction, keyOf(table), undefined);
   });
   if (changed === "all") return { status: "ran", table, rows: totalOf(fingerprints).rows };
   const rows = changed.reduce((sum, start) => sum + (fingerprints.partitions.get(start)?.rows ?? 0), 0);
@@ -170,7 +170,7 @@ async function copyNode(from: Workspace, to: Session, node: ProjectNode): Promis
   const result = await send(to, node, comparison);
   const after = result.status === "ran" ? await surveyCopy(to, node, comparison.origin) : comparison.copy;
   const document = after && JSON.stringify(receiptOf([comparison.origin, after], clock));
-  const stored = await to.ledger.record(copyKey(table));
+  const stored = await to.store.record(copyKey(table));
   if (document && (result.status === "ran" || document !== stored?.document || !stored.table))
     await to.backend.transaction((transaction) => transaction.putState(copyKey(table), { document, table }));
   return result;

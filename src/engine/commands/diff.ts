@@ -3,18 +3,23 @@
 import { loadedColumns } from "../../compiler/load-columns.js";
 import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
 import { ancestors, descendants } from "../../core/graph.js";
+import { asDeclared } from "../../core/maintain/load/evolve.js";
+import { schemaChange } from "../../core/maintain/schema-change.js";
+import { maintainerOf } from "../../core/maintain/table.js";
+import { gathersHistory } from "../../core/model/history.js";
 import type { Model } from "../../core/model/project.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
+import type { Write } from "../../core/plan/write.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
 import { stateKey } from "../../core/state/keys.js";
 import { type Field, findNamed, type SqlType, sameType } from "../../core/types.js";
-import { asDeclared } from "../loads/evolve.js";
-import { type NodeResult, reasonsOf } from "../run/report.js";
-import { run } from "../run/run.js";
-import { schemaChange } from "../run/schema-change.js";
+import { compiledOf } from "../execute/compiled.js";
+import { asTransaction, spell } from "../execute/spelling.js";
 import type { Workspace } from "../workspace.js";
 import { builtStates } from "./env/built.js";
+import { type NodeResult, reasonsOf } from "./run/report.js";
+import { run } from "./run/run.js";
 
 /** An added column has no `from`, and a removed one no `to`. */
 export interface ColumnDiff {
@@ -54,23 +59,34 @@ const columnDiffs = (stored: readonly Field[], wanted: readonly Field[]): Column
     .map(({ name }) => ({ name, from: findNamed(stored, name)?.type, to: findNamed(wanted, name)?.type }))
     .filter(({ from, to }) => !from || !to || !sameType(from, to));
 
+async function spelled(ws: Workspace, writes: readonly Write[]): Promise<readonly string[]> {
+  const backend = await ws.backend();
+  const statements = await Promise.all(writes.map((write) => spell(backend, write, false)));
+  return asTransaction(backend, statements.flat());
+}
+
 async function migrationFor(
   ws: Workspace,
   model: Model,
   stored: readonly Field[],
   columns: readonly Field[],
 ): Promise<ModelDiff["migration"]> {
-  const { kind } = model.strategy;
-  const isKept = ws.project.format === "native" && (kind === "partition" || kind === "load" || kind === "key");
+  const { isIncremental, isDerived, helpers } = maintainerOf(model);
+  const isKept = ws.project.format === "native" && isIncremental;
   const drops = isKept && stored.some(({ name }) => !findNamed(columns, name));
   const flags = drops ? ["--allow-column-removal"] : [];
-  if (!isKept || kind === "key") return { statements: [], obstacles: [], flags };
-  const clock = kind === "partition" ? model.clock : undefined;
-  const { writes, obstacles } = await schemaChange(ws, { table: model.table, columns, clock }, stored, model);
+  if (!isKept || helpers) return { statements: [], obstacles: [], flags };
+  const clock = isDerived ? model.clock : undefined;
+  const { writes, obstacles } = await schemaChange(
+    compiledOf(ws),
+    { table: model.table, columns, clock },
+    stored,
+    model,
+  );
   return {
-    statements: writes.length > 0 ? (await ws.backend()).statements(writes) : [],
+    statements: await spelled(ws, writes),
     obstacles,
-    flags: kind === "load" && obstacles.length > 0 ? [`--discard-history ${model.name}`] : flags,
+    flags: !isDerived && obstacles.length > 0 ? [`--discard-history ${model.name}`] : flags,
   };
 }
 
@@ -80,15 +96,15 @@ async function diffModel(ws: Workspace, model: Model, planned: NodeResult): Prom
   const info = await (await ws.backend()).describe(model.table);
   if (!info) return { name, status: "new", columns: [] };
   const wanted = await loadedColumns(ws, model);
-  const stored = asDeclared(ws, info.columns, wanted);
+  const stored = asDeclared(compiledOf(ws), info.columns, wanted);
   const columns = columnDiffs(stored, wanted);
   // Another tool's table keeps its own order of columns.
   const isAltered = model.body.kind === "sql" ? !isNoMigration(migrationOf(stored, wanted)) : columns.length > 0;
   if (isAltered) return { name, status: "changed", columns, migration: await migrationFor(ws, model, stored, wanted) };
-  const isNativeLoad = model.strategy.kind === "load" && model.body.kind === "sql";
+  const isNativeLoad = gathersHistory(model) && model.body.kind === "sql";
   const isEdited =
     (isNativeLoad && (await builtStates(ws, [model])).get(name) === "not") ||
-    (info.kind === "view") !== (model.strategy.kind === "view") ||
+    (info.kind === "view") !== (maintainerOf(model).stores === "view") ||
     reasonsOf(planned, true).some(({ cause }) => cause.kind === "code" || cause.kind === "foreign");
   return { name, status: isEdited ? "changed" : "unchanged", columns };
 }
@@ -99,9 +115,7 @@ async function removedTables(ws: Workspace): Promise<DiffResult["removed"]> {
   const strangers = (await backend.tables(ws.project.target.schema)).filter((table) => !known.has(tableKey(table)));
   const records = strangers.length > 0 ? await backend.readState(strangers.map(stateKey)) : new Map();
   const built = strangers.filter((table) => records.has(stateKey(table)));
-  // A backend spells DROP by the kind of object that it last saw under the name.
-  await Promise.all(built.map((table) => backend.describe(table)));
-  return built.map((table) => ({ table, statements: backend.statements([{ kind: "drop", table }]) }));
+  return Promise.all(built.map(async (table) => ({ table, statements: await spelled(ws, [{ kind: "drop", table }]) })));
 }
 
 /** Rows that arrived in a source are no change: `status` shows what those make stale. */

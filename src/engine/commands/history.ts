@@ -4,8 +4,8 @@ import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Instant, Window } from "../../core/time.js";
 import { windowJson } from "../../core/time.js";
-import { type NodeJson, nodeJson, type RunResult } from "../run/report.js";
 import type { Workspace } from "../workspace.js";
+import { type NodeJson, nodeJson, type RunResult } from "./run/report.js";
 
 export interface Manifest {
   readonly format: 1;

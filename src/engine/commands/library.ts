@@ -1,9 +1,9 @@
 /** The use cases as the library offers them: what they give or throw holds no secret. */
 
-import { run as runModels } from "../run/run.js";
 import type { Workspace } from "../workspace.js";
 import { build as buildAll } from "./build.js";
 import { query as queryRows } from "./query/rows.js";
+import { run as runModels } from "./run/run.js";
 import { status as statusOf } from "./status.js";
 import { check as runChecks, test as runTests } from "./test/suite.js";
 import { verify as verifyModels } from "./verify/verify.js";

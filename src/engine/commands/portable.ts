@@ -4,11 +4,12 @@ import { isEphemeral } from "../../compiler/compiler.js";
 import { type Diagnostic, IngotError, placeOf } from "../../core/diagnostic.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
+import { foldedRows } from "../../core/maintain/partials/fold.js";
 import type { Check } from "../../core/model/assertions.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import { sparkQuery } from "../../dialects/spark/print.js";
 import { sparkHolds, unheldType } from "../../dialects/spark/types.js";
-import { foldQueries } from "../keys/fold.js";
+import { maintenance } from "../execute/compiled.js";
 import type { Workspace } from "../workspace.js";
 
 export interface Portability {
@@ -54,7 +55,8 @@ export const badNames = (node: ProjectNode): Diagnostic[] =>
 
 export async function translateModel(ws: Workspace, model: Model): Promise<void> {
   asSparkSql(ws, (await ws.compiler.model(model.name)).query);
-  for (const query of model.strategy.kind === "key" ? await foldQueries(ws, model) : []) asSparkSql(ws, query);
+  const { partials } = await maintenance(ws, model);
+  for (const query of partials ? [partials.unit.query, await foldedRows(partials)] : []) asSparkSql(ws, query);
 }
 
 async function translateNode(ws: Workspace, node: ProjectNode): Promise<unknown> {

@@ -1,10 +1,12 @@
 /** The SQL that each model would run next, with its template rendered. */
+
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { failure, textOf } from "../../core/diagnostic.js";
+import { nextOccasion } from "../../core/maintain/load/maintainer.js";
+import type { Situation } from "../../core/maintain/situation.js";
 import type { Model } from "../../core/model/project.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
-import { columnsToExtend, isFullRefresh } from "../loads/build.js";
 import type { Workspace } from "../workspace.js";
 import { eachNode, type Failed } from "./each-node.js";
 
@@ -50,9 +52,9 @@ export function renderModels(
   return eachNode(ws, models, {
     async work(node): Promise<RenderedModel> {
       const model = node as Model;
-      const fullRefresh = isFullRefresh(model, options.fullRefresh);
-      const incremental =
-        model.body.kind === "template" && (await columnsToExtend(ws, model, fullRefresh)) !== undefined;
+      const describe: Situation["describe"] = async (table) =>
+        model.body.kind === "template" ? (await ws.backend()).describe(table) : undefined;
+      const { incremental, fullRefresh } = await nextOccasion(model, options.fullRefresh, describe);
       const sql = textOf((await ws.compiler.render(model, { incremental, fullRefresh })).sql);
       return { status: "compiled", sql, ...(ws.project.format === "dbt" && { file: await save(ws, model, sql) }) };
     },

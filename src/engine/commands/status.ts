@@ -3,12 +3,13 @@
 import { withHiddenReads } from "../../compiler/hidden-reads.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
+import { maintainerOf } from "../../core/maintain/table.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
 import type { Window } from "../../core/time.js";
 import { type Grain, type Instant, partitionAt } from "../../core/time.js";
-import { type NodeResult, type Reason, reasonsOf } from "../run/report.js";
-import { run } from "../run/run.js";
 import type { Workspace } from "../workspace.js";
+import { type NodeResult, type Reason, reasonsOf } from "./run/report.js";
+import { run } from "./run/run.js";
 
 export type Freshness = "fresh" | "stale" | "missing";
 
@@ -41,16 +42,16 @@ function statusOf(
 ): ModelStatus {
   const { name, causes = [] } = node;
   const grain = node.partitions?.grain;
-  const verdicts =
-    node.partitions?.verdicts.filter(({ start }) => start < until && partitionAt(start, grain ?? "day").end > since) ??
+  const statuses =
+    node.partitions?.statuses.filter(({ start }) => start < until && partitionAt(start, grain ?? "day").end > since) ??
     [];
-  const partitions = verdicts.map((verdict) => ({ start: verdict.start, status: freshnessOf(verdict.causes) }));
-  const reasons = reasonsOf({ causes, partitions: grain && { grain, verdicts } }, false);
+  const partitions = statuses.map((partition) => ({ start: partition.start, status: freshnessOf(partition.causes) }));
+  const reasons = reasonsOf({ causes, partitions: grain && { grain, statuses } }, false);
   const of = ws.compiler.node(name);
   const status = (): ModelStatus["status"] => {
     if (node.status === "failed" || node.status === "skipped") return "unknown";
-    if (of.kind === "model" && (of.body.kind === "template" || of.strategy.kind === "load")) return "untracked";
-    const isNarrowed = verdicts.length < (node.partitions?.verdicts.length ?? 0);
+    if (of.kind === "model" && !maintainerOf(of).isDerived) return "untracked";
+    const isNarrowed = statuses.length < (node.partitions?.statuses.length ?? 0);
     if (node.status === "fresh" || (isNarrowed && reasons.length === 0)) return "fresh";
     return reasons.length > 0 &&
       reasons.every(({ cause }) => cause.kind === "missing") &&

@@ -5,9 +5,10 @@ import { IngotError, usageError } from "../../core/diagnostic.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
-import { openSession, type Session } from "../run/session.js";
-import { type Consent, namesTable } from "../safety/consent.js";
 import { isOurs, ownersOf, takesItsName } from "../safety/ownership.js";
+import type { Consent } from "../state/consent.js";
+import { namesTable } from "../state/consent.js";
+import { openSession, type Session } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
 
 export interface VacuumedTable {

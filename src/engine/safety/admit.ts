@@ -3,12 +3,14 @@
 import { isEphemeral } from "../../compiler/compiler.js";
 import { type Diagnostic, present } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
+import { losesHistory } from "../../core/maintain/history.js";
+import { traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
 import { companionTable, tableKey } from "../../core/relation.js";
 import { helpersOf } from "../../core/state/helpers.js";
 import { loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
-import type { Session } from "../run/session.js";
-import { type History, historiesIn, losesHistory, rowsOf } from "./history.js";
+import type { Session } from "../state/session.js";
+import { type History, historiesIn, rowsOf } from "./history.js";
 import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, recordsOf, takesItsName } from "./ownership.js";
 import { overSource, sourcesByTable } from "./sources.js";
 
@@ -63,8 +65,8 @@ async function trespassOf(session: Session, applicant: Applicant): Promise<Diagn
 
 /** A stranger's table may also have the name of a helper. */
 async function helperTrespassOf(session: Session, { node }: Applicant): Promise<Diagnostic | undefined> {
-  if (node.kind !== "model" || !["key", "partition"].includes(node.strategy.kind) || session.allowed.adopts(node))
-    return undefined;
+  const traits = traitsOf(node);
+  if (!traits?.isDerived || !traits.isIncremental || session.allowed.adopts(node)) return undefined;
   const taken = new Set((await session.tablesIn(companionTable(node.table, "").schema)).map(tableKey));
   const helpers = helpersOf(node.table).filter((helper) => taken.has(tableKey(helper)));
   const owners = await ownersOf(session, helpers);

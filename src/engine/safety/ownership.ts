@@ -2,17 +2,17 @@
 
 import type { Occupant, StoredRecord } from "../../backends/backend.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
-import { totalOf } from "../../core/fingerprint.js";
 import { storedAlike } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { widens } from "../../core/plan/migration.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
+import { contentTotal } from "../../core/state/content.js";
+import { readDocument, writeDocument } from "../../core/state/document.js";
 import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../../core/state/keys.js";
-import { readDocument, writeDocument } from "../../core/state/table.js";
 import { type Field, findNamed } from "../../core/types.js";
-import type { Session } from "../run/session.js";
+import type { Session } from "../state/session.js";
 
 export type Owner =
   /** The name is free. */
@@ -29,14 +29,14 @@ interface Claim {
 export const claimDocument = ({ ws }: Session): string =>
   writeDocument({ project: ws.project.declaredName } satisfies Claim);
 
-export async function claimOn({ ledger }: Session, table: TableName): Promise<Claim | undefined> {
-  const record = await ledger.record(ownerKey(table));
+export async function claimOn({ store }: Session, table: TableName): Promise<Claim | undefined> {
+  const record = await store.record(ownerKey(table));
   return record && readDocument<Claim>(record.document);
 }
 
 /** Those of the records that exist. */
-export const recordsOf = async ({ ledger }: Session, keys: readonly string[]): Promise<StoredRecord[]> =>
-  (await Promise.all(keys.map((key) => ledger.record(key)))).flatMap((record) => record ?? []);
+export const recordsOf = async ({ store }: Session, keys: readonly string[]): Promise<StoredRecord[]> =>
+  (await Promise.all(keys.map((key) => store.record(key)))).flatMap((record) => record ?? []);
 
 /** Whether a model or a seed has left a record under this name. */
 export async function wasBuilt(session: Session, table: TableName): Promise<boolean> {
@@ -54,14 +54,14 @@ interface Made extends TableInfo {
 }
 
 async function madeAt(session: Session, table: TableName, node: ProjectNode | undefined): Promise<Made | undefined> {
-  const { ws, ledger } = session;
-  const state = await ledger.recorded(table);
-  if (state) return { ...state, rows: totalOf(state.content).rows };
+  const { ws, store } = session;
+  const state = await store.recorded(table);
+  if (state) return { ...state, rows: contentTotal(state.content).rows };
   // dbt leaves no record of the seeds that it loaded.
-  if (node?.kind === "seed" && (takesItsName(session, node) || (await ledger.record(seedKey(table)))))
+  if (node?.kind === "seed" && (takesItsName(session, node) || (await store.record(seedKey(table)))))
     return { kind: "table", ...(await (await import("../../compiler/seeds/rows.js")).seedSize(ws, node)) };
   // A load only adds to the rows that it finds.
-  if (node && (await ledger.record(loadKey(table))))
+  if (node && (await store.record(loadKey(table))))
     return { kind: "table", columns: await ws.columnsOf(node.name), rows: Infinity };
   return undefined;
 }
@@ -88,8 +88,8 @@ async function isRemade(session: Session, table: TableName, node: ProjectNode | 
 
 /** By `tableKey`. An intact record vouches for its table, so a usual run asks the target nothing more. */
 export async function ownersOf(session: Session, tables: readonly TableName[]): Promise<Map<string, Owner>> {
-  const { ws, backend, ledger } = session;
-  ledger.prefetch(tables.flatMap(keysOfTable));
+  const { ws, backend, store } = session;
+  store.prefetch(tables.flatMap(keysOfTable));
   const vouched = await Promise.all(
     tables.map(async (table) =>
       (await recordsOf(session, keysOfTable(table))).some((each) => each.table && each.intact),

@@ -8,7 +8,7 @@ import { scansOf } from "../../core/ir/walk.js";
 import type { Model, ProjectNode, Source } from "../../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
-import type { Session } from "../run/session.js";
+import type { Session } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
 import { isOurs, ownersOf, wasBuilt } from "./ownership.js";
 

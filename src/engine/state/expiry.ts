@@ -3,12 +3,14 @@
 import { present as known } from "../../core/diagnostic.js";
 import { digest, type Fingerprint } from "../../core/fingerprint.js";
 import { memoized } from "../../core/lazy.js";
+import { maintainerOf } from "../../core/maintain/table.js";
 import type { Model, Source } from "../../core/model/project.js";
 import { type Edge, edgesOf } from "../../core/plan/unit.js";
 import { tableKey } from "../../core/relation.js";
+import type { Listed, Opened, Parted } from "../../core/state/document.js";
+import { inParts, itemsIn, listed } from "../../core/state/document.js";
 import {
   type Census,
-  type Contents,
   commonFloor,
   cutoffsOf,
   drivingEdges,
@@ -21,14 +23,16 @@ import {
   shortfallOf,
 } from "../../core/state/expiry.js";
 import { sourceKey } from "../../core/state/keys.js";
-import { keptPartitions, readDocument, writeDocument } from "../../core/state/table.js";
+import { pageOf } from "../../core/state/pages.js";
+import { keptPartitions } from "../../core/state/table.js";
 import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
 import type { Workspace } from "../workspace.js";
 import type { InputBook } from "./inputs.js";
-import type { Ledger } from "./ledger.js";
+import type { SignalJson } from "./signals.js";
 import { signalledContent } from "./signals.js";
+import type { StateStore } from "./store.js";
 
-type Pairs<Value> = readonly (readonly [Instant, Value])[];
+type Pairs<Value> = Listed<readonly [Instant, Value]>;
 
 interface CensusJson {
   readonly basis?: string | undefined;
@@ -41,28 +45,21 @@ interface CensusJson {
 export const censusKey = (ws: Workspace, { table, clock, files }: Source): string =>
   ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
 
-/** Before a source has a census, its change signal may show what it held. */
-function firstCensus(signal: string | undefined, contents: Contents): Census {
-  return {
-    present: signal === undefined ? contents.present : signalledContent(signal).partitions,
-    expired: new Map(),
-    revised: new Map(),
-  };
+function encode({ basis, present, expired, revised }: Census, grain: Grain): Parted<CensusJson> {
+  const series = [present, expired, revised].map((map: ReadonlyMap<Instant, unknown>) =>
+    inParts(
+      [...map].sort(([a], [b]) => a - b),
+      ([start], [previous]) => pageOf(start, grain) !== pageOf(previous, grain),
+    ),
+  );
+  const [has = [], lacks = [], changed = []] = series.map(listed);
+  return { head: { basis, present: has, expired: lacks, revised: changed }, series };
 }
 
-const inOrder = <Value>(map: ReadonlyMap<Instant, Value>): Pairs<Value> => [...map].sort(([a], [b]) => a - b);
-
-const encode = ({ basis, present, expired, revised }: Census): string =>
-  writeDocument({
-    basis,
-    present: inOrder(present),
-    expired: inOrder(expired),
-    revised: inOrder(revised),
-  } satisfies CensusJson);
-
-function decode(document: string): Census {
-  const { basis, present, expired, revised } = readDocument<CensusJson>(document);
-  return { basis, present: new Map(present), expired: new Map(expired), revised: new Map(revised) };
+function decode(opened: Opened<CensusJson>): Census {
+  const { basis, present, expired, revised } = opened.head;
+  const mapOf = <Value>(pairs: Pairs<Value>): Map<Instant, Value> => new Map(itemsIn(opened, pairs));
+  return { basis, present: mapOf(present), expired: mapOf(expired), revised: mapOf(revised) };
 }
 
 export class ExpiryBook {
@@ -71,7 +68,7 @@ export class ExpiryBook {
 
   constructor(
     private readonly ws: Workspace,
-    private readonly ledger: Ledger,
+    private readonly store: StateStore,
     private readonly inputs: InputBook,
     private readonly dryRun: boolean,
   ) {}
@@ -94,11 +91,11 @@ export class ExpiryBook {
     if (node.kind !== "source")
       return (await Promise.all(this.ws.graph.inputsOf(name).map(this.mayExpire))).includes(true);
     if (!node.clock) return false;
-    return Boolean(node.retention ?? node.changesWithin ?? (await this.ledger.record(censusKey(this.ws, node))));
+    return Boolean(node.retention ?? node.changesWithin ?? (await this.store.record(censusKey(this.ws, node))));
   });
 
   private async ofSource(source: Source): Promise<Expiry> {
-    const { ws, ledger } = this;
+    const { ws, store } = this;
     const [key, { grain }] = [censusKey(ws, source), known(source.clock, "clock")];
     const [backend, scan] = [await ws.backend(), await ws.compiler.scanOf(source.name)];
     const [sensed] = (await this.inputs.of([scan])).values();
@@ -106,17 +103,18 @@ export class ExpiryBook {
       present: known(sensed, "source").content.partitions,
       basis: digest([backend.traits.hashName, scan.columns]),
     };
-    const stored = (await ledger.record(key))?.document;
-    const before = stored
-      ? decode(stored)
-      : firstCensus((await ledger.record(sourceKey(source.name)))?.document, contents);
+    const stored = await store.open<CensusJson>(key, true);
+    // Before a source has a census, its change signal may show what it held.
+    const signal = stored ? undefined : await store.open<SignalJson>(sourceKey(source.name), true);
+    const present = signal ? signalledContent(signal, scan.clock).partitions : contents.present;
+    const before = stored ? decode(stored) : { present, expired: new Map(), revised: new Map() };
     const cutoffs = cutoffsOf(source, grain, contents, ws.startedAt);
     const census = nextCensus(before, contents, cutoffs, Date.now());
     this.warnOfLateRows(source, grain, before, census);
     // At once, and not with the signals: a partition must be in the census before a model is built from it.
-    const document = encode(census);
-    if (document !== stored && !this.dryRun && (source.retention ?? source.changesWithin))
-      await backend.transaction((transaction) => transaction.putState(key, { document }));
+    const record = encode(census, grain);
+    if (!this.dryRun && (source.retention ?? source.changesWithin) && (await store.differs(key, record)))
+      await backend.transaction((transaction) => store.put(transaction, key, record));
     return expiryOf(census, grain, cutoffs);
   }
 
@@ -135,9 +133,9 @@ export class ExpiryBook {
 
   /** A model passes on the losses of its inputs, but for the partitions that it keeps itself. */
   private async ofModel(model: Model): Promise<Expiry> {
-    const { name, strategy, body, clock, assumptions } = model;
-    // Their rows are not partitions of their input's, and they keep their own history.
-    if (body.kind === "template" || strategy.kind === "load" || strategy.kind === "key") return noExpiry;
+    const { name, clock, assumptions } = model;
+    const { passesOnExpiry, isIncremental } = maintainerOf(model);
+    if (model.body.kind === "template" || !passesOnExpiry) return noExpiry;
     if (!clock) {
       const inputs = await Promise.all(this.ws.graph.inputsOf(name).map(this.of));
       return {
@@ -152,7 +150,8 @@ export class ExpiryBook {
         ? edgesOf({ analysis, ignored: assumptions.ignoreChanges }).filter(({ input }) => input !== name)
         : this.ws.graph.inputsOf(name).map((input) => ({ input, reaches: [] }));
     const { expired, revised, floors } = await this.shortfall(clock.grain, edges);
-    const stored = strategy.kind === "partition" ? await this.ledger.recorded(model.table) : undefined;
+    const stored = isIncremental && !this.kept.has(name) ? await this.store.recorded(model.table) : undefined;
+    await this.store.read(stored?.partitions.partsIn() ?? []);
     const kept = new Set(this.kept.get(name) ?? (stored && keptPartitions(stored)));
     const lacking = new Map([...expired].filter(([start]) => !kept.has(start)));
     return {

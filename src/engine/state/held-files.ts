@@ -2,18 +2,21 @@
  * The files of one run. Each glob is listed once, and every statement reads from that list, so that a table is made of
  * the very files whose fingerprints are recorded with it.
  */
+
 import type { Backend, Piece } from "../../backends/backend.js";
 import { type FileRead, readOfFiles, withListedReads } from "../../backends/files/listed-reads.js";
 import { allFiles, changedFile, isGlob } from "../../backends/files/listing.js";
 import type { Scan } from "../../core/ir/nodes.js";
+import { maintainerOf } from "../../core/maintain/table.js";
 import type { ProjectNode } from "../../core/model/project.js";
-import { type ContentJson, sameClock } from "../../core/state/table.js";
+import type { FingerprintsJson } from "../../core/state/content.js";
+import { sameClock } from "../../core/state/table.js";
 import { type Clock, overlaps, partitionAt } from "../../core/time.js";
 import { findNamed, isTemporal } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
 
 export interface HashedPiece extends Piece {
-  readonly content: ContentJson;
+  readonly content: FingerprintsJson;
 }
 
 export class HeldFiles {
@@ -70,7 +73,7 @@ export class HeldFiles {
       const node = this.nodes.get(name);
       if (node?.kind === "source" && node.files && name !== scan.input && isGlob(node.files))
         paths.push(node.files.path);
-      if (node?.kind === "model" && ["view", "ephemeral"].includes(node.strategy.kind))
+      if (node?.kind === "model" && maintainerOf(node).stores !== "table")
         for (const input of this.ws.graph.inputsOf(name)) names.add(input);
     }
     if (paths.length === 0) return undefined;

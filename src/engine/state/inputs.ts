@@ -1,35 +1,40 @@
 /** What each input holds during one run. Each is fingerprinted once, for all its readers, before any of them reads it. */
 
-import type { Backend } from "../../backends/backend.js";
+import type { Backend, Reader } from "../../backends/backend.js";
 import { failure } from "../../core/diagnostic.js";
-import type { Fingerprints } from "../../core/fingerprint.js";
 import { selectAll } from "../../core/ir/build.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import { lazy } from "../../core/lazy.js";
+import type { InputState } from "../../core/maintain/staleness.js";
+import { traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
-import type { InputState } from "../../core/plan/staleness.js";
 import { tableLabel } from "../../core/relation.js";
-import { sourceKey } from "../../core/state/keys.js";
-import { noContent } from "../../core/state/table.js";
+import type { Content } from "../../core/state/content.js";
+import { contentOf, noContent } from "../../core/state/content.js";
+import type { Parted } from "../../core/state/document.js";
+import { sourceKey, stateKey } from "../../core/state/keys.js";
 import type { Workspace } from "../workspace.js";
 import type { HeldFiles } from "./held-files.js";
-import { fingerprintTable, type Ledger } from "./ledger.js";
+import type { SignalJson } from "./signals.js";
 import { senseSource } from "./source.js";
+import { fingerprintTable, type StateStore } from "./store.js";
 
 /** Its record holds its fingerprints. */
 const isRecorded = (node: ProjectNode): boolean =>
-  node.kind === "model" && node.body.kind === "sql" && ["table", "partition", "key"].includes(node.strategy.kind);
+  traitsOf(node)?.recordKey === stateKey && traitsOf(node)?.stores === "table";
+
+type Hasher = Pick<Reader, "describe" | "fingerprint">;
 
 export class InputBook {
   private readonly states = new Map<string, () => Promise<InputState>>();
   private readonly nodes: ReadonlyMap<string, ProjectNode>;
   /** The signals that changed, by state key. They only save work, so they are stored once, at the end. */
-  readonly signals = new Map<string, string>();
+  readonly signals = new Map<string, Parted>();
 
   constructor(
     private readonly ws: Workspace,
     private readonly backend: Backend,
-    private readonly ledger: Ledger,
+    private readonly store: StateStore,
     private readonly options: {
       readonly dryRun?: boolean | undefined;
       readonly rescan?: boolean | undefined;
@@ -39,18 +44,18 @@ export class InputBook {
     this.nodes = new Map(ws.project.nodes.map((node) => [node.name, node]));
   }
 
-  /** A builder says what its table now holds. It is computed only if someone reads it. */
+  /** A maintainer says what its table now holds. It is computed only if someone reads it. */
   publish(name: string, state: () => Promise<InputState>): void {
     this.states.set(name, lazy(state));
   }
 
-  /** For a node that was written by a builder that keeps no fingerprints. */
-  publishRewritten(node: ProjectNode): void {
-    if (this.states.has(node.name)) return;
-    this.publish(node.name, async () => ({
-      ...(await this.stored(node)),
-      [this.options.dryRun ? "pending" : "changed"]: "all",
-    }));
+  /** For a node whose maintainer keeps no fingerprints. `reader` sees its new rows. */
+  publishHashed(node: ProjectNode, reader: () => Hasher, wasWritten: boolean): void {
+    this.publish(node.name, async () => {
+      if (!this.options.dryRun)
+        return { ...(await this.stored(node, reader())), changed: wasWritten ? "all" : undefined };
+      return { ...(await this.stored(node)), ...(wasWritten && { pending: "all" }) };
+    });
   }
 
   async of(scans: readonly Scan[]): Promise<Map<string, InputState>> {
@@ -62,7 +67,9 @@ export class InputBook {
 
   private stateOf(scan: Scan): Promise<InputState> {
     const node = this.nodes.get(scan.input);
-    const undeclared = async (): Promise<InputState> => ({ content: await this.backend.fingerprint(selectAll(scan)) });
+    const undeclared = async (): Promise<InputState> => ({
+      content: { ...noContent, unplaced: (await this.backend.fingerprint(selectAll(scan))).unplaced },
+    });
     // Two table functions may have one label.
     if (!node && scan.relation.kind !== "table") return undeclared();
     const state = this.states.get(scan.input) ?? lazy(node ? () => this.stored(node) : undeclared);
@@ -70,9 +77,14 @@ export class InputBook {
     return state();
   }
 
-  async stored(node: ProjectNode): Promise<InputState> {
-    if (node.kind === "source") return { content: await this.source(node) };
-    const content = await this.built(node);
+  private async stored(node: ProjectNode, reader: Hasher = this.backend): Promise<InputState> {
+    if (node.kind === "source") {
+      // It may be a view of the target's over a model.
+      const { hiddenInputs, unbuilt } = this.ws.compiler;
+      const waits = this.options.dryRun && hiddenInputs.get(node.name)?.some((input) => unbuilt.has(input));
+      return { content: await this.source(node), pending: waits ? "all" : undefined };
+    }
+    const content = await this.built(node, reader);
     if (content) return { content };
     if (this.options.dryRun) return { content: noContent, pending: "all" };
     throw failure({
@@ -86,20 +98,20 @@ export class InputBook {
     });
   }
 
-  private async built(node: ProjectNode): Promise<Fingerprints | undefined> {
+  private async built(node: ProjectNode, reader: Hasher): Promise<Content | undefined> {
     const { columns, clock } = await this.ws.compiler.scanOf(node.name);
-    const found = isRecorded(node) ? await this.ledger.find(node.table, clock, columns) : undefined;
+    const found = isRecorded(node) ? await this.store.find(node.table, clock, columns) : undefined;
     if (found?.kind === "table") return found.content;
-    const info = await this.backend.describe(node.table);
-    return info && fingerprintTable(this.backend, node.table, { columns: info.columns, clock });
+    const info = await reader.describe(node.table);
+    return info && contentOf(await fingerprintTable(reader, node.table, { columns: info.columns, clock }), clock);
   }
 
-  private async source(source: Source): Promise<Fingerprints> {
+  private async source(source: Source): Promise<Content> {
     const key = sourceKey(source.name);
-    const previous = (await this.ledger.record(key))?.document;
-    const { rescan = false, files } = this.options;
-    const sensed = await senseSource(this.ws, source, { previous, rescan, files });
-    if (sensed.document !== undefined && sensed.document !== previous) this.signals.set(key, sensed.document);
-    return sensed.content;
+    const { rescan, files } = this.options;
+    const previous = rescan ? undefined : await this.store.open<SignalJson>(key, true);
+    const { content, signal } = await senseSource(this.ws, source, previous, files);
+    if (signal && (await this.store.differs(key, signal))) this.signals.set(key, signal);
+    return content;
   }
 }

@@ -5,33 +5,27 @@ import { definitionsBehind } from "../../compiler/behind.js";
 import { withBadRow } from "../../compiler/csv/source.js";
 import { missingSource } from "../../compiler/sources.js";
 import type { Source } from "../../core/model/project.js";
+import type { Opened } from "../../core/state/document.js";
 import type { Workspace } from "../workspace.js";
 import type { HeldFiles } from "./held-files.js";
+import type { SignalJson } from "./signals.js";
 import { type Sensed, sense } from "./signals.js";
 
-interface Options {
-  /** The document that the last run left. */
-  readonly previous: string | undefined;
-  readonly rescan: boolean;
-  /** Of the run whose models go on to read the source. */
-  readonly files?: HeldFiles | undefined;
-}
-
+/** `previous` is the signal that the last run left. `files` are those of the run whose models go on to read the source. */
 export async function senseSource(
   ws: Workspace,
   source: Source,
-  { previous, rescan, files }: Options,
+  previous: Opened<SignalJson> | undefined,
+  files: HeldFiles,
 ): Promise<Sensed> {
-  const [backend, scan] = [files?.backend ?? (await ws.backend()), await ws.compiler.scanOf(source.name)];
+  const [{ backend }, scan] = [files, await ws.compiler.scanOf(source.name)];
   const isTrusted = scan.relation.kind === "table" && (source.appendOnly || source.changesWithin);
   const definitions = isTrusted ? await definitionsBehind(ws, source.table) : [];
-  const sensed = await sense(backend, source, scan, rescan ? undefined : previous, definitions).catch(
-    async (error: unknown) => {
-      if (isGlob(scan.relation)) throw await withBadRow(ws, source, scan.relation, error);
-      throw (await backend.describe(scan.relation)) ? error : missingSource(ws, source);
-    },
-  );
-  if (sensed.pieces) files?.place(scan, sensed.pieces);
+  const sensed = await sense(backend, source, scan, previous, definitions).catch(async (error: unknown) => {
+    if (isGlob(scan.relation)) throw await withBadRow(ws, source, scan.relation, error);
+    throw (await backend.describe(scan.relation)) ? error : missingSource(ws, source);
+  });
+  if (sensed.pieces) files.place(scan, sensed.pieces);
   if (sensed.breach) ws.warn(sensed.breach);
   return sensed;
 }

@@ -179,6 +179,7 @@ function constraintChecks(subject: Resource): Check[] {
       name: [sql === nulls ? "not_null" : type, "constraint", subject.name, ...columns].join("_"),
       span: entry.span,
       severity: "error",
+      isConstraint: true,
       rule: {
         kind: "no-rows",
         body: {

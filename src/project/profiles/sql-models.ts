@@ -1,7 +1,7 @@
 /** `sql_template` models, and the `this.DeRef()` through which they read. */
 import { type Span, textOf } from "../../core/diagnostic.js";
 import { digest } from "../../core/fingerprint.js";
-import type { Checkpointed, Marks, Timeline } from "../../core/model/derivation.js";
+import type { Checkpointed, Timeline, Watermarks } from "../../core/model/derivation.js";
 import type { Model } from "../../core/model/project.js";
 import { significant } from "../../core/syntax/tokens.js";
 import { isSymbol, isWord, quoted, textLiteral } from "../../core/token.js";
@@ -23,9 +23,9 @@ import { render } from "./template.js";
 import { toDuckDb } from "./warehouse-sql.js";
 
 interface Step {
-  readonly marks?: Marks;
+  readonly marks?: Watermarks;
   /** Present when there is a previous output. */
-  readonly baseline?: Marks | undefined;
+  readonly baseline?: Watermarks | undefined;
 }
 
 interface Expansion {

@@ -6,7 +6,9 @@ import { type Diagnostic, IngotError, isError, placeOf, textOf } from "../../../
 import { formatInterval } from "../../../core/interval.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
+import { loadMethodOf } from "../../../core/model/history.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
 import { tableLabel } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
@@ -53,9 +55,9 @@ const withRelativePaths = ({ project }: Workspace, query: Query): Query =>
   );
 
 async function listingsOf(ws: Workspace, model: Model): Promise<Listing[]> {
-  const { body, span, name, strategy } = model;
+  const { body, span, name } = model;
   const written: Listing = { engine: "source", sql: (body.kind === "sql" ? textOf(body.sql) : span.file.text).trim() };
-  if (strategy.kind === "load" && strategy.method.kind === "script") return [written];
+  if (loadMethodOf(model)?.kind === "script") return [written];
   const listing = async (engine: Listing["engine"], print: (query: Query) => string): Promise<Listing> => {
     const sql = await orProblem(ws, async () => print((await ws.compiler.model(name)).query));
     return sql instanceof IngotError ? { engine, problem: sql.message } : { engine, sql };
@@ -87,7 +89,7 @@ const readOf = (bound: Bound): Read => ({
 
 /** An edge from a view that is seen through carries the reach into what lies behind it. */
 function edgeLabel({ graph }: Workspace, { node, increments }: Explanation, input: string): string {
-  if (!increments) return node.kind === "model" && node.strategy.kind === "table" ? "whole" : "";
+  if (!increments) return node.kind === "model" && maintainerOf(node).method === "whole" ? "whole" : "";
   const [reached, labels] = [new Set([input]), new Set<string>()];
   for (const name of reached) {
     const bound = increments.bounds.find((each) => each.input === name);

@@ -1,9 +1,12 @@
+import type { Step } from "../../../core/plan/plan.js";
+import { writing } from "../../../core/plan/plan.js";
 import { companionTable, tableKey } from "../../../core/relation.js";
-import { openSession, type Session } from "../../run/session.js";
+import { keysUnder } from "../../../core/state/keys.js";
+import { execute } from "../../execute/executor.js";
 import { isOurs, ownersOf } from "../../safety/ownership.js";
+import { openSession, type Session } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { type EnvironmentEntry, entryNamed, environmentName, listEnvironments, putEnvironments } from "./register.js";
-import { keysUnder } from "./transfer.js";
+import { type EnvironmentEntry, entryNamed, environmentName, listEnvironments, listing } from "./register.js";
 
 /** What someone else has put in the schema stays, and with it the schema. */
 async function clear(session: Session, schema: string): Promise<void> {
@@ -12,9 +15,7 @@ async function clear(session: Session, schema: string): Promise<void> {
   const owners = await ownersOf(session, tables);
   const ours = tables.filter((table) => isOurs(session, owners.get(tableKey(table))));
   if (ours.length === tables.length) return backend.dropSchema(schema);
-  await backend.transaction(async (transaction) => {
-    for (const table of ours) await transaction.write({ kind: "drop", table });
-  });
+  await execute(session, writing(ours.map((table) => ({ kind: "drop", table }))));
   ws.warn({
     code: "not-ours",
     message: `The schema ${schema} stays, since this project did not build ${tables.flatMap((table) => (ours.includes(table) ? [] : table.name)).join(", ")}.`,
@@ -29,13 +30,14 @@ export async function dropEnvironment(ws: Workspace, name: string): Promise<Envi
   const tables = entry.holdings.map(({ table }) => table);
   for (const schema of new Set(tables.flatMap((table) => [table.schema, companionTable(table, "").schema])))
     await clear(session, schema);
-  await session.backend.transaction(async (transaction) => {
-    for (const key of tables.flatMap(keysUnder)) await transaction.putState(key, undefined);
-    await putEnvironments(
+  const keys = tables.flatMap(keysUnder);
+  session.store.prefetch(keys);
+  await execute(session, [
+    ...keys.map((key): Step => ({ kind: "forget", key })),
+    listing(
       ws,
-      transaction,
       entries.filter((each) => each !== entry),
-    );
-  });
+    ),
+  ]);
   return entry;
 }

@@ -6,13 +6,16 @@
 import { isEphemeral } from "../../../compiler/compiler.js";
 import { usageError } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
+import { traitsOf } from "../../../core/maintain/table.js";
 import type { ProjectNode } from "../../../core/model/project.js";
-import { openSession } from "../../run/session.js";
+import type { Step } from "../../../core/plan/plan.js";
+import { execute } from "../../execute/executor.js";
+import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { builtStates } from "./built.js";
-import { entryNamed, environmentName, type Holding, listEnvironments, putEnvironments } from "./register.js";
+import { entryNamed, environmentName, type Holding, listEnvironments, listing } from "./register.js";
 import { movedTo } from "./relocate.js";
-import { keepsHistory, rowsDigest, type Transfer, transfersOf } from "./transfer.js";
+import { keepsHistory, rowsDigest, transferOf } from "./transfer.js";
 
 function refuseTemplates({ project }: Workspace): void {
   if (!project.nodes.some((node) => node.kind === "model" && node.body.kind === "template")) return;
@@ -23,8 +26,7 @@ function refuseTemplates({ project }: Workspace): void {
   });
 }
 
-const isIncremental = (node: ProjectNode): boolean =>
-  keepsHistory(node) || (node.kind === "model" && ["partition", "key"].includes(node.strategy.kind));
+const isIncremental = (node: ProjectNode): boolean => keepsHistory(node) || traitsOf(node)?.isIncremental === true;
 
 /** An incremental table starts as a copy of production's, so a run computes only what the change makes stale. */
 async function prepare(
@@ -42,10 +44,10 @@ async function prepare(
     });
   const lastRun = new Date(production.startedAt).toISOString();
   const { created = lastRun, holdings: held = [] } = entries.find((each) => each.name === name) ?? {};
-  const [holdings, transfers]: [Holding[], Transfer[]] = [[...held], []];
+  const [holdings, transfers]: [Holding[], Step[]] = [[...held], []];
   for (const node of nodes.filter((each) => !isEphemeral(each) && !held.some(({ node }) => node === each.name))) {
     const from = production.compiler.node(node.name).table;
-    if (isIncremental(node)) transfers.push(...(await transfersOf(session, node, from, node.table)));
+    if (isIncremental(node)) transfers.push(...(await transferOf(session, node, from, node.table)));
     holdings.push({
       node: node.name,
       table: node.table,
@@ -55,11 +57,11 @@ async function prepare(
   const marked = holdings.map((each) =>
     nodes.some((node) => node.name === each.node && discards(node)) ? { ...each, discarded: true } : each,
   );
-  await backend.transaction(async (transaction) => {
-    for (const transfer of transfers) await transfer(transaction);
-    const others = entries.filter((each) => each.name !== name);
-    await putEnvironments(production, transaction, [...others, { name, created, lastRun, holdings: marked }]);
-  });
+  const others = entries.filter((each) => each.name !== name);
+  await execute(session, [
+    ...transfers,
+    listing(production, [...others, { name, created, lastRun, holdings: marked }]),
+  ]);
 }
 
 export async function openEnvironment(production: Workspace, typed: string, mayBeNew: boolean): Promise<Workspace> {

@@ -2,22 +2,31 @@
 
 import type { Backend } from "../../../backends/backend.js";
 import { isEphemeral } from "../../../compiler/compiler.js";
-import { type Diagnostic, IngotError, present } from "../../../core/diagnostic.js";
+import { type Diagnostic, IngotError, isError, present } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
+import { maintainerOf, traitsOf } from "../../../core/maintain/table.js";
+import { viewDefinition } from "../../../core/maintain/view.js";
 import { gathersHistory } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
+import type { Plan } from "../../../core/plan/plan.js";
 import { companionTable } from "../../../core/relation.js";
 import { sameClock } from "../../../core/state/table.js";
-import { openSession, type Session } from "../../run/session.js";
-import { viewDefinition } from "../../run/whole.js";
+import { CHECK_FAILED } from "../../checks/check.js";
+import { guardsAmong } from "../../checks/gates.js";
+import { situationOf } from "../../execute/build.js";
+import { compiledOf } from "../../execute/compiled.js";
+import { connect } from "../../execute/connection.js";
+import { execute } from "../../execute/executor.js";
 import { type Admission, admit } from "../../safety/admit.js";
-import type { Consent } from "../../safety/consent.js";
 import type { History } from "../../safety/history.js";
+import type { Consent } from "../../state/consent.js";
+import { openSession, type Session } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { type Built, builtStates } from "./built.js";
+import type { Currency } from "./built.js";
+import { builtStates } from "./built.js";
 import { dropEnvironment } from "./drop.js";
 import { entryNamed, type Holding, listEnvironments } from "./register.js";
-import { keepsHistory, rowsDigest, type Transfer, transfersOf } from "./transfer.js";
+import { keepsHistory, rowsDigest, transferOf } from "./transfer.js";
 
 export interface Promotion {
   /** In dependency order. `partly` is a table of which a window left some partitions as the old SQL made them. */
@@ -51,11 +60,11 @@ async function wouldLoseRows(backend: Backend, node: ProjectNode, holding: Holdi
 /** Whether the environment's table has all the history that production's has. */
 async function carriesOn(session: Session, node: ProjectNode, history: History): Promise<boolean> {
   if (history.kind === "load") return gathersHistory(node);
-  const isKeyed = node.kind === "model" && node.strategy.kind === "key";
-  if (history.kind === "partials" && !isKeyed) return false;
-  const state = await session.ledger.recorded(
+  if (history.kind === "partials" && !traitsOf(node)?.helpers?.includes("partials")) return false;
+  const state = await session.store.recorded(
     history.kind === "partials" ? companionTable(node.table, "partials") : node.table,
   );
+  await session.store.read(state?.partitions.partsIn() ?? []);
   return (
     sameClock(state?.clock, history.clock) && (await history.starts()).every((start) => state?.partitions.has(start))
   );
@@ -74,7 +83,7 @@ async function admitPromotion(
   ws: Workspace,
   session: Session,
   nodes: readonly ProjectNode[],
-  built: ReadonlyMap<string, Built>,
+  built: ReadonlyMap<string, Currency>,
 ): Promise<Admission> {
   const { name, production } = present(ws.environment, "environment");
   const { holdings } = entryNamed(ws, await listEnvironments(ws), name);
@@ -99,16 +108,24 @@ async function admitPromotion(
 }
 
 /** A view is defined anew, over production's tables. */
-async function transfersTo(session: Session, { name, table }: ProjectNode): Promise<Transfer[]> {
-  const node = session.ws.compiler.node(name);
-  if (node.kind !== "model" || node.strategy.kind !== "view") return transfersOf(session, node, table, node.table);
-  const { write, state } = await viewDefinition(session, node);
-  return [
-    async (transaction) => {
-      await transaction.write(write);
-      await session.ledger.put(transaction, node.table, state);
-    },
-  ];
+async function transferTo(session: Session, { name, table }: ProjectNode): Promise<Plan> {
+  const { ws, backend } = session;
+  const node = ws.compiler.node(name);
+  if (node.kind !== "model" || maintainerOf(node).stores !== "view")
+    return transferOf(session, node, table, node.table);
+  const situation = situationOf(session, node, connect(ws, backend), { kind: "stale" });
+  const { define, blank } = await viewDefinition(compiledOf(ws), node, situation);
+  return define(blank);
+}
+
+/** The environment's rows must pass every check that would have kept them out of production in a build. */
+async function failedChecks(ws: Workspace, nodes: readonly ProjectNode[]): Promise<Diagnostic[]> {
+  const { name } = present(ws.environment, "environment");
+  const [moved, found]: [Set<string>, Diagnostic[]] = [new Set(nodes.map((node) => node.name)), []];
+  for (const gate of await guardsAmong(ws, () => true))
+    if (gate.after.some((each) => moved.has(each))) found.push(...(await gate.run()).filter(isError));
+  const help = `Mend the data or the SQL, and run \`ingot build --env ${name}\`. Nothing was changed.`;
+  return found.map((each) => (each.code === CHECK_FAILED ? { ...each, help } : each));
 }
 
 type PromoteOptions = Consent & { readonly dryRun?: boolean };
@@ -120,16 +137,16 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
   const session = await openSession(production, { dryRun, adopt, discardHistory });
   const { refusals, claim } = await admitPromotion(ws, session, nodes, built);
   if (refusals.length > 0) throw new IngotError(refusals);
+  const failures = await failedChecks(ws, nodes);
+  if (failures.length > 0) throw new IngotError(failures);
   for (const gone of held.filter((each) => !ws.graph.order.includes(each))) {
     const message = `The project no longer has ${gone}, so its table in environment ${name} is dropped and not promoted.`;
     ws.warn({ code: "not-promoted", message, help: "If the model is wanted, bring it back and run it." });
   }
   if (!dryRun) {
-    const transfers = (await Promise.all(nodes.map((node) => transfersTo(session, node)))).flat();
+    const plan = (await Promise.all(nodes.map((node) => transferTo(session, node)))).flat();
     await claim();
-    await (await ws.backend()).transaction(async (transaction) => {
-      for (const transfer of transfers) await transfer(transaction);
-    });
+    await execute(session, plan);
     await dropEnvironment(production, name);
   }
   const below = descendants(ws.graph, built.keys());

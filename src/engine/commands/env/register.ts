@@ -1,8 +1,9 @@
 /** The environments of a target, in one record of its state. */
-import type { Transaction } from "../../../backends/backend.js";
+
 import { usageError } from "../../../core/diagnostic.js";
+import type { Step } from "../../../core/plan/plan.js";
 import type { TableName } from "../../../core/relation.js";
-import { readDocument, writeDocument } from "../../../core/state/table.js";
+import { readDocument, writeDocument } from "../../../core/state/document.js";
 import { didYouMean } from "../../../core/suggest.js";
 import type { Workspace } from "../../workspace.js";
 
@@ -41,14 +42,12 @@ export async function listEnvironments(ws: Workspace): Promise<readonly Environm
   return record ? readDocument<{ readonly entries: EnvironmentEntry[] }>(record.document).entries : [];
 }
 
-export const putEnvironments = (
-  ws: Workspace,
-  transaction: Transaction,
-  entries: readonly EnvironmentEntry[],
-): Promise<void> =>
-  transaction.putState(keyOf(ws), {
-    document: writeDocument({ entries: entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)) }),
-  });
+/** The step that makes these the target's environments. */
+export const listing = (ws: Workspace, entries: readonly EnvironmentEntry[]): Step => ({
+  kind: "remember",
+  key: keyOf(ws),
+  document: writeDocument({ entries: entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)) }),
+});
 
 export function entryNamed(
   { project }: Workspace,

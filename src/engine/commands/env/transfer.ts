@@ -1,64 +1,56 @@
 /** Copies a node's tables together with the records that describe them, so that nothing has to be computed again. */
 
-import type { Backend, Transaction } from "../../../backends/backend.js";
+import type { Backend, StoredRecord } from "../../../backends/backend.js";
+import { totalOf } from "../../../core/fingerprint.js";
 import { scan, selectAll } from "../../../core/ir/build.js";
+import { holdsLoad } from "../../../core/maintain/history.js";
+import { layoutOf } from "../../../core/maintain/load/write.js";
+import { findWhole } from "../../../core/maintain/situation.js";
+import { traitsOf } from "../../../core/maintain/table.js";
+import { loadMethodOf } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
-import { wholeDigest } from "../../../core/plan/staleness.js";
-import { companionTable, type TableName } from "../../../core/relation.js";
-import { foldRoles, helpersOf } from "../../../core/state/helpers.js";
+import type { Plan, Step } from "../../../core/plan/plan.js";
+import { writing } from "../../../core/plan/plan.js";
+import type { TableName } from "../../../core/relation.js";
+import { companionTable } from "../../../core/relation.js";
+import { fingerprintDigest } from "../../../core/state/content.js";
 import { keysOfTable, loadKey, seedKey, stateKey } from "../../../core/state/keys.js";
-import { layoutOf } from "../../loads/write.js";
-import type { Session } from "../../run/session.js";
-import { holdsLoad } from "../../safety/history.js";
-import { fingerprintTable } from "../../state/ledger.js";
-
-/** Of every record that a node in this table may have left. */
-export const keysUnder = (table: TableName): string[] => [...keysOfTable(table), ...helpersOf(table).map(stateKey)];
+import type { Session } from "../../state/session.js";
+import { fingerprintTable } from "../../state/store.js";
 
 /** Its rows depend on earlier runs, so no run can compute them again. */
-export const keepsHistory = (node: ProjectNode): boolean =>
-  node.kind === "model" && (node.strategy.kind === "load" || node.derivation?.kind === "checkpointed");
+export const keepsHistory = (node: ProjectNode): boolean => traitsOf(node)?.accumulates === true;
 
 /** Undefined where there is no table. */
 export async function rowsDigest(backend: Backend, table: TableName): Promise<string | undefined> {
   const info = await backend.describe(table);
-  return info?.kind === "table" ? wholeDigest(await fingerprintTable(backend, table, info)) : undefined;
+  return info?.kind === "table" ? fingerprintDigest(totalOf(await fingerprintTable(backend, table, info))) : undefined;
 }
 
-/** All reading is done beforehand, so that the transaction only writes. */
-export type Transfer = (transaction: Transaction) => Promise<void>;
-
-async function tableTransfer(session: Session, node: ProjectNode, from: TableName, to: TableName): Promise<Transfer[]> {
-  const { backend, ledger } = session;
-  ledger.prefetch(keysOfTable(from));
+async function tableTransfer(session: Session, node: ProjectNode, from: TableName, to: TableName): Promise<Plan> {
+  const { backend, store } = session;
+  store.prefetch([from, to].flatMap(keysOfTable));
   const info = await backend.describe(from);
   if (info?.kind !== "table") return [];
-  const load = (await holdsLoad(session, from)) ? await ledger.record(loadKey(from)) : undefined;
-  const [recorded, seed] = [load ? undefined : await ledger.recorded(from), await ledger.record(seedKey(from))];
+  const load = (await holdsLoad(store, from)) ? await store.record(loadKey(from)) : undefined;
+  const [recorded, seed] = [load ? undefined : await store.recorded(from), await store.record(seedKey(from))];
   // Where someone else has changed the rows, the record is first held against them.
-  const state = recorded && (await ledger.find(from, recorded.clock, recorded.columns));
-  const clock = state?.clock;
-  const method = node.kind === "model" && node.strategy.kind === "load" ? node.strategy.method : undefined;
-  const layout = method && node.kind === "model" ? layoutOf({ model: node }, method, info.columns) : clock && { clock };
+  const state = recorded && (await findWhole({ state: store }, from, recorded));
+  const layout =
+    node.kind === "model" && loadMethodOf(node) ? layoutOf(node, info.columns) : state?.clock && { clock: state.clock };
+  const carried = (key: string, record: StoredRecord | undefined): Step =>
+    record ? { kind: "remember", key, document: record.document, table: to } : { kind: "forget", key };
   return [
-    async (transaction) => {
-      await transaction.write({ kind: "replace-table", table: to, query: selectAll(scan(from, info.columns)), layout });
-      await ledger.put(transaction, to, state);
-      await transaction.putState(loadKey(to), load && { document: load.document, table: to });
-      await transaction.putState(seedKey(to), seed?.intact ? { document: seed.document, table: to } : undefined);
-    },
+    ...writing([{ kind: "replace-table", table: to, query: selectAll(scan(from, info.columns)), layout }]),
+    state ? { kind: "record", table: to, state } : { kind: "forget", key: stateKey(to) },
+    carried(loadKey(to), load),
+    carried(seedKey(to), seed?.intact ? seed : undefined),
   ];
 }
 
-export async function transfersOf(
-  session: Session,
-  node: ProjectNode,
-  from: TableName,
-  to: TableName,
-): Promise<Transfer[]> {
-  const roles = node.kind === "model" && node.strategy.kind === "key" ? foldRoles : [];
-  const companions = roles.map((role) =>
+export async function transferOf(session: Session, node: ProjectNode, from: TableName, to: TableName): Promise<Plan> {
+  const helpers = (traitsOf(node)?.helpers ?? []).map((role) =>
     tableTransfer(session, node, companionTable(from, role), companionTable(to, role)),
   );
-  return (await Promise.all([tableTransfer(session, node, from, to), ...companions])).flat();
+  return (await Promise.all([tableTransfer(session, node, from, to), ...helpers])).flat();
 }

@@ -1,15 +1,17 @@
 /** What each model reads, the clauses that prove it, and what is taken on trust. */
 
 import { NEEDS_INPUTS } from "../../../compiler/compiled.js";
-import type { Part } from "../../../compiler/partials.js";
 import { type Diagnostic, hasCode, isError, type Span, warning } from "../../../core/diagnostic.js";
 import { formatInterval } from "../../../core/interval.js";
+import type { Decomposition } from "../../../core/maintain/partials/partials.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
 import type { Analysis } from "../../../core/reach/analysis.js";
 import { nodeNamed, type Selection, selectNodes } from "../../../core/selectors.js";
 import type { Clock } from "../../../core/time.js";
-import { inspect } from "../../run/preflight.js";
+import { maintenance } from "../../execute/compiled.js";
 import type { Workspace } from "../../workspace.js";
+import { inspect } from "../run/preflight.js";
 import { type Bound, boundsOf } from "./bounds.js";
 import { type Judged, judgeWindows, windowedMethod } from "./hand-set.js";
 
@@ -33,7 +35,7 @@ export interface Explanation {
   /** As the graph has them. `increments` names what is behind a view instead. */
   readonly inputs: readonly string[];
   readonly increments?: Increments | undefined;
-  readonly folding?: { readonly keys: readonly string[]; readonly parts: readonly Part[] } | undefined;
+  readonly folding?: { readonly keys: readonly string[]; readonly parts: readonly Decomposition[] } | undefined;
   /** For a model whose windows are set by hand. */
   readonly lookback?: Judged["lookback"];
   readonly diagnostics: readonly Diagnostic[];
@@ -68,7 +70,7 @@ function incrementsOf(ws: Workspace, model: Model, clock: Clock, analysis: Analy
       kind,
       says,
       span,
-      checkedBy: check && model.strategy.kind !== "load" ? "run" : "verify",
+      checkedBy: check && maintainerOf(model).isDerived ? "run" : "verify",
     }),
   );
   const ignored = bounds
@@ -85,18 +87,10 @@ function incrementsOf(ws: Workspace, model: Model, clock: Clock, analysis: Analy
 type Derived = Partial<Omit<Explanation, "node" | "inputs">>;
 
 async function derive(ws: Workspace, model: Model): Promise<Derived> {
-  const { strategy, name } = model;
-  if (strategy.kind === "partition") {
-    const [{ clock }, analysis] = [await ws.compiler.subject(name), await ws.compiler.analysis(name)];
-    return clock && analysis.refusals.length === 0 ? { increments: incrementsOf(ws, model, clock, analysis) } : {};
-  }
-  if (strategy.kind === "key") {
-    const plan = await (await import("../../../compiler/partials.js")).keyPlan(ws, model);
-    if ("refusals" in plan) return {};
-    return {
-      increments: incrementsOf(ws, model, plan.unit.clock, plan.unit.analysis),
-      folding: { keys: plan.shownKeys?.map((key) => key.name) ?? [], parts: plan.parts },
-    };
+  const { unit, partials } = await maintenance(ws, model);
+  if (unit) {
+    const folding = partials && { keys: partials.shownKeys?.map((key) => key.name) ?? [], parts: partials.parts };
+    return { increments: incrementsOf(ws, model, unit.clock, unit.analysis), folding };
   }
   const method = windowedMethod(model);
   if (!method) return {};

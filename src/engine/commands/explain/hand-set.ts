@@ -1,8 +1,11 @@
 /** Judges the windows that dbt's microbatch and Bruin's time_interval have set by hand, against the reach of the SQL. */
+
 import { type Diagnostic, IngotError, placedOr, present, type Span, warning } from "../../../core/diagnostic.js";
 import { DAY_MICROS, formatInterval, HOUR_MICROS, type Interval } from "../../../core/interval.js";
 import { outputsOf } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
+import { needColumn } from "../../../core/maintain/load/increment.js";
+import { loadMethodOf } from "../../../core/model/history.js";
 import type { LoadMethod } from "../../../core/model/load.js";
 import { type Model, noAssumptions, type ProjectNode } from "../../../core/model/project.js";
 import type { Analysis, Reach, Subject } from "../../../core/reach/analysis.js";
@@ -24,7 +27,6 @@ import {
   stepPartitions,
   type Window,
 } from "../../../core/time.js";
-import { needColumn } from "../../loads/job.js";
 import type { Workspace } from "../../workspace.js";
 import { boundsOf, rewrittenBefore } from "./bounds.js";
 import { withInputClocks } from "./input-clocks.js";
@@ -33,7 +35,7 @@ import { finestGrain, HORIZON, type IntervalFilter, intervalFilters, passedBy } 
 export type Windowed = Extract<LoadMethod, { kind: "microbatch" | "time-interval" }>;
 
 export function windowedMethod(node: ProjectNode | undefined): Windowed | undefined {
-  const method = node?.kind === "model" && node.strategy.kind === "load" ? node.strategy.method : undefined;
+  const method = loadMethodOf(node);
   return method?.kind === "microbatch" || method?.kind === "time-interval" ? method : undefined;
 }
 

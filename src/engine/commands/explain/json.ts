@@ -1,10 +1,11 @@
 /** An explanation as plain data: the output of `explain --json`, and part of the generated catalog. */
+
 import { isError, locate, type Span, textOf } from "../../../core/diagnostic.js";
 import { isoInterval } from "../../../core/interval.js";
+import { strategyOf } from "../../../core/model/strategy.js";
 import type { Clause } from "../../../core/reach/clause.js";
 import { type Band, type Bound, hullOf, rewrittenBefore } from "./bounds.js";
 import type { Explanation, Increments } from "./explain.js";
-import { strategyOf } from "./wording.js";
 
 export interface Quote {
   readonly file: string;

@@ -1,18 +1,14 @@
 /** An explanation in words, for the terminal and the generated documentation alike. */
 
-import type { Part } from "../../../compiler/partials.js";
 import { addIntervals, formatInterval, type Interval, noInterval, scaleInterval } from "../../../core/interval.js";
-import type { ProjectNode } from "../../../core/model/project.js";
+import type { Decomposition } from "../../../core/maintain/partials/partials.js";
+import { isBestEffort } from "../../../core/maintain/partials/partials.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import { strategyOf } from "../../../core/model/strategy.js";
 import { roughly } from "../../../core/reach/lateness.js";
 import type { Grain } from "../../../core/time.js";
 import { type Band, type Bound, hullOf, rewrittenBefore } from "./bounds.js";
 import type { Explanation, Trusted } from "./explain.js";
-
-export function strategyOf(node: ProjectNode): string {
-  if (node.kind === "source") return node.files?.format ?? "table";
-  if (node.kind === "seed") return node.ephemeral ? "ephemeral" : "table";
-  return node.strategy.kind === "load" ? node.strategy.method.kind : node.strategy.kind;
-}
 
 const grainText = (grain: Grain): string => (grain === "sunday-week" ? "week from Sunday" : grain);
 
@@ -21,9 +17,10 @@ export function natureOf({ node, increments, folding }: Explanation): string {
   const clock = increments?.clock ?? node.clock;
   const by = clock ? `, by ${grainText(clock.grain)} of ${clock.column}` : "";
   if (node.kind !== "model") return node.kind + by;
-  if (node.strategy.kind === "key" && node.strategy.bestEffort && !folding) return "table";
-  if (node.strategy.kind === "key") return `incremental, one row per ${folding?.keys.join(", ") || "key"}`;
-  return (node.strategy.kind === "partition" ? "incremental" : strategyOf(node)) + by;
+  const { method } = maintainerOf(node);
+  if (isBestEffort(node) && !folding) return "table";
+  if (method === "partials") return `incremental, one row per ${folding?.keys.join(", ") || "key"}`;
+  return (method === "partitions" ? "incremental" : strategyOf(node)) + by;
 }
 
 function moved(edge: "start" | "end", length: Interval, sign: 1 | -1): string {
@@ -94,5 +91,5 @@ export function edgeText({ bands }: Bound): string {
   return sides.map(([sign, { length }]) => sign + brief(length)).join(" ") || "±0";
 }
 
-export const stepsOf = ({ partial, combine, finish }: Part): [string, string][] =>
+export const stepsOf = ({ partial, combine, finish }: Decomposition): [string, string][] =>
   Object.entries({ partial: partial.join(", "), combine: combine.join(", "), finish });

@@ -48,7 +48,7 @@ export function asTable(node: ProjectNode, columns: readonly Field[]): ProjectNo
   if (node.kind === "source") return { ...asSource(node, columns), keyRecurrence: node.keyRecurrence };
   if (node.kind === "seed") return { ...node, ephemeral: false };
   if (node.body.kind === "template") return asSource(node, columns);
-  return ["view", "ephemeral"].includes(node.strategy.kind) ? { ...node, strategy: { kind: "table" } } : node;
+  return maintainerOf(node).stores !== "table" ? { ...node, strategy: { kind: "table" } } : node;
 }
 
 /** A test needs no data: where the columns of a node cannot be known, its mock supplies them. */

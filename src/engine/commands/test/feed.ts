@@ -1,4 +1,5 @@
 /** Gives mock rows to the real engine one partition at a time, out of order, in a schema that is dropped afterwards. */
+
 import type { Backend } from "../../../backends/backend.js";
 import { IngotError, isError, present } from "../../../core/diagnostic.js";
 import { digest } from "../../../core/fingerprint.js";
@@ -15,15 +16,18 @@ import {
 } from "../../../core/ir/build.js";
 import type { Expr, Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
+import { loadMethodOf } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
 import { companionTable, tableName } from "../../../core/relation.js";
 import { formatInstant, partitionAt, windowsOf } from "../../../core/time.js";
-import { buildNode } from "../../run/build-node.js";
-import { preflight } from "../../run/preflight.js";
-import { openSession } from "../../run/session.js";
+import { buildNode } from "../../execute/build.js";
+import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { movedTo } from "../env/relocate.js";
 import type { Side } from "../rows/row-diff.js";
+import { preflight } from "../run/preflight.js";
 import { withRecords } from "../verify/sandbox.js";
 import { asTable, type Bench, undeclaredSource } from "./bench.js";
 
@@ -83,7 +87,7 @@ export async function feed<T>(
   const { target, nodes } = base.project;
   // A Spark target is locked meanwhile, so what a killed run left under this name is no other run's.
   const schema = `${target.schema}__test_${++opened}`;
-  const real = await (target.type === "spark" ? base.backend() : base.local());
+  const real = await (abilitiesOf(target).isEmbedded ? base.local() : base.backend());
   const backend = withRecords(real, real, real.transaction);
   const given = inputs.map(({ scan }) => ({
     scan,
@@ -98,7 +102,7 @@ export async function feed<T>(
 
   // A mocked view is no longer seen through, so the clock behind it cannot bound its readers.
   const allowDowngrade = base.project.nodes.some(
-    (node) => rows.has(node.name) && node.kind === "model" && node.strategy.kind === "table" && !node.clock,
+    (node) => rows.has(node.name) && node.kind === "model" && maintainerOf(node).method === "whole" && !node.clock,
   );
   const refusals = (await preflight(ws, built, allowDowngrade)).diagnostics.filter(isError);
   if (refusals.length > 0) throw new IngotError(refusals);
@@ -110,9 +114,7 @@ export async function feed<T>(
       await buildNode(session, model, { kind: "stale" });
   }
   const restsOnLoad = (name: string): boolean =>
-    built.some(
-      (model) => model.name === name && (model.strategy.kind === "load" || ws.graph.inputsOf(name).some(restsOnLoad)),
-    );
+    built.some((model) => model.name === name && (loadMethodOf(model) || ws.graph.inputsOf(name).some(restsOnLoad)));
 
   async function clear(): Promise<void> {
     await real.dropSchema(schema);

@@ -2,10 +2,10 @@
 import { IngotError } from "../../../core/diagnostic.js";
 import { bindColumns, emptyQuery, outputsOf, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
+import { asVersions } from "../../../core/maintain/load/scd2.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
 import { isTemporal, sameName, types } from "../../../core/types.js";
-import type { Verdict } from "../../checks/result.js";
-import { asVersions } from "../../loads/scd2.js";
+import type { Finding } from "../../checks/result.js";
 import type { Workspace } from "../../workspace.js";
 import { type RowDiff, sameRows } from "../rows/row-diff.js";
 import { Scratch } from "../verify/rebuild.js";
@@ -51,7 +51,7 @@ async function whole(
     for (const model of models) {
       const computed = await scratch.rebuild(model, false);
       const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
-      const stored = method?.kind === "scd2" ? await asVersions({ ws, model }, method, computed) : computed;
+      const stored = method?.kind === "scd2" ? await asVersions({ compiled: ws, model }, method, computed) : computed;
       scratch.provide(model.name, shared(model.name, stored));
     }
     return expect({ backend, transaction, query: scratch.over(query) });
@@ -75,7 +75,7 @@ export async function runTest(
   ws: Workspace,
   test: UnitTest,
   { incremental, seed = DEFAULT_SEED }: Trial,
-): Promise<Verdict> {
+): Promise<Finding> {
   const { name, span, omitted } = test;
   const bench = await benchFor(ws, test);
   const expect = await expectationOf(bench.ws, test, bench.query);
@@ -83,13 +83,13 @@ export async function runTest(
     new Map(
       bench.inputs.map((input) => [input.scan.input, rowsOf(input, omitted === "null" ? undefined : [seed, index])]),
     );
-  const failed = (diff: RowDiff, message: string, help: string): Verdict => ({
+  const failed = (diff: RowDiff, message: string, help: string): Finding => ({
     status: "failed",
     diff,
     diagnostics: [{ code: "test-failed", span, message, help: help + hints(bench, test, seed) }],
   });
 
-  async function evaluate(): Promise<Verdict> {
+  async function evaluate(): Promise<Finding> {
     const cases = omitted !== "null" && bench.inputs.some((input) => input.omitted.length > 0) ? omitted.cases : 1;
     for (let index = 0; index < cases; index++) {
       const diff = await whole(bench, caseOf(index), expect);
@@ -100,7 +100,7 @@ export async function runTest(
     return (await import("./feed.js")).feed(bench, {
       rows: caseOf(0),
       seed,
-      async inspect(result, arrivals): Promise<Verdict> {
+      async inspect(result, arrivals): Promise<Finding> {
         const diff = await expect(result);
         if (sameRows(diff)) return { status: "passed", arrivals };
         const message = `Test ${name} passes on all of its rows at once, and fails when they arrive one partition at a time.`;

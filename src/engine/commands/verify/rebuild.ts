@@ -1,7 +1,6 @@
 /** Models rebuilt from their sources in scratch space, with no help from any stored rows but those that are history. */
 
 import type { Transaction } from "../../../backends/backend.js";
-import { keyPlan } from "../../../compiler/partials.js";
 import {
   columnNamed,
   conform,
@@ -17,28 +16,34 @@ import {
 import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../../core/ir/walk.js";
 import { withSortedSets } from "../../../core/keys/sorted-sets.js";
+import { components } from "../../../core/maintain/components.js";
+import type { Partials } from "../../../core/maintain/partials/partials.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Model } from "../../../core/model/project.js";
 import type { Unit } from "../../../core/plan/unit.js";
 import { keptPartitions, sameClock } from "../../../core/state/table.js";
 import { windowsOf } from "../../../core/time.js";
-import { components } from "../../profiles/components.js";
-import { isPartitioned } from "../../run/build-node.js";
-import { unitOf } from "../../run/unit.js";
-import type { Ledger } from "../../state/ledger.js";
+import { maintenance } from "../../execute/compiled.js";
+import { type Executor, executorIn } from "../../execute/executor.js";
+import type { StateStore } from "../../state/store.js";
 import type { Workspace } from "../../workspace.js";
 import { type History, inOrder, unionOf } from "./in-order.js";
 
 type Stored = Pick<Unit, "table" | "clock" | "columns">;
 
 export class Scratch {
+  /** For Plans that only read and stage. */
+  readonly executor: Executor;
   private readonly rebuilt = new Map<string, Query>();
 
   constructor(
     private readonly ws: Workspace,
     readonly transaction: Transaction,
     /** Without it, no stored row is taken as history. */
-    private readonly ledger?: Ledger,
-  ) {}
+    private readonly store?: StateStore,
+  ) {
+    this.executor = executorIn(ws, transaction);
+  }
 
   /** These rows stand for the input from now on. */
   provide(name: string, rows: Query): void {
@@ -56,25 +61,31 @@ export class Scratch {
   /** Its inputs must have been rebuilt first. The rows are computed once if `keep`, and then serve its readers. */
   async rebuild(model: Model, keep: boolean): Promise<Query> {
     const { query, columns } = await this.ws.compiler.model(model.name);
-    const unit = (await isPartitioned(this.ws, model)) ? await unitOf(this.ws, model) : undefined;
-    const plain = model.strategy.kind === "key" ? withSortedSets(query) : query;
+    const { partials, unit: kept } = await maintenance(this.ws, model);
+    const unit = partials ? undefined : kept;
+    const plain = maintainerOf(model).method === "partials" ? withSortedSets(query) : query;
     const whole = conform(this.over(plain), columns);
     const given =
       unit && scansOf(query).some(({ input }) => input === model.name)
         ? await this.inOrder(model, unit)
         : unit
           ? await this.withHistory(unit, whole)
-          : ((await this.foldedHistory(model)) ?? whole);
-    const rows = model.derivation?.kind === "components" ? await components(this.ws, this.transaction, given) : given;
+          : ((partials && (await this.foldedHistory(partials))) ?? whole);
+    const { executor } = this;
+    const rows =
+      model.derivation?.kind === "components"
+        ? executor.resolved(await executor.run(components(this.ws.sql, given)))
+        : given;
     if (!keep) return rows;
-    const kept = await this.transaction.stage(rows);
-    this.rebuilt.set(model.name, kept);
-    return kept;
+    const staged = await this.transaction.stage(rows);
+    this.rebuilt.set(model.name, staged);
+    return staged;
   }
 
   /** The partitions whose source rows had expired by the last run. Nothing can check them, so they are taken as stored. */
   private async historyOf({ table, clock, columns }: Stored): Promise<History> {
-    const state = await this.ledger?.recorded(table);
+    const state = await this.store?.recorded(table);
+    await this.store?.read(state?.partitions.partsIn() ?? []);
     const stored = state && sameClock(state.clock, clock) ? await this.transaction.describe(table) : undefined;
     return {
       starts: state && stored ? keptPartitions(state) : [],
@@ -95,9 +106,7 @@ export class Scratch {
   }
 
   /** A key-grain model that has history is its stored partials of those partitions, and new ones of the others. */
-  private async foldedHistory(model: Model): Promise<Query | undefined> {
-    const plan = model.strategy.kind === "key" ? await keyPlan(this.ws, model) : undefined;
-    if (!plan || !("unit" in plan)) return undefined;
+  private async foldedHistory(plan: Partials): Promise<Query | undefined> {
     const fresh = conform(this.over(plan.unit.query), plan.unit.columns);
     const partials = await this.withHistory(plan.unit, fresh);
     return partials === fresh ? undefined : plan.finish(await plan.combine(conform(partials, plan.stateColumns)));

@@ -1,18 +1,20 @@
 /** Runs a model twice over one window, in a sandbox. The second run must change nothing and double no key. */
+
 import type { Backend } from "../../../backends/backend.js";
-import { keyPlan } from "../../../compiler/partials.js";
 import { present } from "../../../core/diagnostic.js";
 import { outputsOf, scan, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
+import { comparableRows } from "../../../core/maintain/load/current.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
+import { loadMethodOf } from "../../../core/model/history.js";
 import type { Model } from "../../../core/model/project.js";
 import { quoteName } from "../../../core/quote.js";
 import { companionTable, type TableName } from "../../../core/relation.js";
 import { partitionAt, type Window } from "../../../core/time.js";
 import { findNamed } from "../../../core/types.js";
-import { comparableRows } from "../../loads/current.js";
-import { buildNode, isPartitioned } from "../../run/build-node.js";
-import { openSession } from "../../run/session.js";
-import { unitOf } from "../../run/unit.js";
+import { buildNode } from "../../execute/build.js";
+import { compiledOf, maintenance } from "../../execute/compiled.js";
+import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { diffRows, type RowDiff } from "../rows/row-diff.js";
 import { onCopies, rolledBack } from "./sandbox.js";
@@ -28,21 +30,17 @@ export interface Replay {
 
 /** The newest partition that has rows. */
 async function latestWindow(ws: Workspace, model: Model): Promise<Window | undefined> {
-  const plan = model.strategy.kind === "key" ? await keyPlan(ws, model) : undefined;
-  const unit =
-    plan && "unit" in plan ? plan.unit : (await isPartitioned(ws, model)) ? await unitOf(ws, model) : undefined;
-  const stored = unit && (await (await openSession(ws, {})).ledger.find(unit.table, unit.clock, unit.columns));
-  const starts = [...(stored?.content.partitions.keys() ?? [])].sort((a, b) => a - b);
-  return unit && starts.slice(-1).map((start) => partitionAt(start, unit.clock.grain))[0];
+  const { unit } = await maintenance(ws, model);
+  const stored = unit && (await (await openSession(ws, {})).store.find(unit.table, unit.clock, unit.columns));
+  const newest = stored?.content.partitions.pages.at(-1)?.last;
+  return unit && newest !== undefined ? partitionAt(newest, unit.clock.grain) : undefined;
 }
 
 /** As SQL. */
 async function keysOf(ws: Workspace, model: Model): Promise<readonly string[]> {
-  const { strategy } = model;
-  const plan = strategy.kind === "key" ? await keyPlan(ws, model) : undefined;
-  if (plan && "unit" in plan) return plan.shownKeys?.map(({ name }) => quoteName(name)) ?? [];
-  if (strategy.kind === "load" && (strategy.method.kind === "merge" || strategy.method.kind === "scd2"))
-    return strategy.method.keys;
+  const [{ partials }, method] = [await maintenance(ws, model), loadMethodOf(model)];
+  if (partials) return partials.shownKeys?.map(({ name }) => quoteName(name)) ?? [];
+  if (method?.kind === "merge" || method?.kind === "scd2") return method.keys;
   const unique = ws.project.checks.flatMap(({ rule }) =>
     rule.kind === "column" && rule.node === model.name && rule.rule.kind === "unique" && !rule.where ? rule.column : [],
   );
@@ -52,7 +50,7 @@ async function keysOf(ws: Workspace, model: Model): Promise<readonly string[]> {
 async function duplicateKeys(ws: Workspace, model: Model, rows: Query): Promise<number | undefined> {
   const columns = outputsOf(rows);
   const keys = (await keysOf(ws, model)).map((key) => ({ raw: findNamed(columns, key) ? quoteName(key) : key }));
-  const current = keys.length > 0 ? await comparableRows(ws, model, rows) : undefined;
+  const current = keys.length > 0 ? await comparableRows(compiledOf(ws), model, rows) : undefined;
   const counted =
     current &&
     (await ws.sql`SELECT count(*) FROM (SELECT 1 FROM ${current} GROUP BY ${keys} HAVING count(*) > 1) AS doubled`);
@@ -92,6 +90,6 @@ async function twice(
 
 export async function replay(ws: Workspace, model: Model, asked: Window | undefined): Promise<Replay | undefined> {
   const window = asked ?? (await latestWindow(ws, model));
-  const sandboxed = ws.project.target.type === "duckdb" ? rolledBack : onCopies;
+  const sandboxed = abilitiesOf(ws.project.target).isDatabase ? rolledBack : onCopies;
   return sandboxed(await ws.backend(), (backend) => twice(ws, backend, model, window));
 }

@@ -1,10 +1,12 @@
 /** A target on which the real builders can write, and that is left as it was. */
+
 import type { Backend, Reader, StoredRecord, Transaction } from "../../../backends/backend.js";
 import { failure } from "../../../core/diagnostic.js";
 import { scan, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
 import type { Write } from "../../../core/plan/write.js";
+import { mapQueries } from "../../../core/plan/write.js";
 import { companionTable, type Relation, type TableName, tableKey } from "../../../core/relation.js";
 
 /** Records are kept in memory, over the target's own. */
@@ -83,10 +85,8 @@ export async function onCopies<T>(backend: Backend, work: (sandbox: Backend) => 
         });
     }
     await transaction.write({
-      ...asked,
+      ...mapQueries(asked, redirected),
       table: moved(asked.table),
-      ...("query" in asked && { query: redirected(asked.query) }),
-      ...("keys" in asked && { keys: redirected(asked.keys) }),
       ...("from" in asked && { from: moved(asked.from) }),
     });
   }

@@ -23,7 +23,7 @@ export interface Unsteady {
 /** Another tool's views and tables are made anew on every run, so a reader's old rows hold their old values. */
 async function inheritedFrom(ws: Workspace, input: string): Promise<readonly string[]> {
   const node = ws.compiler.find(input);
-  const isRemade = node?.kind === "model" && node.body.kind === "template" && node.strategy.kind !== "load";
+  const isRemade = node?.kind === "model" && node.body.kind === "template" && !maintainerOf(node).accumulates;
   return isRemade ? (await unsteadyOf(ws, node)).columns : [];
 }
 

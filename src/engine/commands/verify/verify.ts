@@ -1,23 +1,24 @@
 /** Holds every stored table against its rebuild from scratch, and every assumption against all of history. */
 
-import { keyPlan } from "../../../compiler/partials.js";
+import { isEphemeral } from "../../../compiler/compiler.js";
 import { type Diagnostic, hasCode, IngotError, isError } from "../../../core/diagnostic.js";
 import { ancestors, descendants } from "../../../core/graph.js";
 import { scan, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
+import { comparableRows } from "../../../core/maintain/load/current.js";
+import { breachOf } from "../../../core/maintain/partitions/guards.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import { hasQuery } from "../../../core/model/history.js";
 import type { Model } from "../../../core/model/project.js";
-import type { Assumption } from "../../../core/reach/analysis.js";
 import { companionTable } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
 import { stateKey } from "../../../core/state/keys.js";
 import type { Window } from "../../../core/time.js";
-import { comparableRows } from "../../loads/current.js";
-import { isPartitioned } from "../../run/build-node.js";
-import { breachOf } from "../../run/guards.js";
-import { preflight } from "../../run/preflight.js";
-import { openSession } from "../../run/session.js";
+import { compiledOf, maintenance } from "../../execute/compiled.js";
+import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { diffRows, isSame, type RowDiff } from "../rows/row-diff.js";
+import { preflight } from "../run/preflight.js";
 import { Scratch } from "./rebuild.js";
 import { type Replay, replay } from "./replay.js";
 import { type Unsteady, unsteadyOf, without } from "./steady.js";
@@ -49,18 +50,10 @@ export interface VerifyResult {
 }
 
 /** A native model is rebuilt from its sources. A load is held against what a full refresh would make of its stored inputs. */
-const isRebuilt = ({ body, strategy }: Model): boolean => body.kind === "sql" && strategy.kind !== "load";
-const isIncremental = ({ strategy }: Model): boolean => ["partition", "key", "load"].includes(strategy.kind);
-const hasQuery = ({ strategy }: Model): boolean =>
-  strategy.kind !== "load" || !["ddl", "script"].includes(strategy.method.kind);
+const isRebuilt = (model: Model): boolean => model.body.kind === "sql" && maintainerOf(model).isDerived === true;
+const isIncremental = (model: Model): boolean => maintainerOf(model).isIncremental === true;
 
 export const isSteadyReplay = ({ diff, duplicateKeys }: Replay): boolean => isSame(diff) && !duplicateKeys;
-
-async function assumptionsOf(ws: Workspace, model: Model): Promise<readonly Assumption[]> {
-  const plan = model.strategy.kind === "key" ? await keyPlan(ws, model) : undefined;
-  if (plan) return "unit" in plan ? plan.unit.analysis.assumptions : [];
-  return (await isPartitioned(ws, model)) ? (await ws.compiler.analysis(model.name)).assumptions : [];
-}
 
 async function fullRefreshOf(ws: Workspace, scratch: Scratch, model: Model): Promise<Query> {
   const { sql } = await ws.compiler.render(model, { wholeHistory: true, fullRefresh: true });
@@ -77,7 +70,7 @@ async function compare(
   const backend = await ws.backend();
   const info = await backend.describe(model.table);
   if (!info) return { status: "missing" };
-  const stored = await comparableRows(ws, model, selectAll(scan(model.table, info.columns)));
+  const stored = await comparableRows(compiledOf(ws), model, selectAll(scan(model.table, info.columns)));
   if (!stored) return { status: "skipped" };
   const side = (query: Query) => ({
     backend,
@@ -111,9 +104,9 @@ async function verifyModel(
 
   const compared = await compare(ws, scratch, model, expected, unsteady);
   const assumptions = [];
-  for (const assumption of await assumptionsOf(ws, model)) {
+  for (const assumption of (await maintenance(ws, model)).unit?.analysis.assumptions ?? []) {
     const breaches = assumption.breaches && scratch.over(assumption.breaches());
-    const breach = breaches && (await breachOf(scratch.transaction, assumption, breaches));
+    const breach = breaches && (await scratch.executor.run(breachOf(assumption, breaches)));
     if (breach) diagnostics.push({ ...breach, model: model.name });
     assumptions.push({ says: assumption.says, holds: breaches && !breach });
   }
@@ -134,10 +127,10 @@ async function verifyAll(
 ): Promise<void> {
   let current: Model | undefined;
   try {
-    const { backend, ledger } = await openSession(ws, {});
-    ledger.prefetch(tasks.flatMap(({ model: { table } }) => [table, companionTable(table, "partials")].map(stateKey)));
+    const { backend, store } = await openSession(ws, {});
+    store.prefetch(tasks.flatMap(({ model: { table } }) => [table, companionTable(table, "partials")].map(stateKey)));
     await backend.transaction(async (transaction) => {
-      const scratch = new Scratch(ws, transaction, ledger);
+      const scratch = new Scratch(ws, transaction, store);
       for (const task of tasks) {
         const [{ name }, started] = [task.model, performance.now()];
         const selected = task.selected && !results.has(name);
@@ -172,9 +165,7 @@ async function verifyAll(
 export async function verify(ws: Workspace, options: VerifyOptions = {}): Promise<VerifyResult> {
   const { graph, compiler } = ws;
   const modelsAmong = (names: Iterable<string>): Model[] =>
-    [...names]
-      .map(compiler.node)
-      .filter((node): node is Model => node.kind === "model" && node.strategy.kind !== "ephemeral");
+    [...names].map(compiler.node).filter((node): node is Model => node.kind === "model" && !isEphemeral(node));
   const selected = modelsAmong(selectNodes(ws.project, graph, options)).filter(
     (model) => isRebuilt(model) || isIncremental(model),
   );

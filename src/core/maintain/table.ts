@@ -1,0 +1,66 @@
+/** Which maintainer keeps which model. A new kind of maintenance is one file, and one row here. */
+
+import { IngotError } from "../diagnostic.js";
+import { gathersHistory } from "../model/history.js";
+import type { Model, ProjectNode } from "../model/project.js";
+import { byCheckpoints } from "./checkpoint.js";
+import { asComponents } from "./components.js";
+import { byGathering, byLoad } from "./load/maintainer.js";
+import type { Buildable, Declined, Maintainer, Maintenance } from "./maintainer.js";
+import { byPartials } from "./partials/maintainer.js";
+import { byPartitions } from "./partitions/maintainer.js";
+import { asRenderedTable, asRenderedView } from "./rendered.js";
+import { asSeed } from "./seed.js";
+import type { Compiled } from "./situation.js";
+import { asView } from "./view.js";
+import { asWhole, wholeMaintenance } from "./whole.js";
+
+/** Its readers inline it. */
+const inlined: Maintainer = {
+  method: "view",
+  stores: "nothing",
+  isDerived: true,
+  passesOnExpiry: true,
+  prepare: async () => ({
+    method: "view",
+    codes: async () => [],
+    async *plan() {
+      yield [];
+      return { work: { status: "fresh" } };
+    },
+  }),
+};
+
+/** The first row that fits counts. A model that none fits is rebuilt whole. */
+const maintainers: readonly (readonly [(model: Model) => boolean, Maintainer])[] = [
+  [({ strategy }) => strategy.kind === "ephemeral", inlined],
+  [gathersHistory, byGathering],
+  [({ strategy }) => strategy.kind === "load", byLoad],
+  [({ strategy, body }) => body.kind === "template" && strategy.kind === "view", asRenderedView],
+  [({ body }) => body.kind === "template", asRenderedTable],
+  [({ strategy }) => strategy.kind === "view", asView],
+  [({ strategy }) => strategy.kind === "key", byPartials],
+  [({ strategy }) => strategy.kind === "partition", byPartitions],
+  [({ derivation }) => derivation?.kind === "components", asComponents],
+  [({ derivation }) => derivation?.kind === "checkpointed", byCheckpoints],
+];
+
+export function maintainerOf(node: Buildable): Maintainer {
+  if (node.kind === "seed") return node.ephemeral ? inlined : asSeed;
+  return maintainers.find(([fits]) => fits(node))?.[1] ?? asWhole;
+}
+
+/** Undefined for a source. */
+export const traitsOf = (node: ProjectNode | undefined): Maintainer | undefined =>
+  node && node.kind !== "source" ? maintainerOf(node) : undefined;
+
+/** With the refusals of its own maintainer, where that has declined and the model is to be rebuilt whole. */
+export async function maintenanceOf(
+  compiled: Compiled,
+  node: Buildable,
+): Promise<Maintenance & { readonly declined?: Declined }> {
+  const prepared = await maintainerOf(node).prepare(compiled, node);
+  if (!("refusals" in prepared)) return prepared;
+  if (node.kind === "seed") throw new IngotError(prepared.refusals);
+  return { ...wholeMaintenance(compiled, node), declined: prepared };
+}

@@ -1,0 +1,159 @@
+/** Tables that are built in one piece. */
+
+import { present } from "../diagnostic.js";
+import type { Query, Scan } from "../ir/nodes.js";
+import { asStored } from "../ir/stored.js";
+import { nodesOf, scansOf } from "../ir/walk.js";
+import { checkedClock } from "../model/clock.js";
+import type { Model } from "../model/project.js";
+import { basisOf } from "../plan/basis.js";
+import { codeHash } from "../plan/code-hash.js";
+import { isNoMigration, migrationOf } from "../plan/migration.js";
+import type { Planner } from "../plan/plan.js";
+import { commit, measure, writing } from "../plan/plan.js";
+import type { Content } from "../state/content.js";
+import { contentOf, noContent } from "../state/content.js";
+import { stateKey } from "../state/keys.js";
+import type { Provenance } from "../state/provenance.js";
+import { withBasis } from "../state/provenance.js";
+import { amended, blankState } from "../state/table.js";
+import type { Clock } from "../time.js";
+import type { Maintainer, Maintenance, Outcome } from "./maintainer.js";
+import type { Compiled, Situation } from "./situation.js";
+import { findWhole } from "./situation.js";
+import type { Cause, InputState } from "./staleness.js";
+import { causesAgainst, changeBetween, waitingOn, wholeDigests } from "./staleness.js";
+
+/** Its rows can change while every input that ingot watches stays the same. */
+function isUnpredictable(query: Query): boolean {
+  const { exprs, froms, queries } = nodesOf(query);
+  return (
+    exprs.some((expr) => expr.kind === "call" && expr.volatile) ||
+    froms.some((from) => from.kind === "scan" && from.relation.kind === "external") ||
+    queries.some(({ kind }) => kind === "opaque")
+  );
+}
+
+export interface Staleness {
+  /** What its rows are made from now. */
+  readonly provenance: Provenance;
+  /** Empty when it is fresh. */
+  readonly causes: readonly Cause[];
+}
+
+interface Subject {
+  readonly model: Model;
+  readonly query: Query;
+  readonly code: string;
+  /** What it reads besides the scans of its query. */
+  readonly alsoReads?: readonly Scan[];
+}
+
+/** Of a table or view that reads its inputs whole. */
+export async function stalenessOf(
+  { project }: Compiled,
+  situation: Situation,
+  { model, query, code, alsoReads = [] }: Subject,
+  built: Provenance | undefined,
+): Promise<Staleness> {
+  if (isUnpredictable(query)) {
+    const kind = !built ? "missing" : built.code === code ? "volatile" : "code";
+    return { provenance: { code, inputs: {} }, causes: [{ kind }] };
+  }
+  const { ignoreChanges } = model.assumptions;
+  const inputs = await situation.inputs(
+    [...scansOf(query), ...alsoReads].filter(({ input }) => !ignoreChanges.includes(input)),
+  );
+  const provenance = { code, basis: basisOf(query, project.target, ignoreChanges), inputs: wholeDigests(inputs) };
+  const causes = causesAgainst(built, provenance);
+  return { provenance, causes: causes.length > 0 ? causes : waitingOn(inputs) };
+}
+
+/** In a dry run, running the query tells its readers just which of their partitions are stale. */
+export async function* foreseen(query: Query, before: Content, clock: Clock | undefined): Planner<InputState> {
+  const found = clock && !isUnpredictable(query) ? yield* measure(query, { clock }) : undefined;
+  if (!found) return { content: before, pending: "all" };
+  const content = contentOf(found, clock);
+  // A table that is new has no readers that lack its rows without a time.
+  const old = before === noContent ? { ...before, unplaced: content.unplaced } : before;
+  return { content, pending: changeBetween(old, content) };
+}
+
+/** The code hash of a table, whether it is built whole or by partition. */
+export async function tableCode(compiled: Compiled, model: Model): Promise<string> {
+  const clock = checkedClock(model, (await compiled.model(model.name)).columns);
+  return codeHash(await compiled.expanded(model.name), clock, model.assumptions);
+}
+
+export interface Rebuild {
+  /** The model's own, in the table's types. */
+  readonly query: Query;
+  readonly provenance: Provenance;
+  /** Of the table that is there. */
+  readonly built: Provenance | undefined;
+}
+
+/** For a table whose rows take more than its one query. */
+export interface Derive {
+  alsoReads?(): Promise<readonly Scan[]>;
+  rows(rebuild: Rebuild, situation: Situation): Planner<Pick<Rebuild, "query" | "provenance">>;
+}
+
+export async function* planWhole(
+  compiled: Compiled,
+  model: Model,
+  situation: Situation,
+  derive?: Derive,
+): Planner<Outcome> {
+  const { name, table, assumptions } = model;
+  const [{ columns }, expanded] = [await compiled.model(name), await compiled.expanded(name)];
+  const blank = blankState("table", columns, checkedClock(model, columns));
+  const { clock } = blank;
+  const found = await findWhole(situation, table, blank);
+  const basis = basisOf(expanded, compiled.project.target, assumptions.ignoreChanges);
+  const stored = found && amended(found, (provenance) => withBasis(provenance, basis));
+  const subject = {
+    model,
+    query: expanded,
+    code: await tableCode(compiled, model),
+    alsoReads: (await derive?.alsoReads?.()) ?? [],
+  };
+  const stale = await stalenessOf(compiled, situation, subject, stored?.whole);
+  const isAltered = stored && !isNoMigration(migrationOf(stored.columns, columns));
+  const otherwise: Cause[] = isAltered ? [{ kind: "foreign" }] : situation.flags.fullRefresh ? [{ kind: "asked" }] : [];
+  const causes = stale.causes.length > 0 ? stale.causes : otherwise;
+
+  if (stored && causes.length === 0) {
+    if (stored.repaired) yield [{ kind: "record", table, state: stored }, commit];
+    return { work: { status: "fresh" }, output: { content: stored.content } };
+  }
+  const rebuild = { query: asStored(expanded, columns), provenance: stale.provenance, built: stored?.whole };
+  const { query, provenance } = derive ? yield* derive.rows(rebuild, situation) : rebuild;
+  const { state, isRehearsed } = yield [
+    ...writing([{ kind: "replace-table", table, query, layout: clock && { clock } }]),
+    { kind: "record", table, state: { ...blank, whole: provenance }, rewritten: "all" },
+    commit,
+  ];
+  const { content } = present(state, "record");
+  return {
+    work: { status: "ran", causes },
+    output: isRehearsed
+      ? () => foreseen(query, stored?.content ?? noContent, derive ? undefined : clock)
+      : { content, changed: changeBetween(stored?.content, content) },
+  };
+}
+
+export const wholeMaintenance = (compiled: Compiled, model: Model, derive?: Derive): Maintenance => ({
+  method: "whole",
+  codes: async () => [await tableCode(compiled, model)],
+  plan: (situation) => planWhole(compiled, model, situation, derive),
+});
+
+export const asWhole: Maintainer<Model> = {
+  method: "whole",
+  stores: "table",
+  recordKey: stateKey,
+  isDerived: true,
+  passesOnExpiry: true,
+  prepare: async (compiled, model) => wholeMaintenance(compiled, model),
+};

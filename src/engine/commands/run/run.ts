@@ -1,0 +1,221 @@
+/** One run: compile what is selected, pass the gate, build in dependency order, and leave a manifest. */
+
+import { isEphemeral } from "../../../compiler/compiler.js";
+import { inferredRecords } from "../../../compiler/files/memory.js";
+import { withHiddenReads } from "../../../compiler/hidden-reads.js";
+import type { Diagnostic } from "../../../core/diagnostic.js";
+import { IngotError, isError } from "../../../core/diagnostic.js";
+import { ancestors, descendants } from "../../../core/graph.js";
+import type { Buildable } from "../../../core/maintain/maintainer.js";
+import type { Asked } from "../../../core/maintain/situation.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import type { Model, NodeRun, Project, ProjectNode } from "../../../core/model/project.js";
+import { commit, scripts } from "../../../core/plan/plan.js";
+import type { Gate } from "../../checks/gates.js";
+import { guardsAmong } from "../../checks/gates.js";
+import type { Connection } from "../../execute/connection.js";
+import { connect } from "../../execute/connection.js";
+import type { Commit } from "../../execute/executor.js";
+import { execute } from "../../execute/executor.js";
+import { Rehearsal } from "../../execute/rehearsal.js";
+import { renderContextOn } from "../../execute/templates.js";
+import type { Admission } from "../../safety/admit.js";
+import type { Session } from "../../state/session.js";
+import { sessionFor } from "../../state/session.js";
+import type { Workspace } from "../../workspace.js";
+import { writeManifest } from "../history.js";
+import { admitRun } from "./admission.js";
+import type { Agenda } from "./build-all.js";
+import { Run } from "./build-all.js";
+import type { Chosen, RunOptions } from "./choose.js";
+import { choose } from "./choose.js";
+import type { Preflight } from "./preflight.js";
+import { preflight } from "./preflight.js";
+import type { Propagated } from "./propagate.js";
+import { downstreamOf, upstreamOf } from "./propagate.js";
+import type { NodeResult, RunResult } from "./report.js";
+import { tidying } from "./tidy.js";
+
+const isModel = (node: ProjectNode): node is Model => node.kind === "model";
+
+async function projectHooks(
+  session: Session,
+  connection: Connection,
+  when: "start" | "end",
+  nodes: readonly NodeRun[],
+): Promise<readonly Commit[]> {
+  const { ws } = session;
+  const context = connection.transcript ? renderContextOn(ws, connection) : ws.renderContext();
+  const statements = await ws.project.hooks?.(when, context, nodes);
+  return execute(
+    session,
+    scripts(statements).flatMap((step) => [step, commit]),
+    connection,
+  );
+}
+
+async function keepSignals({ ws, backend, store, inputs }: Session): Promise<void> {
+  const inferred = inferredRecords(ws);
+  if (inputs.signals.size + inferred.length === 0) return;
+  await backend.transaction(async (transaction) => {
+    for (const [key, signal] of inputs.signals) await store.put(transaction, key, signal);
+    for (const [key, document] of inferred) await transaction.putState(key, { document });
+  });
+}
+
+type Done = Pick<RunResult, "nodes" | "diagnostics" | "before" | "after">;
+
+async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal | undefined): Promise<Done> {
+  const { ws, backend } = session;
+  const connection = (): Connection => rehearsal?.connect() ?? connect(ws, backend);
+  const isSilent = rehearsal?.prints === false;
+  const before = isSilent ? [] : await projectHooks(session, connection(), "start", agenda.nodes);
+  const run = new Run(session, agenda, rehearsal);
+  await run.buildAll();
+
+  const [after, diagnostics]: [Commit[], Diagnostic[]] = [[], run.diagnostics];
+  try {
+    if (!rehearsal) await keepSignals(session);
+    if (!isSilent) after.push(...(await execute(session, await tidying(session, run.settled), connection())));
+    if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", [...run.results.values()])));
+  } catch (error) {
+    if (!(error instanceof IngotError)) throw error;
+    // A model that failed for want of the target has said so already.
+    if (!diagnostics.some(isError)) diagnostics.push(...error.diagnostics);
+  }
+  return { nodes: agenda.nodes.flatMap(({ name }) => run.results.get(name) ?? []), diagnostics, before, after };
+}
+
+/** The tables that were not in the run and rest on one that it changed. */
+function leftOutOf({ graph, compiler }: Workspace, results: readonly NodeResult[]): string[] {
+  const ran = new Set(results.map(({ name }) => name));
+  const changed = results.filter(({ status, changed }) => status === "ran" && changed !== 0).map(({ name }) => name);
+  const below = descendants(graph, changed);
+  return graph.order.filter((name) => {
+    const node = below.has(name) && !ran.has(name) ? compiler.node(name) : undefined;
+    return node?.kind === "model" && node.body.kind === "sql" && maintainerOf(node).stores === "table";
+  });
+}
+
+const faultyIn = (diagnostics: readonly Diagnostic[]): Set<string> =>
+  new Set(diagnostics.filter(isError).flatMap(({ model }) => model ?? []));
+
+function refused(nodes: readonly Buildable[], diagnostics: readonly Diagnostic[]): RunResult {
+  const faulty = faultyIn(diagnostics);
+  const results = nodes
+    .filter((node) => !isEphemeral(node))
+    .map(({ name, kind }): NodeResult => ({ name, kind, status: faulty.has(name) ? "failed" : "skipped", seconds: 0 }));
+  return { status: "error", nodes: results, diagnostics, leftOut: [] };
+}
+
+const idleWindow = (format: Project["format"]): Diagnostic => ({
+  code: "idle-flag",
+  message: `The window has no effect: no selected model is ${format === "dbt" ? "a microbatch model" : "built by partition"}.`,
+  help: format === "bruin" ? "Give the window to openWorkspace too." : "Leave it out, or select such a model.",
+});
+
+/** Passes the gate. An environment first takes copies of production's tables, and the gate then judges those too. */
+async function enter(
+  ws: Workspace,
+  options: RunOptions,
+  nodes: readonly Buildable[],
+): Promise<Admission & { readonly session: Session }> {
+  const apply = async (): ReturnType<typeof enter> => {
+    const session = await sessionFor(ws, options, nodes);
+    return { session, ...(await admitRun(session, nodes)) };
+  };
+  const first = await apply();
+  if (!ws.environment || options.dryRun || first.refusals.length > 0) return first;
+  await ws.environment.prepare(nodes, first.session.allowed.discards);
+  return apply();
+}
+
+/** The target's views and macros show only published rows, so what is read through one cannot wait for a later check. */
+function besideHiddenReads({ graph, compiler }: Workspace, gate: Gate): Gate {
+  if (compiler.hiddenInputs.size === 0) return gate;
+  const hidden = [...ancestors(graph, gate.after)].flatMap((name) => compiler.hiddenInputs.get(name) ?? []);
+  const early = ancestors(graph, hidden);
+  return { ...gate, guards: gate.guards?.filter((name) => !early.has(name)) ?? [] };
+}
+
+/** An enforced contract protects its table under any command. */
+async function gatesFor(
+  ws: Workspace,
+  { gates = [], dryRun }: RunOptions,
+  nodes: readonly Buildable[],
+): Promise<readonly Gate[]> {
+  const names = new Set(nodes.flatMap((node) => (node.kind === "model" && node.contract ? node.name : [])));
+  if (dryRun || names.size === 0) return gates;
+  const constraints = await guardsAmong(
+    ws,
+    (check) => check.isConstraint === true && check.subjects.some((name) => names.has(name)),
+  );
+  return [...gates, ...constraints.filter(({ name }) => !gates.some((gate) => gate.name === name))];
+}
+
+async function proceed(
+  ws: Workspace,
+  options: RunOptions,
+  { goals, landings, nodes }: Chosen,
+  { diagnostics, deferred, broken }: Preflight,
+  sound: readonly Buildable[],
+): Promise<RunResult> {
+  const { window, dryRun, statements = false, jobs } = options;
+  const { session, refusals, claim } = await enter(ws, options, sound);
+  // A dry run goes on past a refusal, to report on the other nodes.
+  if (refusals.length > 0 && !dryRun) return refused(nodes, [...diagnostics, ...refusals]);
+  if (!dryRun) await claim();
+
+  const known = sound.filter(isModel).filter(({ name }) => !deferred.has(name));
+  const dirty: Propagated | undefined = landings && (await downstreamOf(ws, known, landings));
+  const asked = dirty?.asked ?? (options.backfill && window ? await upstreamOf(ws, known, goals, window) : undefined);
+  const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
+  const agenda: Agenda = {
+    nodes,
+    deferred,
+    broken: new Set([...broken, ...faultyIn(refusals)]),
+    gates: (await gatesFor(ws, options, sound)).map((gate) => besideHiddenReads(ws, gate)),
+    jobs,
+    askedOf: (name) => asked?.get(name) ?? otherwise,
+  };
+  const rehearsal = dryRun ? new Rehearsal(ws, session.backend, statements) : undefined;
+  const done = await carryOut(session, agenda, rehearsal).finally(() => rehearsal?.close());
+  const all = [...diagnostics, ...refusals, ...done.diagnostics];
+  return {
+    ...done,
+    status: all.some(isError) ? "error" : "ok",
+    diagnostics: all,
+    dirty,
+    leftOut: leftOutOf(ws, done.nodes),
+  };
+}
+
+async function perform(ws: Workspace, options: RunOptions, chosen: Chosen): Promise<RunResult> {
+  const models = chosen.nodes.filter(isModel);
+  if (options.window && !ws.project.window && !models.some((model) => maintainerOf(model).takesWindow?.(model)))
+    ws.warn(idleWindow(ws.project.format));
+  const found = await preflight(ws, models, options.allowDowngrade);
+  // A model that does not compile skips only its readers.
+  const unsound = descendants(ws.graph, found.broken);
+  const sound = chosen.nodes.filter(({ name }) => !unsound.has(name));
+  if (found.broken.size > 0 && sound.every(isEphemeral)) return refused(chosen.nodes, found.diagnostics);
+  return (await ws.backend()).withPinnedInputs(() => proceed(ws, options, chosen, found, sound));
+}
+
+/** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
+export async function run(opened: Workspace, options: RunOptions = {}): Promise<RunResult> {
+  const ws = await withHiddenReads(opened);
+  const chosen = await choose(ws, options);
+  const startedAt = Date.now();
+  for (const { name } of chosen.nodes) ws.compiler.unbuilt.add(name);
+  try {
+    const result = await perform(ws, options, chosen);
+    const command = `${options.command ?? "run"}${ws.environment ? ` --env ${ws.environment.name}` : ""}`;
+    const started = result.nodes.some(({ seconds }) => seconds > 0);
+    if (started && !options.dryRun) await writeManifest(ws, { command, startedAt, window: options.window }, result);
+    return result;
+  } finally {
+    ws.compiler.unbuilt.clear();
+    ws.compiler.drafts.clear();
+  }
+}

@@ -1,0 +1,78 @@
+/** Erased is erased: a run leaves no helper table that it does not keep up to date, and no record of another kind of model. */
+
+import { isEphemeral } from "../../../compiler/compiler.js";
+import type { Buildable } from "../../../core/maintain/maintainer.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import type { Plan, Step } from "../../../core/plan/plan.js";
+import { writing } from "../../../core/plan/plan.js";
+import { companionTable, type TableName, tableKey, tableName } from "../../../core/relation.js";
+import { helpedBy, helpersOf } from "../../../core/state/helpers.js";
+import { buildKeys, stateKey } from "../../../core/state/keys.js";
+import type { Built } from "../../execute/build.js";
+import { expiredPartitions } from "../../safety/history.js";
+import { claimOn, isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
+import type { Session } from "../../state/session.js";
+
+/** The nodes that the run built, or found fresh. */
+type Settled = ReadonlyMap<Buildable, Pick<Built, "helpers">>;
+
+/** Whether a table that no model has any more was this project's, and its helpers hold no history that it still shows. */
+async function isAbandoned(session: Session, table: TableName): Promise<boolean> {
+  const { ws, backend, store } = session;
+  const claim = await claimOn(session, table);
+  if (!claim || claim.project !== ws.project.declaredName) return false;
+  if (!(await backend.describe(table))) return true;
+  const partials = await store.recorded(companionTable(table, "partials"));
+  return !partials || (await expiredPartitions(session, partials)).length === 0;
+}
+
+async function idleHelpers(session: Session, settled: Settled): Promise<TableName[]> {
+  const { project, environment } = session.ws;
+  const plain = [...settled.keys()].filter((node) => !takesItsName(session, node));
+  const known = new Set(project.nodes.flatMap(({ table }) => [table, ...helpersOf(table)].map(tableKey)));
+  const inUse = [...settled.values()].flatMap(({ helpers = [] }) => helpers);
+  const idle = new Set(plain.flatMap((node) => helpersOf(node.table)).map(tableKey));
+  for (const table of [...inUse, ...project.nodes.map((node) => node.table)]) idle.delete(tableKey(table));
+
+  // The last model of a schema may be the one that was removed.
+  const own = project.format === "native" && !environment ? [project.target.schema] : [];
+  const found = new Map<string, TableName>();
+  for (const schema of new Set([...own, ...plain.map((node) => node.table.schema)])) {
+    for (const table of await session.tablesIn(companionTable(tableName(schema, ""), "").schema)) {
+      const removed = known.has(tableKey(table)) ? undefined : helpedBy(table);
+      if (idle.has(tableKey(table)) || (removed && (await isAbandoned(session, tableName(schema, removed)))))
+        found.set(tableKey(table), table);
+    }
+  }
+  return [...found.values()];
+}
+
+/** A model that became ephemeral leaves no table or view behind. */
+async function retired(session: Session, settled: Settled): Promise<TableName[]> {
+  const tables = [...settled.keys()].flatMap((node) => (isEphemeral(node) ? node.table : []));
+  const built = await Promise.all(tables.map((table) => wasBuilt(session, table)));
+  return tables.filter((_, at) => built[at]);
+}
+
+export async function tidying(session: Session, settled: Settled): Promise<Plan> {
+  const { store } = session;
+  const candidates = [...(await idleHelpers(session, settled)), ...(await retired(session, settled))];
+  const owners = await ownersOf(session, candidates);
+  const dropped = candidates.filter((table) => isOurs(session, owners.get(tableKey(table))));
+  const theirs = new Set(
+    candidates
+      .filter((table) => owners.get(tableKey(table))?.kind === "ingot" && !dropped.includes(table))
+      .map(tableKey),
+  );
+  const keys = [...settled.keys()]
+    .filter((node) => !theirs.has(tableKey(node.table)))
+    .flatMap((node) =>
+      buildKeys.filter((keyOf) => keyOf !== maintainerOf(node).recordKey).map((keyOf) => keyOf(node.table)),
+    );
+  const records = await Promise.all(keys.map((key) => store.record(key)));
+  const outdated = [...keys.filter((_, at) => records[at]), ...dropped.map(stateKey)];
+  return [
+    ...writing(dropped.map((table) => ({ kind: "drop", table }))),
+    ...outdated.map((key): Step => ({ kind: "forget", key })),
+  ];
+}

@@ -1,0 +1,108 @@
+/** Builds one model or seed: its maintainer is told the situation, and the executor runs what that plans. */
+
+import type { Buildable, Method, Outcome } from "../../core/maintain/maintainer.js";
+import type { Asked, Situation } from "../../core/maintain/situation.js";
+import { keysUnder } from "../../core/state/keys.js";
+import type { Session } from "../state/session.js";
+import { maintenance } from "./compiled.js";
+import type { Connection } from "./connection.js";
+import { connect } from "./connection.js";
+import type { Commit } from "./executor.js";
+import { Executor } from "./executor.js";
+import { templatesOn } from "./templates.js";
+
+export function situationOf(session: Session, { name }: Buildable, connection: Connection, asked: Asked): Situation {
+  const { ws, options, store, inputs, expiry, backend, allowed } = session;
+  return {
+    flags: options,
+    asked,
+    discardsHistory: allowed.discards({ name }),
+    isRetry: false,
+    state: store,
+    templates: templatesOn(ws, connection),
+    describe: connection.describe,
+    inputs: (scans) => inputs.of(scans),
+    shortfall: (grain, edges) => expiry.shortfall(grain, edges),
+    pieces: backend.pieces,
+  };
+}
+
+export interface Built extends Pick<Outcome, "work" | "helpers"> {
+  readonly method: Method;
+  readonly commits: readonly Commit[];
+  /** Call it once readers can see the rows. It gives the commits that it made. */
+  finish(): Promise<readonly Commit[]>;
+}
+
+/** The node's maintainer has another plan, for which what was not committed must be done again. */
+class Retry extends Error {
+  constructor(readonly node: Buildable) {
+    super(`${node.name} is to be planned again.`);
+  }
+}
+
+export interface Attempt {
+  readonly connection: Connection;
+  readonly asked: Asked;
+  /** The nodes whose first plan has failed. */
+  readonly retried: ReadonlySet<Buildable>;
+}
+
+export async function buildOn(
+  session: Session,
+  node: Buildable,
+  { connection, asked, retried }: Attempt,
+): Promise<Built> {
+  const { ws, inputs, expiry } = session;
+  const { method, plan, recovers } = await maintenance(ws, node);
+  const situation = { ...situationOf(session, node, connection, asked), isRetry: retried.has(node) };
+  const executor = new Executor(session, connection, node.name);
+  const { work, output, keeps, helpers, afterwards } = await executor.run(plan(situation)).catch((error: unknown) => {
+    throw recovers?.(error) && !retried.has(node) ? new Retry(node) : error;
+  });
+
+  if (keeps) expiry.kept.set(node.name, keeps);
+  if (typeof output === "function")
+    inputs.publish(node.name, () => new Executor(session, connection.another()).run(output()));
+  else if (output) inputs.publish(node.name, async () => output);
+  else inputs.publishHashed(node, () => connection.another(), work.status === "ran");
+  return {
+    work,
+    helpers,
+    method: work.partitions || method !== "partials" ? method : "whole",
+    commits: executor.commits,
+    async finish() {
+      const later = new Executor(session, connection.another());
+      if (afterwards) await later.run(afterwards());
+      return later.commits;
+    },
+  };
+}
+
+/** Does the work again for each of its nodes that asks for that. */
+export async function retrying<T>(
+  { store }: Session,
+  nodes: readonly Buildable[],
+  work: (retried: ReadonlySet<Buildable>) => Promise<T>,
+): Promise<T> {
+  for (const retried = new Set<Buildable>(); ; ) {
+    try {
+      return await work(retried);
+    } catch (error) {
+      if (!(error instanceof Retry)) throw error;
+      retried.add(error.node);
+      store.reread(nodes.flatMap(({ table }) => keysUnder(table)));
+    }
+  }
+}
+
+/** By itself, with each commit visible at once. */
+export async function buildNode(
+  session: Session,
+  node: Buildable,
+  asked: Asked,
+  connection = connect(session.ws, session.backend),
+): Promise<Built> {
+  const built = await retrying(session, [node], (retried) => buildOn(session, node, { connection, asked, retried }));
+  return { ...built, commits: [...built.commits, ...(await built.finish())] };
+}

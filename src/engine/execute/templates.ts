@@ -1,0 +1,62 @@
+/** Templates, rendered and bound against what one connection sees. */
+
+import { placedIn } from "../../backends/embedded/errors.js";
+import { refuseUnreachable } from "../../backends/files/listing.js";
+import { withoutSecretNames } from "../../compiler/secrets.js";
+import { runStatements, unbound } from "../../compiler/verbatim.js";
+import type { Span } from "../../core/diagnostic.js";
+import { IngotError, textOf, wholeFile } from "../../core/diagnostic.js";
+import { outputsOf } from "../../core/ir/build.js";
+import type { Query } from "../../core/ir/nodes.js";
+import { scansOf } from "../../core/ir/walk.js";
+import type { Occasion, Templates } from "../../core/maintain/situation.js";
+import { abilitiesOf } from "../../core/model/abilities.js";
+import type { RenderContext } from "../../core/model/body.js";
+import type { Model } from "../../core/model/project.js";
+import type { TextResult } from "../../core/result.js";
+import { classify } from "../../dialects/duckdb/declarations.js";
+import type { Workspace } from "../workspace.js";
+import type { Connection } from "./connection.js";
+
+/** A dry run notes a template's statements, and answers its queries from the rows that would be there. */
+async function rehearsedQuery(ws: Workspace, connection: Connection, text: string): Promise<TextResult> {
+  const sql = wholeFile("<statement>", text);
+  if ((await classify(sql, ws.frontEnd.tokenize)).kind !== "query") return runStatements(ws, connection, text);
+  const query = await ws.resolve(sql).catch(() => undefined);
+  const isPending = query && scansOf(query).some(({ input }) => ws.compiler.unbuilt.has(input));
+  return isPending ? connection.rows(query) : ws.renderContext().query(text);
+}
+
+export function renderContextOn(ws: Workspace, connection: Connection, occasion: Occasion = {}): RenderContext {
+  return ws.renderContext({
+    ...occasion,
+    describe: connection.describe,
+    query: (sql) => (connection.transcript ? rehearsedQuery(ws, connection, sql) : runStatements(ws, connection, sql)),
+  });
+}
+
+/** The target cannot bind SQL to tables that are yet to be written, but the compiler can. */
+async function withForeseenColumns(ws: Workspace, model: Model, sql: Span): Promise<Query | undefined> {
+  const { compiler, graph } = ws;
+  if (!graph.inputsOf(model.name).some((input) => compiler.drafts.has(input))) return undefined;
+  const resolved = await ws
+    .resolve(sql)
+    .catch((error: unknown) => (error instanceof IngotError ? undefined : Promise.reject(error)));
+  return resolved && withoutSecretNames({ ...(await unbound(ws, sql)), columns: outputsOf(resolved) }, ws.secrets);
+}
+
+export const templatesOn = (ws: Workspace, connection: Connection): Templates => ({
+  render: (model, occasion) => ws.compiler.render(model, renderContextOn(ws, connection, occasion)),
+  hooks: async (hooks, when, occasion) => (await hooks?.(when, renderContextOn(ws, connection, occasion))) ?? [],
+  async bind(model, sql, columns) {
+    refuseUnreachable(ws.project.root, textOf(sql));
+    const isVerbatim = model.body.kind === "template" && abilitiesOf(ws.project.target).isDatabase;
+    if (isVerbatim && columns === "unneeded") return unbound(ws, sql);
+    const foreseen = isVerbatim && connection.transcript ? await withForeseenColumns(ws, model, sql) : undefined;
+    return foreseen ?? ws.compiler.bind(model, sql, connection).catch((error) => Promise.reject(placedIn(sql, error)));
+  },
+  async readsItself({ body, table }, sql) {
+    const reads = body.kind === "template" ? await ws.frontEnd.references(sql, ws.project).catch(() => []) : [];
+    return reads.some(({ path }) => path.at(-1) === table.name);
+  },
+});
