@@ -5,11 +5,14 @@ const layers = {
   backends: ["core", "dialects"],
   project: ["core"],
   site: ["core"],
-  compiler: ["core", "dialects", "backends", "project", "engine/loads/scd2"],
+  compiler: ["core", "dialects", "backends", "project"],
   engine: ["core", "dialects", "backends", "compiler", "project", "site"],
   datagen: ["core", "dialects", "backends", "project"],
   cli: ["core", "compiler", "engine", "datagen", "index"],
 };
+
+// Inside the engine, each may import only those before it.
+const engine = ["workspace", "state", "safety", "checks", "execute", "commands"];
 
 const backends = "^src/backends/(duckdb|delta|spark)/";
 
@@ -27,6 +30,24 @@ module.exports = {
       from: { path: `^src/${layer}/` },
       to: { path: "^src/", pathNot: `^src/(${[layer, ...allowed].join("|")})[/.]` },
     })),
+    ...engine.map((layer, at) => ({
+      name: `engine-${layer}`,
+      severity: "error",
+      from: { path: `^src/engine/${layer}[/.]` },
+      to: { path: "^src/engine/", pathNot: `^src/engine/(${engine.slice(0, at + 1).join("|")})[/.]` },
+    })),
+    {
+      name: "engine-has-only-its-layers",
+      severity: "error",
+      from: { path: "^src/engine/", pathNot: `^src/engine/(${engine.join("|")})[/.]` },
+      to: {},
+    },
+    {
+      name: "plans-know-no-maintainer",
+      severity: "error",
+      from: { path: "^src/core/", pathNot: "^src/core/maintain/" },
+      to: { path: "^src/core/maintain/" },
+    },
     {
       name: "backends-are-independent",
       severity: "error",

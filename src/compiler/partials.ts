@@ -13,9 +13,9 @@ import { needsClock, needsGroupBy, noCombiner, shapeRefusals } from "../core/key
 import { finished, isRowwise, type KeyShape, keyPositions, keyShapeOf } from "../core/keys/shape.js";
 import { withSortedSets } from "../core/keys/sorted-sets.js";
 import { threadClock } from "../core/keys/thread-clock.js";
-import type { Declined } from "../core/maintain/maintainer.js";
 import type { Partials } from "../core/maintain/partials/partials.js";
 import { isBestEffort } from "../core/maintain/partials/partials.js";
+import type { Declined } from "../core/maintain/situation.js";
 import type { Model } from "../core/model/project.js";
 import { codeHash } from "../core/plan/code-hash.js";
 import { quoteName } from "../core/quote.js";

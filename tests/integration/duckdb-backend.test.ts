@@ -44,14 +44,12 @@ const table = tableName("main", "t");
 test("prints statements that run for a temporary table", async () => {
   const backend = await open();
   const staged = { ...table, catalog: "temp" };
-  const statements = backend.statements([
+  const statements = [
     { kind: "replace-table", table: staged, query: await sql(backend, "SELECT 1 AS n") },
     { kind: "replace-table", table, query: selectAll(scan(staged, [{ name: "n", type: types.INTEGER }])) },
     { kind: "drop", table: staged },
-  ]);
-  const { rows } = await backend.transaction((transaction) =>
-    transaction.script(`${statements.slice(1, -1).join(";")}; FROM t`),
-  );
+  ].flatMap(backend.statements);
+  const { rows } = await backend.transaction((transaction) => transaction.script(`${statements.join(";")}; FROM t`));
   expect(rows).toEqual([["1"]]);
 });
 

@@ -46,6 +46,7 @@ test("a gap of a century is skipped, once rows are no longer carried into it", a
 test.each([
   ["its input's newest partition, even if it drops those rows", "SELECT d, v FROM moves WHERE v > 0", "2026-03-09"],
   ["the last partition that its input gives rows to", "SELECT d + 3 AS d, v FROM moves", "2026-03-12"],
+  ["the last partition that its input reaches", "SELECT d + 3 AS d, v FROM moves WHERE v > 0", "2026-03-12"],
 ])("a model that carries its rows forward ends at %s", async (_, moves, last) => {
   const { sql, status } = await built("(1, '2026-03-01', 5), (2, '2026-03-09', 0)", balance(moves));
   expect(await sql("SELECT max(d) AS last FROM held")).toEqual([{ last }]);

@@ -3,7 +3,6 @@
  * changed, and answers with Plans. `table.ts` says which one serves a model.
  */
 
-import type { Diagnostic } from "../diagnostic.js";
 import type { Model, Seed } from "../model/project.js";
 import type { Planner } from "../plan/plan.js";
 import type { Unit } from "../plan/unit.js";
@@ -11,7 +10,7 @@ import type { TableName } from "../relation.js";
 import type { Grain, Instant, Window } from "../time.js";
 import type { Partials } from "./partials/partials.js";
 import type { PartitionStatus } from "./partitions/work.js";
-import type { Compiled, Situation } from "./situation.js";
+import type { Compiled, Declined, Situation } from "./situation.js";
 import type { Cause, InputState } from "./staleness.js";
 
 export type Buildable = Model | Seed;

@@ -1,6 +1,6 @@
 /** What a maintainer is told. Nothing here can change a target. */
 
-import type { Span } from "../diagnostic.js";
+import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Sql } from "../ir/fragment.js";
 import type { Query, Scan } from "../ir/nodes.js";
 import type { HookMoment, RenderContext, Rendered } from "../model/body.js";
@@ -16,7 +16,6 @@ import type { Found, TableState } from "../state/table.js";
 import { partsOf } from "../state/table.js";
 import type { Clock, Grain, Instant, Window } from "../time.js";
 import type { Field } from "../types.js";
-import type { Declined } from "./maintainer.js";
 import type { Partials } from "./partials/partials.js";
 import type { Scope } from "./partitions/work.js";
 import type { Inputs } from "./staleness.js";

@@ -6,12 +6,12 @@ import type { Model, ProjectNode } from "../model/project.js";
 import { byCheckpoints } from "./checkpoint.js";
 import { asComponents } from "./components.js";
 import { byGathering, byLoad } from "./load/maintainer.js";
-import type { Buildable, Declined, Maintainer, Maintenance } from "./maintainer.js";
+import type { Buildable, Maintainer, Maintenance } from "./maintainer.js";
 import { byPartials } from "./partials/maintainer.js";
 import { byPartitions } from "./partitions/maintainer.js";
 import { asRenderedTable, asRenderedView } from "./rendered.js";
 import { asSeed } from "./seed.js";
-import type { Compiled } from "./situation.js";
+import type { Compiled, Declined } from "./situation.js";
 import { asView } from "./view.js";
 import { asWhole, wholeMaintenance } from "./whole.js";
 

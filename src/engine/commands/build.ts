@@ -8,9 +8,9 @@ import { judged } from "../checks/result.js";
 import type { Assertion } from "../checks/select.js";
 import { selectAssertions } from "../checks/select.js";
 import type { Workspace } from "../workspace.js";
-import { run } from "./run/run.js";
 import type { RunOptions } from "./run/choose.js";
 import type { RunResult } from "./run/report.js";
+import { run } from "./run/run.js";
 
 export interface BuildResult extends RunResult {
   readonly assertions: readonly AssertionResult[];

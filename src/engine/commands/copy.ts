@@ -120,7 +120,7 @@ interface Comparison {
 }
 
 async function surveyCopy(
-  { backend, store }: Session,
+  { backend }: Session,
   { table, clock }: ProjectNode,
   origin: Survey,
 ): Promise<Survey | undefined> {

@@ -5,7 +5,6 @@ import type { Backend, Reader, Transaction } from "../../backends/backend.js";
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Workspace } from "../workspace.js";
-import type { Transcript } from "./rehearsal.js";
 
 /** The statements of one transaction. */
 export interface Printed {

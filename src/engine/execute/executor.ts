@@ -19,9 +19,8 @@ import { partitionsIn } from "../../core/time.js";
 import type { Session } from "../state/session.js";
 import { fingerprintTable } from "../state/store.js";
 import type { Workspace } from "../workspace.js";
-import type { Connection } from "./connection.js";
+import type { Connection, Printed } from "./connection.js";
 import { connect } from "./connection.js";
-import type { Printed } from "./rehearsal.js";
 
 /** One commit. In a dry run that prints, it has its statements. */
 export interface Commit extends Printed {

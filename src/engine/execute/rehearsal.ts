@@ -10,7 +10,7 @@ import type { Write } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
 import type { Field } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
-import type { Connection } from "./connection.js";
+import type { Connection, Transcript } from "./connection.js";
 import { connect } from "./connection.js";
 import { Draft } from "./draft.js";
 import { asTransaction, spell, stagingTable } from "./spelling.js";

@@ -5,9 +5,6 @@ import { Dice } from "./dice.js";
 import type { Fault, History, Step } from "./history.js";
 import { type Draft, randomDrafts } from "./project.js";
 
-/** Whether rounds may end in a `printed-run` or a `checked-build`. */
-const PRINTED_AND_CHECKED = false;
-
 interface World {
   readonly dice: Dice;
   readonly calendar: Calendar;
@@ -96,8 +93,8 @@ function ending({ dice, drafts }: World): Step[] {
     [14, () => run()],
     [1, () => run("--rescan")],
     [1, () => run("--batch-size", "3")],
-    [PRINTED_AND_CHECKED ? 3 : 0, () => [{ kind: "printed-run" }]],
-    [PRINTED_AND_CHECKED && tables.length > 0 ? 2 : 0, checked],
+    [3, () => [{ kind: "printed-run" }]],
+    [tables.length > 0 ? 2 : 0, checked],
   );
 }
 

@@ -1,9 +1,11 @@
 /** Runs one test on its mocked inputs. */
+
 import { IngotError } from "../../../core/diagnostic.js";
 import { bindColumns, emptyQuery, outputsOf, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { asVersions } from "../../../core/maintain/load/scd2.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
+import { loadMethodOf } from "../../../core/model/history.js";
 import { isTemporal, sameName, types } from "../../../core/types.js";
 import type { Finding } from "../../checks/result.js";
 import type { Workspace } from "../../workspace.js";
@@ -50,7 +52,7 @@ async function whole(
     for (const [name, given] of rows) scratch.provide(name, shared(name, given));
     for (const model of models) {
       const computed = await scratch.rebuild(model, false);
-      const method = model.strategy.kind === "load" ? model.strategy.method : undefined;
+      const method = loadMethodOf(model);
       const stored = method?.kind === "scd2" ? await asVersions({ compiled: ws, model }, method, computed) : computed;
       scratch.provide(model.name, shared(model.name, stored));
     }

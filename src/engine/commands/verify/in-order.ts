@@ -1,14 +1,17 @@
 /**
  * The rows of a model that reads itself, from the definition alone: each partition is what the plain query gives
- * for it over all earlier rows. Nothing here asks the reach or the planner, since this is what they are held against.
+ * for it over all earlier rows. It narrows no read and asks no planner, since this is what those are held against.
  */
+
 import type { Transaction } from "../../../backends/backend.js";
-import { failure } from "../../../core/diagnostic.js";
+import { failure, present } from "../../../core/diagnostic.js";
 import { sameFingerprint } from "../../../core/fingerprint.js";
 import { columnNamed, conform, derived, emptyQuery, inWindows, selectAll, standIn } from "../../../core/ir/build.js";
 import type { Query, Scan } from "../../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../../core/ir/walk.js";
 import { limits } from "../../../core/limits.js";
+import type { Edge } from "../../../core/plan/unit.js";
+import { dirtiedBy } from "../../../core/plan/unit.js";
 import {
   type Clock,
   countPartitions,
@@ -34,8 +37,8 @@ export interface SelfReading {
   readonly columns: readonly Field[];
   readonly clock: Clock;
   readonly history: History;
-  /** Inputs whose clock says nothing of where the model ends. */
-  readonly readWhole: readonly string[];
+  /** The SQL does not say where rows that carry themselves forward end. By convention, it is as far as these inputs reach. */
+  readonly bounded: readonly Edge[];
   /** Puts the rows that are to be read in place of a query's inputs. */
   over(query: Query): Query;
 }
@@ -49,8 +52,8 @@ export const unionOf = (columns: readonly Field[], queries: readonly Query[]): Q
   return { kind: "set", op: "union", all: true, branches: [none, ...queries], columns, span: none.span };
 };
 
-const isClockedInput = ({ name, readWhole }: SelfReading, { input, clock }: Scan): boolean =>
-  clock !== undefined && input !== name && !readWhole.includes(input);
+const isClockedInput = ({ bounded }: SelfReading, { input, clock }: Scan): boolean =>
+  clock !== undefined && bounded.some((edge) => edge.input === input);
 
 function plain(model: SelfReading, earlier: readonly Query[]): Query {
   const own = unionOf(model.columns, earlier);
@@ -67,14 +70,19 @@ async function partitionsOf(transaction: Transaction, query: Query, clock: Clock
   return [...(await transaction.fingerprint(query, { clock, countOnly: true })).partitions.keys()];
 }
 
-/** For each partition of each input, the last of the model's own that it overlaps. */
+/** For each partition of each input, the last of the model's own that it reaches. */
 async function inputPartitions(transaction: Transaction, model: SelfReading): Promise<Instant[]> {
   const scans = scansOf(model.query).filter((scan) => isClockedInput(model, scan));
   const found: Instant[][] = [];
   for (const scan of new Map(scans.map((each) => [each.input, each])).values()) {
     const starts = await partitionsOf(transaction, model.over(selectAll(scan)), scan.clock);
     const grain = scan.clock?.grain ?? model.clock.grain;
-    found.push(starts.map((start) => floorTo(partitionAt(start, grain).end - 1, model.clock.grain)));
+    const edge = present(
+      model.bounded.find(({ input }) => input === scan.input),
+      "edge",
+    );
+    const reached = starts.flatMap((start) => dirtiedBy(edge, [partitionAt(start, grain)]));
+    found.push(reached.map(({ end }) => floorTo(end - 1, model.clock.grain)));
   }
   return found.flat();
 }

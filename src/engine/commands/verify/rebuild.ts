@@ -21,6 +21,7 @@ import type { Partials } from "../../../core/maintain/partials/partials.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Model } from "../../../core/model/project.js";
 import type { Unit } from "../../../core/plan/unit.js";
+import { edgesOf } from "../../../core/plan/unit.js";
 import { keptPartitions, sameClock } from "../../../core/state/table.js";
 import { windowsOf } from "../../../core/time.js";
 import { maintenance } from "../../execute/compiled.js";
@@ -113,14 +114,14 @@ export class Scratch {
   }
 
   /** A model that reads itself has no whole query. */
-  private async inOrder(model: Model, stored: Stored): Promise<Query> {
+  private async inOrder(model: Model, stored: Unit): Promise<Query> {
     return inOrder(this.transaction, {
       name: model.name,
       query: await this.ws.compiler.expanded(model.name),
       columns: stored.columns,
       clock: stored.clock,
       history: await this.historyOf(stored),
-      readWhole: model.assumptions.fullScan,
+      bounded: edgesOf(stored).filter(({ input, reaches }) => input !== model.name && reaches.length > 0),
       over: (query) => this.over(query),
     });
   }
