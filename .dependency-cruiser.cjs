@@ -12,7 +12,7 @@ const layers = {
 };
 
 // Inside the engine, each may import only those before it.
-const engine = ["workspace", "state", "safety", "checks", "execute", "commands"];
+const engine = ["workspace", "rows", "state", "safety", "checks", "execute", "commands"];
 
 const backends = "^src/backends/(duckdb|delta|spark)/";
 

@@ -41,7 +41,7 @@ const everyKind = {
   "seeds/bands.csv": "amount,band\n10,low\n11,it's mid\n12,high\n",
   "models/banded.sql": model(
     `materialization: table\n${clockOn("d")}`,
-    "SELECT d, id, band, n3 FROM orders JOIN bands USING (amount) JOIN trend USING (d)",
+    "SELECT d, id, band, n3 FROM orders JOIN seeds.bands USING (amount) JOIN trend USING (d)",
   ),
   "models/recent.sql": model(`materialization: view\n${clockOn("d")}`, "SELECT * FROM banded WHERE id % 7 <> 0"),
   "models/by_band.sql": incremental("SELECT d, band, count(*) AS n FROM recent GROUP BY ALL"),

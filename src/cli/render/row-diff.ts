@@ -1,7 +1,7 @@
 import type { TextResult } from "../../core/result.js";
 import { formatInstant } from "../../core/time.js";
 import { type SqlType, typeText } from "../../core/types.js";
-import type { RowDiff, SideDiff } from "../../engine/commands/rows/row-diff.js";
+import type { RowDiff, SideDiff } from "../../engine/rows/row-diff.js";
 import { indented, renderRows, renderTable } from "./table.js";
 import { counted, printable } from "./text.js";
 

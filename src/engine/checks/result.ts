@@ -1,7 +1,7 @@
 /** How a data check or a test came out. */
 import { type Diagnostic, IngotError, placedOr, type Span } from "../../core/diagnostic.js";
 import type { TextResult } from "../../core/result.js";
-import type { RowDiff } from "../commands/rows/row-diff.js";
+import type { RowDiff } from "../rows/row-diff.js";
 import type { Workspace } from "../workspace.js";
 
 export interface Finding {

@@ -3,9 +3,9 @@
 import { isEphemeral } from "../../compiler/compiler.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
+import { diffRows, isSame, type RowDiff, type Side } from "../rows/row-diff.js";
 import type { Workspace } from "../workspace.js";
 import { eachNode, type Failed } from "./each-node.js";
-import { diffRows, isSame, type RowDiff, type Side } from "./rows/row-diff.js";
 
 type Verdict =
   | { readonly status: "same" | "different"; readonly diff: RowDiff }

@@ -16,13 +16,13 @@ import type { TableName } from "../../core/relation.js";
 import { buildKeys, copyKey } from "../../core/state/keys.js";
 import { type Clock, type Instant, type Window, windowsOf } from "../../core/time.js";
 import { findNamed } from "../../core/types.js";
+import { columnDifferences, diffRows, sameRows } from "../rows/row-diff.js";
 import { admit } from "../safety/admit.js";
 import type { Consent } from "../state/consent.js";
 import { HeldFiles } from "../state/held-files.js";
 import { openSession, type Session } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
 import { eachNode, type Failed } from "./each-node.js";
-import { columnDifferences, diffRows, sameRows } from "./rows/row-diff.js";
 
 interface Copied {
   readonly status: "ran" | "fresh";

@@ -18,7 +18,7 @@ const realPath = (path: string): string =>
 
 /** A source's path may lead into the folder of a lake's table. */
 function tableAtPath({ project: { target } }: Workspace, path: string): TableName[] {
-  if (target.type !== "delta") return [];
+  if (!("path" in target)) return [];
   const [lake, real] = [realPath(target.path) + sep, realPath(path)];
   const [schema, name] = real.startsWith(lake) ? real.slice(lake.length).split(sep) : [];
   return schema && name ? [{ kind: "table", schema, name }] : [];
@@ -31,7 +31,7 @@ export async function sourcesByTable(session: Session, behind: boolean): Promise
   const names = namesOf(ws.project);
   // Spark has a name for the catalog of the tables that are given none.
   const isDefault = ({ catalog = "" }: TableName): boolean =>
-    target.type === "spark" && !target.catalog && sameName(catalog, "spark_catalog");
+    "host" in target && !target.catalog && sameName(catalog, "spark_catalog");
   const keyOf = (table: TableName): string => names.keyOf(isDefault(table) ? { ...table, catalog: undefined } : table);
   const found = new Map<string, Source[]>();
   for (const source of ws.project.nodes.filter((node) => node.kind === "source")) {

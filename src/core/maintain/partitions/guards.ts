@@ -1,10 +1,10 @@
 /** What a run checks before it believes a reach: the assumptions behind it, and that no row falls outside all partitions. */
 
 import { keepingNullClocks } from "../../algebra/never-null.js";
+import { filteredScans } from "../../algebra/pushdown.js";
 import { type Diagnostic, failure } from "../../diagnostic.js";
 import { and, columnNamed, conform, derived, integer, isNull, not, selectAll } from "../../ir/build.js";
 import type { Query } from "../../ir/nodes.js";
-import { filteredScans } from "../../ir/pushdown.js";
 import type { Planner } from "../../plan/plan.js";
 import { check, measure } from "../../plan/plan.js";
 import { edgesOf, type Unit } from "../../plan/unit.js";

@@ -6,6 +6,7 @@ import { failure, hasCode, IngotError, present, type Span } from "../../../core/
 import { descendants } from "../../../core/graph.js";
 import type { Query, Scan } from "../../../core/ir/nodes.js";
 import { scansOf } from "../../../core/ir/walk.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
 import type { Model, ProjectNode, Source } from "../../../core/model/project.js";
 import { tableName } from "../../../core/relation.js";

@@ -6,8 +6,8 @@ import { conform, derived, outputsOf } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
 import { type Field, findNamed, isFloat, isNumeric, type SqlType, types } from "../../../core/types.js";
+import { diffRows, type RowDiff, type Side } from "../../rows/row-diff.js";
 import type { Workspace } from "../../workspace.js";
-import { diffRows, type RowDiff, type Side } from "../rows/row-diff.js";
 import { ownColumns, refuseUnknownColumns, scaleOf, typedRows, type WrittenColumn, written } from "./mock-rows.js";
 
 const options = { samples: 20, tolerance: { relative: 1e-9, absolute: 1e-6 } };

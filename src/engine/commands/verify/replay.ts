@@ -14,9 +14,9 @@ import { partitionAt, type Window } from "../../../core/time.js";
 import { findNamed } from "../../../core/types.js";
 import { buildNode } from "../../execute/build.js";
 import { compiledOf, maintenance } from "../../execute/compiled.js";
+import { diffRows, type RowDiff } from "../../rows/row-diff.js";
 import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { diffRows, type RowDiff } from "../rows/row-diff.js";
 import { onCopies, rolledBack } from "./sandbox.js";
 import { steadyColumns } from "./steady.js";
 

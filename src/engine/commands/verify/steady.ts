@@ -1,9 +1,11 @@
 /** Columns such as `now() AS loaded_at` differ on every run, so two runs are compared without them. */
+
 import { lineageOf, valuesOf } from "../../../core/algebra/lineage.js";
 import { IngotError } from "../../../core/diagnostic.js";
 import { conform, outputsOf } from "../../../core/ir/build.js";
 import type { Expr, Query } from "../../../core/ir/nodes.js";
 import { scansOf } from "../../../core/ir/walk.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Model } from "../../../core/model/project.js";
 import { sameName } from "../../../core/types.js";
 import type { Workspace } from "../../workspace.js";

@@ -3,11 +3,11 @@
  * so each float is replaced by the number of its cluster of close values, and rows are paired within equal clusters.
  */
 
-import { duckdbQuery } from "../../../compiler/duckdb-query.js";
-import { outputsOf } from "../../../core/ir/build.js";
-import type { Query } from "../../../core/ir/nodes.js";
-import { type Field, isFloat, type SqlType } from "../../../core/types.js";
-import { containsType } from "../../../dialects/spark/types.js";
+import { duckdbQuery } from "../../compiler/duckdb-query.js";
+import { outputsOf } from "../../core/ir/build.js";
+import type { Query } from "../../core/ir/nodes.js";
+import { type Field, isFloat, type SqlType } from "../../core/types.js";
+import { containsType } from "../../dialects/spark/types.js";
 
 /** Two floats are equal when they are within either distance. */
 export interface Tolerance {

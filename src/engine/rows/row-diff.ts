@@ -1,16 +1,16 @@
 /** The rows of two queries, compared as multisets. The work is done in DuckDB, which spills to disk when it must. */
 
-import type { Backend, Transaction } from "../../../backends/backend.js";
-import { duckdbQuery } from "../../../compiler/duckdb-query.js";
-import { present } from "../../../core/diagnostic.js";
-import { type Fingerprints, totalOf } from "../../../core/fingerprint.js";
-import { heldType, storedAlike } from "../../../core/held-types.js";
-import { derived, outputsOf } from "../../../core/ir/build.js";
-import type { Query } from "../../../core/ir/nodes.js";
-import type { TextResult } from "../../../core/result.js";
-import type { Clock, Instant } from "../../../core/time.js";
-import { type Field, findNamed, isFloat, isNumeric, type SqlType, types, typeText } from "../../../core/types.js";
-import type { Workspace } from "../../workspace.js";
+import type { Backend, Transaction } from "../../backends/backend.js";
+import { duckdbQuery } from "../../compiler/duckdb-query.js";
+import { present } from "../../core/diagnostic.js";
+import { type Fingerprints, totalOf } from "../../core/fingerprint.js";
+import { heldType, storedAlike } from "../../core/held-types.js";
+import { derived, outputsOf } from "../../core/ir/build.js";
+import type { Query } from "../../core/ir/nodes.js";
+import type { TextResult } from "../../core/result.js";
+import type { Clock, Instant } from "../../core/time.js";
+import { type Field, findNamed, isFloat, isNumeric, type SqlType, types, typeText } from "../../core/types.js";
+import type { Workspace } from "../workspace.js";
 import { type Tolerance, withoutNearMatches } from "./near-matches.js";
 
 export interface Side {

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
-import type { Backend } from "../../../backends/backend.js";
-import { openDuckDb } from "../../../backends/duckdb/backend.js";
-import { duckdbQuery } from "../../../compiler/duckdb-query.js";
+import type { Backend } from "../../backends/backend.js";
+import { openDuckDb } from "../../backends/duckdb/backend.js";
+import { duckdbQuery } from "../../compiler/duckdb-query.js";
 import { type DiffOptions, diffRows, isSame } from "./row-diff.js";
 
 const inMemory = () =>
