@@ -138,6 +138,19 @@ test("follows every kind of write, a rollback and a dropped schema", async () =>
   expect(await isIntact(await open(root))).toBe(true);
 });
 
+test("a transaction leaves neither staged rows nor a script's settings to the next", async () => {
+  const backend = await open(tempProject());
+  await backend.transaction((transaction) => transaction.stage(query));
+  await script(backend, "SET VARIABLE left_over = 1");
+  const { rows } = await script(
+    backend,
+    "SELECT getvariable('left_over')::INT, count(*) FROM duckdb_tables() WHERE temporary",
+  );
+  expect(rows).toEqual([[null, "0"]]);
+  const staged = await backend.transaction((transaction) => transaction.stage(query));
+  await expect(backend.transaction((transaction) => transaction.rows(staged))).rejects.toThrow();
+});
+
 test("finds a table of an attached database by two names", async () => {
   const root = tempProject();
   const path = join(root, "other.duckdb");

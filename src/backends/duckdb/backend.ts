@@ -84,10 +84,11 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
       }),
     readState: (keys) => pool.use((session) => readState(session, cache, stamps, keys)),
     transaction: (work) =>
-      pool.fresh((session) =>
+      pool.clean((session, soil) =>
         runTransaction(
           {
             session,
+            soil,
             // It may describe any table, and the cache is newer than its snapshot.
             reader: readerOn(onlySession(session), () => (table) => catalog.entry(session, table)),
             cache,

@@ -2,6 +2,7 @@ import { outputsOf } from "../../core/ir/build.js";
 import type { Write } from "../../core/plan/write.js";
 import { creates } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
+import { isTemporary } from "../../dialects/duckdb/statements.js";
 import type { Reader, StateRecord, Transaction } from "../backend.js";
 import { statementsFor } from "../embedded/localize.js";
 import type { Print } from "../embedded/reader.js";
@@ -15,6 +16,8 @@ import { saveState, sealTables } from "./state.js";
 
 export interface TransactionContext {
   readonly session: Session;
+  /** Says that the session may now hold temporary tables, settings or an open result. */
+  soil(): void;
   /** Reads on that session. */
   readonly reader: Reader;
   readonly cache: CatalogCache;
@@ -67,6 +70,7 @@ export async function runTransaction<T>(
   const transaction: Transaction = {
     ...context.reader,
     async write(write) {
+      if (isTemporary(write.table)) context.soil();
       const prepared = await context.prepare(write);
       await begin(write.kind === "drop" ? undefined : write.table);
       const existing = creates(write) || write.kind === "drop" ? await changes.lookup.entry(write.table) : undefined;
@@ -77,9 +81,20 @@ export async function runTransaction<T>(
       });
       written.set(key, write.table);
     },
-    stage: async (query) => stageSql(session, await context.print(query, session), outputsOf(query)),
-    stageBatches: (columns, batches) => stageBatches(session, columns, batches),
+    batches(query) {
+      context.soil();
+      return context.reader.batches(query);
+    },
+    async stage(query) {
+      context.soil();
+      return stageSql(session, await context.print(query, session), outputsOf(query));
+    },
+    stageBatches(columns, batches) {
+      context.soil();
+      return stageBatches(session, columns, batches);
+    },
     async script(sql, { isBareInsert = false } = {}) {
+      context.soil();
       // Which schemas follow a script is not known yet, so this transaction gets to create them alone.
       await begin(undefined, { takeTurn: true });
       scripts ??= cache.beforeScripts();

@@ -64,10 +64,11 @@ export async function fingerprintSql(
     : "NULL";
   const piece = byPiece ? `#${columns.length + 1}` : "''";
   const hash = countOnly ? "0" : `sum(${rowHash(columns)})`;
+  const keys = [byPiece ? 1 : [], clock ? 2 : []].flat();
   const rows = await session.texts(
     `SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (
        SELECT ${piece} AS piece, ${steps} AS steps, count(*) AS n, ${hash} AS total
-       FROM ${byPosition(sql, columns)} ${byPiece || clock ? "GROUP BY 1, 2" : ""}
+       FROM ${byPosition(sql, columns)} ${keys.length > 0 ? `GROUP BY ${keys.join(", ")}` : ""}
      ) WHERE n > 0 ORDER BY steps + 0 ${byPiece ? "" : `LIMIT ${MOST_STEPS + 1}`}`,
   );
   const groups = rows.map(([id, count, total, sum]) => ({

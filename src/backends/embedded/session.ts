@@ -118,6 +118,23 @@ export class SessionPool implements Sessions {
     }
   }
 
+  /** The same, but work that succeeds without calling `soil` has left nothing, and its connection is used again. */
+  async clean<T>(work: (session: Session, soil: () => void) => Promise<T>): Promise<T> {
+    const session = this.idle.pop() ?? (await this.open());
+    let isSoiled = false;
+    try {
+      const result = await work(session, () => {
+        isSoiled = true;
+      });
+      if (isSoiled) this.discard(session);
+      else this.idle.push(session);
+      return result;
+    } catch (error) {
+      this.discard(session);
+      throw error;
+    }
+  }
+
   async *stream<T>(work: (session: Session) => AsyncIterable<T>): AsyncGenerator<T> {
     const session = await this.open();
     try {
