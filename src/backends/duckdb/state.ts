@@ -18,9 +18,11 @@ import { askEach } from "./storage.js";
 export const stateTable = tableName("_ingot", "state");
 
 // No primary key: its index would make transactions on different keys conflict.
+// No compression: DuckDB would unpack every document to read one, and pack them all again at each checkpoint.
 export const createStateTable = (catalog: Catalog): string =>
   `CREATE TABLE IF NOT EXISTS ${catalog.quote(stateTable)} (key VARCHAR NOT NULL, format INTEGER NOT NULL,
-   document VARCHAR NOT NULL, table_catalog VARCHAR, table_schema VARCHAR, table_name VARCHAR, seal VARCHAR)`;
+   document VARCHAR NOT NULL USING COMPRESSION uncompressed,
+   table_catalog VARCHAR, table_schema VARCHAR, table_name VARCHAR, seal VARCHAR)`;
 
 const inList = (column: string): string => `${column} IN (SELECT unnest(from_json($1, '["VARCHAR"]')))`;
 
