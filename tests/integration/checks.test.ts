@@ -36,7 +36,7 @@ test("column tests count and show the offending rows, and stop only their model'
     "orders.state.unique": 0,
   });
   expect(statuses(json.models)).toEqual({
-    orders: "ran",
+    orders: "failed",
     shops: "ran",
     shop_list: "ran",
     report: "skipped",

@@ -4,7 +4,7 @@
  */
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { keyPlan } from "../../src/compiler/partials.js";
+import { partialsOf } from "../../src/compiler/partials.js";
 import { codeHash } from "../../src/core/plan/code-hash.js";
 import { openWorkspace } from "../../src/engine/commands/open.js";
 import { writeFiles } from "../support/cli.js";
@@ -44,6 +44,6 @@ test.each([
   const { dir } = await keyedProject({ [name]: keyedQueries[name] });
   writeFiles(dir, { "models/events.yml": `timeseries: {partition_column: ${column}, granularity: ${grain}}` });
   const ws = await openWorkspace({ access: "read", projectDir: dir });
-  const plan = await keyPlan(ws, ws.compiler.node(name)).finally(() => ws.close());
+  const plan = await partialsOf(ws, ws.compiler.node(name)).finally(() => ws.close());
   expect([plan.fold, plan.unit.code]).toEqual([fold, code]);
 });

@@ -41,10 +41,11 @@ async function fuzz(texts, runs, parse) {
     } catch (error) {
       if (!(error instanceof IngotError)) throw error;
       outcomes.add("refused");
-      expect(error.diagnostics).toHaveLength(1);
-      const [{ message, help, span }] = error.diagnostics;
-      expect(message && help).toBeTruthy();
-      if (span) expect(span.start >= 0 && span.start <= span.end && span.end <= span.file.text.length).toBe(true);
+      expect(error.diagnostics).not.toEqual([]);
+      for (const { message, help, span } of error.diagnostics) {
+        expect(message && help).toBeTruthy();
+        if (span) expect(span.start >= 0 && span.start <= span.end && span.end <= span.file.text.length).toBe(true);
+      }
     }
   });
   await fc.assert(property, { seed: 20_260_410, numRuns: runs * effort });

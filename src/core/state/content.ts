@@ -11,7 +11,7 @@ type Row = readonly [start: Instant, rows: number, hash: string];
 
 const codec: Codec<Fingerprint, Fingerprint, readonly Row[]> = {
   encode: (entries) => entries.map(([start, { rows, hash }]) => [start, rows, hash]),
-  decode: (rows) => rows.map(([start, count, hash]) => [start, { rows: count, hash }]),
+  decode: (rows) => rows.map((row) => [row[0], { rows: row[1], hash: row[2] }]),
   summarize: (values) => values.reduce(addFingerprints, noRows),
 };
 

@@ -1,8 +1,10 @@
 /** What a source's `append_only` and `changes_within` let a run trust, and when its row counts show them to be false. */
+
 import type { Diagnostic } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
 import { formatInterval } from "../../core/interval.js";
 import type { Source } from "../../core/model/project.js";
+import type { Content } from "../../core/state/content.js";
 import { floorTo, formatInstant, type Instant, shift, stepPartitions } from "../../core/time.js";
 
 /**
@@ -20,9 +22,34 @@ export function horizonOf({ appendOnly, changesWithin, clock }: Source, before: 
   return newest === undefined ? Number.NEGATIVE_INFINITY : back(newest);
 }
 
+/** A partition whose number of rows has changed. */
+export interface Recount {
+  readonly start: Instant;
+  readonly had: number;
+  readonly has: number;
+}
+
+export function recountsOf(before: Content, counts: Fingerprints): Recount[] {
+  const recounts: Recount[] = [];
+  let remaining = 0;
+  for (const page of before.partitions.pages) {
+    page.entries().forEach(({ rows: had }, start) => {
+      const has = counts.partitions.get(start)?.rows ?? 0;
+      if (has > 0) remaining++;
+      if (has !== had) recounts.push({ start, had, has });
+    });
+  }
+  if (remaining < counts.partitions.size)
+    counts.partitions.forEach(
+      ({ rows: has }, start) => before.partitions.has(start) || recounts.push({ start, had: 0, has }),
+    );
+  return recounts;
+}
+
 interface Counted {
   readonly before: Fingerprints;
   readonly counts: Fingerprints;
+  readonly recounts: readonly Recount[];
   readonly horizon: Instant;
 }
 
@@ -37,15 +64,10 @@ function expiring({ retention, changesWithin }: Source, counts: Fingerprints): (
     counts.partitions.has(start) ? retention !== undefined && start === oldest : edges.some((edge) => start <= edge);
 }
 
-export function breachOf(source: Source, { before, counts, horizon }: Counted): Diagnostic | undefined {
+export function breachOf(source: Source, { before, counts, recounts, horizon }: Counted): Diagnostic | undefined {
   const { appendOnly, changesWithin, name, span } = source;
-  const expires = expiring(source, counts);
-  const partitions = [...new Set([...before.partitions.keys(), ...counts.partitions.keys()])].map((start) => ({
-    start,
-    had: before.partitions.get(start)?.rows ?? 0,
-    has: counts.partitions.get(start)?.rows ?? 0,
-  }));
-  const broken = partitions.find(({ start, had, has }) =>
+  const expires = recounts.some(({ had, has }) => has < had) ? expiring(source, counts) : () => false;
+  const broken = recounts.find(({ start, had, has }) =>
     has < had ? start < horizon && !expires(start) : has > had && !appendOnly && start < horizon,
   );
   const lost = appendOnly && counts.unplaced.rows < before.unplaced.rows;

@@ -15,7 +15,7 @@ import type { Listed, Opened, Parted } from "../../core/state/document.js";
 import { inParts, itemsIn, listed } from "../../core/state/document.js";
 import type { Clock } from "../../core/time.js";
 import { type Instant, windowsOf } from "../../core/time.js";
-import { breachOf, horizonOf } from "./declarations.js";
+import { breachOf, horizonOf, recountsOf } from "./declarations.js";
 import type { HashedPiece } from "./held-files.js";
 
 export interface SignalJson {
@@ -79,18 +79,18 @@ async function byCounts(backend: Backend, scan: Scan, source: Source, before: Co
   const { clock } = scan;
   const counts = await backend.fingerprint(selectAll(scan), { clock, countOnly: true });
   const horizon = horizonOf(source, before, Date.now());
-  const breach = breachOf(source, { before, counts, horizon });
-  const isKnown = (start: Instant, rows: number): boolean =>
-    start < horizon && before.partitions.get(start)?.rows === rows;
-  const open = [...counts.partitions].flatMap(([start, { rows }]) => (isKnown(start, rows) ? [] : start));
+  const recounts = recountsOf(before, counts);
+  const breach = breachOf(source, { before, counts, recounts, horizon });
+  const recent = before.partitions.within([{ start: horizon, end: Number.POSITIVE_INFINITY }]).map(([start]) => start);
+  const doubtful = [...recounts.map(({ start }) => start), ...recent];
+  const open = doubtful.filter((start) => counts.partitions.has(start));
   const windows = clock ? windowsOf(open, clock.grain) : [];
   // No window holds the rows that have no partition.
   const unplacedOpen =
     counts.unplaced.rows !== before.unplaced.rows || (!source.appendOnly && counts.unplaced.rows > 0);
   if (breach || unplacedOpen || windows.length > MAX_WINDOWS) return { content: await hashAll(backend, scan), breach };
   const hashed = windows.length > 0 ? (await hashAll(backend, { ...scan, within: windows })).partitions : [];
-  const gone = [...before.partitions.keys()].filter((start) => !counts.partitions.has(start));
-  const cleared = [...gone, ...open].map((start) => [start, undefined] as const);
+  const cleared = doubtful.map((start) => [start, undefined] as const);
   return { content: { ...before, partitions: before.partitions.with([...cleared, ...hashed], clock?.grain) } };
 }
 

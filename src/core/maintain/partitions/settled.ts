@@ -16,7 +16,7 @@ import { pageOf, pageWindow } from "../../state/pages.js";
 import type { Found, TableState } from "../../state/table.js";
 import { blankState, partsOf } from "../../state/table.js";
 import type { Grain, Instant, Window } from "../../time.js";
-import { contains, mergeWindows, partitionAt } from "../../time.js";
+import { contains, mergeWindows, overlaps, partitionAt } from "../../time.js";
 import type { Job } from "./job.js";
 
 /** Kept partitions are judged against counts that no page holds. */
@@ -111,8 +111,9 @@ export function withSettled(job: Job, state: TableState, until: Instant): TableS
   const sealOf = sealer(job, state);
   const { grain } = job.unit.clock;
   const settled = pagesOf(job, state).flatMap((page) => {
-    const [seal, before] = [sealOf(page), state.settled?.[page]];
-    return seal && (pageWindow(page, grain).end <= until || seal === before) ? [[page, seal] as const] : [];
+    const [window, before] = [pageWindow(page, grain), state.settled?.[page]];
+    const seal = job.open?.every((open) => !overlaps(open, window)) ? before : sealOf(page);
+    return seal && (window.end <= until || seal === before) ? [[page, seal] as const] : [];
   });
   return { ...state, settled: Object.fromEntries(settled) };
 }
