@@ -24,9 +24,15 @@ test.each(["format-1"])("a warehouse of %s keeps its state and its history", asy
   cpSync(join(fixtures, format), dir, { recursive: true });
   const database = join(dir, "dev.duckdb");
 
+  const formats = () =>
+    duck(database, "SELECT DISTINCT format, document->>'format' AS own FROM _ingot.state WHERE key LIKE 'table:%'");
+  expect((await ingotOk(dir, "status", "daily")).stdout).toContain("Nothing is known to be stale");
+  expect(await formats()).toEqual([{ format: 1, own: "1" }]);
+
   await duck(database, "INSERT INTO raw.orders VALUES (100, '2026-03-04 12:00', 1, 99)");
   const written = writtenBy(await ingotOk(dir, "run", "--json"));
   expect(written).toMatchObject({ daily: "03-04..03-05", trend: "03-04..03-07", totals: "03-04..03-05" });
+  expect(await formats()).toEqual([{ format: 2, own: "2" }]);
   for (const [table, rebuild] of Object.entries(rebuilds)) {
     expect(await exceptAllBothWays(database, `FROM ${table}`, rebuild), table).toEqual([]);
   }
