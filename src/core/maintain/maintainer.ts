@@ -15,7 +15,8 @@ import type { Cause, InputState } from "./staleness.js";
 
 export type Buildable = Model | Seed;
 
-export type Method = "view" | "whole" | "partitions" | "partials" | "load";
+/** How a table was brought up to date, in the word that `run --json` gives: "whole" or "partitions", say. */
+export type Method = string;
 
 /** Its fields are what the rest of ingot may know of a model before that is compiled. */
 export interface Maintainer<Node extends Buildable = Buildable> {
@@ -70,6 +71,8 @@ export interface Work {
 
 export interface Outcome {
   readonly work: Work;
+  /** Where it is not that of the maintenance. */
+  readonly method?: Method;
   /** What its readers are told, or how to find that out if one asks. Without it, its table is hashed. */
   readonly output?: InputState | (() => Planner<InputState>) | undefined;
   /** Every partition that it keeps, with rows or without. */

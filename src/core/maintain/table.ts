@@ -45,6 +45,8 @@ const maintainers: readonly (readonly [(model: Model) => boolean, Maintainer])[]
   [({ derivation }) => derivation?.kind === "checkpointed", byCheckpoints],
 ];
 
+export const allMaintainers: readonly Maintainer[] = maintainers.map(([, maintainer]) => maintainer);
+
 export function maintainerOf(node: Buildable): Maintainer {
   if (node.kind === "seed") return node.ephemeral ? inlined : asSeed;
   return maintainers.find(([fits]) => fits(node))?.[1] ?? asWhole;

@@ -1,7 +1,6 @@
 /** The keys under which records are stored. */
 
 import { type TableName, tableKey } from "../relation.js";
-import { helpersOf } from "./helpers.js";
 
 export const stateKey = (table: TableName): string => `table:${tableKey(table)}`;
 export const loadKey = (table: TableName): string => `load:${tableKey(table)}`;
@@ -16,6 +15,3 @@ export const buildKeys = [stateKey, loadKey, seedKey];
 /** Of every record about a table. */
 export const keysOfTable = (table: TableName): string[] =>
   [...buildKeys, copyKey, ownerKey].map((keyOf) => keyOf(table));
-
-/** Of every record that a node in this table may have left. */
-export const keysUnder = (table: TableName): string[] => [...keysOfTable(table), ...helpersOf(table).map(stateKey)];

@@ -1,8 +1,8 @@
 /** Builds one model or seed: its maintainer is told the situation, and the executor runs what that plans. */
 
+import { keysUnder } from "../../core/maintain/helpers.js";
 import type { Buildable, Method, Outcome } from "../../core/maintain/maintainer.js";
 import type { Asked, Situation } from "../../core/maintain/situation.js";
-import { keysUnder } from "../../core/state/keys.js";
 import type { Session } from "../state/session.js";
 import { maintenance } from "./compiled.js";
 import type { Connection } from "./connection.js";
@@ -57,10 +57,11 @@ export async function buildOn(
   const { method, plan, recovers } = await maintenance(ws, node);
   const situation = { ...situationOf(session, node, connection, asked), isRetry: retried.has(node) };
   const executor = new Executor(session, connection, node.name);
-  const { work, output, keeps, helpers, afterwards } = await executor.run(plan(situation)).catch((error: unknown) => {
+  const outcome = await executor.run(plan(situation)).catch((error: unknown) => {
     throw recovers?.(error) && !retried.has(node) ? new Retry(node) : error;
   });
 
+  const { work, output, keeps, helpers, afterwards } = outcome;
   if (keeps) expiry.kept.set(node.name, keeps);
   if (typeof output === "function")
     inputs.publish(node.name, () => new Executor(session, connection.another()).run(output()));
@@ -69,7 +70,7 @@ export async function buildOn(
   return {
     work,
     helpers,
-    method: work.partitions || method !== "partials" ? method : "whole",
+    method: outcome.method ?? method,
     commits: executor.commits,
     async finish() {
       const later = new Executor(session, connection.another());

@@ -28,9 +28,13 @@ function batchesOf(graph: Graph, gates: readonly Gate[]): ReadonlyMap<string, Ba
     const all = [...new Set(names.flatMap((name) => members.get(name) ?? []))];
     for (const name of all) members.set(name, all);
   };
-  for (const { guards = [] } of gates) join(guards);
-  const gatesOf = (names: readonly string[]): Gate[] =>
-    gates.filter(({ guards = [] }) => names.includes(guards[0] ?? ""));
+  const byNode = new Map<string, Gate[]>();
+  for (const gate of gates) {
+    const { guards = [] } = gate;
+    join(guards);
+    byNode.set(guards[0] ?? "", [...(byNode.get(guards[0] ?? "") ?? []), gate]);
+  }
+  const gatesOf = (names: readonly string[]): Gate[] => names.flatMap((name) => byNode.get(name) ?? []);
   while (gates.length > 0) {
     const inputs = [...new Set(members.values())].map((names): [string, string[]] => {
       const read = [...names.flatMap(graph.inputsOf), ...gatesOf(names).flatMap(({ after }) => after)];

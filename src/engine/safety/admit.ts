@@ -3,11 +3,11 @@
 import { isEphemeral } from "../../compiler/compiler.js";
 import { type Diagnostic, present } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
+import { helpersOf } from "../../core/maintain/helpers.js";
 import { losesHistory } from "../../core/maintain/history.js";
 import { traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
 import { companionTable, tableKey } from "../../core/relation.js";
-import { helpersOf } from "../../core/state/helpers.js";
 import { loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
 import type { Session } from "../state/session.js";
 import { type History, historiesIn, rowsOf } from "./history.js";

@@ -3,12 +3,12 @@
 import type { Backend } from "../../backends/backend.js";
 import { ancestors } from "../../core/graph.js";
 import { memoized } from "../../core/lazy.js";
+import { helpersOf } from "../../core/maintain/helpers.js";
 import type { Flags } from "../../core/maintain/situation.js";
 import { maintainerOf } from "../../core/maintain/table.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import type { TableName } from "../../core/relation.js";
-import { helpersOf } from "../../core/state/helpers.js";
 import { keysOfTable, sourceKey, stateKey } from "../../core/state/keys.js";
 import type { Workspace } from "../workspace.js";
 import type { Allowed, Consent } from "./consent.js";

@@ -17,7 +17,6 @@ import type { Unit } from "../../plan/unit.js";
 import type { TableName } from "../../relation.js";
 import type { Content } from "../../state/content.js";
 import { noContent, wholeDigest } from "../../state/content.js";
-import { foldRoles } from "../../state/helpers.js";
 import { stateKey } from "../../state/keys.js";
 import type { Provenance } from "../../state/provenance.js";
 import { withBasis } from "../../state/provenance.js";
@@ -155,7 +154,7 @@ export const byPartials: Maintainer<Model> = {
   method: "partials",
   stores: "table",
   recordKey: stateKey,
-  helpers: foldRoles,
+  helpers: ["partials", "totals"],
   isDerived: true,
   isIncremental: true,
   takesWindow: () => true,
@@ -169,8 +168,9 @@ export const byPartials: Maintainer<Model> = {
       partials,
       codes: async () => [await tableCode(compiled, model), await keyedCode(compiled, model, partials)],
       async *plan(situation) {
-        const isWhole = isBestEffort(model) && (await countsUntimedRows(situation, unit));
-        return yield* isWhole ? planWhole(compiled, model, situation) : planFold(compiled, model, partials, situation);
+        if (isBestEffort(model) && (await countsUntimedRows(situation, unit)))
+          return { ...(yield* planWhole(compiled, model, situation)), method: "whole" };
+        return yield* planFold(compiled, model, partials, situation);
       },
       recovers: metStrayRow,
     };

@@ -1,7 +1,7 @@
+import { keysUnder } from "../../../core/maintain/helpers.js";
 import type { Step } from "../../../core/plan/plan.js";
 import { writing } from "../../../core/plan/plan.js";
 import { companionTable, tableKey } from "../../../core/relation.js";
-import { keysUnder } from "../../../core/state/keys.js";
 import { execute } from "../../execute/executor.js";
 import { isOurs, ownersOf } from "../../safety/ownership.js";
 import { openSession, type Session } from "../../state/session.js";

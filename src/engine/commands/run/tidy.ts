@@ -1,12 +1,12 @@
 /** Erased is erased: a run leaves no helper table that it does not keep up to date, and no record of another kind of model. */
 
 import { isEphemeral } from "../../../compiler/compiler.js";
+import { helpedBy, helpersOf } from "../../../core/maintain/helpers.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Plan, Step } from "../../../core/plan/plan.js";
 import { writing } from "../../../core/plan/plan.js";
 import { companionTable, type TableName, tableKey, tableName } from "../../../core/relation.js";
-import { helpedBy, helpersOf } from "../../../core/state/helpers.js";
 import { buildKeys, stateKey } from "../../../core/state/keys.js";
 import type { Built } from "../../execute/build.js";
 import { expiredPartitions } from "../../safety/history.js";
