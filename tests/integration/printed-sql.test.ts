@@ -1,8 +1,8 @@
 /** What is printed is what runs: the statements of a dry run, in a fresh connection to a copy, against the real run. */
-import { copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
-import { copyExample, duck, editFile, ingot, ingotOk, tempProject, writeFiles } from "../support/cli.js";
+import { duck, editFile, ingot, ingotOk, tempProject, writeFiles } from "../support/cli.js";
 import { clockOn, incremental, shop } from "../support/shop.js";
 
 /** Columns that hold the time of the run. */
@@ -75,6 +75,16 @@ test("every kind of native model, from the first build through changes and edits
     text.replace("refresh: incremental\ngrain: key", "materialization: view"),
   );
   await expectPrintedAsRun(dir, database, "--full-refresh", "--batch-size", "3");
+});
+
+test("a model that reads another through a view of the database", async () => {
+  const { dir, database, sql } = await shop();
+  await ingotOk(dir, "run");
+  await sql("CREATE VIEW through AS FROM daily");
+  writeFiles(dir, { "models/beyond.sql": model("materialization: table", "SELECT sum(n) AS n FROM main.through") });
+  await ingotOk(dir, "run");
+  await sql("DELETE FROM orders WHERE id = 1");
+  await expectPrintedAsRun(dir, database);
 });
 
 test("a run with nothing to do prints no write", async () => {

@@ -39,10 +39,10 @@ export function recountsOf(before: Content, counts: Fingerprints): Recount[] {
       if (has !== had) recounts.push({ start, had, has });
     });
   }
-  if (remaining < counts.partitions.size)
-    counts.partitions.forEach(
-      ({ rows: has }, start) => before.partitions.has(start) || recounts.push({ start, had: 0, has }),
-    );
+  if (remaining === counts.partitions.size) return recounts;
+  counts.partitions.forEach(({ rows: has }, start) => {
+    if (!before.partitions.has(start)) recounts.push({ start, had: 0, has });
+  });
   return recounts;
 }
 

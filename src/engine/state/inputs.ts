@@ -58,11 +58,20 @@ export class InputBook {
     });
   }
 
-  async of(scans: readonly Scan[]): Promise<Map<string, InputState>> {
-    const distinct = new Map(scans.map((scan) => [scan.input, scan]));
-    return new Map(
-      await Promise.all([...distinct].map(async ([name, scan]) => [name, await this.stateOf(scan)] as const)),
-    );
+  /** `reader` is the model that scans them. */
+  async of(scans: readonly Scan[], reader = ""): Promise<Map<string, InputState>> {
+    const states = [...new Map(scans.map((scan) => [scan.input, scan]))].map(async ([name, scan]) => {
+      const state = await this.stateOf(scan);
+      const waits = this.waitsUnseen(this.nodes.has(name) ? name : reader) && this.nodes.get(name)?.kind !== "model";
+      return [name, waits ? { ...state, pending: "all" } : state] as const;
+    });
+    return new Map(await Promise.all(states));
+  }
+
+  /** In a dry run: it reads, through a view or a macro of the target, a model that would be built first. */
+  private waitsUnseen(name: string): boolean {
+    const { hiddenInputs, unbuilt } = this.ws.compiler;
+    return this.options.dryRun === true && (hiddenInputs.get(name) ?? []).some((input) => unbuilt.has(input));
   }
 
   private stateOf(scan: Scan): Promise<InputState> {
@@ -78,12 +87,7 @@ export class InputBook {
   }
 
   private async stored(node: ProjectNode, reader: Hasher = this.backend): Promise<InputState> {
-    if (node.kind === "source") {
-      // It may be a view of the target's over a model.
-      const { hiddenInputs, unbuilt } = this.ws.compiler;
-      const waits = this.options.dryRun && hiddenInputs.get(node.name)?.some((input) => unbuilt.has(input));
-      return { content: await this.source(node), pending: waits ? "all" : undefined };
-    }
+    if (node.kind === "source") return { content: await this.source(node) };
     const content = await this.built(node, reader);
     if (content) return { content };
     if (this.options.dryRun) return { content: noContent, pending: "all" };

@@ -19,7 +19,7 @@ export interface Keyed {
   readonly clock: Clock | undefined;
 }
 
-export const partialsIn = ({ unit, stateColumns }: Partials, within?: readonly Window[]): Query =>
+const partialsIn = ({ unit, stateColumns }: Partials, within?: readonly Window[]): Query =>
   conform(selectAll(scan(unit.table, unit.columns, { clock: unit.clock, within })), stateColumns);
 
 /** The model's rows, from the stored partials of all of history or of some windows. */

@@ -87,13 +87,7 @@ export class Run {
           this.diagnostics.push(...findings);
           return !findings.some(isError);
         },
-        skip: (name, blockedBy) =>
-          this.finish(
-            name,
-            this.agenda.broken.has(name)
-              ? { status: "failed", seconds: 0 }
-              : { status: "skipped", blockedBy, seconds: 0 },
-          ),
+        skip: (name, blockedBy) => this.skip(name, blockedBy),
       },
     );
   }
@@ -111,6 +105,11 @@ export class Run {
     this.emit({ kind: "finished", model: name, status: full.status, summary: summaryOf(full), seconds: full.seconds });
   }
 
+  private skip(name: string, blockedBy: string): void {
+    const isBroken = this.agenda.broken.has(name);
+    this.finish(name, isBroken ? { status: "failed", seconds: 0 } : { status: "skipped", blockedBy, seconds: 0 });
+  }
+
   private async start(node: Buildable): Promise<void> {
     const { ws, options } = this.session;
     ws.signal?.throwIfAborted();
@@ -126,11 +125,7 @@ export class Run {
     const nodes = batch.names.flatMap((name) => this.byName.get(name) ?? []);
     const broken = nodes.find(({ name }) => this.agenda.broken.has(name));
     if (broken) {
-      for (const node of nodes)
-        this.finish(node.name, {
-          seconds: 0,
-          ...(this.agenda.broken.has(node.name) ? { status: "failed" } : { status: "skipped", blockedBy: broken.name }),
-        });
+      for (const { name } of nodes) this.skip(name, broken.name);
       return broken.name;
     }
     if (batch.gates.length > 0 && !this.rehearsal) return this.buildGuarded(batch, nodes);
@@ -147,17 +142,16 @@ export class Run {
     const { ws } = session;
     const connection = rehearsal?.connect();
     if (connection && rehearsal?.prints) ws.compiler.drafts.set(node.name, connection);
-    const isEarly = rehearsal && (await lacksInputs(session, node));
     try {
       await this.start(node);
-      if (isEarly && !rehearsal.prints) return { status: "ran" };
+      if (rehearsal?.prints === false && (await lacksInputs(session, node))) return { status: "ran" };
       const built = await buildNode(session, node, this.agenda.askedOf(node.name), connection);
       if (rehearsal?.prints && connection?.transcript?.isPartial) ws.warn(unprinted(node));
       this.settled.set(node, built);
       return resultOf(built);
     } catch (error) {
       const faults = faultsOf(ws, node, error);
-      if (rehearsal && (isEarly || hasCode(error, NEEDS_INPUTS))) {
+      if (rehearsal && (hasCode(error, NEEDS_INPUTS) || (await lacksInputs(session, node)))) {
         if (rehearsal.prints) ws.warn(unprinted(node));
         ws.compiler.drafts.delete(node.name);
         return { status: "ran" };

@@ -26,7 +26,7 @@ function pastCeiling({ name, horizonCeiling }: Model, { references }: Analysis):
   });
 }
 
-export const downgraded = (refusal: Diagnostic): Diagnostic =>
+const downgraded = (refusal: Diagnostic): Diagnostic =>
   warning({ ...refusal, message: `${refusal.message}\nThe model is rebuilt whole, because of --allow-downgrade.` });
 
 async function findingsOf(ws: Workspace, model: Model, allowDowngrade: boolean): Promise<readonly Diagnostic[]> {

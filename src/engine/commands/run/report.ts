@@ -35,7 +35,7 @@ export interface RunResult {
   readonly leftOut: readonly string[];
 }
 
-export function causeText(cause: Cause): string {
+function causeText(cause: Cause): string {
   switch (cause.kind) {
     case "missing":
       return "not built yet";
