@@ -63,7 +63,7 @@ export class InputBook {
     const states = [...new Map(scans.map((scan) => [scan.input, scan]))].map(async ([name, scan]) => {
       const state = await this.stateOf(scan);
       const waits = this.waitsUnseen(this.nodes.has(name) ? name : reader) && this.nodes.get(name)?.kind !== "model";
-      return [name, waits ? { ...state, pending: "all" } : state] as const;
+      return [name, waits ? { ...state, pending: "all" as const } : state] as const;
     });
     return new Map(await Promise.all(states));
   }
