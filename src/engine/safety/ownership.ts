@@ -97,7 +97,7 @@ export async function ownersOf(session: Session, tables: readonly TableName[]): 
   );
   const doubtful = tables.filter((_, at) => !vouched[at]);
   const occupants = doubtful.length > 0 ? await backend.occupants(doubtful) : new Map<string, Occupant>();
-  const nodes = new Map(ws.project.nodes.map((node) => [tableKey(node.table), node]));
+  const nodes = new Map((occupants.size > 0 ? ws.project.nodes : []).map((node) => [tableKey(node.table), node]));
 
   async function ownerOf(table: TableName, isVouched: boolean | undefined): Promise<Owner> {
     const occupant = occupants.get(tableKey(table));

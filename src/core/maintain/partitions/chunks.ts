@@ -1,6 +1,7 @@
 /** Long work is cut into chunks, each with its own reads and its own commit. */
+
 import type { Interval } from "../../interval.js";
-import { edgesOf, readBy, type Unit } from "../../plan/unit.js";
+import { dirtiedBy, edgesOf, readBy, type Unit } from "../../plan/unit.js";
 import { DAY, type Instant, partitionAt, partitionsIn, shift } from "../../time.js";
 import type { Inputs } from "../staleness.js";
 
@@ -62,4 +63,18 @@ export function chunksOf(starts: readonly Instant[], unit: Unit, inputs: Inputs,
     chunk.starts.push(start);
   }
   return chunks;
+}
+
+/**
+ * The next run is likely to replace the partitions that the inputs' newest ones reach. In long work they get a chunk of
+ * their own, so that their rows are stored together, and deleting them rewrites no others.
+ */
+export function withTailApart(chunks: readonly Instant[][], unit: Unit, inputs: Inputs): Instant[][] {
+  const reached = edgesOf(unit).flatMap((edge) => {
+    const newest = inputs.get(edge.input)?.content.partitions.pages.at(-1)?.last;
+    return edge.clock && newest !== undefined ? dirtiedBy(edge, [partitionAt(newest, edge.clock.grain)]) : [];
+  });
+  const [last = [], first] = [chunks.at(-1), Math.min(...reached.map(({ start }) => start))];
+  const at = last.findIndex((start) => start >= first);
+  return chunks.length > 1 && at > 0 ? [...chunks.slice(0, -1), last.slice(0, at), last.slice(at)] : [...chunks];
 }

@@ -16,7 +16,7 @@ import { windowsOf } from "../../time.js";
 import type { Work } from "../maintainer.js";
 import type { InputState } from "../staleness.js";
 import type { ChunkLimits } from "./chunks.js";
-import { backfillDays, chunksOf } from "./chunks.js";
+import { backfillDays, chunksOf, withTailApart } from "./chunks.js";
 import { assumptionChecks } from "./guards.js";
 import type { Job } from "./job.js";
 import { withSettled } from "./settled.js";
@@ -46,7 +46,11 @@ function limitsOf({ unit, scope, flags, abilities }: Job): ChunkLimits {
 
 function inChunks(job: Job, judged: Due): Due[] {
   const due = new Map(judged.filter((status) => status.due).map((status) => [status.start, status]));
-  return chunksOf([...due.keys()], job.unit, job.inputs, limitsOf(job)).map((starts) =>
+  const { unit, inputs, abilities, flags, scope } = job;
+  const chunks = chunksOf([...due.keys()], unit, inputs, limitsOf(job));
+  // A Delta table's partitions lie in files of their own anyway.
+  const isOurChoice = abilities.isDatabase && scope.kind === "stale" && flags.batchSize === undefined;
+  return (isOurChoice ? withTailApart(chunks, unit, inputs) : chunks).map((starts) =>
     starts.flatMap((start) => due.get(start) ?? []),
   );
 }
