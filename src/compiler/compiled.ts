@@ -25,7 +25,7 @@ export interface CompiledModel {
 /** Thrown for a model whose columns depend on the rows, or the rendering, of an input that this run has yet to build. */
 export const NEEDS_INPUTS = "needs-inputs";
 
-export interface DraftReader extends Pick<Reader, "describe" | "rows"> {
+export interface DraftReader extends Pick<Reader, "describe" | "rows" | "fingerprint"> {
   /** The query as the target must be given it. */
   over(query: Query): Promise<Query>;
 }

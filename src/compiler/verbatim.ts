@@ -51,6 +51,16 @@ function isBareInsert(statement: readonly Token[]): boolean {
   return starts && !has("returning");
 }
 
+/** It only reads. A statement that writes may begin with WITH too. */
+export async function isQuery(ws: CompileContext, sql: Span): Promise<boolean> {
+  if ((await classify(sql, ws.frontEnd.tokenize)).kind !== "query") return false;
+  const tokens = await codeOf(ws, sql);
+  const follows = (at: number): boolean => isSymbol(tokens[at - 1], ")");
+  const writes = (at: number): boolean =>
+    ["insert", "update", "delete", "merge"].some((word) => isWord(tokens[at], word));
+  return !(isWord(tokens[0], "with") && levelFrom(tokens, 0).some((at) => follows(at) && writes(at)));
+}
+
 /** The DuckDB backend must see each INSERT by itself, to keep it from a fault of that engine. */
 async function runOneByOne(transaction: Pick<Transaction, "script">, tokens: readonly Token[]): Promise<TextResult> {
   let result: TextResult = { columns: [], rows: [] };
@@ -76,8 +86,7 @@ export async function runStatements(
   const sql = wholeFile("<statement>", text);
   const { dialect, isDatabase } = abilitiesOf(ws.project.target);
   const onSpark = dialect === "spark";
-  if (onSpark && (await classify(sql, ws.frontEnd.tokenize)).kind === "query")
-    return transaction.rows(await ws.resolve(sql));
+  if (onSpark && (await isQuery(ws, sql))) return transaction.rows(await ws.resolve(sql));
   const tokens = await codeOf(ws, sql);
   if (isDatabase) return runOneByOne(transaction, tokens);
   const brackets = splitTokens(tokens, ";").filter(bracketsWork);

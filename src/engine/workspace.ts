@@ -5,6 +5,7 @@ import type { CompileContext } from "../compiler/context.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Query } from "../core/ir/nodes.js";
 import type { ProjectNode } from "../core/model/project.js";
+import type { Plan } from "../core/plan/plan.js";
 import type { Window } from "../core/time.js";
 import type { Field } from "../core/types.js";
 
@@ -36,8 +37,8 @@ export interface Environment {
   readonly members: ReadonlySet<string>;
   /** Those that earlier runs have put there. */
   readonly held: readonly string[];
-  /** Makes the environment ready for a run of these members, which drops the history of those that it `discards`. */
-  prepare(nodes: readonly ProjectNode[], discards: (node: ProjectNode) => boolean): Promise<void>;
+  /** The steps that make the environment ready for a run of these members, which drops the history of those that it `discards`. */
+  preparation(nodes: readonly ProjectNode[], discards: (node: ProjectNode) => boolean): Promise<Plan>;
 }
 
 export interface Workspace extends CompileContext {

@@ -87,6 +87,26 @@ test("a model that reads another through a view of the database", async () => {
   await expectPrintedAsRun(dir, database);
 });
 
+test("a new environment starts with its copies of production", async () => {
+  const merged = (sql: string) => model("refresh: incremental\nstrategy: merge\nunique_key: [id]", sql);
+  const { dir, database, sql } = await shop({ "models/merged.sql": merged("SELECT id, amount FROM orders") });
+  await ingotOk(dir, "run");
+  await sql("DELETE FROM orders WHERE id < 5");
+  writeFiles(dir, { "models/merged.sql": merged("SELECT id, amount + 1 AS amount FROM orders") });
+  editFile(dir, "models/daily.sql", (text) => text.replace("max(", "min("));
+  await expectPrintedAsRun(dir, database, "--env", "trial");
+});
+
+test("a selection that reads through a view which it leaves out", async () => {
+  const { dir, database, sql } = await shop({
+    "models/shown.sql": model(`materialization: view\n${clockOn("d")}`, "FROM daily"),
+    "models/copied.sql": incremental("FROM shown"),
+  });
+  await ingotOk(dir, "run");
+  await sql("INSERT INTO orders VALUES (100, '2026-04-09', 10)");
+  await expectPrintedAsRun(dir, database, "--select", "daily", "copied");
+});
+
 test("a run with nothing to do prints no write", async () => {
   const { dir } = await shop();
   await ingotOk(dir, "run");
@@ -120,21 +140,46 @@ test("explain, a dry run and a run agree on a key-grain model", async () => {
   await expectPrintedAsRun(dir, database);
 });
 
-test("a dbt project whose templates ask about tables that the run has yet to build", async () => {
+async function dbtProject(files: Record<string, string>) {
   const dir = tempProject({
     "dbt_project.yml": `name: shop\nprofile: shop\non-run-start: ["create or replace macro twice(x) as 2 * x"]`,
     "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: dev.duckdb}}}",
-    "models/base.sql": `{{ config(materialized="table", post_hook="delete from {{ this }} where id = 0 -- a stray") }} select * from raw`,
-    "models/shown.sql": "select * from {{ ref('base') }}",
-    "models/doubled.sql": "{{ config(materialized='table') }} select twice(id) as id from {{ ref('shown') }}",
-    "models/starred.sql": "select {{ dbt_utils.star(ref('shown'), except=['id']) }} from {{ ref('shown') }}",
-    "models/counted.sql": `{{ config(materialized="table") }} select {{ dbt_utils.get_column_values(ref('shown'), 'kind') | length }} as n`,
-    "models/kept.sql": `{{ config(materialized="incremental", unique_key="id", on_schema_change="append_new_columns") }}
-      select * from {{ ref('shown') }} {% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}`,
+    ...files,
   });
   const database = join(dir, "dev.duckdb");
   await duck(database, "CREATE TABLE raw AS FROM (VALUES (0, 'a'), (1, 'a'), (2, 'b')) AS t(id, kind)");
-  await expectPrintedAsRun(dir, database);
+  return { dir, database };
+}
+
+const counting = (input: string) =>
+  `{{ config(materialized="table") }} select {{ dbt_utils.get_column_values(ref('${input}'), 'kind') | length }} as n`;
+
+test("a dbt project whose templates ask about tables that the run has yet to build", async () => {
+  const { dir, database } = await dbtProject({
+    "models/base.sql": `{{ config(materialized="table") }} select * from raw`,
+    "models/shown.sql": "select * from {{ ref('base') }}",
+    "models/doubled.sql": `{{ config(materialized='table', post_hook="delete from {{ this }} where id = 0 -- a stray") }}
+      select twice(id) as id from {{ ref('shown') }}`,
+    "models/starred.sql": "select {{ dbt_utils.star(ref('shown'), except=['id']) }} from {{ ref('shown') }}",
+    "models/kept.sql": `{{ config(materialized="incremental", unique_key="id", on_schema_change="append_new_columns") }}
+      select * from {{ ref('shown') }} {% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}`,
+    "models/counted.sql": counting("kept"),
+    "models/logged.sql": `{% do run_query("with one as (select 1 as id) delete from raw where id > 100 and id in (from one)") %} select 1 as n`,
+  });
+  await expectPrintedAsRun(dir, database, "--jobs", "1");
   await duck(database, "ALTER TABLE raw ADD COLUMN size INT DEFAULT 4; INSERT INTO raw VALUES (3, 'c', 5)");
-  await expectPrintedAsRun(dir, database);
+  await expectPrintedAsRun(dir, database, "--jobs", "1");
+});
+
+test("statements that depend on what a hook does are not passed off as known", async () => {
+  const { dir } = await dbtProject({
+    "models/base.sql": `{{ config(materialized="table", post_hook="delete from {{ this }} where id = 2") }} select * from raw`,
+    "models/counted.sql": counting("base"),
+    "models/staged.sql": `{{ config(materialized="incremental", pre_hook="create temp table mine as from raw") }} select * from mine`,
+  });
+  const { json } = await ingotOk(dir, "run", "--dry-run", "--show-sql", "--json");
+  expect(json.diagnostics.map(({ code, model }) => `${code} ${model}`).sort()).toEqual([
+    "not-printed counted",
+    "not-printed staged",
+  ]);
 });

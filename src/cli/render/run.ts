@@ -64,7 +64,7 @@ function dryRunLines(node: NodeResult): string[] {
   const waits = reasonsOf(node, true).some(({ cause }) => cause.kind === "upstream");
   const remarks = [
     ...(waits ? ["A run leaves out what reads only rows that come out as they were."] : []),
-    ...(node.commits ? [] : ["Its statements are known only once its inputs are built."]),
+    ...(node.commits ? [] : ["Its statements are known only as it runs."]),
   ];
   return [...[...planLines(node), ...remarks].map(comment), ...commitLines(node.commits), ""];
 }

@@ -1,6 +1,7 @@
 /** Which maintainer keeps which model. A new kind of maintenance is one file, and one row here. */
 
 import { IngotError } from "../diagnostic.js";
+import type { Graph } from "../graph.js";
 import { gathersHistory } from "../model/history.js";
 import type { Model, ProjectNode } from "../model/project.js";
 import { byCheckpoints } from "./checkpoint.js";
@@ -65,4 +66,14 @@ export async function maintenanceOf(
   if (!("refusals" in prepared)) return prepared;
   if (node.kind === "seed") throw new IngotError(prepared.refusals);
   return { ...wholeMaintenance(compiled, node), declined: prepared };
+}
+
+/** The names, and all that is read through those of them that are views or inlined. */
+export function seenThrough(graph: Graph, node: (name: string) => ProjectNode, names: Iterable<string>): Set<string> {
+  const seen = new Set(names);
+  for (const name of seen) {
+    if ((traitsOf(node(name))?.stores ?? "table") !== "table")
+      for (const input of graph.inputsOf(name)) seen.add(input);
+  }
+  return seen;
 }

@@ -144,22 +144,26 @@ async function evaluate(ws: Checker, check: Check): Promise<Finding> {
 
 export const NOT_BUILT = "not-built";
 
-/** Whether its tables exist is asked only once it has failed, since on Spark each question costs a statement. */
-export async function runCheck(ws: Workspace, check: Check, subjects: readonly string[]): Promise<Finding> {
-  const [draft] = subjects.flatMap((name) => ws.compiler.drafts.get(name) ?? []);
-  try {
-    return await evaluate({ ...ws, reader: draft ?? (await ws.backend()) }, check);
-  } catch (error) {
-    for (const node of subjects.map(ws.compiler.node)) {
-      const isDrafted = ws.compiler.unbuilt.has(node.name) && ws.compiler.drafts.has(node.name);
-      if (node.kind === "source" || isEphemeral(node) || isDrafted || (await (await ws.backend()).describe(node.table)))
-        continue;
-      throw failure({
-        code: NOT_BUILT,
-        message: `Check ${check.name} reads ${node.name}, which is not built on target ${ws.project.target.name}.`,
-        help: "Run `ingot build`, which builds the models and then checks them.",
-      });
-    }
-    throw error;
+async function refuseUnbuilt(ws: Checker, check: Check, subjects: readonly string[]): Promise<void> {
+  for (const node of subjects.map(ws.compiler.node)) {
+    if (node.kind === "source" || isEphemeral(node) || (await ws.reader.describe(node.table))) continue;
+    throw failure({
+      code: NOT_BUILT,
+      message: `Check ${check.name} reads ${node.name}, which is not built on target ${ws.project.target.name}.`,
+      help: "Run `ingot build`, which builds the models and then checks them.",
+    });
   }
+}
+
+export async function runCheck(ws: Workspace, check: Check, subjects: readonly string[]): Promise<Finding> {
+  const { drafts, unbuilt } = ws.compiler;
+  const [draft] = subjects.flatMap((name) => drafts.get(name) ?? []);
+  const checker = { ...ws, reader: draft ?? (await ws.backend()) };
+  const stored = subjects.filter((name) => !(drafts.has(name) && unbuilt.has(name)));
+  // A failed statement would spoil the transaction that holds new rows. Elsewhere the question can wait, as on Spark it costs one.
+  if (draft) await refuseUnbuilt(checker, check, stored);
+  return evaluate(checker, check).catch(async (error: unknown) => {
+    if (!draft) await refuseUnbuilt(checker, check, stored);
+    throw error;
+  });
 }

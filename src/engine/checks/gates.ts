@@ -1,8 +1,9 @@
 /** Checks and tests as gates in a run. */
+
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { hasCode } from "../../core/diagnostic.js";
 import { descendants } from "../../core/graph.js";
-import { traitsOf } from "../../core/maintain/table.js";
+import { seenThrough } from "../../core/maintain/table.js";
 import type { Check } from "../../core/model/assertions.js";
 import type { Workspace } from "../workspace.js";
 import { NOT_BUILT, runCheck } from "./check.js";
@@ -39,14 +40,14 @@ export const isGuard = ({ project }: Workspace, assertion: Assertion): boolean =
   (assertion.isConstraint === true || !["dbt", "bruin"].includes(project.format));
 
 /** The nodes whose rows it judges. A view shows the new rows of the tables behind it at once, so those count too. */
-function guardedBy(ws: Workspace, assertion: Assertion): readonly string[] {
+export function guardedBy(ws: Workspace, assertion: Assertion): readonly string[] {
   const { graph, compiler } = ws;
   if (assertion.kind === "test" || !isGuard(ws, assertion)) return [];
-  const names = new Set(assertion.rule.kind === "column" ? [assertion.rule.node] : assertion.subjects);
-  for (const name of names) {
-    const stores = traitsOf(compiler.node(name))?.stores;
-    if (stores && stores !== "table") for (const input of graph.inputsOf(name)) names.add(input);
-  }
+  const names = seenThrough(
+    graph,
+    compiler.node,
+    assertion.rule.kind === "column" ? [assertion.rule.node] : assertion.subjects,
+  );
   return [...names].filter((name) => compiler.node(name).kind !== "source");
 }
 

@@ -1,8 +1,9 @@
 /** `build`: a run in which checks stand between a model and its readers, and dbt's unit tests before their model. */
 
 import { ancestors, descendants } from "../../core/graph.js";
+import { seenThrough, traitsOf } from "../../core/maintain/table.js";
 import { selectNodes } from "../../core/selectors.js";
-import { checkIfBuilt, gateOf } from "../checks/gates.js";
+import { checkIfBuilt, gateOf, guardedBy } from "../checks/gates.js";
 import type { AssertionResult, Finding } from "../checks/result.js";
 import { judged } from "../checks/result.js";
 import type { Assertion } from "../checks/select.js";
@@ -25,10 +26,20 @@ async function chosenFor(ws: Workspace, options: RunOptions): Promise<Assertion[
     goals.filter((name) => compiler.node(name).kind !== "source"),
   );
   // A table that this run leaves stale would fail a check for no fault of the data.
-  const isLeftStale = (name: string): boolean => project.format === "native" && below.has(name) && !built.has(name);
-  return (await selectAssertions(ws, options)).filter((each) =>
-    each.kind === "test" ? each.model !== undefined : !each.subjects.some(isLeftStale),
-  );
+  const isLeftStale = (name: string): boolean =>
+    project.format === "native" &&
+    below.has(name) &&
+    !built.has(name) &&
+    traitsOf(compiler.node(name))?.stores === "table";
+  const isUseful = (each: Assertion): boolean =>
+    each.kind === "test"
+      ? each.model !== undefined
+      : ![...seenThrough(graph, compiler.node, each.subjects)].some(isLeftStale);
+  // A view shows the new rows of a selected table, so its checks count whether or not it is selected.
+  const selected = new Set((await selectAssertions(ws, options)).map(({ kind, name }) => `${kind} ${name}`));
+  return (await selectAssertions(ws, { ...options, select: [] }))
+    .filter((each) => selected.has(`${each.kind} ${each.name}`) || guardedBy(ws, each).some((name) => built.has(name)))
+    .filter(isUseful);
 }
 
 const evaluate = async (ws: Workspace, assertion: Assertion): Promise<Finding> =>

@@ -3,12 +3,13 @@
  * and only when something reads them.
  */
 
+import type { Span } from "../../core/diagnostic.js";
 import { conform, emptyQuery, isEmptyQuery, outputsOf, scan, selectAll, standIn } from "../../core/ir/build.js";
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { storedColumns } from "../../core/ir/stored.js";
-import { mapScans, scansOf } from "../../core/ir/walk.js";
+import { mapScans, nodesOf, rewriteQuery, scansOf } from "../../core/ir/walk.js";
 import { lazy } from "../../core/lazy.js";
-import { traitsOf } from "../../core/maintain/table.js";
+import { seenThrough } from "../../core/maintain/table.js";
 import type { Layers } from "../../core/plan/rows-after.js";
 import { layersAfter, layersOf, rowsIn } from "../../core/plan/rows-after.js";
 import type { Write } from "../../core/plan/write.js";
@@ -106,16 +107,9 @@ export class Draft {
   /** A drafted table lies behind this view. */
   private liesBehind(name: string): boolean {
     const { compiler, graph } = this.ws;
-    const views = new Set([name]);
-    for (const view of views) {
-      const node = compiler.find(view);
-      if (!node || (traitsOf(node)?.stores ?? "table") === "table") continue;
-      for (const input of graph.inputsOf(node.name)) {
-        if (this.has(compiler.node(input).table)) return true;
-        views.add(input);
-      }
-    }
-    return false;
+    const node = compiler.find(name);
+    const behind = node ? [...seenThrough(graph, compiler.node, [node.name])].slice(1) : [];
+    return behind.some((input) => this.has(compiler.node(input).table));
   }
 
   private async rowsFor(scan: Scan, asOf: number): Promise<Query | undefined> {
@@ -127,7 +121,13 @@ export class Draft {
 
   /** SQL that runs as it is written names its tables in its text, where they cannot be replaced. */
   private async readable(query: Query): Promise<Query> {
-    return query.kind === "opaque" && query.reason.code === "verbatim" ? this.ws.resolve(query.span) : query;
+    const resolved = new Map<Span, Query>();
+    for (const each of nodesOf(query).queries)
+      if (each.kind === "opaque" && each.reason.code === "verbatim")
+        resolved.set(each.span, await this.ws.resolve(each.span));
+    return resolved.size === 0
+      ? query
+      : rewriteQuery(query, { query: (each) => (each.kind === "opaque" && resolved.get(each.span)) || each });
   }
 
   private async infoAfter(write: Write, asOf: number): Promise<TableInfo | undefined> {

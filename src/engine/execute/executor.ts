@@ -14,6 +14,8 @@ import { mapQueries } from "../../core/plan/write.js";
 import { tableKey } from "../../core/relation.js";
 import type { Content } from "../../core/state/content.js";
 import { contentOf, withRewritten } from "../../core/state/content.js";
+import { writeDocument } from "../../core/state/document.js";
+import { stateKey } from "../../core/state/keys.js";
 import type { Window } from "../../core/time.js";
 import { partitionsIn } from "../../core/time.js";
 import type { Session } from "../state/session.js";
@@ -123,13 +125,16 @@ export class Executor {
         return this.ask(step.query, async (query) => ({ fingerprints: await connection.fingerprint(query, step) }));
       case "record": {
         const state = { ...step.state, content: await contentAfter(connection, step) };
-        if (!transcript) await present(store, "store").putTable(connection, step.table, state);
+        if (transcript) store?.presume(stateKey(step.table), writeDocument({}), state);
+        else await present(store, "store").putTable(connection, step.table, state);
         return { state, isRehearsed: transcript !== undefined };
       }
       case "remember":
+        if (transcript) return void store?.presume(step.key, step.document);
         return void (await connection.putState(step.key, { document: step.document, table: step.table }));
       case "forget":
-        return void (transcript ?? (await present(store, "store").put(connection, step.key, undefined)));
+        if (transcript) return void store?.presume(step.key, undefined);
+        return void (await present(store, "store").put(connection, step.key, undefined));
       case "commit":
         await connection.commit();
         this.staged.clear();

@@ -2,6 +2,7 @@
 
 import type { Backend } from "../../backends/backend.js";
 import { IngotError } from "../../core/diagnostic.js";
+import { ancestors } from "../../core/graph.js";
 import { outputsOf, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { valuesOf } from "../../core/ir/values.js";
@@ -20,6 +21,8 @@ export class Rehearsal {
   private readonly scratch: Connection;
   private readonly draft: Draft;
   private staged = 0;
+  /** The nodes that have a hook or a script, whose effect is not rehearsed. */
+  private readonly scripted = new Set<string>();
 
   /** With `prints`, the rows that a Plan depends on are computed, so that its statements are the run's. */
   constructor(
@@ -35,7 +38,8 @@ export class Rehearsal {
     return this.scratch.rollBack();
   }
 
-  connect(): Connection {
+  /** For the node of this name, if any. */
+  connect(node?: string): Connection {
     const { ws, backend, draft, scratch, prints } = this;
     const [statements, comments, temporary]: [string[], string[], TableName[]] = [[], [], []];
     const rehearsal = this;
@@ -55,7 +59,7 @@ export class Rehearsal {
       comment: (text) => void (prints && !comments.includes(text) && comments.push(text)),
       async ask(query, question) {
         const answer = await rehearsal.ask(query, question);
-        isPartial ||= answer === undefined;
+        isPartial ||= answer === undefined || rehearsal.restsOnScript(query);
         return answer;
       },
       take: () => ({ statements: asTransaction(backend, statements.splice(0)), comments: comments.splice(0) }),
@@ -67,7 +71,7 @@ export class Rehearsal {
       transcript,
       describe: (relation) => (prints ? draft.describe(relation) : backend.describe(relation)),
       over: (query) => draft.over(query),
-      rows: async (query) => (await rehearsal.ask(query, scratch.rows)) ?? scratch.rows(query),
+      rows: async (query) => (await transcript.ask(query, scratch.rows)) ?? scratch.rows(query),
       fingerprint: async (query, options) => scratch.fingerprint(query, options),
       async write(write) {
         await note(write);
@@ -87,6 +91,7 @@ export class Rehearsal {
       },
       async script(sql) {
         if (prints) statements.push(sql);
+        if (node !== undefined) rehearsal.scripted.add(node);
         return { columns: [], rows: [] };
       },
       putState: async () => {},
@@ -97,6 +102,15 @@ export class Rehearsal {
       rollBack: async () => {},
       another: () => rehearsal.connect(),
     };
+  }
+
+  /** Whether a hook or a script that the run would have run first may change what this node reads. */
+  followsScript(name: string): boolean {
+    return this.scripted.size > 0 && [...ancestors(this.ws.graph, [name])].some((each) => this.scripted.has(each));
+  }
+
+  private restsOnScript(query: Query): boolean {
+    return scansOf(query).some(({ input }) => this.ws.compiler.find(input) && this.followsScript(input));
   }
 
   private async ask<T>(query: Query, question: (query: Query) => Promise<T>): Promise<T | undefined> {

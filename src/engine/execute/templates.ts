@@ -3,7 +3,7 @@
 import { placedIn } from "../../backends/embedded/errors.js";
 import { refuseUnreachable } from "../../backends/files/listing.js";
 import { withoutSecretNames } from "../../compiler/secrets.js";
-import { runStatements, unbound } from "../../compiler/verbatim.js";
+import { isQuery, runStatements, unbound } from "../../compiler/verbatim.js";
 import type { Span } from "../../core/diagnostic.js";
 import { IngotError, textOf, wholeFile } from "../../core/diagnostic.js";
 import { outputsOf } from "../../core/ir/build.js";
@@ -14,14 +14,13 @@ import { abilitiesOf } from "../../core/model/abilities.js";
 import type { RenderContext } from "../../core/model/body.js";
 import type { Model } from "../../core/model/project.js";
 import type { TextResult } from "../../core/result.js";
-import { classify } from "../../dialects/duckdb/declarations.js";
 import type { Workspace } from "../workspace.js";
 import type { Connection } from "./connection.js";
 
 /** A dry run notes a template's statements, and answers its queries from the rows that would be there. */
 async function rehearsedQuery(ws: Workspace, connection: Connection, text: string): Promise<TextResult> {
   const sql = wholeFile("<statement>", text);
-  if ((await classify(sql, ws.frontEnd.tokenize)).kind !== "query") return runStatements(ws, connection, text);
+  if (!(await isQuery(ws, sql))) return runStatements(ws, connection, text);
   const query = await ws.resolve(sql).catch(() => undefined);
   const isPending = query && scansOf(query).some(({ input }) => ws.compiler.unbuilt.has(input));
   return isPending ? connection.rows(query) : ws.renderContext().query(text);

@@ -7,7 +7,7 @@ import type { Backend, Piece } from "../../backends/backend.js";
 import { type FileRead, readOfFiles, withListedReads } from "../../backends/files/listed-reads.js";
 import { allFiles, changedFile, isGlob } from "../../backends/files/listing.js";
 import type { Scan } from "../../core/ir/nodes.js";
-import { maintainerOf } from "../../core/maintain/table.js";
+import { seenThrough } from "../../core/maintain/table.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import type { FingerprintsJson } from "../../core/state/content.js";
 import { sameClock } from "../../core/state/table.js";
@@ -67,15 +67,11 @@ export class HeldFiles {
 
   /** A stored view reads its globs itself, so afterwards they must match just what was listed. */
   private throughViews(scan: Scan): FileRead | undefined {
-    const names = new Set([scan.input]);
-    const paths: string[] = [];
-    for (const name of names) {
-      const node = this.nodes.get(name);
-      if (node?.kind === "source" && node.files && name !== scan.input && isGlob(node.files))
-        paths.push(node.files.path);
-      if (node?.kind === "model" && maintainerOf(node).stores !== "table")
-        for (const input of this.ws.graph.inputsOf(name)) names.add(input);
-    }
+    const { graph, compiler } = this.ws;
+    const behind = this.nodes.has(scan.input) ? [...seenThrough(graph, compiler.node, [scan.input])].slice(1) : [];
+    const paths = behind
+      .map(compiler.node)
+      .flatMap((node) => (node.kind === "source" && node.files && isGlob(node.files) ? node.files.path : []));
     if (paths.length === 0) return undefined;
     const held = paths.map((path) => ({ path, files: JSON.stringify(this.listing(path)) }));
     return {

@@ -6,7 +6,7 @@ import { selectAll } from "../../core/ir/build.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import { lazy } from "../../core/lazy.js";
 import type { InputState } from "../../core/maintain/staleness.js";
-import { traitsOf } from "../../core/maintain/table.js";
+import { seenThrough, traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
 import { tableLabel } from "../../core/relation.js";
 import type { Content } from "../../core/state/content.js";
@@ -81,9 +81,18 @@ export class InputBook {
     });
     // Two table functions may have one label.
     if (!node && scan.relation.kind !== "table") return undeclared();
-    const state = this.states.get(scan.input) ?? lazy(node ? () => this.stored(node) : undeclared);
+    const state = this.states.get(scan.input) ?? lazy(node ? () => this.unselected(node) : undeclared);
     this.states.set(scan.input, state);
     return state();
+  }
+
+  /** A view that the run leaves alone still shows the new rows of the tables behind it. */
+  private async unselected(node: ProjectNode): Promise<InputState> {
+    const { compiler, graph } = this.ws;
+    if (!this.options.dryRun) return this.stored(node, compiler.drafts.get(node.name));
+    const behind = traitsOf(node)?.stores === "view" ? seenThrough(graph, compiler.node, [node.name]) : [];
+    const waits = [...behind].some((name) => compiler.unbuilt.has(name));
+    return { ...(await this.stored(node)), ...(waits && { pending: "all" }) };
   }
 
   private async stored(node: ProjectNode, reader: Hasher = this.backend): Promise<InputState> {

@@ -72,6 +72,15 @@ export class StateStore implements StoredState {
     return this.records.get(key);
   }
 
+  /** For a dry run: goes on as if this had been stored, with the table as it says. */
+  presume(key: string, document: string | undefined, state?: TableState): void {
+    this.records.set(key, Promise.resolve(document === undefined ? undefined : { document, intact: true }));
+    this.states.set(
+      key,
+      Promise.resolve(state && { ...state, repaired: false, hashName: this.backend.traits.hashName }),
+    );
+  }
+
   /** After a failure, which may have committed some of what was put. */
   reread(keys: readonly string[]): void {
     for (const known of [this.records, this.states, this.rows]) for (const key of keys) known.delete(key);

@@ -76,3 +76,42 @@ test("a table that is no longer kept by partition leaves no page", async () => {
   await ingotOk(dir, "run");
   expect((await pages()).filter((key) => !key.startsWith("source:"))).toEqual([]);
 });
+
+test("rows that carry themselves into the next page do so after a run that stopped there", async () => {
+  const query =
+    "SELECT d, sum(v)::BIGINT AS v FROM (SELECT d, v::BIGINT AS v FROM moves UNION ALL SELECT d + 7, v FROM held) GROUP BY d";
+  const dir = tempProject({
+    "ingot.yml": devTarget,
+    "models/moves.yml": `name: main.moves\n${clockOn("d")}\n`,
+    "models/held.sql": incremental(query),
+  });
+  const sql = (text: string) => duck(join(dir, "dev.duckdb"), text);
+  // A page starts on 23 February.
+  await sql(
+    `CREATE TABLE moves AS SELECT d::DATE AS d, v FROM (VALUES ('2024-02-16', '1'), ('2024-02-20', '2'), ('2024-02-24', 'x'), ('2024-05-01', '5')) AS t(d, v)`,
+  );
+  expect((await ingot(dir, "run")).code).toBe(1);
+  await sql("DELETE FROM moves WHERE v = 'x'");
+  await ingotOk(dir, "run");
+  expect(await sql("SELECT count(*)::INT AS n FROM held WHERE v = 2")).toEqual([{ n: 11 }]);
+});
+
+test("a reach that grows with no edit of the model unsettles its pages", async () => {
+  const source = (days: number) =>
+    `name: main.events\n${clockOn("d")}\nmutation_profile: {kind: append_only, key_recurrence: {key: [id], window: ${days} days}}\n`;
+  const dir = tempProject({
+    "ingot.yml": devTarget,
+    "models/events.yml": source(3),
+    "models/first.sql": incremental(
+      "SELECT id, d FROM events QUALIFY row_number() OVER (PARTITION BY id ORDER BY d) = 1",
+    ),
+  });
+  await duck(
+    join(dir, "dev.duckdb"),
+    "CREATE TABLE events AS SELECT i AS id, DATE '2024-03-10' + i::INT AS d FROM range(8) AS r(i)",
+  );
+  await ingotOk(dir, "run");
+  writeFiles(dir, { "models/events.yml": source(6) });
+  await ingotOk(dir, "run");
+  expect((await ingotOk(dir, "status")).stdout).toContain("Nothing is known to be stale");
+});

@@ -6,7 +6,7 @@
 
 import { digest } from "../../fingerprint.js";
 import { isNoMigration, migrationOf } from "../../plan/migration.js";
-import type { Edge } from "../../plan/unit.js";
+import type { Edge, Unit } from "../../plan/unit.js";
 import { dirtiedBy, edgesOf, readBy } from "../../plan/unit.js";
 import type { Content } from "../../state/content.js";
 import { noContent, wholeDigest } from "../../state/content.js";
@@ -46,22 +46,29 @@ const fedWindows = (job: Job, state: TableState): Window[] =>
         ),
   );
 
+const selfEdge = (unit: Unit): Edge | undefined => edgesOf(unit).find(({ input }) => input === unit.name);
+
+/** Where the window ends, or the partitions into which a unit that reads itself carries its rows. */
+const carriedEnd = (self: Edge | undefined, window: Window): Instant =>
+  Math.max(window.end, ...(self ? dirtiedBy(self, [window]) : []).map(({ end }) => end));
+
 /** Gives the digest that settles a page, or undefined for one that cannot be. */
 function sealer(job: Job, state: TableState): (page: number) => string | undefined {
   const { unit, basis, fold, inputless } = job;
   const edges = edgesWithContent(job, state);
-  const self = edges.find(([{ input }]) => input === unit.name)?.[0];
+  const self = selfEdge(unit);
   const end = self ? Math.max(...fedWindows(job, state).map((window) => window.end)) : Number.POSITIVE_INFINITY;
   const lookups = edges.map(([edge, content]) => (edge.clock ? "" : wholeDigest(content)));
+  const reaches = edges.map(([edge]) => edge.reaches.map(({ before, after }) => [before, after]));
   return (page) => {
     const [own, window] = [state.partitions.page(page), pageWindow(page, unit.clock.grain)];
     // How far its own rows are carried depends on where the inputs end.
-    if (self && [window, ...dirtiedBy(self, [window])].some((each) => each.end >= end)) return undefined;
+    if (carriedEnd(self, window) >= end) return undefined;
     const reads = edges.map(([edge, { partitions }]) =>
       partitions.partsIn(edge.clock ? readBy(edge, [window]) : []).map((part) => part.digest),
     );
     const given = inputless.filter((start) => contains(window, start));
-    return digest([unit.code, basis, fold, own?.part.digest, lookups, reads, given]);
+    return digest([unit.code, basis, fold, own?.part.digest, reaches, lookups, reads, given]);
   };
 }
 
@@ -104,16 +111,17 @@ export function partsInReach(job: Job): Part[] {
   return [...partsOf(state, open), ...reads];
 }
 
-/** The state, in which the pages that end by `until` are settled. A run of all that is stale has made them fresh. */
+/** A run of all that is stale has got as far as `until`. That settles the pages that neither lie nor carry rows beyond it. */
 export function withSettled(job: Job, state: TableState, until: Instant): TableState {
   if (job.scope.kind !== "stale" || job.flags.dryRun) return state;
   if (!maySettle(job)) return { ...state, settled: undefined };
   const sealOf = sealer(job, state);
   const { grain } = job.unit.clock;
+  const self = selfEdge(job.unit);
   const settled = pagesOf(job, state).flatMap((page) => {
     const [window, before] = [pageWindow(page, grain), state.settled?.[page]];
     const seal = job.open?.every((open) => !overlaps(open, window)) ? before : sealOf(page);
-    return seal && (window.end <= until || seal === before) ? [[page, seal] as const] : [];
+    return seal && (carriedEnd(self, window) <= until || seal === before) ? [[page, seal] as const] : [];
   });
   return { ...state, settled: Object.fromEntries(settled) };
 }

@@ -8,8 +8,7 @@ import { usageError } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
 import { traitsOf } from "../../../core/maintain/table.js";
 import type { ProjectNode } from "../../../core/model/project.js";
-import type { Step } from "../../../core/plan/plan.js";
-import { execute } from "../../execute/executor.js";
+import type { Plan, Step } from "../../../core/plan/plan.js";
 import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { builtStates } from "./built.js";
@@ -29,12 +28,12 @@ function refuseTemplates({ project }: Workspace): void {
 const isIncremental = (node: ProjectNode): boolean => keepsHistory(node) || traitsOf(node)?.isIncremental === true;
 
 /** An incremental table starts as a copy of production's, so a run computes only what the change makes stale. */
-async function prepare(
+async function preparation(
   production: Workspace,
   name: string,
   nodes: readonly ProjectNode[],
   discards: (node: ProjectNode) => boolean,
-): Promise<void> {
+): Promise<Plan> {
   const [session, entries] = [await openSession(production, {}), await listEnvironments(production)];
   const { backend } = session;
   if (nodes.length === 0)
@@ -58,10 +57,7 @@ async function prepare(
     nodes.some((node) => node.name === each.node && discards(node)) ? { ...each, discarded: true } : each,
   );
   const others = entries.filter((each) => each.name !== name);
-  await execute(session, [
-    ...transfers,
-    listing(production, [...others, { name, created, lastRun, holdings: marked }]),
-  ]);
+  return [...transfers, listing(production, [...others, { name, created, lastRun, holdings: marked }])];
 }
 
 export async function openEnvironment(production: Workspace, typed: string, mayBeNew: boolean): Promise<Workspace> {
@@ -89,7 +85,7 @@ export async function openEnvironment(production: Workspace, typed: string, mayB
       production,
       members,
       held,
-      prepare: (nodes, discards) => prepare(production, name, nodes, discards),
+      preparation: (nodes, discards) => preparation(production, name, nodes, discards),
     },
   };
 }

@@ -8,13 +8,10 @@ import type { Situation, StoredState } from "../../../core/maintain/situation.js
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { Model } from "../../../core/model/project.js";
-import type { Planner } from "../../../core/plan/plan.js";
 import type { Unit } from "../../../core/plan/unit.js";
 import { dirtiedBy, edgesOf } from "../../../core/plan/unit.js";
 import { noContent } from "../../../core/state/content.js";
 import { shortfallOf } from "../../../core/state/expiry.js";
-import { stateKey } from "../../../core/state/keys.js";
-import type { TableState } from "../../../core/state/table.js";
 import { blankState } from "../../../core/state/table.js";
 import type { Window } from "../../../core/time.js";
 import { widen } from "../../../core/time.js";
@@ -67,29 +64,12 @@ function triggersOf(unit: Unit, period: Window): Omit<Triggered, "statements">[]
   return [{ trigger: "Backfill", windows: [writeWindow(unit, period)] }, ...landings];
 }
 
-/** Each block finds the tables as the one before has left them. */
-function following(store: StoredState, isPresumed: boolean) {
-  const states = new Map<string, TableState>();
-  const state: StoredState = {
-    read: (parts) => store.read(parts),
-    record: async (key) => (states.has(key) ? { document: "", intact: true } : store.record(key)),
-    recorded: async (table) => states.get(stateKey(table)) ?? store.recorded(table),
-    find: async (table, clock, columns) =>
-      states.get(stateKey(table)) ??
-      (isPresumed ? blankState("table", columns, clock) : store.find(table, clock, columns)),
-  };
-  async function* noting<Result>(planner: Planner<Result>): Planner<Result> {
-    let next = await planner.next();
-    while (!next.done) {
-      const answer = yield next.value;
-      const record = next.value.find((step) => step.kind === "record");
-      if (record && answer.state) states.set(stateKey(record.table), answer.state);
-      next = await planner.next(answer);
-    }
-    return next.value;
-  }
-  return { state, noting };
-}
+const presumingTables = (store: StoredState): StoredState => ({
+  read: (parts) => store.read(parts),
+  record: (key) => store.record(key),
+  recorded: (table) => store.recorded(table),
+  find: async (table, clock, columns) => (await store.recorded(table)) ?? blankState("table", columns, clock),
+});
 
 /** Backfill is a run over the period; NewData is what rows landing in that period of an input make stale. */
 export async function statementsByTrigger(ws: Workspace, model: Model, period: Window): Promise<Triggered[]> {
@@ -99,7 +79,7 @@ export async function statementsByTrigger(ws: Workspace, model: Model, period: W
   const { unit, plan } = await maintenance(ws, model);
   const flags = { dryRun: true, allowColumnRemoval: true, fullRefresh: !unit && !maintainerOf(model).accumulates };
   const session = await openSession({ ...ws, backend: async () => backend, emit() {} }, flags);
-  const { state, noting } = following(session.store, !target);
+  const state = target ? session.store : presumingTables(session.store);
   const rehearsal = new Rehearsal(ws, backend, true);
   const triggers: Triggered[] = [];
   try {
@@ -113,7 +93,7 @@ export async function statementsByTrigger(ws: Workspace, model: Model, period: W
         inputs: async (scans) => new Map(scans.map(({ input }) => [input, { content: noContent }])),
         shortfall: async (grain) => shortfallOf(grain, []),
       };
-      await executor.run(noting(plan(situation)));
+      await executor.run(plan(situation));
       triggers.push({ trigger, windows, statements: statementsOf(executor.commits) });
     }
     return triggers;

@@ -50,8 +50,8 @@ const unprinted = ({ name, span }: Buildable): Diagnostic => ({
   code: "not-printed",
   model: name,
   span,
-  message: `Not all the statements of ${name} are known before its inputs are built.`,
-  help: "Run its inputs first, and print its statements then.",
+  message: `The statements of ${name} depend on what earlier statements do, so they are not all known yet.`,
+  help: "Run its inputs first, and print its statements then. What its own hooks make is never known.",
 });
 
 export class Run {
@@ -140,7 +140,7 @@ export class Run {
   private async buildAlone(node: Buildable): Promise<Omit<Result, "seconds">> {
     const { session, rehearsal } = this;
     const { ws } = session;
-    const connection = rehearsal?.connect();
+    const connection = rehearsal?.connect(node.name);
     if (connection && rehearsal?.prints) ws.compiler.drafts.set(node.name, connection);
     try {
       await this.start(node);
@@ -151,7 +151,8 @@ export class Run {
       return resultOf(built);
     } catch (error) {
       const faults = faultsOf(ws, node, error);
-      if (rehearsal && (hasCode(error, NEEDS_INPUTS) || (await lacksInputs(session, node)))) {
+      const lacksTable = hasCode(error, "missing-table") && rehearsal?.followsScript(node.name);
+      if (rehearsal && (lacksTable || hasCode(error, NEEDS_INPUTS) || (await lacksInputs(session, node)))) {
         if (rehearsal.prints) ws.warn(unprinted(node));
         ws.compiler.drafts.delete(node.name);
         return { status: "ran" };

@@ -27,7 +27,7 @@ export interface RunResult {
   readonly diagnostics: readonly Diagnostic[];
   /** For `landed`: what the landed periods dirty. */
   readonly dirty?: Pick<Propagated, "edges" | "extents"> | undefined;
-  /** @internal The project's hooks, and the dropping of helper tables that are no longer kept. */
+  /** @internal An environment's copies, the project's hooks, and the dropping of helper tables that are no longer kept. */
   readonly before?: readonly Commit[];
   /** @internal */
   readonly after?: readonly Commit[];

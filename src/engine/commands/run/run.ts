@@ -69,7 +69,13 @@ async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal |
   const { ws, backend } = session;
   const connection = (): Connection => rehearsal?.connect() ?? connect(ws, backend);
   const isSilent = rehearsal?.prints === false;
-  const before = isSilent ? [] : await projectHooks(session, connection(), "start", agenda.nodes);
+  const copies = rehearsal?.prints
+    ? await ws.environment?.preparation(agenda.nodes, session.allowed.discards)
+    : undefined;
+  const before = [
+    ...(copies ? await execute(session, copies, connection()) : []),
+    ...(isSilent ? [] : await projectHooks(session, connection(), "start", agenda.nodes)),
+  ];
   const run = new Run(session, agenda, rehearsal);
   await run.buildAll();
 
@@ -126,16 +132,32 @@ async function enter(
   };
   const first = await apply();
   if (!ws.environment || options.dryRun || first.refusals.length > 0) return first;
-  await ws.environment.prepare(nodes, first.session.allowed.discards);
+  await execute(first.session, await ws.environment.preparation(nodes, first.session.allowed.discards));
   return apply();
 }
 
-/** The target's views and macros show only published rows, so what is read through one cannot wait for a later check. */
-function besideHiddenReads({ graph, compiler }: Workspace, gate: Gate): Gate {
+/** The gate, guarding only what it can. A check that reads one of the `unsound` models is left out, and guards nothing. */
+function asFarAsPossible(ws: Workspace, gate: Gate, unsound: ReadonlySet<string>): Gate {
+  const { graph, compiler } = ws;
+  const { name, after, guards = [] } = gate;
+  if (after.some((each) => unsound.has(each))) return { ...gate, guards: [] };
   if (compiler.hiddenInputs.size === 0) return gate;
-  const hidden = [...ancestors(graph, gate.after)].flatMap((name) => compiler.hiddenInputs.get(name) ?? []);
-  const early = ancestors(graph, hidden);
-  return { ...gate, guards: gate.guards?.filter((name) => !early.has(name)) ?? [] };
+  // The target's views and macros show only published rows, so what is read through one cannot wait for a later check.
+  const early = ancestors(
+    graph,
+    [...ancestors(graph, after)].flatMap((each) => compiler.hiddenInputs.get(each) ?? []),
+  );
+  for (const model of guards.filter((each) => early.has(each))) {
+    const message = `${model} is published before ${name} has run, since a model that this checks reads it through a view or a macro of the database.`;
+    ws.warn({
+      code: "published-early",
+      model,
+      span: compiler.node(model).span,
+      message,
+      help: `Read ${model} by its address.`,
+    });
+  }
+  return { ...gate, guards: guards.filter((each) => !early.has(each)) };
 }
 
 /** An enforced contract protects its table under any command. */
@@ -174,7 +196,7 @@ async function proceed(
     nodes,
     deferred,
     broken: new Set([...broken, ...faultyIn(refusals)]),
-    gates: (await gatesFor(ws, options, sound)).map((gate) => besideHiddenReads(ws, gate)),
+    gates: (await gatesFor(ws, options, sound)).map((gate) => asFarAsPossible(ws, gate, descendants(ws.graph, broken))),
     jobs,
     askedOf: (name) => asked?.get(name) ?? otherwise,
   };
