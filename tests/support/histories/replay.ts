@@ -38,7 +38,10 @@ async function run(stage: Stage, flags: readonly string[]): Promise<void> {
 async function command(stage: Stage, { args, fault }: StepOf<"command">): Promise<void> {
   const { json } = await stage.ingot([...args, ...(args[0] === "promote" ? [] : [consent]), "--json"], fault);
   const errors = (json.diagnostics ?? []).filter(({ severity }) => severity !== "warning");
-  expect(errors.filter(({ code }) => (fault ? code === "internal" : !fairRefusals.includes(code)))).toEqual([]);
+  // An environment whose run was refused has nothing to promote.
+  const fair = [...fairRefusals, ...(args[0] === "promote" && stage.wasRefused ? ["not-built"] : [])];
+  expect(errors.filter(({ code }) => (fault ? code === "internal-error" : !fair.includes(code)))).toEqual([]);
+  stage.wasRefused = errors.length > 0;
 }
 
 async function printedRun(stage: Stage): Promise<void> {
