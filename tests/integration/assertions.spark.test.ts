@@ -38,5 +38,5 @@ test("a check that fails on Spark stops its model's readers", async () => {
     { status: "failed", sample: [{ day: "2026-04-01", occurrences: "2" }] },
     { status: "passed" },
   ]);
-  expect(models).toMatchObject([{ status: "ran" }, { name: "halves", status: "skipped" }]);
+  expect(models).toMatchObject([{ status: "failed" }, { name: "halves", status: "skipped" }]);
 });

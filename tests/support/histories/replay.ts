@@ -38,10 +38,10 @@ async function run(stage: Stage, flags: readonly string[]): Promise<void> {
 async function command(stage: Stage, { args, fault }: StepOf<"command">): Promise<void> {
   const { json } = await stage.ingot([...args, ...(args[0] === "promote" ? [] : [consent]), "--json"], fault);
   const errors = (json.diagnostics ?? []).filter(({ severity }) => severity !== "warning");
-  // An environment whose run was refused has nothing to promote.
-  const fair = [...fairRefusals, ...(args[0] === "promote" && stage.wasRefused ? ["not-built"] : [])];
+  // An environment that is behind the project has nothing to promote.
+  const fair = [...fairRefusals, ...(args[0] === "promote" && stage.isBehind ? ["not-built"] : [])];
   expect(errors.filter(({ code }) => (fault ? code === "internal-error" : !fair.includes(code)))).toEqual([]);
-  stage.wasRefused = errors.length > 0;
+  stage.isBehind = errors.length > 0;
 }
 
 async function printedRun(stage: Stage): Promise<void> {
@@ -82,7 +82,9 @@ async function checkedBuild(stage: Stage, { model, offending }: StepOf<"checked-
   expect(await heldBy(stage, model), `${model} after its check failed`).toEqual(before);
 }
 
-async function seed({ dir, oracle }: Stage, { rows }: StepOf<"seed">): Promise<void> {
+async function seed(stage: Stage, { rows }: StepOf<"seed">): Promise<void> {
+  const { dir, oracle } = stage;
+  stage.isBehind = true;
   writeFiles(dir, { "seeds/rates.csv": `k,v\n${rows.map((row) => `${row.join(",")}\n`).join("")}` });
   const values = rows.map(([k, v]) => `(${k}, ${v})`);
   await oracle.rows(`CREATE OR REPLACE TABLE seeds.rates AS FROM (VALUES ${values}) AS r(k, v)`);

@@ -18,8 +18,8 @@ function striking({ at, counting, dies }: Fault): (sql: string) => boolean {
 
 export class Stage {
   readonly models = new Map<string, Model>();
-  /** Of the last command that could be. */
-  wasRefused = false;
+  /** The last narrow command was refused, or a seed was edited since. */
+  isBehind = false;
   /** Opening the target is slow, so changes wait until something else needs it. */
   private readonly waiting: string[] = [];
 
