@@ -40,15 +40,14 @@ const rowOf = (title, small, large) => [title, cell(small), cell(large), ratio(l
 
 export async function growth({ events, days, runs }) {
   const [usual, longer, denser] = [feedOf(events, days), feedOf(10 * events, 10 * days), feedOf(10 * events, days)];
-  const newDayOf = (list) => [usual, longer].map((feed) => ({ feed, list, newDay: true }));
+  const keyed = [usual, longer].map((feed) => ({ feed, list: [keyModel], newDay: true }));
   const limited = [usual, denser].map((feed) => ({ feed, settings: "{memory_limit: 1GB}" }));
   const sized = (count) => () => compiling(ingotTool(), count);
   const compiled = await interleaved({ small: sized(500), large: sized(5000) }, runs);
   printTable(
     ["", "Usual", "Ten times", "Ratio"],
     [
-      await pair(`A new day, on ${days} days of history`, runs, newDayOf(models)),
-      await pair("The same for key grain", runs, newDayOf([keyModel])),
+      await pair(`A new day for key grain, on ${days} days`, runs, keyed),
       await pair(`First build of ${events} events, with a 1 GB limit`, runs, limited),
       rowOf("Compiling 500 models, cold", compiled.small.cold, compiled.large.cold),
       rowOf("The same, warm", compiled.small.warm, compiled.large.warm),
