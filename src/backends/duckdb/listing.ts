@@ -1,4 +1,5 @@
 /** What the database holds, from one listing and the commits that followed it. */
+import { lazy } from "../../core/lazy.js";
 import type { TableName } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import type { Session, Sessions } from "../embedded/session.js";
@@ -6,18 +7,6 @@ import type { Catalog, Entry } from "./catalog.js";
 
 /** Of "unknown" only DuckDB can tell. */
 export type Known = Entry | "absent" | "unknown";
-
-/** A failure is not kept. */
-function once<T>(load: () => Promise<T>): () => Promise<T> {
-  let loaded: Promise<T> | undefined;
-  return () => {
-    loaded ??= load().catch((error) => {
-      loaded = undefined;
-      throw error;
-    });
-    return loaded;
-  };
-}
 
 export class Listing {
   /** By catalog key. */
@@ -43,6 +32,6 @@ export class Listing {
   }
 
   private ask<T>(question: (session: Session) => Promise<T>): () => Promise<T> {
-    return once(() => this.sessions.use(question));
+    return lazy(() => this.sessions.use(question));
   }
 }

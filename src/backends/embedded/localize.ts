@@ -2,7 +2,7 @@
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { isOpaque, mapScans, scansOf } from "../../core/ir/walk.js";
 import type { Write } from "../../core/plan/write.js";
-import { creates } from "../../core/plan/write.js";
+import { creates, mapQueries } from "../../core/plan/write.js";
 import { quoteText } from "../../core/quote.js";
 import type { TableInfo } from "../../core/result.js";
 import { createSchema, isTemporary, writeStatements } from "../../dialects/duckdb/statements.js";
@@ -36,12 +36,8 @@ function readsItself(write: Write, names: Names): boolean {
 export function statementsFor(write: Write, names: Names, existing: TableInfo["kind"] | undefined): string[] {
   const table = names.qualify(write.table);
   const local = {
-    ...write,
+    ...mapQueries(write, (query) => localize(write.kind === "view" ? keepingCatalogs(query, names) : query, names)),
     table,
-    ...("query" in write && {
-      query: localize(write.kind === "view" ? keepingCatalogs(write.query, names) : write.query, names),
-    }),
-    ...("keys" in write && { keys: localize(write.keys, names) }),
     ...("from" in write && { from: names.qualify(write.from) }),
   };
   const statements = writeStatements(local, { existing, readsItself: readsItself(write, names) });

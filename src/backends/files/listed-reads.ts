@@ -1,7 +1,9 @@
 /** Makes a backend's statements read a list of files in place of a glob, and fail if one of those changes meanwhile. */
+
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../core/ir/walk.js";
 import type { Write } from "../../core/plan/write.js";
+import { mapQueries } from "../../core/plan/write.js";
 import type { Backend, Piece, Reader, Transaction } from "../backend.js";
 import { allFiles, changedFile, isGlob, isUnchanged } from "./listing.js";
 
@@ -45,12 +47,7 @@ class Statement {
 
   /** A view keeps its glob, so that it sees the files that arrive later. */
   write(write: Write): Write {
-    if (write.kind === "view") return write;
-    return {
-      ...write,
-      ...("query" in write && { query: this.query(write.query) }),
-      ...("keys" in write && { keys: this.query(write.keys) }),
-    };
+    return write.kind === "view" ? write : mapQueries(write, (query) => this.query(query));
   }
 
   check(): void {

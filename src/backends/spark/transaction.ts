@@ -1,6 +1,6 @@
 /** Spark has no transactions. Each write commits alone, and the records follow in one commit at the end. */
 import { failure } from "../../core/diagnostic.js";
-import { creates, type Write } from "../../core/plan/write.js";
+import { creates, mapQueries, type Write } from "../../core/plan/write.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { TextResult } from "../../core/result.js";
 import { types } from "../../core/types.js";
@@ -75,9 +75,7 @@ export async function runTransaction<T>(
   function withPinnedInputs(write: Write): Write {
     if (write.kind === "swap") return { ...write, from: pinned(write.from) };
     // A view follows its inputs.
-    if (write.kind === "view" || !("query" in write)) return write;
-    const query = atVersions(write.query, pinned);
-    return "keys" in write ? { ...write, query, keys: atVersions(write.keys, pinned) } : { ...write, query };
+    return write.kind === "view" ? write : mapQueries(write, (query) => atVersions(query, pinned));
   }
 
   async function write(each: Write): Promise<void> {

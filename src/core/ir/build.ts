@@ -136,6 +136,15 @@ export const emptyQuery = (fields: readonly Field[]): Select => ({
   span: nowhere,
 });
 
+export const unionAll = (branches: readonly Query[], columns: readonly Field[], span = nowhere): Query => ({
+  kind: "set",
+  op: "union",
+  all: true,
+  branches,
+  columns,
+  span,
+});
+
 export const isEmptyQuery = (query: Query): boolean => query.kind === "select" && !query.from && query.where === never;
 
 /** A clock column as a time. Text is cast, since its order as text depends on how it is written. Other text is NULL. */

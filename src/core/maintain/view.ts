@@ -32,6 +32,7 @@ async function whereabouts(situation: Situation, { relation }: Scan): Promise<un
 interface Definition {
   readonly query: Query;
   readonly code: string;
+  readonly fileReads: ReturnType<Compiled["fileReads"]>;
   /** The record of a view that was just defined. */
   readonly blank: TableState;
   /** The steps that define it, and leave this record. */
@@ -50,6 +51,7 @@ export async function viewDefinition(compiled: Compiled, model: Model, situation
   return {
     query,
     code,
+    fileReads,
     // No input has this name, so the fingerprints are taken when they are first needed.
     blank: { ...blankState("view", columns, clock), whole: { code, inputs: { "": "" } } },
     define: (state) => [
@@ -82,12 +84,11 @@ async function* planView(compiled: Compiled, model: Model, situation: Situation)
   const { table } = model;
   const { fullRefresh } = situation.flags;
   const definition = await viewDefinition(compiled, model, situation);
-  const { query, code, blank, define } = definition;
+  const { code, fileReads, blank, define } = definition;
   const stored = await findWhole(situation, table, blank);
   const isFresh = stored?.whole?.code === code && !fullRefresh;
   const state = isFresh ? stored : { ...blank, content: stored?.content ?? noContent };
   // The SQL by which it reads files can change while the model does not, and leaves it as fresh as it was.
-  const fileReads = compiled.fileReads(table, query);
   const readsAnew = fileReads && (await situation.state.record(fileReads.key))?.document !== fileReads.document;
   if (!isFresh || readsAnew) yield [...define(state), commit];
   else if (stored.repaired) yield [{ kind: "record", table, state }, commit];

@@ -15,6 +15,7 @@ import {
   ref,
   selectAll,
   text,
+  unionAll,
 } from "../ir/build.js";
 import type { Expr, Query, Scan } from "../ir/nodes.js";
 import { storedColumns } from "../ir/stored.js";
@@ -60,7 +61,7 @@ export function rowsIn({ columns, clock = "", layers }: Layers, read?: Pick<Scan
       conform(replaced.length > 0 ? without(rows, clock, (time) => inWindows(time, replaced)) : rows, columns),
     );
   if (branches.length < 2) return branches[0] ?? emptyQuery(columns);
-  return { kind: "set", op: "union", all: true, branches, columns, span: nowhere };
+  return unionAll(branches, columns);
 }
 
 function withoutKeys(rows: Query, keys: Query): Query {

@@ -1,6 +1,20 @@
 /** Queries for the rows that break an assumption. */
 import { nowhere, present } from "../diagnostic.js";
-import { and, call, cast, compare, derived, isNull, literal, not, or, ref, selectAll, text } from "../ir/build.js";
+import {
+  and,
+  call,
+  cast,
+  compare,
+  derived,
+  isNull,
+  literal,
+  not,
+  or,
+  ref,
+  selectAll,
+  text,
+  unionAll,
+} from "../ir/build.js";
 import type { Aggregate, Expr, From, FromItem, Query, Select } from "../ir/nodes.js";
 import type { Grain } from "../time.js";
 import { types } from "../types.js";
@@ -46,7 +60,7 @@ export function unionOf(branches: readonly Select[]): Query {
   const [first] = branches;
   if (first && branches.length === 1) return first;
   const columns = first?.items.map(({ name, expr }) => ({ name, type: expr.type })) ?? [];
-  return { kind: "set", op: "union", all: true, branches, columns, span: nowhere };
+  return unionAll(branches, columns);
 }
 
 export interface Keyed {

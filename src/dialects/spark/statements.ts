@@ -1,6 +1,6 @@
 /** The statements that carry out a `Write`. A table's rows change in exactly one of them, which is one Delta commit. */
 
-import { nowhere, present } from "../../core/diagnostic.js";
+import { present } from "../../core/diagnostic.js";
 import { heldType } from "../../core/held-types.js";
 import {
   and,
@@ -17,6 +17,7 @@ import {
   scan,
   selectAll,
   text,
+  unionAll,
 } from "../../core/ir/build.js";
 import type { Expr, Query, Select } from "../../core/ir/nodes.js";
 import { type ColumnChange, changedColumns, type Write } from "../../core/plan/write.js";
@@ -156,7 +157,7 @@ function deleteAndInsert(table: TableName, keys: Query, query: Query): string {
   };
   const branches = [branch(old), branch(fresh)];
   const columns = outputsOf(branch(old));
-  const source = sparkQuery({ kind: "set", op: "union", all: true, branches, columns, span: nowhere });
+  const source = sparkQuery(unionAll(branches, columns));
   const same = old.columns.map(({ name }, index) => `_old.${quoteName(name)} <=> _new.k${index}`);
   return [
     `MERGE INTO ${quoteTable(table)} AS _old`,

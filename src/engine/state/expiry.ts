@@ -150,8 +150,8 @@ export class ExpiryBook {
         ? edgesOf({ analysis, ignored: assumptions.ignoreChanges }).filter(({ input }) => input !== name)
         : this.ws.graph.inputsOf(name).map((input) => ({ input, reaches: [] }));
     const { expired, revised, floors } = await this.shortfall(clock.grain, edges);
-    const stored = isIncremental && !this.kept.has(name) ? await this.store.recorded(model.table) : undefined;
-    await this.store.read(stored?.partitions.partsIn() ?? []);
+    const stored =
+      isIncremental && !this.kept.has(name) ? await this.store.recordedWithProvenances(model.table) : undefined;
     const kept = new Set(this.kept.get(name) ?? (stored && keptPartitions(stored)));
     const lacking = new Map([...expired].filter(([start]) => !kept.has(start)));
     return {

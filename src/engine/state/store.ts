@@ -2,7 +2,7 @@
 import type { Backend, Reader, StoredRecord, Transaction } from "../../backends/backend.js";
 import { failure, hasCode, type IngotError, present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
-import { heldType } from "../../core/held-types.js";
+import { storedAlike } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { StoredState } from "../../core/maintain/situation.js";
 import type { Abilities } from "../../core/model/abilities.js";
@@ -15,7 +15,7 @@ import type { Found, StateJson, TableState } from "../../core/state/table.js";
 import { blankState, decodeState, encodeState, partsOf, reconcile, sameClock } from "../../core/state/table.js";
 import type { Clock, Window } from "../../core/time.js";
 import type { Field } from "../../core/types.js";
-import { canHoldTime, findNamed, sameType } from "../../core/types.js";
+import { canHoldTime, findNamed } from "../../core/types.js";
 
 /** Of all its rows, or of those in some windows. */
 export function fingerprintTable(
@@ -126,6 +126,13 @@ export class StateStore implements StoredState {
     return state;
   }
 
+  /** What is `recorded`, with the provenances of all its partitions read. */
+  async recordedWithProvenances(table: TableName): Promise<TableState | undefined> {
+    const state = await this.recorded(table);
+    await this.read(state?.partitions.partsIn() ?? []);
+    return state;
+  }
+
   async find(table: TableName, clock: Clock | undefined, expected: readonly Field[]): Promise<Found | undefined> {
     const [record, state] = [await this.record(stateKey(table)), await this.recorded(table)];
     const comparable = state?.hashName === this.backend.traits.hashName ? state : undefined;
@@ -149,8 +156,7 @@ export class StateStore implements StoredState {
   /** Delta stores HUGEINT as a DECIMAL, and JSON as text. */
   private asWritten(column: Field, candidates: readonly Field[]): Field {
     if (this.abilities.isDatabase) return column;
-    const held = heldType(column.type);
-    return candidates.find(({ name, type }) => name === column.name && sameType(heldType(type), held)) ?? column;
+    return candidates.find(({ name, type }) => name === column.name && storedAlike(type, column.type)) ?? column;
   }
 
   /** Whether `put` would change what is stored. */

@@ -3,7 +3,7 @@
  * it takes no correlated subquery there. So all but the simplest aggregations get a query of their own.
  */
 import { present } from "../../../core/diagnostic.js";
-import { call, cast, integer, nullOf, outputsOf } from "../../../core/ir/build.js";
+import { call, cast, integer, nullOf, outputsOf, unionAll } from "../../../core/ir/build.js";
 import type { Aggregate, Expr, Query, Select } from "../../../core/ir/nodes.js";
 import { childrenOf, mapClauses } from "../../../core/ir/walk.js";
 import { types } from "../../../core/types.js";
@@ -138,9 +138,7 @@ function withTotals(select: Select): Query {
     ...(keyed.length > 0 ? [branch(keyed)] : []),
     ...sets.filter((set) => set.length === 0).map(() => branch([])),
   ];
-  return branches.length === 1
-    ? present(branches[0])
-    : { kind: "set", op: "union", all: true, branches, columns: outputsOf(select), span: select.span };
+  return branches.length === 1 ? present(branches[0]) : unionAll(branches, outputsOf(select), select.span);
 }
 
 export function separateAggregation(select: Select): Select {

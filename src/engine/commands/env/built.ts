@@ -23,9 +23,8 @@ async function currencyOf(session: Session, node: Buildable, key: string): Promi
   if (!record || !(record.intact || (node.kind === "model" && (await backend.describe(node.table))))) return "not";
   const situation = situationOf(session, node, connect(ws, backend), { kind: "stale" });
   const codes = await (await maintenance(ws, node)).codes(situation);
-  const state = key === stateKey(node.table) ? await store.recorded(node.table) : undefined;
+  const state = key === stateKey(node.table) ? await store.recordedWithProvenances(node.table) : undefined;
   if (!state) return codes.includes(record.document) ? "wholly" : "not";
-  await store.read(state.partitions.partsIn());
   const built = (state.whole ? [state.whole] : [...state.partitions.values()]).filter(
     ({ code, kept }) => code !== foreign.code && !kept,
   );

@@ -61,10 +61,9 @@ async function wouldLoseRows(backend: Backend, node: ProjectNode, holding: Holdi
 async function carriesOn(session: Session, node: ProjectNode, history: History): Promise<boolean> {
   if (history.kind === "load") return gathersHistory(node);
   if (history.kind === "partials" && !traitsOf(node)?.helpers?.includes("partials")) return false;
-  const state = await session.store.recorded(
+  const state = await session.store.recordedWithProvenances(
     history.kind === "partials" ? companionTable(node.table, "partials") : node.table,
   );
-  await session.store.read(state?.partitions.partsIn() ?? []);
   return (
     sameClock(state?.clock, history.clock) && (await history.starts()).every((start) => state?.partitions.has(start))
   );

@@ -192,11 +192,12 @@ async function proceed(
   const dirty: Propagated | undefined = landings && (await downstreamOf(ws, known, landings));
   const asked = dirty?.asked ?? (options.backfill && window ? await upstreamOf(ws, known, goals, window) : undefined);
   const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
+  const unsound = descendants(ws.graph, broken);
   const agenda: Agenda = {
     nodes,
     deferred,
     broken: new Set([...broken, ...faultyIn(refusals)]),
-    gates: (await gatesFor(ws, options, sound)).map((gate) => asFarAsPossible(ws, gate, descendants(ws.graph, broken))),
+    gates: (await gatesFor(ws, options, sound)).map((gate) => asFarAsPossible(ws, gate, unsound)),
     jobs,
     askedOf: (name) => asked?.get(name) ?? otherwise,
   };

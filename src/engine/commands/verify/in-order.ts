@@ -6,7 +6,16 @@
 import type { Transaction } from "../../../backends/backend.js";
 import { failure, present } from "../../../core/diagnostic.js";
 import { sameFingerprint } from "../../../core/fingerprint.js";
-import { columnNamed, conform, derived, emptyQuery, inWindows, selectAll, standIn } from "../../../core/ir/build.js";
+import {
+  columnNamed,
+  conform,
+  derived,
+  emptyQuery,
+  inWindows,
+  selectAll,
+  standIn,
+  unionAll,
+} from "../../../core/ir/build.js";
 import type { Query, Scan } from "../../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../../core/ir/walk.js";
 import { limits } from "../../../core/limits.js";
@@ -48,8 +57,7 @@ const MAX_PIECES = 16;
 
 export const unionOf = (columns: readonly Field[], queries: readonly Query[]): Query => {
   const none = emptyQuery(columns);
-  if (queries.length === 0) return none;
-  return { kind: "set", op: "union", all: true, branches: [none, ...queries], columns, span: none.span };
+  return queries.length === 0 ? none : unionAll([none, ...queries], columns);
 };
 
 const isClockedInput = ({ bounded }: SelfReading, { input, clock }: Scan): boolean =>

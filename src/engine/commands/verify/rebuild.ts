@@ -85,8 +85,7 @@ export class Scratch {
 
   /** The partitions whose source rows had expired by the last run. Nothing can check them, so they are taken as stored. */
   private async historyOf({ table, clock, columns }: Stored): Promise<History> {
-    const state = await this.store?.recorded(table);
-    await this.store?.read(state?.partitions.partsIn() ?? []);
+    const state = await this.store?.recordedWithProvenances(table);
     const stored = state && sameClock(state.clock, clock) ? await this.transaction.describe(table) : undefined;
     return {
       starts: state && stored ? keptPartitions(state) : [],
