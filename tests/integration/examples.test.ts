@@ -1,4 +1,5 @@
 /** The examples, at a small scale, against SQL that DuckDB runs whole. */
+import { execFileSync } from "node:child_process";
 import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -154,4 +155,18 @@ test("flights: windows in shuffled order equal the whole query", async () => {
         count_if(delay >= 15) / count(*)
       FROM flights LEFT JOIN '${data}/airports.csv' ON iata = origin GROUP BY ALL`,
   });
+});
+
+test("shop: a plain run follows a new day", async () => {
+  const dir = copyExample("shop");
+  const feed = (...args: string[]) => execFileSync(process.execPath, [join(dir, "feed.mjs"), ...args]);
+  const lastDay = () => duck(join(dir, "dev.duckdb"), "SELECT max(last_order)::VARCHAR AS day FROM customer_360");
+  feed("load", "0.002");
+  expect((await ingotOk(dir, "build", "--json")).json.models).toHaveLength(24);
+  expect(await lastDay()).toEqual([{ day: "2025-12-31" }]);
+
+  feed("new day");
+  await ingotOk(dir, "run");
+  expect(await lastDay()).toEqual([{ day: "2026-01-01" }]);
+  await ingotOk(dir, "verify");
 });

@@ -1,0 +1,2 @@
+name: raw.fx_rates
+timeseries: { partition_column: rate_date, granularity: day }

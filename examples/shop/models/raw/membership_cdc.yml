@@ -1,0 +1,3 @@
+name: raw.membership_cdc
+timeseries: { partition_column: changed_date, granularity: day }
+append_only: true

@@ -1,0 +1,2 @@
+name: raw.payments
+timeseries: { partition_column: paid_date, granularity: day }
