@@ -26,12 +26,13 @@ export function execute([program, ...args], cwd = repoRoot) {
   return stdout;
 }
 
-/** The whole process, through GNU time. */
-export function timed(command, cwd) {
+/** The whole process, through GNU time. `read` is given its stdout. */
+export function timed(command, cwd, read = () => {}) {
   const report = join(workRoot, `time-${process.pid}`);
   const started = performance.now();
-  execute(["time", "--format=%M %U %S", `--output=${report}`, ...command], cwd);
+  const stdout = execute(["time", "--format=%M %U %S", `--output=${report}`, ...command], cwd);
   const seconds = (performance.now() - started) / 1000;
+  read(stdout);
   const [kilobytes, user, system] = readFileSync(report, "utf8").split(" ").map(Number);
   return { seconds, cpu: user + system, megabytes: kilobytes / 1024 };
 }

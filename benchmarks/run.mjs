@@ -1,4 +1,5 @@
 // Usage: npm run bench -- [SUITE...] [--peers 1.5] [--peers 2.0] [--events N] [--days N] [--runs N]
+// For `warehouse`: [--scale N] [--memory-limit SIZE] [--heap] [--prefer-increments]
 import { mkdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
@@ -9,10 +10,11 @@ import { growth } from "./suites/growth.mjs";
 import { scaleSuites } from "./suites/scale.mjs";
 import { targets } from "./suites/targets.mjs";
 import { transfer } from "./suites/transfer.mjs";
+import { warehouse } from "./suites/warehouse.mjs";
 import { dbtTool } from "./tools/dbt.mjs";
 import { sqlmeshTool } from "./tools/sqlmesh.mjs";
 
-const suites = { daily, compile, growth, transfer, targets, ...scaleSuites };
+const suites = { daily, compile, growth, transfer, targets, warehouse, ...scaleSuites };
 // SQLMesh's requirements rule out DuckDB 2.0.
 const peersOn = { 1.5: [dbtTool, sqlmeshTool], "2.0": [dbtTool] };
 
@@ -23,6 +25,10 @@ const { values, positionals } = parseArgs({
     days: { type: "string", default: "60" },
     runs: { type: "string", default: "5" },
     peers: { type: "string", multiple: true, default: [] },
+    scale: { type: "string", default: "1" },
+    "memory-limit": { type: "string" },
+    heap: { type: "boolean" },
+    "prefer-increments": { type: "boolean" },
   },
 });
 const chosen = positionals.length > 0 ? positionals : ["daily", "compile"];
@@ -36,8 +42,13 @@ const options = {
   events: Number(values.events),
   days: Number(values.days),
   runs: Number(values.runs),
+  scale: Number(values.scale),
+  memoryLimit: values["memory-limit"],
+  heap: values.heap,
+  preferIncrements: values["prefer-increments"],
   peers: values.peers.flatMap((duckdb) => peersOn[duckdb].map((tool) => tool(duckdb))),
 };
 console.log(`${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
-console.log(`${options.events} events over ${options.days} days; medians of ${options.runs} runs`);
+if (chosen.some((name) => name !== "warehouse")) console.log(`${options.events} events over ${options.days} days`);
+console.log(`Medians of ${options.runs} runs`);
 for (const name of chosen) await suites[name](options);

@@ -10,14 +10,28 @@ function modelFile(model) {
     {% if is_incremental() %} ${windowed(model, ref, bound(0), bound(1))} {% else %} ${model.sql(ref)} {% endif %}`;
 }
 
+const project = "name: bench\nprofile: bench\nflags: {send_anonymous_usage_stats: false}\n";
+
+function profiles(settings = { autoinstall_known_extensions: "false" }) {
+  const dev = { type: "duckdb", path: "warehouse.duckdb", threads: 2, config_options: settings };
+  return JSON.stringify({ bench: { target: "dev", outputs: { dev } } });
+}
+
+/** Every model as a `table`. */
+const plainFiles = (list, settings) => ({
+  "dbt_project.yml": `${project}models: {+materialized: table}\n`,
+  "profiles.yml": profiles(settings),
+  ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, model.sql(ref)])),
+});
+
 export function dbtTool(duckdb) {
   const dbt = install("dbt", ["dbt-core==1.11.16", "dbt-duckdb==1.12.0"], duckdb);
   return {
     name: `dbt, DuckDB ${duckdb}`,
     duckdb,
     files: (list = models) => ({
-      "dbt_project.yml": "name: bench\nprofile: bench\nflags: {send_anonymous_usage_stats: false}\n",
-      "profiles.yml": "bench: {target: dev, outputs: {dev: {type: duckdb, path: warehouse.duckdb, threads: 2}}}\n",
+      "dbt_project.yml": project,
+      "profiles.yml": profiles(),
       "models/sources.yml": "sources: [{name: raw, tables: [{name: events}]}]\n",
       ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, modelFile(model)])),
     }),
@@ -27,5 +41,6 @@ export function dbtTool(duckdb) {
       return [dbt, "run", "--vars", JSON.stringify({ day: feed[which], days: rewrites[which] })];
     },
     compile: [dbt, "compile"],
+    plain: (list, settings) => ({ files: plainFiles(list, settings), command: () => [dbt, "run"] }),
   };
 }

@@ -11,10 +11,16 @@ function modelFile(model) {
   return `MODEL (name ${tableOf(model.name)}, kind ${kind});\n${query}`;
 }
 
-const config = `gateways: {local: {connection: {type: duckdb, database: warehouse.duckdb}}}
+const config = (settings = { autoinstall_known_extensions: "false" }) => `gateways:
+  local: {connection: {type: duckdb, database: warehouse.duckdb, connector_config: ${JSON.stringify(settings)}}}
 model_defaults: {dialect: duckdb, start: 2026-03-18, cron: "@daily"}
 disable_anonymized_analytics: true
 `;
+
+const fullFile = ({ name, sql }) => [
+  `models/${name}.sql`,
+  `MODEL (name ${tableOf(name)}, kind FULL);\n${sql(tableOf)}`,
+];
 
 export function sqlmeshTool(duckdb) {
   const sqlmesh = install("sqlmesh", ["sqlmesh==0.236.4"], duckdb);
@@ -24,7 +30,7 @@ export function sqlmeshTool(duckdb) {
     duckdb,
     tableOf,
     files: (list = models) => ({
-      "config.yaml": config,
+      "config.yaml": config(),
       ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, modelFile(model)])),
     }),
     command(scenario, { newDay, lateDay }) {
@@ -35,5 +41,13 @@ export function sqlmeshTool(duckdb) {
     },
     // The least that loads, renders and orders every model.
     compile: [sqlmesh, "dag", "dag.html"],
+    plain: (list, settings) => ({
+      files: { "config.yaml": config(settings), ...Object.fromEntries(list.map(fullFile)) },
+      // A FULL model is due once a day, so each step is a day later than the one before.
+      command(step) {
+        const day = plusDays("2026-03-19", step);
+        return step === 0 ? [...plan, "--execution-time", day] : [sqlmesh, "run", "--end", day, "--skip-janitor"];
+      },
+    }),
   };
 }

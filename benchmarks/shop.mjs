@@ -1,0 +1,31 @@
+// The models of examples/shop, for any tool.
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { repoRoot } from "./measure.mjs";
+
+/** The text of each file with this ending in a folder of the example, by name. */
+function textsOf(folder, ending) {
+  const path = join(repoRoot, "examples", "shop", folder);
+  const files = readdirSync(path).filter((file) => file.endsWith(ending));
+  return new Map(files.map((file) => [basename(file, ending), readFileSync(join(path, file), "utf8")]));
+}
+
+const queries = textsOf("models", ".sql");
+const afterFrom = /(?<=\b(?:FROM|JOIN)\s+)[\w.]+/g;
+
+function inDependencyOrder(names, ordered = new Set()) {
+  for (const name of names) {
+    if (ordered.has(name) || !queries.has(name)) continue;
+    inDependencyOrder(queries.get(name).match(afterFrom), ordered).add(name);
+  }
+  return ordered;
+}
+
+export const shopSources = textsOf("models/raw", ".yml");
+
+/** `sql` takes a function that spells a reference to another model. */
+export const shopModels = [...inDependencyOrder(queries.keys())].map((name) => ({
+  name,
+  sql: (ref = (model) => model) =>
+    queries.get(name).replace(afterFrom, (read) => (queries.has(read) ? ref(read) : read)),
+}));
