@@ -40,6 +40,7 @@ const rules: { readonly [Key in keyof Flags]: Rule } = {
   applyIntervalModifiers: { flag: "--apply-interval-modifiers", formats: ["bruin"] },
   profilesDir: { flag: "--profiles-dir", formats: ["dbt"] },
   rescan: { flag: "--rescan", formats: tracked },
+  preferIncrements: { flag: "--prefer-increments", formats: tracked },
   batchSize: { flag: "--batch-size", formats: tracked },
   perPartition: { flag: "--per-partition", formats: tracked },
   allowDowngrade: { flag: "--allow-downgrade", formats: tracked },

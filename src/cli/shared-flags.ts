@@ -65,6 +65,7 @@ export const writing = {
   rescan,
   batchSize: count("--batch-size <days>", "write at most this many days in one transaction"),
   perPartition: toggle("--per-partition", "write one partition in each transaction"),
+  preferIncrements: toggle("--prefer-increments", "take an increment wherever one is proved, whatever it costs"),
   allowDowngrade,
   allowColumnRemoval: toggle("--allow-column-removal", "drop stored columns that a model no longer has"),
   allowFullRefresh: toggle("--allow-full-refresh", "rebuild a table whose columns cannot be changed in place"),

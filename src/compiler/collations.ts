@@ -6,7 +6,7 @@ import type { Query } from "../core/ir/nodes.js";
 import { mapScans, nodesOf } from "../core/ir/walk.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import type { Target } from "../core/model/target.js";
-import { collationsOf, type Field, isCollated, types } from "../core/types.js";
+import { collationsOf, type Field, isCollated, sameName, types } from "../core/types.js";
 import { withCollations } from "../dialects/duckdb/collations.js";
 import { printQuery } from "../dialects/duckdb/print.js";
 import type { CompileContext, Inspector } from "./context.js";
@@ -21,6 +21,9 @@ export function readsCollated(query: Query): boolean {
   const { froms, queries } = nodesOf(query);
   return [...froms, ...queries].some((node) => "columns" in node && node.columns.some(({ type }) => isCollated(type)));
 }
+
+export const collatesByDefault = (target: Target): boolean =>
+  Object.keys(("settings" in target && target.settings) || {}).some((name) => sameName(name, "default_collation"));
 
 /** `columns` are the query's own. The tables that it reads need not exist yet. */
 export async function collatedColumns(

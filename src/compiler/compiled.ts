@@ -2,8 +2,10 @@ import type { Reader } from "../backends/backend.js";
 import type { Span } from "../core/diagnostic.js";
 import type { Graph } from "../core/graph.js";
 import type { Query, Scan } from "../core/ir/nodes.js";
+import type { Layout } from "../core/links/layout.js";
 import type { RenderContext, Rendered } from "../core/model/body.js";
 import type { Model, ProjectNode } from "../core/model/project.js";
+import type { Unit } from "../core/plan/unit.js";
 import type { Analysis, Subject } from "../core/reach/analysis.js";
 import type { Catalog } from "../core/resolve/catalog.js";
 import type { Reads } from "../core/resolve/reads.js";
@@ -43,6 +45,8 @@ export interface Compiler {
   expanded(name: string): Promise<Query>;
   subject(name: string): Promise<Subject>;
   analysis(name: string): Promise<Analysis>;
+  /** Of the model's query, or of the `unit` that is kept for it. */
+  layout(model: Model, unit?: Unit): Promise<Layout>;
   columnsOf(name: string): Promise<readonly Field[]>;
   /** Of a source, or of a model or seed that has a table or view. */
   scanOf(name: string): Promise<Scan>;

@@ -14,7 +14,7 @@ import type { Catalog, TableBinding, TableReference } from "../core/resolve/cata
 import type { Field } from "../core/types.js";
 import type { CompileCache } from "./cache.js";
 import { needsInputs, projectCatalog } from "./catalog.js";
-import { collatedColumns, refuseLostCollation } from "./collations.js";
+import { collatedColumns, collatesByDefault, refuseLostCollation } from "./collations.js";
 import type { CompiledModel, Compiler, DraftReader } from "./compiled.js";
 import type { CompileContext } from "./context.js";
 import { expansion } from "./expansion.js";
@@ -186,7 +186,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
   const model = sharingFailures(compile, () => unbuilt.size);
 
   return {
-    ...expansion(nodes, model, reuse),
+    ...expansion(nodes, model, reuse, collatesByDefault(project.target)),
     catalog,
     node,
     model,

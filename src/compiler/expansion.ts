@@ -1,7 +1,9 @@
 /** A model as reach analysis and staleness see it: with its views inlined, and with what is known of its inputs. */
 import type { Cte, Query } from "../core/ir/nodes.js";
+import { asStored } from "../core/ir/stored.js";
 import { isOpaque, mapScans, scansOf } from "../core/ir/walk.js";
 import { memoized } from "../core/lazy.js";
+import { type Layout, layoutOf } from "../core/links/layout.js";
 import { checkedClock } from "../core/model/clock.js";
 import type { Model, ProjectNode } from "../core/model/project.js";
 import type { Exports, Subject } from "../core/reach/analysis.js";
@@ -27,7 +29,8 @@ export function expansion(
   nodes: ReadonlyMap<string, ProjectNode>,
   compile: (name: string) => Promise<CompiledModel>,
   reuse: Reuse,
-): Pick<Compiler, "expanded" | "subject" | "analysis"> {
+  collates: boolean,
+): Pick<Compiler, "expanded" | "subject" | "analysis" | "layout"> {
   const viewAsCte = memoized(async (name: string): Promise<Cte | undefined> => {
     if (isOpaque((await compile(name)).query)) return undefined;
     return { name: name.replaceAll(".", "_"), query: await expanded(name) };
@@ -74,5 +77,20 @@ export function expansion(
     return analysisOf(of, await reuse(name, "conclusions", async () => conclude(of)));
   });
 
-  return { expanded, subject, analysis };
+  const layouts = new Map<string, Promise<Layout>>();
+  const layout: Compiler["layout"] = async ({ name, span, strategy, assumptions }, unit) => {
+    const [{ columns }, query] = unit ? [unit, unit.query] : [await compile(name), await expanded(name)];
+    const options = {
+      collates,
+      ignoresOrder: unit !== undefined || (strategy.kind === "table" && strategy.refresh === "incremental"),
+      inOneStage: unit !== undefined,
+      obstacle: assumptions.ignoreChanges.length > 0 ? { span, says: "it ignores the changes of an input" } : undefined,
+    };
+    const derive = async (): Promise<Layout> => layoutOf(query, (each) => asStored(each, columns), options);
+    const known = layouts.get(name) ?? reuse(name, `layout ${collates}`, derive);
+    layouts.set(name, known);
+    return known;
+  };
+
+  return { expanded, subject, analysis, layout };
 }

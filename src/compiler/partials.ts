@@ -22,9 +22,9 @@ import { quoteName } from "../core/quote.js";
 import { analyze } from "../core/reach/analyze.js";
 import { nameOf } from "../core/reach/wording.js";
 import { companionTable } from "../core/relation.js";
-import { sameName, storedType, typeText } from "../core/types.js";
+import { storedType, typeText } from "../core/types.js";
 import { type CombinerSql, combinerSql } from "../dialects/duckdb/combiners.js";
-import { collatedColumns, readsCollated } from "./collations.js";
+import { collatedColumns, collatesByDefault, readsCollated } from "./collations.js";
 import type { CompileContext } from "./context.js";
 
 type Planned = Partials | Declined;
@@ -152,9 +152,7 @@ async function plan(ws: CompileContext, model: Model): Promise<Planned> {
   if (query.kind === "opaque") return declined([query.reason]);
   const shape = keyShapeOf(query);
   if (!shape) return declined([needsGroupBy(model, query)]);
-  const { target } = ws.project;
-  const settings = Object.keys(("settings" in target && target.settings) || {});
-  const collates = readsCollated(query) || settings.some((name) => sameName(name, "default_collation"));
+  const collates = readsCollated(query) || collatesByDefault(ws.project.target);
   const splits = shape.aggregates.map((aggregate, at) => split(aggregate, at, collates));
   const refusals = [
     ...shape.aggregates.filter((_, at) => !splits[at]).map(noCombiner),

@@ -14,16 +14,15 @@ import {
   text,
 } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
-import type { ColumnChange, Layout, Write } from "../../core/plan/write.js";
-import { quoteName } from "../../core/quote.js";
+import type { ColumnChange, KeyedWrite, Layout, Write } from "../../core/plan/write.js";
 import { DAY, parseInstant } from "../../core/time.js";
 import { findNamed, isTemporal, sameName } from "../../core/types.js";
 import { printExpr } from "../../dialects/duckdb/print.js";
+import { matchesKeys } from "../../dialects/duckdb/statements.js";
 import { deltaField, visibleColumns } from "../delta-files/columns.js";
 import { type DataFile, type DeltaField, fieldsOf, type Snapshot } from "../delta-files/protocol.js";
 import { filesIn, type Overlap } from "../delta-files/prune.js";
 import { tableSql } from "../delta-files/scan.js";
-import { byPosition } from "../embedded/positions.js";
 import type { Print } from "../embedded/reader.js";
 import type { Session } from "../embedded/session.js";
 import { stageSql } from "../embedded/staging.js";
@@ -102,12 +101,11 @@ function between(table: Snapshot, { column, low, high }: Extract<Write, { kind: 
 }
 
 /** The keys are staged because they are read twice, and both readings must agree. */
-async function byKeys({ session, print }: Writer, table: Snapshot, keys: Query): Promise<Deletion> {
-  const columns = outputsOf(keys);
-  const staged = await print(await stageSql(session, await print(keys, session), columns), session);
-  const same = columns.map(({ name }, index) => `_old.${quoteName(name)} IS NOT DISTINCT FROM _rows.c${index}`);
+async function byKeys({ session, print }: Writer, table: Snapshot, write: KeyedWrite): Promise<Deletion> {
+  const { keys } = write;
+  const staged = await print(await stageSql(session, await print(keys, session), outputsOf(keys)), session);
   return {
-    condition: `EXISTS (SELECT 1 FROM ${byPosition(staged, columns)} WHERE ${same.join(" AND ")})`,
+    condition: `EXISTS (SELECT 1 FROM (${staged}) AS _keys WHERE ${matchesKeys(write)})`,
     whole: [],
     partly: table.files,
   };
@@ -153,7 +151,7 @@ export async function changeTable(writer: Writer, table: Snapshot, write: Change
     case "replace-between":
       return replaceWhere(writer, table, between(table, write), write.query);
     case "replace-keys":
-      return replaceWhere(writer, table, await byKeys(writer, table, write.keys), write.query);
+      return replaceWhere(writer, table, await byKeys(writer, table, write), write.query);
     case "alter":
       return alter(writer, table, write);
   }

@@ -3,12 +3,13 @@
 import { present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
 import { type Clock, DAY, yearOne, yearTenThousand } from "../../core/time.js";
-import { type Field, isFloat, isNested, isTimestamp, type SqlType, sameName } from "../../core/types.js";
+import { type Field, isTimestamp, type SqlType, sameName } from "../../core/types.js";
+import { rowHashSql } from "../../dialects/duckdb/row-hash.js";
 import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
 
-/** Change it with anything that changes a row's hash: the expressions below, or DuckDB's `hash`. */
+/** Change it with anything that changes a row's hash: `rowHashSql`, or DuckDB's `hash`. */
 export const hashName = "duckdb-2.0/1";
 
 export interface FingerprintOptions {
@@ -16,21 +17,8 @@ export interface FingerprintOptions {
   readonly countOnly?: boolean;
 }
 
-/** DuckDB hashes a 128-bit value of two equal halves to 0, `[]` as NULL, and 1 month as 30 days. */
-const hashedAsText = (type: SqlType): boolean =>
-  isNested(type) ||
-  (type.kind === "DECIMAL" && type.precision > 18) ||
-  ["HUGEINT", "UHUGEINT", "UUID", "INTERVAL", "OTHER"].includes(type.kind);
-
-function hashInputs({ type }: Field, index: number): string {
-  const column = `c${index}`;
-  // The second input tells NULL from the value that shares its hash, and -0.0 from 0.0.
-  if (isFloat(type)) return `${column}, ${column} = 0 AND signbit(${column})`;
-  return `${hashedAsText(type) ? `CAST(${column} AS VARCHAR)` : column}, ${column} IS NULL`;
-}
-
-// The inner hash takes in its last input by XOR alone, which a sum could cancel between rows.
-const rowHash = (columns: readonly Field[]): string => `hash(hash(${columns.map(hashInputs).join(", ")}))`;
+const rowHash = (columns: readonly Field[]): string =>
+  rowHashSql(columns.map(({ type }, index) => ({ sql: `c${index}`, type })));
 
 /** Whole steps since the year 1, by integer arithmetic; NULL for what is no time of the years 1 to 9999. */
 function stepsSinceYearOne(column: string, type: SqlType, step: number): string {

@@ -5,6 +5,7 @@ import { formatWindow } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
 import {
   leftStale,
+  methodText,
   type NodeResult,
   nodeJson,
   type RunResult,
@@ -38,7 +39,9 @@ export const reasonLines = (node: NodeResult, onlyDue: boolean): string[] => rea
 
 function planLines(node: NodeResult): string[] {
   const work =
-    node.computed === undefined ? "whole" : `${counted(node.computed, "partition")} ${windowsText(node.written ?? [])}`;
+    node.computed === undefined
+      ? methodText(node.method)
+      : `${counted(node.computed, "partition")} ${windowsText(node.written ?? [])}`;
   const reads = [...(node.read ?? [])].map(([input, windows]) => `reads ${input} ${windowsText(windows)}`);
   return [`${node.name}: ${work}`.trim(), ...[...reasonLines(node, true), ...reads].map((line) => `  ${line}`)];
 }

@@ -12,10 +12,12 @@ const roles = [...kept, "next", ...kept.map((role) => `${role}__next`)];
 export const helpersOf = (table: TableName, some: readonly string[] = roles): TableName[] =>
   some.map((role) => companionTable(table, role));
 
-const helperName = new RegExp(`^(.+?)__(?:${roles.join("|")})$`);
+/** Maintenance by key numbers its helpers, and keeps a log. */
+const helperName = new RegExp(`^(.+?)__(?:${roles.join("|")}|(?:seen|part)_\\d+|changes)$`);
 
 /** The name of the table that a helper belongs to. */
 export const helpedBy = ({ name }: TableName): string | undefined => helperName.exec(name)?.[1];
 
-/** Of every record that a node in this table may have left. */
-export const keysUnder = (table: TableName): string[] => [...keysOfTable(table), ...helpersOf(table).map(stateKey)];
+/** Whether a record is about this table or one of its helpers. It may also say so of another table's helper. */
+export const isUnder = (table: TableName, key: string): boolean =>
+  keysOfTable(table).includes(key) || key.startsWith(stateKey(companionTable(table, "")));

@@ -3,10 +3,12 @@
  * changed, and answers with Plans. `table.ts` says which one serves a model.
  */
 
+import type { Layout } from "../links/layout.js";
 import type { Model, Seed } from "../model/project.js";
 import type { Planner } from "../plan/plan.js";
 import type { Unit } from "../plan/unit.js";
 import type { TableName } from "../relation.js";
+import type { Log } from "../state/table.js";
 import type { Grain, Instant, Window } from "../time.js";
 import type { Partials } from "./partials/partials.js";
 import type { PartitionStatus } from "./partitions/work.js";
@@ -47,6 +49,8 @@ export interface Maintenance {
   readonly unit?: Unit;
   /** Where the model's rows are folded from those of `unit`. */
   readonly partials?: Partials;
+  /** How changed rows of its inputs lead to its own. For a `unit`, only those of the inputs that it reads whole. */
+  layout?(): Promise<Layout>;
   /** What its record names, if it was built from the SQL that the project has now. */
   codes(situation: Situation): Promise<readonly string[]>;
   plan(situation: Situation): Planner<Outcome>;
@@ -57,6 +61,11 @@ export interface Maintenance {
 /** What building one model or seed did, or in a dry run would do at most. */
 export interface Work {
   readonly status: "ran" | "fresh";
+  /** Why it was done by its method, where the causes do not say. */
+  readonly why?: string | undefined;
+  /** Rows of the model's own table. */
+  readonly deleted?: number | undefined;
+  readonly inserted?: number | undefined;
   readonly computed?: number;
   readonly changed?: number;
   readonly written?: readonly Window[];
@@ -79,6 +88,8 @@ export interface Outcome {
   readonly keeps?: readonly Instant[];
   /** The helper tables that it has kept up to date. */
   readonly helpers?: readonly TableName[];
+  /** The log of its changes, if it has added to that. */
+  readonly log?: Log | undefined;
   /** What is to run once readers can see the new rows. */
   readonly afterwards?: () => Planner<unknown>;
 }

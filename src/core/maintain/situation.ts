@@ -3,9 +3,10 @@
 import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Sql } from "../ir/fragment.js";
 import type { Query, Scan } from "../ir/nodes.js";
+import type { Layout } from "../links/layout.js";
 import type { HookMoment, RenderContext, Rendered } from "../model/body.js";
-import type { Model, Project, Seed } from "../model/project.js";
-import type { Edge } from "../plan/unit.js";
+import type { Model, Project, ProjectNode, Seed } from "../model/project.js";
+import type { Edge, Unit } from "../plan/unit.js";
 import type { Analysis } from "../reach/analysis.js";
 import type { Relation, TableName } from "../relation.js";
 import type { TableInfo } from "../result.js";
@@ -41,6 +42,11 @@ export interface Compiled {
   /** The same for any query. */
   scansBehind(query: Query): Promise<readonly Scan[]>;
   analysis(name: string): Promise<Analysis>;
+  /** Of the model's query, or of the `unit` that is kept for it. */
+  layout(model: Model, unit?: Unit): Promise<Layout>;
+  find(name: string): ProjectNode | undefined;
+  /** Whether a table that is kept by key reads it, and so could use its changed rows. */
+  isFollowed(name: string): boolean;
   partials(model: Model): Promise<Partials | Declined>;
   /** The columns of a contract, or of a table that has no query. */
   declaredColumns(model: Model): Promise<readonly Field[]>;
@@ -59,6 +65,10 @@ export type Asked = Scope | { readonly kind: "window"; readonly window: Window }
 export interface Flags {
   /** Changes nothing, and reports the most that a real run would do. */
   readonly dryRun?: boolean | undefined;
+  /** With `dryRun`: print the statements too. */
+  readonly statements?: boolean | undefined;
+  /** Take an increment wherever one is proved, whatever it costs. */
+  readonly preferIncrements?: boolean | undefined;
   readonly window?: Window | undefined;
   readonly fullRefresh?: boolean | undefined;
   /** Hash every row; trust no record, file time, `append_only` or `changes_within`. */
@@ -76,6 +86,8 @@ export interface StoredState {
   /** What the record says, whatever has become of the table. Its pages may be unread. */
   recorded(table: TableName): Promise<TableState | undefined>;
   record(key: string): Promise<{ readonly document: string; readonly intact: boolean } | undefined>;
+  /** Says which records will be asked for, so that one request reads them. */
+  prefetch(keys: readonly string[]): void;
   read(parts: readonly Part[]): Promise<void>;
 }
 

@@ -6,6 +6,7 @@ import type { Content } from "../state/content.js";
 import { differingPartitions, fingerprintDigest, wholeDigest } from "../state/content.js";
 import type { Provenance } from "../state/provenance.js";
 import { foreign } from "../state/provenance.js";
+import type { Log } from "../state/table.js";
 import {
   contains,
   countPartitions,
@@ -31,6 +32,8 @@ export interface InputState {
   readonly changed?: Change | undefined;
   /** In a dry run: what would be recomputed first, and so may change. */
   readonly pending?: Change | undefined;
+  /** The log of its changed rows, if this run has added to that. */
+  readonly log?: Log | undefined;
 }
 
 export type Inputs = ReadonlyMap<string, InputState>;

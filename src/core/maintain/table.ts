@@ -4,8 +4,10 @@ import { IngotError } from "../diagnostic.js";
 import type { Graph } from "../graph.js";
 import { gathersHistory } from "../model/history.js";
 import type { Model, ProjectNode } from "../model/project.js";
+import { isKeptByKey } from "../model/strategy.js";
 import { byCheckpoints } from "./checkpoint.js";
 import { asComponents } from "./components.js";
+import { byKey } from "./keys/maintainer.js";
 import { byGathering, byLoad } from "./load/maintainer.js";
 import type { Buildable, Maintainer, Maintenance } from "./maintainer.js";
 import { byPartials } from "./partials/maintainer.js";
@@ -44,6 +46,7 @@ const maintainers: readonly (readonly [(model: Model) => boolean, Maintainer])[]
   [({ strategy }) => strategy.kind === "partition", byPartitions],
   [({ derivation }) => derivation?.kind === "components", asComponents],
   [({ derivation }) => derivation?.kind === "checkpointed", byCheckpoints],
+  [isKeptByKey, byKey],
 ];
 
 export const allMaintainers: readonly Maintainer[] = maintainers.map(([, maintainer]) => maintainer);
@@ -76,4 +79,12 @@ export function seenThrough(graph: Graph, node: (name: string) => ProjectNode, n
       for (const input of graph.inputsOf(name)) seen.add(input);
   }
   return seen;
+}
+
+/** The tables that are kept by key and read this node, also through views. */
+export function followersOf(graph: Graph, node: (name: string) => ProjectNode, name: string): ProjectNode[] {
+  const readers = new Set(graph.readersOf(name));
+  for (const reader of readers)
+    if (traitsOf(node(reader))?.stores !== "table") for (const next of graph.readersOf(reader)) readers.add(next);
+  return [...readers].map(node).filter(isKeptByKey);
 }

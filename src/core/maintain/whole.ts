@@ -3,7 +3,8 @@
 import { present } from "../diagnostic.js";
 import type { Query, Scan } from "../ir/nodes.js";
 import { asStored } from "../ir/stored.js";
-import { nodesOf, scansOf } from "../ir/walk.js";
+import { scansOf } from "../ir/walk.js";
+import { unpredictableIn } from "../links/layout.js";
 import { checkedClock } from "../model/clock.js";
 import type { Model } from "../model/project.js";
 import { basisOf } from "../plan/basis.js";
@@ -12,33 +13,26 @@ import { isNoMigration, migrationOf } from "../plan/migration.js";
 import type { Planner } from "../plan/plan.js";
 import { commit, measure, writing } from "../plan/plan.js";
 import type { Content } from "../state/content.js";
-import { contentOf, noContent } from "../state/content.js";
+import { contentOf, contentTotal, noContent } from "../state/content.js";
 import { stateKey } from "../state/keys.js";
 import type { Provenance } from "../state/provenance.js";
 import { withBasis } from "../state/provenance.js";
+import type { Found, TableState } from "../state/table.js";
 import { amended, blankState } from "../state/table.js";
 import type { Clock } from "../time.js";
 import type { Maintainer, Maintenance, Outcome } from "./maintainer.js";
 import type { Compiled, Situation } from "./situation.js";
 import { findWhole } from "./situation.js";
-import type { Cause, InputState } from "./staleness.js";
+import type { Cause, InputState, Inputs } from "./staleness.js";
 import { causesAgainst, changeBetween, waitingOn, wholeDigests } from "./staleness.js";
-
-/** Its rows can change while every input that ingot watches stays the same. */
-function isUnpredictable(query: Query): boolean {
-  const { exprs, froms, queries } = nodesOf(query);
-  return (
-    exprs.some((expr) => expr.kind === "call" && expr.volatile) ||
-    froms.some((from) => from.kind === "scan" && from.relation.kind === "external") ||
-    queries.some(({ kind }) => kind === "opaque")
-  );
-}
 
 export interface Staleness {
   /** What its rows are made from now. */
   readonly provenance: Provenance;
   /** Empty when it is fresh. */
   readonly causes: readonly Cause[];
+  /** Those that are watched. */
+  readonly inputs: Inputs;
 }
 
 interface Subject {
@@ -56,9 +50,9 @@ export async function stalenessOf(
   { model, query, code, alsoReads = [] }: Subject,
   built: Provenance | undefined,
 ): Promise<Staleness> {
-  if (isUnpredictable(query)) {
+  if (unpredictableIn(query)) {
     const kind = !built ? "missing" : built.code === code ? "volatile" : "code";
-    return { provenance: { code, inputs: {} }, causes: [{ kind }] };
+    return { provenance: { code, inputs: {} }, causes: [{ kind }], inputs: new Map() };
   }
   const { ignoreChanges } = model.assumptions;
   const inputs = await situation.inputs(
@@ -66,12 +60,12 @@ export async function stalenessOf(
   );
   const provenance = { code, basis: basisOf(query, project.target, ignoreChanges), inputs: wholeDigests(inputs) };
   const causes = causesAgainst(built, provenance);
-  return { provenance, causes: causes.length > 0 ? causes : waitingOn(inputs) };
+  return { provenance, causes: causes.length > 0 ? causes : waitingOn(inputs), inputs };
 }
 
 /** In a dry run, running the query tells its readers just which of their partitions are stale. */
 export async function* foreseen(query: Query, before: Content, clock: Clock | undefined): Planner<InputState> {
-  const found = clock && !isUnpredictable(query) ? yield* measure(query, { clock }) : undefined;
+  const found = clock && !unpredictableIn(query) ? yield* measure(query, { clock }) : undefined;
   if (!found) return { content: before, pending: "all" };
   const content = contentOf(found, clock);
   // A table that is new has no readers that lack its rows without a time.
@@ -99,16 +93,25 @@ export interface Derive {
   rows(rebuild: Rebuild, situation: Situation): Planner<Pick<Rebuild, "query" | "provenance">>;
 }
 
-export async function* planWhole(
+/** How a table stands against its rebuild. */
+export interface Standing extends Staleness {
+  /** The model's own, in the table's types. */
+  readonly query: Query;
+  readonly blank: TableState;
+  readonly stored: Found | undefined;
+  /** The table has other columns than the model. */
+  readonly isAltered: boolean;
+}
+
+export async function standingOf(
   compiled: Compiled,
   model: Model,
   situation: Situation,
   derive?: Derive,
-): Planner<Outcome> {
+): Promise<Standing> {
   const { name, table, assumptions } = model;
   const [{ columns }, expanded] = [await compiled.model(name), await compiled.expanded(name)];
   const blank = blankState("table", columns, checkedClock(model, columns));
-  const { clock } = blank;
   const found = await findWhole(situation, table, blank);
   const basis = basisOf(expanded, compiled.project.target, assumptions.ignoreChanges);
   const stored = found && amended(found, (provenance) => withBasis(provenance, basis));
@@ -119,15 +122,28 @@ export async function* planWhole(
     alsoReads: (await derive?.alsoReads?.()) ?? [],
   };
   const stale = await stalenessOf(compiled, situation, subject, stored?.whole);
-  const isAltered = stored && !isNoMigration(migrationOf(stored.columns, columns));
+  const isAltered = stored !== undefined && !isNoMigration(migrationOf(stored.columns, columns));
   const otherwise: Cause[] = isAltered ? [{ kind: "foreign" }] : situation.flags.fullRefresh ? [{ kind: "asked" }] : [];
   const causes = stale.causes.length > 0 ? stale.causes : otherwise;
+  return { ...stale, causes, query: asStored(expanded, columns), blank, stored, isAltered };
+}
 
-  if (stored && causes.length === 0) {
-    if (stored.repaired) yield [{ kind: "record", table, state: stored }, commit];
-    return { work: { status: "fresh" }, output: { content: stored.content } };
-  }
-  const rebuild = { query: asStored(expanded, columns), provenance: stale.provenance, built: stored?.whole };
+export async function* staysFresh({ table }: Model, stored: Found): Planner<Outcome> {
+  if (stored.repaired) yield [{ kind: "record", table, state: stored }, commit];
+  return { work: { status: "fresh" }, output: { content: stored.content } };
+}
+
+export async function* planWhole(
+  compiled: Compiled,
+  model: Model,
+  situation: Situation,
+  derive?: Derive,
+): Planner<Outcome> {
+  const standing = await standingOf(compiled, model, situation, derive);
+  const { blank, stored, causes } = standing;
+  const [{ table }, { clock }] = [model, blank];
+  if (stored && causes.length === 0) return yield* staysFresh(model, stored);
+  const rebuild = { query: standing.query, provenance: standing.provenance, built: stored?.whole };
   const { query, provenance } = derive ? yield* derive.rows(rebuild, situation) : rebuild;
   const { state, isRehearsed } = yield [
     ...writing([{ kind: "replace-table", table, query, layout: clock && { clock } }]),
@@ -135,8 +151,9 @@ export async function* planWhole(
     commit,
   ];
   const { content } = present(state, "record");
+  const [deleted, inserted] = [contentTotal(stored?.content ?? noContent).rows, contentTotal(content).rows];
   return {
-    work: { status: "ran", causes },
+    work: { status: "ran", causes, ...(!isRehearsed && { deleted, inserted }) },
     output: isRehearsed
       ? () => foreseen(query, stored?.content ?? noContent, derive ? undefined : clock)
       : { content, changed: changeBetween(stored?.content, content) },

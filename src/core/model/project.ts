@@ -61,7 +61,9 @@ export const noAssumptions: Assumptions = {
 };
 
 export type Strategy =
-  | { readonly kind: "view" | "ephemeral" | "table" | "partition" }
+  | { readonly kind: "view" | "ephemeral" | "partition" }
+  /** Without `refresh` it is always rebuilt whole. With "incremental", one that could only ever be is refused. */
+  | { readonly kind: "table"; readonly refresh?: "cheapest" | "incremental" }
   /** With `bestEffort`, what cannot be folded is rebuilt whole and not refused, and joins come after the fold. */
   | { readonly kind: "key"; readonly uniqueKey?: readonly string[] | undefined; readonly bestEffort?: boolean }
   | Load;

@@ -6,3 +6,10 @@ export function strategyOf(node: ProjectNode): string {
   if (node.kind === "seed") return node.ephemeral ? "ephemeral" : "table";
   return node.strategy.kind === "load" ? node.strategy.method.kind : node.strategy.kind;
 }
+
+/** A plain table, which follows the changed rows of its inputs and logs its own. */
+export const isKeptByKey = (node: ProjectNode | undefined): boolean =>
+  node?.kind === "model" &&
+  node.body.kind === "sql" &&
+  node.strategy.kind === "table" &&
+  node.strategy.refresh !== undefined;

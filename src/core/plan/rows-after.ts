@@ -23,8 +23,8 @@ import type { Window } from "../time.js";
 import { mergeWindows, overlaps } from "../time.js";
 import type { Field } from "../types.js";
 import { sameName } from "../types.js";
-import type { Write } from "./write.js";
-import { changedColumns } from "./write.js";
+import type { KeyedWrite, Write } from "./write.js";
+import { changedColumns, keyMatch } from "./write.js";
 
 /** Rows that one write gave. */
 interface Layer {
@@ -64,11 +64,10 @@ export function rowsIn({ columns, clock = "", layers }: Layers, read?: Pick<Scan
   return unionAll(branches, columns);
 }
 
-function withoutKeys(rows: Query, keys: Query): Query {
-  const [left, right] = [derived(rows, "_kept"), derived(keys, "_keys")];
-  const same = right.columns.map((key) =>
-    compare("IS NOT DISTINCT FROM", columnNamed(left, key.name), cast(ref(key), columnNamed(left, key.name).type)),
-  );
+function withoutKeys(rows: Query, write: KeyedWrite): Query {
+  const [left, right] = [derived(rows, "_kept"), derived(write.keys, "_keys")];
+  const keys = right.columns.map((key) => ref(key));
+  const same = keyMatch(write, ({ name }) => columnNamed(left, name), keys);
   return {
     ...selectAll(left),
     from: { kind: "join", type: "anti", asof: false, left, right, on: and(same), span: nowhere },
@@ -100,7 +99,7 @@ export function layersAfter(before: Layers, write: Amendment): Layers {
       return adding(without(rowsIn(before), column.name, between), query);
     }
     case "replace-keys":
-      return adding(withoutKeys(rowsIn(before), write.keys), write.query);
+      return adding(withoutKeys(rowsIn(before), write), write.query);
     case "replace-rows":
       return adding(write.query);
     case "append":

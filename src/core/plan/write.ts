@@ -1,4 +1,7 @@
-import type { Query } from "../ir/nodes.js";
+import { present } from "../diagnostic.js";
+import { cast, compare, outputsOf } from "../ir/build.js";
+import type { Expr, Query } from "../ir/nodes.js";
+import { rowHash } from "../ir/row-hash.js";
 import type { TableName } from "../relation.js";
 import type { Clock, Window } from "../time.js";
 import { type Field, sameName } from "../types.js";
@@ -46,8 +49,11 @@ export type Write = { readonly table: TableName } & (
       readonly low: string;
       readonly high: string;
     }
-  /** Deletes the rows that match a row of `keys` on all of its columns, NULL-safely, then inserts `query`. */
-  | { readonly kind: "replace-keys"; readonly query: Query; readonly keys: Query }
+  /**
+   * Deletes the rows that match a row of `keys` on all of its columns, NULL-safely, then inserts `query`. With `hashOf`,
+   * the keys hold no NULL, and the last is the row hash of those columns.
+   */
+  | { readonly kind: "replace-keys"; readonly query: Query; readonly keys: Query; readonly hashOf?: readonly Field[] }
   /** Replaces every row and keeps the table's definition. */
   | { readonly kind: "replace-rows"; readonly query: Query }
   | { readonly kind: "append"; readonly query: Query }
@@ -68,3 +74,17 @@ export const mapQueries = (write: Write, change: (query: Query) => Query): Write
   ...("query" in write && { query: change(write.query) }),
   ...("keys" in write && { keys: change(write.keys) }),
 });
+
+export type KeyedWrite = Extract<Write, { readonly kind: "replace-keys" }>;
+
+/** When a stored row matches a row of the keys. `stored` gives one of its columns, and `keys` are by position. */
+export function keyMatch(
+  { keys: query, hashOf }: KeyedWrite,
+  stored: (column: Field) => Expr,
+  keys: readonly Expr[],
+): Expr[] {
+  return outputsOf(query).map((column, at) => {
+    const value = hashOf && at === keys.length - 1 ? rowHash(hashOf.map(stored)) : stored(column);
+    return compare(hashOf ? "=" : "IS NOT DISTINCT FROM", value, cast(present(keys[at], "key"), value.type));
+  });
+}

@@ -22,6 +22,19 @@ export interface Provenance {
   /** Rows that it was made from have expired since, so it is never computed again. */
   readonly kept?: true | undefined;
   readonly checkpoint?: Checkpoint | undefined;
+  readonly keyed?: Keyed | undefined;
+}
+
+/** Of a table that is kept by key. */
+export interface Keyed {
+  /** A hash of its stages. */
+  readonly code: string;
+  /** The roles of its helper tables. */
+  readonly helpers: readonly string[];
+  /** For each input of which it reads only some columns, a fingerprint of those. */
+  readonly signatures: Readonly<Record<string, Fingerprint>>;
+  /** For each input whose log it follows, the columns that it needs there. */
+  readonly needs: Readonly<Record<string, readonly string[]>>;
 }
 
 /** Of a Profiles SQL model that reads its previous output: each input's newest time, and its rows up to then. */

@@ -12,6 +12,15 @@ import type { PageJson } from "./pages.js";
 import type { Provenance, Provenances } from "./provenance.js";
 import { foreign, noProvenances } from "./provenance.js";
 
+/** What a helper table holds of the rows that writes added to a table, or removed from it. */
+export interface Log {
+  readonly columns: readonly Field[];
+  /** Digests of the table's content, oldest first. The log has the changes from each to the next. */
+  readonly versions: readonly string[];
+  /** It holds no value that the table does not. */
+  readonly isTrimmed?: boolean;
+}
+
 export interface TableState {
   readonly kind: "view" | "table";
   readonly columns: readonly Field[];
@@ -22,6 +31,8 @@ export interface TableState {
   /** By page: a digest of all that decided that its partitions were fresh. See `maintain/partitions/settled.ts`. */
   readonly settled?: Readonly<Record<number, string>> | undefined;
   readonly content: Content;
+  /** Of a table that is a log. */
+  readonly log?: Log | undefined;
 }
 
 /** A record, as far as its table bears it out. */
@@ -54,15 +65,25 @@ export interface StateJson extends Omit<TableState, "partitions" | "content"> {
 }
 
 export function encodeState(state: TableState, hashName: string): Parted<StateJson> {
-  const { kind, columns, clock, whole, partitions, settled, content } = state;
+  const { kind, columns, clock, whole, partitions, settled, content, log } = state;
   return {
-    head: { kind, columns, clock, whole, hashName, pages: partitions.json, settled, content: contentJson(content) },
+    head: {
+      kind,
+      columns,
+      clock,
+      whole,
+      hashName,
+      pages: partitions.json,
+      settled,
+      content: contentJson(content),
+      log,
+    },
     series: [partitions.partsIn(), content.partitions.partsIn()],
   };
 }
 
 export function decodeState({ head, part }: Opened<StateJson>): Found {
-  const { kind, columns, clock, whole, settled, pages = [], partitions = [] } = head;
+  const { kind, columns, clock, whole, settled, log, pages = [], partitions = [] } = head;
   const grain = clock?.grain ?? "day";
   return {
     kind,
@@ -70,6 +91,7 @@ export function decodeState({ head, part }: Opened<StateJson>): Found {
     clock,
     whole,
     settled,
+    log,
     partitions: noProvenances.opened(grain, pages, part).with(partitions),
     content: openContent(head.content, clock, part),
     repaired: head.format < STATE_FORMAT,

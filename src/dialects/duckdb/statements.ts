@@ -1,11 +1,12 @@
 /** The statements that carry out a `Write`. They are sent as they are printed here. */
 import { and, cast, compare, inWindows, isEmptyQuery, outputsOf, ref, text } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
-import type { ColumnChange, Write } from "../../core/plan/write.js";
+import type { ColumnChange, KeyedWrite, Write } from "../../core/plan/write.js";
 import { quoteName, quoteTable } from "../../core/quote.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
-import { isCollated, isNested } from "../../core/types.js";
+import { type Field, isCollated, isNested } from "../../core/types.js";
+import { keyCondition } from "../printer/key-match.js";
 import { columnType, printExpr, printQuery } from "./print.js";
 
 export interface WriteContext {
@@ -41,11 +42,10 @@ const definitions = (query: Query): string =>
     .map(({ name, type }) => `  ${quoteName(name)} ${columnType(type)}`)
     .join(",\n");
 
-function matchingKeys(keys: Query): string {
-  const same = outputsOf(keys).map(
-    ({ name }) => `_old.${quoteName(name)} IS NOT DISTINCT FROM _keys.${quoteName(name)}`,
-  );
-  return ` AS _old\nUSING (\n${printQuery(keys)}\n) AS _keys\nWHERE ${same.join("\n  AND ") || "true"}`;
+/** For a stored row `_old`, and a row `_keys` with the columns of the write's keys. */
+export function matchesKeys(write: KeyedWrite): string {
+  const of = (alias: string) => (column: Field) => `${alias}.${quoteName(column.name)}`;
+  return printExpr(...keyCondition(write, { stored: of("_old"), key: of("_keys") }));
 }
 
 function alteration(change: ColumnChange): string {
@@ -81,7 +81,10 @@ export function writeStatements(write: Write, { existing, readsItself }: WriteCo
       return replace(write.query, `\nWHERE ${printExpr(between)}`);
     }
     case "replace-keys":
-      return replace(write.query, matchingKeys(write.keys));
+      return replace(
+        write.query,
+        ` AS _old\nUSING (\n${printQuery(write.keys)}\n) AS _keys\nWHERE ${matchesKeys(write)}`,
+      );
     case "replace-rows":
       return replace(write.query, "");
     case "append":

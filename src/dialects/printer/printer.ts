@@ -31,7 +31,6 @@ function isLateral({ left, right }: Join): boolean {
 }
 
 class Statement implements Printer {
-  private readonly columns = new Map<Column, string>();
   private readonly aliases = new Map<FromItem, string>();
   private readonly takenAliases = new Set<string>();
   private readonly cteNames = new Map<Cte, string>();
@@ -41,7 +40,10 @@ class Statement implements Printer {
   private readonly working: Cte[] = [];
   private params: readonly string[] = [];
 
-  constructor(readonly dialect: Dialect) {}
+  constructor(
+    readonly dialect: Dialect,
+    private readonly columns = new Map<Column, string>(),
+  ) {}
 
   whole(query: Query): string {
     const body = this.query(query);
@@ -170,5 +172,6 @@ class Statement implements Printer {
 
 export const printStatement = (query: Query, dialect: Dialect): string => finish(new Statement(dialect).whole(query));
 
-/** Columns that nothing in the expression binds are printed by their bare names. */
-export const printExpression = (expr: Expr, dialect: Dialect): string => finish(new Statement(dialect).expr(expr).text);
+/** Columns that nothing in the expression binds are printed as `named` has them, or else by their bare names. */
+export const printExpression = (expr: Expr, dialect: Dialect, named?: ReadonlyMap<Column, string>): string =>
+  finish(new Statement(dialect, new Map(named)).expr(expr).text);

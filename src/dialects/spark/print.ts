@@ -1,7 +1,7 @@
 /** The IR as Spark SQL that gives the same values and types, or one error that holds every reason why it cannot. */
 import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
 import { bindColumns, derived, scanFilter, selectAll } from "../../core/ir/build.js";
-import type { Expr, FromItem, Query, Scan } from "../../core/ir/nodes.js";
+import type { Column, Expr, FromItem, Query, Scan } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
 import { printExpression, printStatement } from "../printer/printer.js";
 import { lowering } from "./lower.js";
@@ -34,8 +34,9 @@ export function sparkQuery(query: Query): string {
   return printStatement(lowered, spelling);
 }
 
-export const sparkExpr = (expr: Expr): string =>
+export const sparkExpr = (expr: Expr, named?: ReadonlyMap<Column, string>): string =>
   printExpression(
     unlessRefused((refusals) => lowering(refusals).expr(expr)),
     spelling,
+    named,
   );

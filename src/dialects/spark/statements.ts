@@ -20,13 +20,15 @@ import {
   unionAll,
 } from "../../core/ir/build.js";
 import type { Expr, Query, Select } from "../../core/ir/nodes.js";
+import type { KeyedWrite } from "../../core/plan/write.js";
 import { type ColumnChange, changedColumns, type Write } from "../../core/plan/write.js";
 import { companionTable, type TableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { ceilTo, formatInstant, type Instant, type Window } from "../../core/time.js";
 import { type Field, findNamed, isTemporal, sameName, sameType, storedType } from "../../core/types.js";
+import { keyCondition } from "../printer/key-match.js";
 import { markProperties } from "./mark.js";
-import { sparkQuery } from "./print.js";
+import { sparkExpr, sparkQuery } from "./print.js";
 import { quoteName, quoteTable, quoteText } from "./quote.js";
 import {
   needsColumnMapping,
@@ -144,7 +146,8 @@ function inTableOrder(query: Query, shape: Shape | undefined): Query {
 }
 
 /** One source holds the keys to delete and the rows to insert. A row to insert matches nothing. */
-function deleteAndInsert(table: TableName, keys: Query, query: Query): string {
+function deleteAndInsert(write: Omit<KeyedWrite, "kind">): string {
+  const { table, keys, query } = write;
   const [old, fresh] = [derived(keys, "_keys"), derived(query, "_rows")];
   const branch = (from: typeof old): Select => {
     const slots = (of: typeof old, prefix: string) =>
@@ -158,7 +161,11 @@ function deleteAndInsert(table: TableName, keys: Query, query: Query): string {
   const branches = [branch(old), branch(fresh)];
   const columns = outputsOf(branch(old));
   const source = sparkQuery(unionAll(branches, columns));
-  const same = old.columns.map(({ name }, index) => `_old.${quoteName(name)} <=> _new.k${index}`);
+  const stored = ({ name }: Field): string => `_old.${quoteName(name)}`;
+  const key = (_: Field, index: number): string => `_new.k${index}`;
+  const same = write.hashOf
+    ? [sparkExpr(...keyCondition({ ...write, kind: "replace-keys" }, { stored, key }))]
+    : old.columns.map((column, index) => `${stored(column)} <=> ${key(column, index)}`);
   return [
     `MERGE INTO ${quoteTable(table)} AS _old`,
     `USING (\n${source}\n) AS _new`,
@@ -217,11 +224,7 @@ export function writeStatements(write: Write, shapeOf: Shapes, project?: string)
       if (windows.length === 0) return [];
       if (!isTemporal(clock.type)) {
         return [
-          deleteAndInsert(
-            table,
-            storedValues(table, clock, (value) => inWindows(value, windows)),
-            query,
-          ),
+          deleteAndInsert({ table, keys: storedValues(table, clock, (value) => inWindows(value, windows)), query }),
         ];
       }
       const rows = sparkQuery(inTableOrder(query, old));
@@ -231,10 +234,10 @@ export function writeStatements(write: Write, shapeOf: Shapes, project?: string)
       const bound = (value: string): Expr => cast(text(value), write.column.type);
       const between = (value: Expr): Expr =>
         and([compare(">=", value, bound(write.low)), compare("<=", value, bound(write.high))]);
-      return [deleteAndInsert(table, storedValues(table, write.column, between), write.query)];
+      return [deleteAndInsert({ table, keys: storedValues(table, write.column, between), query: write.query })];
     }
     case "replace-keys":
-      return [deleteAndInsert(table, write.keys, write.query)];
+      return [deleteAndInsert(write)];
     case "replace-rows":
       return [`INSERT OVERWRITE ${quoteTable(table)} ${columnList(write.query)}\n${sparkQuery(write.query)}`];
     case "append":

@@ -1,6 +1,6 @@
 /** Builds one model or seed: its maintainer is told the situation, and the executor runs what that plans. */
 
-import { keysUnder } from "../../core/maintain/helpers.js";
+import { isUnder } from "../../core/maintain/helpers.js";
 import type { Buildable, Method, Outcome } from "../../core/maintain/maintainer.js";
 import type { Asked, Situation } from "../../core/maintain/situation.js";
 import type { Session } from "../state/session.js";
@@ -27,7 +27,7 @@ export function situationOf(session: Session, { name }: Buildable, connection: C
   };
 }
 
-export interface Built extends Pick<Outcome, "work" | "helpers"> {
+export interface Built extends Pick<Outcome, "work" | "helpers" | "log"> {
   readonly method: Method;
   readonly commits: readonly Commit[];
   /** Call it once readers can see the rows. It gives the commits that it made. */
@@ -61,7 +61,7 @@ export async function buildOn(
     throw recovers?.(error) && !retried.has(node) ? new Retry(node) : error;
   });
 
-  const { work, output, keeps, helpers, afterwards } = outcome;
+  const { work, output, keeps, helpers, log, afterwards } = outcome;
   if (keeps) expiry.kept.set(node.name, keeps);
   if (typeof output === "function")
     inputs.publish(node.name, () => new Executor(session, connection.another()).run(output()));
@@ -70,6 +70,7 @@ export async function buildOn(
   return {
     work,
     helpers,
+    log,
     method: outcome.method ?? method,
     commits: executor.commits,
     async finish() {
@@ -92,7 +93,7 @@ export async function retrying<T>(
     } catch (error) {
       if (!(error instanceof Retry)) throw error;
       retried.add(error.node);
-      store.reread(nodes.flatMap(({ table }) => keysUnder(table)));
+      store.reread((key) => nodes.some(({ table }) => isUnder(table, key)));
     }
   }
 }

@@ -8,7 +8,7 @@ import { scansOf } from "../../core/ir/walk.js";
 import { memoized } from "../../core/lazy.js";
 import type { Buildable } from "../../core/maintain/maintainer.js";
 import type { Compiled } from "../../core/maintain/situation.js";
-import { maintenanceOf, traitsOf } from "../../core/maintain/table.js";
+import { followersOf, maintenanceOf, traitsOf } from "../../core/maintain/table.js";
 import type { Workspace } from "../workspace.js";
 
 /** What a query reads, with views seen through as they are when staleness is judged. */
@@ -30,6 +30,9 @@ export const compiledOf = (ws: Workspace): Compiled => ({
   model: ws.compiler.model,
   expanded: ws.compiler.expanded,
   analysis: ws.compiler.analysis,
+  layout: ws.compiler.layout,
+  find: ws.compiler.find,
+  isFollowed: (name) => followersOf(ws.graph, ws.compiler.node, name).length > 0,
   scansBehind: (query) => scansBehind(ws, query),
   partials: async (model) => (await import("../../compiler/partials.js")).partialsOf(ws, model),
   declaredColumns: (model) => declaredColumns(ws, model),

@@ -3,11 +3,11 @@
 import { isEphemeral } from "../../compiler/compiler.js";
 import { type Diagnostic, present } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
-import { helpersOf } from "../../core/maintain/helpers.js";
 import { losesHistory } from "../../core/maintain/history.js";
 import { traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
-import { companionTable, tableKey } from "../../core/relation.js";
+import { isKeptByKey } from "../../core/model/strategy.js";
+import { tableKey } from "../../core/relation.js";
 import { loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
 import type { Session } from "../state/session.js";
 import { type History, historiesIn, rowsOf } from "./history.js";
@@ -66,9 +66,10 @@ async function trespassOf(session: Session, applicant: Applicant): Promise<Diagn
 /** A stranger's table may also have the name of a helper. */
 async function helperTrespassOf(session: Session, { node }: Applicant): Promise<Diagnostic | undefined> {
   const traits = traitsOf(node);
-  if (!traits?.isDerived || !traits.isIncremental || session.allowed.adopts(node)) return undefined;
-  const taken = new Set((await session.tablesIn(companionTable(node.table, "").schema)).map(tableKey));
-  const helpers = helpersOf(node.table).filter((helper) => taken.has(tableKey(helper)));
+  const hasHelpers = isKeptByKey(node) || (traits?.isDerived && traits.isIncremental);
+  if (!hasHelpers || session.allowed.adopts(node)) return undefined;
+  const helpers = await session.helpersOf(node.table);
+  if (helpers.length === 0) return undefined;
   const owners = await ownersOf(session, helpers);
   const [refusal] = helpers.flatMap((helper) => {
     const owner = owners.get(tableKey(helper));

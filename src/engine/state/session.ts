@@ -3,12 +3,12 @@
 import type { Backend } from "../../backends/backend.js";
 import { ancestors } from "../../core/graph.js";
 import { memoized } from "../../core/lazy.js";
-import { helpersOf } from "../../core/maintain/helpers.js";
+import { helpedBy, helpersOf } from "../../core/maintain/helpers.js";
 import type { Flags } from "../../core/maintain/situation.js";
 import { maintainerOf } from "../../core/maintain/table.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { ProjectNode } from "../../core/model/project.js";
-import type { TableName } from "../../core/relation.js";
+import { companionTable, type TableName } from "../../core/relation.js";
 import { keysOfTable, sourceKey, stateKey } from "../../core/state/keys.js";
 import type { Workspace } from "../workspace.js";
 import type { Allowed, Consent } from "./consent.js";
@@ -19,8 +19,6 @@ import { InputBook } from "./inputs.js";
 import { StateStore } from "./store.js";
 
 export interface WriteOptions extends Consent, Flags {
-  /** With `dryRun`: print the statements too. */
-  readonly statements?: boolean | undefined;
   readonly allowDowngrade?: boolean | undefined;
 }
 
@@ -34,6 +32,8 @@ export interface Session {
   readonly allowed: Allowed;
   /** What a schema held when it was first asked for. */
   tablesIn(schema: string): Promise<readonly TableName[]>;
+  /** The tables that had the name of one of its helpers then. */
+  helpersOf(table: TableName): Promise<readonly TableName[]>;
 }
 
 export async function openSession(ws: Workspace, options: WriteOptions): Promise<Session> {
@@ -44,7 +44,17 @@ export async function openSession(ws: Workspace, options: WriteOptions): Promise
   const inputs = new InputBook(ws, backend, store, { ...options, files });
   const expiry = new ExpiryBook(ws, store, inputs, options.dryRun ?? false);
   const tablesIn = memoized((schema: string) => backend.tables(schema));
-  return { ws, backend, options, store, inputs, expiry, allowed, tablesIn };
+  const byOwner = memoized(async (schema: string) => {
+    const helpers = new Map<string | undefined, TableName[]>();
+    for (const table of await tablesIn(schema)) {
+      const owner = helpedBy(table)?.toLowerCase();
+      helpers.set(owner, [...(helpers.get(owner) ?? []), table]);
+    }
+    return helpers;
+  });
+  const helpers = async (table: TableName): Promise<readonly TableName[]> =>
+    (await byOwner(companionTable(table, "").schema)).get(table.name.toLowerCase()) ?? [];
+  return { ws, backend, options, store, inputs, expiry, allowed, tablesIn, helpersOf: helpers };
 }
 
 function recordKeys(ws: Workspace, node: ProjectNode): string[] {

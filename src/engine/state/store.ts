@@ -82,8 +82,9 @@ export class StateStore implements StoredState {
   }
 
   /** After a failure, which may have committed some of what was put. */
-  reread(keys: readonly string[]): void {
-    for (const known of [this.records, this.states, this.rows]) for (const key of keys) known.delete(key);
+  reread(isDoubtful: (key: string) => boolean): void {
+    for (const known of [this.records, this.states, this.rows])
+      for (const key of known.keys()) if (isDoubtful(key)) known.delete(key);
   }
 
   /** With its parts unread, unless `whole`. */

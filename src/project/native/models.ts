@@ -52,10 +52,10 @@ function incrementalStrategy(settings: ModelSettings, placeOf: PlaceOf): Strateg
   const grain = settings.grain ?? (uniqueKey ? "key" : timeseries && "partition");
   if (grain === "key") return { kind: "key", uniqueKey };
   if (grain && timeseries) return { kind: "partition" };
-  const help =
-    "Add timeseries: {partition_column: day, granularity: day}, or write grain: key for one row per GROUP BY key.";
+  if (!grain) return { kind: "table", refresh: "incremental" };
+  const help = "Add timeseries: {partition_column: day, granularity: day}, or remove grain.";
   const message = "An incremental model needs a timeseries to be built by partition.";
-  throw badSettings(placeOf(grain ? "grain" : "refresh").keySpan, message, help);
+  throw badSettings(placeOf("grain").keySpan, message, help);
 }
 
 function strategyOf(config: Config, settings: ModelSettings, placeOf: PlaceOf): Strategy {
@@ -83,7 +83,7 @@ function strategyOf(config: Config, settings: ModelSettings, placeOf: PlaceOf): 
   if (settings.grain) {
     throw badSettings(placeOf("grain").keySpan, "grain needs refresh: incremental.", "Add it, or remove grain.");
   }
-  return { kind };
+  return kind === "table" && refresh !== "full" ? { kind, refresh: "cheapest" } : { kind };
 }
 
 function checkedStrategy(config: Config, settings: ModelSettings, placeOf: PlaceOf): Strategy {

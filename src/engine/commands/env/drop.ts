@@ -1,7 +1,7 @@
-import { keysUnder } from "../../../core/maintain/helpers.js";
 import type { Step } from "../../../core/plan/plan.js";
 import { writing } from "../../../core/plan/plan.js";
 import { companionTable, tableKey } from "../../../core/relation.js";
+import { keysOfTable, stateKey } from "../../../core/state/keys.js";
 import { execute } from "../../execute/executor.js";
 import { isOurs, ownersOf } from "../../safety/ownership.js";
 import { openSession, type Session } from "../../state/session.js";
@@ -28,9 +28,10 @@ export async function dropEnvironment(ws: Workspace, name: string): Promise<Envi
   const [session, entries] = [await openSession(ws, {}), await listEnvironments(ws)];
   const entry = entryNamed(ws, entries, environmentName(name));
   const tables = entry.holdings.map(({ table }) => table);
-  for (const schema of new Set(tables.flatMap((table) => [table.schema, companionTable(table, "").schema])))
-    await clear(session, schema);
-  const keys = tables.flatMap(keysUnder);
+  const beside = new Set(tables.map((table) => companionTable(table, "").schema));
+  const helpers = (await Promise.all([...beside].map(session.tablesIn))).flat();
+  for (const schema of new Set([...tables.map((table) => table.schema), ...beside])) await clear(session, schema);
+  const keys = [...tables.flatMap(keysOfTable), ...helpers.map(stateKey)];
   session.store.prefetch(keys);
   await execute(session, [
     ...keys.map((key): Step => ({ kind: "forget", key })),

@@ -40,9 +40,12 @@ async function tableTransfer(session: Session, node: ProjectNode, from: TableNam
     node.kind === "model" && loadMethodOf(node) ? layoutOf(node, info.columns) : state?.clock && { clock: state.clock };
   const carried = (key: string, record: StoredRecord | undefined): Step =>
     record ? { kind: "remember", key, document: record.document, table: to } : { kind: "forget", key };
+  // The helper tables of maintenance by key stay behind, and are made again by the next change.
+  const keyed = state?.whole?.keyed && { ...state.whole.keyed, helpers: [] };
+  const whole = state?.whole && { ...state.whole, keyed };
   return [
     ...writing([{ kind: "replace-table", table: to, query: selectAll(scan(from, info.columns)), layout }]),
-    state ? { kind: "record", table: to, state } : { kind: "forget", key: stateKey(to) },
+    state ? { kind: "record", table: to, state: { ...state, whole } } : { kind: "forget", key: stateKey(to) },
     carried(loadKey(to), load),
     carried(seedKey(to), seed?.intact ? seed : undefined),
   ];

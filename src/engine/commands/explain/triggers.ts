@@ -65,6 +65,7 @@ function triggersOf(unit: Unit, period: Window): Omit<Triggered, "statements">[]
 }
 
 const presumingTables = (store: StoredState): StoredState => ({
+  prefetch: (keys) => store.prefetch(keys),
   read: (parts) => store.read(parts),
   record: (key) => store.record(key),
   recorded: (table) => store.recorded(table),

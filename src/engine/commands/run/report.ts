@@ -93,10 +93,26 @@ export function leftStale({ partitions }: Pick<Work, "partitions">): Window[] {
   );
 }
 
-export function summaryOf({ status, computed, changed, written = [], causes = [], blockedBy }: NodeResult): string {
-  if (blockedBy !== undefined) return `${status === "failed" ? "not published, " : ""}because ${blockedBy} failed`;
-  if (status !== "ran" || computed === undefined) return causes.map(causeText).join(", ");
+function partitionsText({ computed, changed, written = [] }: NodeResult): string {
   return `${computed} partition${computed === 1 ? "" : "s"} computed, ${changed ?? 0} changed ${windowsText(written)}`.trim();
+}
+
+/** Why it was brought up to date by its method. */
+export function whyOf(node: NodeResult): string {
+  if (node.status === "fresh") return "nothing that it reads has changed";
+  return node.why ?? [...new Set(reasonsOf(node, true).map(({ cause }) => causeText(cause)))].join(", ");
+}
+
+export const methodText = (method: Method | undefined): string =>
+  method === "keys" ? "by key" : method === "partials" ? "by partial aggregates" : "whole";
+
+export function summaryOf(node: NodeResult): string {
+  const { status, method, computed, causes = [], why, blockedBy, deleted, inserted } = node;
+  if (blockedBy !== undefined) return `${status === "failed" ? "not published, " : ""}because ${blockedBy} failed`;
+  if (status === "ran" && computed !== undefined) return [partitionsText(node), why ?? []].flat().join("; ");
+  if (why === undefined) return causes.map(causeText).join(", ");
+  const rows = method === "whole" || inserted === undefined ? "" : `, ${deleted} rows deleted and ${inserted} inserted`;
+  return `${methodText(method)}${rows}: ${why}`;
 }
 
 export const windowsJson = (windows: readonly Window[]): [string, string][] => windows.map(windowJson);
@@ -114,6 +130,9 @@ export interface NodeJson {
   readonly name: string;
   readonly status: NodeResult["status"];
   readonly method: Method | undefined;
+  readonly why: string;
+  readonly rows_deleted: number | null;
+  readonly rows_inserted: number | null;
   readonly partitions_computed: number;
   readonly partitions_changed: number;
   readonly written: readonly (readonly [string, string])[];
@@ -128,6 +147,9 @@ export const nodeJson = (node: NodeResult): NodeJson => ({
   name: node.name,
   status: node.status,
   method: node.method,
+  why: node.blockedBy === undefined ? whyOf(node) : summaryOf(node),
+  rows_deleted: node.deleted ?? (node.status === "fresh" ? 0 : null),
+  rows_inserted: node.inserted ?? (node.status === "fresh" ? 0 : null),
   partitions_computed: node.computed ?? 0,
   partitions_changed: node.changed ?? 0,
   written: windowsJson(node.written ?? []),

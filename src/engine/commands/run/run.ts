@@ -10,13 +10,13 @@ import type { Buildable } from "../../../core/maintain/maintainer.js";
 import type { Asked } from "../../../core/maintain/situation.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Model, NodeRun, Project, ProjectNode } from "../../../core/model/project.js";
-import { commit, scripts } from "../../../core/plan/plan.js";
+import { commit, just, scripts } from "../../../core/plan/plan.js";
 import type { Gate } from "../../checks/gates.js";
 import { guardsAmong } from "../../checks/gates.js";
 import type { Connection } from "../../execute/connection.js";
 import { connect } from "../../execute/connection.js";
 import type { Commit } from "../../execute/executor.js";
-import { execute } from "../../execute/executor.js";
+import { Executor, execute } from "../../execute/executor.js";
 import { Rehearsal } from "../../execute/rehearsal.js";
 import { renderContextOn } from "../../execute/templates.js";
 import type { Admission } from "../../safety/admit.js";
@@ -29,6 +29,7 @@ import type { Agenda } from "./build-all.js";
 import { Run } from "./build-all.js";
 import type { Chosen, RunOptions } from "./choose.js";
 import { choose } from "./choose.js";
+import { settlingLogs } from "./logs.js";
 import type { Preflight } from "./preflight.js";
 import { preflight } from "./preflight.js";
 import type { Propagated } from "./propagate.js";
@@ -63,6 +64,13 @@ async function keepSignals({ ws, backend, store, inputs }: Session): Promise<voi
   });
 }
 
+async function tidy(session: Session, { settled }: Run, connection: Connection): Promise<readonly Commit[]> {
+  const executor = new Executor(session, connection);
+  const logs = await executor.run(settlingLogs(session, settled));
+  await executor.run(just([...(await tidying(session, settled, logs)), commit]));
+  return executor.commits;
+}
+
 type Done = Pick<RunResult, "nodes" | "diagnostics" | "before" | "after">;
 
 async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal | undefined): Promise<Done> {
@@ -82,7 +90,7 @@ async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal |
   const [after, diagnostics]: [Commit[], Diagnostic[]] = [[], run.diagnostics];
   try {
     if (!rehearsal) await keepSignals(session);
-    if (!isSilent) after.push(...(await execute(session, await tidying(session, run.settled), connection())));
+    if (!isSilent) after.push(...(await tidy(session, run, connection())));
     if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", [...run.results.values()])));
   } catch (error) {
     if (!(error instanceof IngotError)) throw error;

@@ -1,7 +1,7 @@
 /** Erased is erased: a run leaves no helper table that it does not keep up to date, and no record of another kind of model. */
 
 import { isEphemeral } from "../../../compiler/compiler.js";
-import { helpedBy, helpersOf } from "../../../core/maintain/helpers.js";
+import { helpedBy } from "../../../core/maintain/helpers.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Plan, Step } from "../../../core/plan/plan.js";
@@ -26,22 +26,22 @@ async function isAbandoned(session: Session, table: TableName): Promise<boolean>
   return !partials || (await expiredPartitions(session, partials)).length === 0;
 }
 
-async function idleHelpers(session: Session, settled: Settled): Promise<TableName[]> {
+async function idleHelpers(session: Session, settled: Settled, logs: readonly TableName[]): Promise<TableName[]> {
   const { project, environment } = session.ws;
   const plain = [...settled.keys()].filter((node) => !takesItsName(session, node));
-  const known = new Set(project.nodes.flatMap(({ table }) => [table, ...helpersOf(table)].map(tableKey)));
-  const inUse = [...settled.values()].flatMap(({ helpers = [] }) => helpers);
-  const idle = new Set(plain.flatMap((node) => helpersOf(node.table)).map(tableKey));
-  for (const table of [...inUse, ...project.nodes.map((node) => node.table)]) idle.delete(tableKey(table));
+  const [known, ran] = [project.nodes, plain].map((nodes) => new Set(nodes.map(({ table }) => tableKey(table))));
+  const inUse = new Set([...logs, ...[...settled.values()].flatMap(({ helpers = [] }) => helpers)].map(tableKey));
 
   // The last model of a schema may be the one that was removed.
   const own = project.format === "native" && !environment ? [project.target.schema] : [];
   const found = new Map<string, TableName>();
   for (const schema of new Set([...own, ...plain.map((node) => node.table.schema)])) {
     for (const table of await session.tablesIn(companionTable(tableName(schema, ""), "").schema)) {
-      const removed = known.has(tableKey(table)) ? undefined : helpedBy(table);
-      if (idle.has(tableKey(table)) || (removed && (await isAbandoned(session, tableName(schema, removed)))))
-        found.set(tableKey(table), table);
+      const [key, name] = [tableKey(table), helpedBy(table)];
+      if (name === undefined || inUse.has(key) || known?.has(key)) continue;
+      const owner = tableName(schema, name);
+      if (known?.has(tableKey(owner)) ? ran?.has(tableKey(owner)) : await isAbandoned(session, owner))
+        found.set(key, table);
     }
   }
   return [...found.values()];
@@ -54,9 +54,10 @@ async function retired(session: Session, settled: Settled): Promise<TableName[]>
   return tables.filter((_, at) => built[at]);
 }
 
-export async function tidying(session: Session, settled: Settled): Promise<Plan> {
+/** `logs` are those that are seen to already. */
+export async function tidying(session: Session, settled: Settled, logs: readonly TableName[]): Promise<Plan> {
   const { store } = session;
-  const candidates = [...(await idleHelpers(session, settled)), ...(await retired(session, settled))];
+  const candidates = [...(await idleHelpers(session, settled, logs)), ...(await retired(session, settled))];
   const owners = await ownersOf(session, candidates);
   const dropped = candidates.filter((table) => isOurs(session, owners.get(tableKey(table))));
   const theirs = new Set(

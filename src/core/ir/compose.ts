@@ -1,0 +1,56 @@
+/** Whole queries, put together from others. */
+import { nowhere } from "../diagnostic.js";
+import { type SqlType, types } from "../types.js";
+import { and, outputsOf, ref, unionAll } from "./build.js";
+import type { Aggregate, Column, Expr, From, Item, JoinType, Query, Select } from "./nodes.js";
+import { mapChildren } from "./walk.js";
+
+export const select = (items: readonly Item[], from: From, clauses: Partial<Select> = {}): Select => ({
+  kind: "select",
+  items,
+  from,
+  span: nowhere,
+  ...clauses,
+});
+
+export const itemsFor = (columns: readonly Column[]): Item[] =>
+  columns.map((column) => ({ name: column.name, expr: ref(column) }));
+
+/** Named `prefix_1`, `prefix_2`. */
+export const numbered = (prefix: string, exprs: readonly Expr[]): Item[] =>
+  exprs.map((expr, at) => ({ name: `${prefix}_${at + 1}`, expr }));
+
+export const join = (type: JoinType, left: From, right: From, on: readonly Expr[]): From => ({
+  kind: "join",
+  type,
+  asof: false,
+  left,
+  right,
+  on: and(on),
+  span: nowhere,
+});
+
+export const aggregate = (name: string, args: readonly Expr[], type: SqlType): Aggregate => ({
+  kind: "aggregate",
+  name,
+  args,
+  type,
+  distinct: false,
+  orderBy: [],
+  span: nowhere,
+});
+
+export const countOf = (...args: readonly Expr[]): Aggregate => aggregate("count", args, types.BIGINT);
+
+/** Of integers. */
+export const sumOf = (value: Expr): Aggregate => aggregate("sum", [value], types.HUGEINT);
+
+/** The rows of all, which have the same types. */
+export const concatenated = (first: Query, ...others: readonly Query[]): Query =>
+  others.length === 0 ? first : unionAll([first, ...others], outputsOf(first));
+
+/** With each of `columns` replaced by the value at its position. Subqueries are left as they are. */
+export const substituted = (expr: Expr, columns: readonly Column[], values: readonly Expr[]): Expr =>
+  expr.kind === "column"
+    ? (values[columns.indexOf(expr.column)] ?? expr)
+    : mapChildren(expr, (child) => substituted(child, columns, values));

@@ -1,0 +1,112 @@
+/** How a query can be kept by key, as far as its SQL decides that. It is plain data. */
+import type { Aggregate, Query, WindowCall } from "../ir/nodes.js";
+import { pruned, unshared, unsharedSize } from "../ir/unshare.js";
+import { columnsAmong, nodesOf, scansOf } from "../ir/walk.js";
+import type { Clause } from "../reach/clause.js";
+import { type Field, isCollated } from "../types.js";
+import type { Rules } from "./keys.js";
+import { linksOf } from "./links.js";
+import { Stager, type Stages } from "./stages.js";
+
+export interface Layout extends Rules {
+  readonly stages: Stages;
+  /** With partial aggregates, for when the groups turn out to be few and large. */
+  readonly forFewGroups?: Stages | undefined;
+  /** Its rows are stored in the order of its ORDER BY. */
+  readonly isOrdered: boolean;
+}
+
+export interface LayoutOptions {
+  /** The target gives all text a collation. */
+  readonly collates: boolean;
+  /** The user has given up the order of the rows for increments. */
+  readonly ignoresOrder?: boolean;
+  /** No part of it may be kept in a helper table. */
+  readonly inOneStage?: boolean;
+  /** Why no increment will do, whatever the SQL. */
+  readonly obstacle?: Clause | undefined;
+}
+
+/** A query with more FROM items, once its CTEs are copied, is not analysed. */
+const MOST_ITEMS = 400;
+
+/** Their values depend on the order in which rows arrive, unless the call states one. */
+const takeRowsInOrder = new Set(
+  "first last arbitrary any_value list array_agg string_agg group_concat listagg json_group_array json_group_object".split(
+    " ",
+  ),
+);
+
+const followsArrival = (call: Aggregate | WindowCall): boolean =>
+  call.orderBy.length === 0 &&
+  (call.kind === "aggregate"
+    ? takeRowsInOrder.has(call.name)
+    : call.windowOrder.length === 0 && !["count", "sum", "min", "max", "avg"].includes(call.name));
+
+/** DISTINCT ON sorts to choose its rows. */
+const sortOf = (query: Query) =>
+  query.kind === "select" && !query.distinct?.on.length ? query.orderBy?.[0] : undefined;
+
+/** Its rows can change while every input that ingot watches stays the same. */
+export function unpredictableIn(query: Query): Clause | undefined {
+  const { exprs, froms, queries } = nodesOf(query);
+  const volatile = exprs.find((expr) => expr.kind === "call" && expr.volatile);
+  if (volatile) return { span: volatile.span, says: "its value can differ from one run to the next" };
+  const external = froms.find((from) => from.kind === "scan" && from.relation.kind === "external");
+  if (external) return { span: external.span, says: "it reads what is not declared as a source" };
+  const opaque = queries.find((each) => each.kind === "opaque");
+  return (
+    opaque && { span: opaque.reason.span ?? opaque.span, says: "ingot runs this SQL as text, and cannot see into it" }
+  );
+}
+
+function obstacleIn(query: Query, { ignoresOrder }: LayoutOptions): Clause | undefined {
+  const { exprs, queries } = nodesOf(query);
+  const cut = query.kind === "select" ? (query.limit ?? query.offset) : undefined;
+  if (cut) return { span: cut.span, says: "LIMIT or OFFSET chooses among all rows" };
+  const last = ignoresOrder ? undefined : sortOf(query);
+  if (last) return { span: last.expr.span, says: "it ends in ORDER BY, so its rows are stored in that order" };
+  const sorted = queries.find(
+    (each) => each !== query && each.kind === "select" && each.orderBy?.length && !each.limit,
+  );
+  const follower = exprs.find((expr) => (expr.kind === "aggregate" || expr.kind === "window") && followsArrival(expr));
+  const isChoosing = (each: Query): boolean =>
+    each.kind === "select" && Boolean(each.distinct?.on.length) && !each.orderBy?.length;
+  const relying = sorted && (follower ?? queries.find(isChoosing));
+  return relying && { span: relying.span, says: "it takes rows in the order of a subquery's ORDER BY" };
+}
+
+const unlinked = (query: Query, clause: Clause): Stages => [
+  { id: "#", query, links: [], breaks: scansOf(query).map((scan) => ({ ...clause, scan })) },
+];
+
+/** `query` has its views inlined. `stored` gives any query with its outputs the table's names and types. */
+export function layoutOf(query: Query, stored: (query: Query) => Query, options: LayoutOptions): Layout {
+  const isOrdered = sortOf(query) !== undefined && !options.ignoresOrder;
+  const tooLarge =
+    unsharedSize(query) > MOST_ITEMS ? { span: query.span, says: "it is too large to analyse" } : undefined;
+  const unseen = unpredictableIn(query) ?? tooLarge;
+  if (unseen) return { stages: unlinked(stored(query), unseen), isOrdered, collates: true };
+
+  const tree = stored(pruned(unshared(query)));
+  const { exprs } = nodesOf(tree);
+  const rules = { collates: options.collates || exprs.some(({ type }) => isCollated(type)) };
+  const obstacle = options.obstacle ?? obstacleIn(query, options);
+  if (obstacle) return { ...rules, stages: unlinked(tree, obstacle), isOrdered };
+  if (options.inOneStage) return { ...rules, stages: [{ id: "#", query: tree, ...linksOf(tree, rules) }], isOrdered };
+  const stager = new Stager(rules);
+  const stages = stager.stagesOf(tree, "model");
+  return { ...rules, stages, forFewGroups: stager.forFewGroups(tree, stages), isOrdered };
+}
+
+/** By input: the columns that some query reads, in the input's order. */
+export function columnsRead(queries: readonly Query[]): Map<string, readonly Field[]> {
+  const used = new Set(queries.flatMap((query) => columnsAmong(nodesOf(query).exprs)));
+  const scans = queries.flatMap(scansOf);
+  const isRead = (input: string, at: number): boolean =>
+    scans.some(
+      ({ input: other, columns }) =>
+        other === input && columns.some((column, place) => place === at && used.has(column)),
+    );
+  return new Map(scans.map(({ input, columns }) => [input, columns.filter((_, at) => isRead(input, at))]));
+}

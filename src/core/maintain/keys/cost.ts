@@ -1,0 +1,50 @@
+/**
+ * The cost rule, in rough milliseconds of CPU from row counts and the shape of the query. The figures are DuckDB's on
+ * the benchmark warehouse. No timing goes into it, so the same change always gets the same method.
+ */
+import { outputsOf } from "../../ir/build.js";
+import type { Query } from "../../ir/nodes.js";
+import { nodesOf, scansOf } from "../../ir/walk.js";
+import type { Abilities } from "../../model/abilities.js";
+
+/** For a million rows. */
+const millisecondsTo = { scan: 20, join: 50, group: 40, sort: 300, storeColumn: 60 };
+
+export type RowsOf = (input: string) => number;
+
+const rowsRead = (query: Query, rowsOf: RowsOf): number[] => scansOf(query).map(({ input }) => rowsOf(input));
+
+const total = (numbers: readonly number[]): number => numbers.reduce((sum, each) => sum + each, 0);
+
+/** `stored` is the number of rows that it gives. */
+export function rebuildCost(query: Query, rowsOf: RowsOf, stored: number): number {
+  const { exprs, froms, queries } = nodesOf(query);
+  const rows = rowsRead(query, rowsOf);
+  const sorts =
+    exprs.filter(
+      (expr) =>
+        expr.kind === "window" ||
+        (expr.kind === "aggregate" &&
+          (expr.distinct || expr.orderBy.length > 0 || /median|quantile|mode|list|_agg/.test(expr.name))),
+    ).length +
+    froms.filter((from) => from.kind === "join" && from.asof).length +
+    queries.filter((each) => (each.kind === "select" ? each.distinct : each.kind === "set" && !each.all)).length;
+  const groups = queries.some((each) => each.kind === "select" && each.group?.keys.length);
+  const forEachRow =
+    millisecondsTo.scan + (rows.length > 1 ? millisecondsTo.join : 0) + (groups ? millisecondsTo.group : 0);
+  const sorting = Math.min(sorts, 2) * Math.max(0, ...rows) * millisecondsTo.sort;
+  return (total(rows) * forEachRow + sorting + stored * outputsOf(query).length * millisecondsTo.storeColumn) / 1e6;
+}
+
+/** What the further statements of an increment cost, however few its rows. */
+export const overheadOn = ({ isEmbedded }: Abilities): number => (isEmbedded ? 12 : 60_000);
+
+/** A recomputed row is also found, compared, deleted and logged. So keys lose to a rebuild from about this share. */
+export const BREAK_EVEN = 0.2;
+
+/** Each set of keys takes one pass over the keys of the inputs and of the table. */
+export const passCost = (query: Query, rowsOf: RowsOf, stored: number): number =>
+  ((total(rowsRead(query, rowsOf)) + stored) * millisecondsTo.scan) / 2e6;
+
+/** Groups are few and large when a usual change touches most of them. */
+export const areFewGroups = (groups: number, rows: number): boolean => rows >= 20_000 && groups * 1000 <= rows;

@@ -1,0 +1,63 @@
+/** Plain tables. Each is kept by key where that is proved and pays, and is otherwise rebuilt. */
+import { type Diagnostic, hasCode } from "../../diagnostic.js";
+import type { Break } from "../../links/links.js";
+import { breaksOf } from "../../links/stages.js";
+import type { Model } from "../../model/project.js";
+import { companionTable } from "../../relation.js";
+import type { Maintainer } from "../maintainer.js";
+import type { Compiled } from "../situation.js";
+import { asWhole, planWhole, standingOf, staysFresh, wholeMaintenance } from "../whole.js";
+import { jobOf } from "./job.js";
+import { KeyedRun } from "./plan.js";
+import { watchesOf } from "./watch.js";
+
+const neverIncremental = ({ name }: Model, { span, says, scan }: Break): Diagnostic => ({
+  code: "not-incremental",
+  span,
+  message: `${name} could only ever be rebuilt whole: no change in ${scan.input} can be traced to some of its rows, because ${says}.`,
+  help: "Remove `refresh: incremental`, and ingot rebuilds it when it is stale.",
+});
+
+async function refusalsOf(compiled: Compiled, model: Model): Promise<Diagnostic[]> {
+  const { stages } = await compiled.layout(model);
+  const [first, ...others] = breaksOf(stages);
+  const isBroken = (input: string): boolean => [first, ...others].some((each) => each?.scan.input === input);
+  return first && watchesOf(stages).every(({ scan }) => isBroken(scan.input)) ? [neverIncremental(model, first)] : [];
+}
+
+/** An increment computes keys, and helper tables hold values, on rows where the model's own query may not. */
+export const isQueryError = (error: unknown): boolean =>
+  ["query-failed", "not-portable"].some((code) => hasCode(error, code));
+
+export const INCREMENT_FAILED = "the increment failed with an error that a rebuild does not have";
+
+export const byKey: Maintainer<Model> = {
+  ...asWhole,
+  async prepare(compiled, model) {
+    const { strategy, table } = model;
+    const refusals =
+      strategy.kind === "table" && strategy.refresh === "incremental" ? await refusalsOf(compiled, model) : [];
+    if (refusals.length > 0) return { refusals, downgrade: "if-allowed" };
+    let run: KeyedRun | undefined;
+    return {
+      ...wholeMaintenance(compiled, model),
+      layout: () => compiled.layout(model),
+      async *plan(situation) {
+        run = undefined;
+        if (situation.isRetry) {
+          const outcome = yield* planWhole(compiled, model, situation);
+          return { ...outcome, work: { ...outcome.work, why: INCREMENT_FAILED } };
+        }
+        const standing = await standingOf(compiled, model, situation);
+        const { stored, causes } = standing;
+        if (stored && causes.length === 0) {
+          const helpers = stored.whole?.keyed?.helpers.map((role) => companionTable(table, role)) ?? [];
+          return { ...(yield* staysFresh(model, stored)), helpers };
+        }
+        run = new KeyedRun(compiled, model, situation, standing, yield* jobOf(compiled, model, situation, standing));
+        return yield* run.plan();
+      },
+      recovers: (error) => run?.isOnOwnQuery === false && isQueryError(error),
+    };
+  },
+};

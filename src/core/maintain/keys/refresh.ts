@@ -1,0 +1,123 @@
+/** Brings one stage's table up to date: by the keys that its inputs' changes lead to, or whole. */
+import { placeOf, present } from "../../diagnostic.js";
+import { outputsOf, scan, selectAll } from "../../ir/build.js";
+import type { Query } from "../../ir/nodes.js";
+import { scansOf } from "../../ir/walk.js";
+import type { Rules } from "../../links/keys.js";
+import type { Link } from "../../links/links.js";
+import type { Narrowing } from "../../links/restrict.js";
+import { isStageInput, type Stage } from "../../links/stages.js";
+import type { Planner } from "../../plan/plan.js";
+import { stage as staging } from "../../plan/plan.js";
+import type { TableName } from "../../relation.js";
+import type { Field } from "../../types.js";
+import { BREAK_EVEN, passCost, type RowsOf, rebuildCost } from "./cost.js";
+import { inChangedBuckets, type Patch, patchBetween } from "./difference.js";
+import { havingKeys, type KeySet, keysReached } from "./keys.js";
+import { FEW_ROWS } from "./seen.js";
+import type { Delta } from "./sense.js";
+
+export interface Setting extends Rules {
+  /** Absent under --prefer-increments. Otherwise, what an increment costs before its first row. */
+  readonly overhead: number | undefined;
+  readonly rowsOf: RowsOf;
+  /** Of the inputs and earlier stages that have changed. */
+  readonly deltas: ReadonlyMap<string, Delta>;
+  /** A stage's query, reading the tables of earlier ones. */
+  placed(query: Query): Query;
+}
+
+/** What a stage's table holds before the run. */
+export interface Stored {
+  readonly table: TableName;
+  readonly columns: readonly Field[];
+  readonly count: number;
+  /** Its rows, where only some of the table's are kept up to date. */
+  readonly rows?: Query;
+}
+
+export const storedRows = ({ table, columns, rows }: Stored): Query => rows ?? selectAll(scan(table, columns));
+
+export const counted = (count: number): string => count.toLocaleString("en-US");
+
+/** Either the patch, or why the stage is rebuilt, and the share of its rows that are expected to differ. */
+export type Attempt = { readonly why: string } & ({ readonly patch: Patch | undefined } | { readonly share: number });
+
+const nameOf = (input: string): string => (isStageInput(input) ? "a helper table" : input);
+
+function keysText({ query }: Stage, sets: readonly KeySet[]): string {
+  const names = ({ terms }: KeySet): string => terms.map(({ position }) => outputsOf(query)[position]?.name).join(", ");
+  return sets
+    .map((set) => `${counted(set.count)} ${set.count === 1 ? "value" : "values"} of ${names(set)}`)
+    .join(" and ");
+}
+
+/** Where an input has changed that some reference reads with no link. */
+export function brokenBy({ breaks }: Stage, deltas: Setting["deltas"]): Attempt | undefined {
+  const broken = breaks.find(({ scan }) => deltas.has(scan.input));
+  const { share = 1 } = deltas.get(broken?.scan.input ?? "") ?? {};
+  return broken && { why: `${nameOf(broken.scan.input)} changed, and ${broken.says} (${placeOf(broken.span)})`, share };
+}
+
+const narrowingIn = ({ collates, overhead, rowsOf }: Setting): Narrowing => ({
+  collates,
+  isLarge: (item) => overhead === undefined || scansOf(selectAll(item)).some(({ input }) => rowsOf(input) > FEW_ROWS),
+});
+
+/** `query` gives the rows that the table should hold, and is the stage's own but for a filter. It must not be `brokenBy` the changes. */
+export async function* byKeys(
+  stage: Stage,
+  stored: Stored,
+  setting: Setting,
+  query = setting.placed(stage.query),
+): Planner<Attempt> {
+  const { deltas, overhead, rowsOf, placed } = setting;
+  const changed = [...deltas].filter(([input]) => scansOf(stage.query).some((each) => each.input === input));
+  const most = Math.max(...changed.map(([, { share }]) => share));
+  const [unknown] = changed.find(([, { rows }]) => !rows) ?? [];
+  if (unknown !== undefined)
+    return { why: `${nameOf(unknown)} changed, and which of its rows did is not known`, share: most };
+
+  const links = stage.links.filter(({ scan }) => deltas.has(scan.input));
+  const [rebuild, pass] = [rebuildCost(query, rowsOf, stored.count), passCost(query, rowsOf, stored.count)];
+  const loses = (share: number, passes: number): boolean =>
+    overhead !== undefined && overhead + passes * pass + (share / BREAK_EVEN) * rebuild >= rebuild;
+  if (loses(0, 1)) return { why: "a rebuild costs less than finding its changed rows", share: most };
+
+  const changesOf = ({ scan }: Link): Query => present(deltas.get(scan.input)?.rows, "changed rows");
+  const reached = yield* keysReached(
+    links,
+    { changesOf, placed },
+    overhead === undefined ? undefined : storedRows(stored),
+  );
+  if (!reached) return { why: "its changed rows are not known until it runs", share: 1 };
+  if ("nullIn" in reached)
+    return {
+      why: `a NULL changed in ${nameOf(reached.nullIn.scan.input)}, which a subquery compares with every row`,
+      share: most,
+    };
+  const { sets } = reached;
+  if (sets.length === 0) return { why: "the changed rows lead to none of its own", patch: undefined };
+  const share = sets.reduce((sum, { matched, count }) => sum + Math.max(matched, count), 0) / Math.max(stored.count, 1);
+  const touched = `the changes touch ${keysText(stage, sets)}`;
+  if (loses(share, sets.length))
+    return {
+      why: `${touched}, ${Math.min(100, Math.ceil(share * 100))}% of its ${counted(stored.count)} rows, so a rebuild costs less`,
+      share: Math.min(share, most * 4),
+    };
+
+  const narrowing = narrowingIn(setting);
+  const [old, fresh] = [havingKeys(storedRows(stored), sets, narrowing), havingKeys(query, sets, narrowing)];
+  const patch = yield* patchBetween("changes", stored.columns, old, fresh);
+  return patch ? { why: touched, patch } : { why: "its changed rows are not known until it runs", share: 1 };
+}
+
+/** All of the rows anew, and how they differ from the stored ones. */
+export async function* compared(
+  query: Query,
+  stored: Stored,
+): Planner<{ readonly rows: Query; readonly patch: Patch | undefined }> {
+  const [old, rows] = [storedRows(stored), yield* staging("rebuilt", query)];
+  const [before, after] = stored.count <= FEW_ROWS ? [old, rows] : yield* inChangedBuckets(old, rows);
+  return { rows, patch: yield* patchBetween("changes", stored.columns, before, after) };
+}

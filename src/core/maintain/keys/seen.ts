@@ -1,0 +1,104 @@
+/**
+ * An input that keeps no log cannot give the old values of its changed rows. So its reader keeps a helper table of what
+ * it has seen: for each row, the columns that its links need, and a hash of all that it reads.
+ */
+import { digest, sameFingerprint } from "../../fingerprint.js";
+import { columnNamed, outputsOf, scan, selectAll } from "../../ir/build.js";
+import { select } from "../../ir/compose.js";
+import type { Query } from "../../ir/nodes.js";
+import type { Plan, Planner } from "../../plan/plan.js";
+import { writing } from "../../plan/plan.js";
+import { companionTable, type TableName } from "../../relation.js";
+import type { Content } from "../../state/content.js";
+import { contentTotal, differingPartitions, wholeDigest } from "../../state/content.js";
+import { blankState, type TableState } from "../../state/table.js";
+import { type Window, windowsOf } from "../../time.js";
+import { findNamed } from "../../types.js";
+import type { Situation } from "../situation.js";
+import type { InputState } from "../staleness.js";
+import { changedRows, HASH, inChangedBuckets, type Patch, patchBetween, patching } from "./difference.js";
+import { intactState } from "./recall.js";
+import { hashIn, netted, type Watch, wholeScan } from "./watch.js";
+
+export interface Seen {
+  readonly watch: Watch;
+  readonly role: string;
+  readonly table: TableName;
+  /** Changes with what its rows are made of. */
+  readonly code: string;
+}
+
+/** `at` is the input's place among those of the owner. */
+export function seenOf(owner: TableName, watch: Watch, at: number): Seen {
+  const { scan, read, held } = watch;
+  const role = `seen_${at + 1}`;
+  return {
+    watch,
+    role,
+    table: companionTable(owner, role),
+    code: digest([scan.input, scan.clock?.column, scan.clock?.grain, read, held]),
+  };
+}
+
+/** With the clock too, so that only the partitions that differ are compared. */
+function rowsNow({ watch }: Seen, within?: readonly Window[]): Query {
+  const from = { ...wholeScan(watch), within };
+  const kept = from.columns.filter(
+    ({ name }) => findNamed(watch.held, name) || findNamed(from.columns, from.clock?.column ?? "")?.name === name,
+  );
+  const items = kept.map(({ name }) => ({ name, expr: columnNamed(from, name) }));
+  return select([...items, { name: HASH, expr: hashIn(from, watch) }], from);
+}
+
+/** Its record, if the table is as that says. The record's `content` is what the input held. */
+export async function recallSeen(situation: Situation, { table, code }: Seen): Promise<TableState | undefined> {
+  const state = await intactState(situation, table);
+  return state?.whole?.code === code ? state : undefined;
+}
+
+/** With more separate windows than this, one pass over everything is quicker than their filter. */
+const MOST_WINDOWS = 100;
+/** Up to this many rows are compared one by one. */
+export const FEW_ROWS = 20_000;
+
+async function windowsBetween({ state }: Situation, { clock, content: before }: TableState, now: InputState) {
+  if (!clock || now.pending === "all" || now.pending?.size || !sameFingerprint(before.unplaced, now.content.unplaced))
+    return undefined;
+  await state.read([before, now.content].flatMap(({ partitions }) => partitions.partsIn()));
+  const windows = windowsOf(differingPartitions(before, now.content), clock.grain);
+  return windows.length > 0 && windows.length <= MOST_WINDOWS ? windows : undefined;
+}
+
+export async function* compareWithSeen(
+  situation: Situation,
+  seen: Seen,
+  state: TableState,
+  now: InputState,
+): Planner<Patch | undefined> {
+  const within = await windowsBetween(situation, state, now);
+  const fresh = rowsNow(seen, within);
+  const columns = outputsOf(fresh);
+  const old = selectAll(scan(seen.table, columns, { clock: state.clock, within }));
+  const counts = within
+    ? now.content.partitions.within(within).map(([, { rows }]) => rows)
+    : [contentTotal(now.content).rows];
+  const isFew = counts.reduce((sum, rows) => sum + rows, 0) <= FEW_ROWS;
+  const [before, after] = isFew ? [old, fresh] : yield* inChangedBuckets(old, fresh);
+  return yield* patchBetween(seen.role, columns, before, after);
+}
+
+export const changesInSeen = ({ watch }: Seen, patch: Patch): Query =>
+  netted(watch, changedRows(patch), (from) => columnNamed(from, HASH));
+
+/** Brings it up to the input, which has this content. Without a patch, it is made anew. */
+export function remembering(seen: Seen, content: Content, patch: Patch | undefined): Plan {
+  const { table, code, watch } = seen;
+  const query = rowsNow(seen);
+  const whole = { code, inputs: { [watch.scan.input]: wholeDigest(content) } };
+  const state = { ...blankState("table", outputsOf(query), watch.scan.clock), whole, content };
+  const isSmall = patch && patch.deleted <= Math.max(FEW_ROWS, contentTotal(content).rows / 10);
+  return [
+    ...writing(isSmall ? patching(table, patch) : [{ kind: "replace-table", table, query }]),
+    { kind: "record", table, state },
+  ];
+}
