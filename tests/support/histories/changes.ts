@@ -4,20 +4,22 @@ import type { Dice } from "./dice.js";
 import type { Source, Step } from "./history.js";
 import { clockOf } from "./project.js";
 
+interface Timed extends Source {
+  readonly timeType: "DATE" | "TIMESTAMP";
+}
+
 export class Changes {
-  readonly sources: readonly Source[];
+  readonly sources: readonly Timed[];
   private lastId = 0;
 
   constructor(
     private readonly dice: Dice,
     private readonly calendar: Calendar,
   ) {
-    const source = (name: string, settings: string): Source => ({
-      name,
-      settings,
-      timeType: calendar.unit === "day" && dice.oneIn(2) ? "DATE" : "TIMESTAMP",
-      inFiles: dice.oneIn(6),
-    });
+    const source = (name: string, settings: string): Timed => {
+      const timeType = calendar.unit === "day" && dice.oneIn(2) ? "DATE" : "TIMESTAMP";
+      return { name, settings, timeType, columns: `id INT, t ${timeType}, k INT, v INT`, inFiles: dice.oneIn(6) };
+    };
     const clock = clockOf(calendar.unit);
     this.sources = [
       source("events", clock),
@@ -56,12 +58,12 @@ export class Changes {
     };
   }
 
-  private insert({ name, timeType }: Source, least: number, most: number): Step {
+  private insert({ name, timeType }: Timed, least: number, most: number): Step {
     const row = () => `(${++this.lastId}, ${this.calendar.time(timeType)}, ${this.key()}, ${this.dice.between(1, 9)})`;
     return { kind: "change", sql: `INSERT INTO ${name} VALUES ${this.dice.some(least, most, row).join(", ")}` };
   }
 
-  private update({ name, timeType }: Source): Step {
+  private update({ name, timeType }: Timed): Step {
     const set = this.dice.pick("v = 1 + v % 9", `k = ${this.key()}`, `t = ${this.calendar.time(timeType)}`);
     return { kind: "change", sql: `UPDATE ${name} SET ${set} WHERE ${this.someRows(name)}` };
   }

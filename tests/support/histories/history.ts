@@ -1,9 +1,9 @@
 /** A history as plain data: a project, and what happens to it. Its SQL is plain, so DuckDB can run it unaided. */
 
-/** Each has the columns `id`, `t`, `k` and `v`. */
 export interface Source {
   readonly name: string;
-  readonly timeType: "DATE" | "TIMESTAMP";
+  /** As in CREATE TABLE. One in files needs a number `id`, which picks a row's file. */
+  readonly columns: string;
   /** Its YAML, but for where it is. */
   readonly settings: string;
   /** It is Parquet files, and not a table of the target. */
@@ -39,7 +39,7 @@ export type Step =
   /** A run with no window or selection, after which every table must equal its rebuild. */
   | { readonly kind: "run"; readonly flags: readonly string[] }
   /** The same, and the SQL that a dry run printed before it must do as much on a copy. */
-  | { readonly kind: "printed-run" }
+  | { readonly kind: "printed-run"; readonly flags?: readonly string[] }
   /** A build with a check that no row of this table meets the condition. */
   | { readonly kind: "checked-build"; readonly model: string; readonly offending: string }
   /** After a run: another finds nothing to do. */

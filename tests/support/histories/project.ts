@@ -18,7 +18,8 @@ interface Edition {
 
 const timedKinds: Kind[] = [...Array(7).fill("partition"), "clocked table", "clocked view", "view", "ephemeral"];
 
-export const clockOf = (grain: string): string => `timeseries: {partition_column: t, granularity: ${grain}}`;
+export const clockOf = (grain: string, column = "t"): string =>
+  `timeseries: {partition_column: ${column}, granularity: ${grain}}`;
 
 const frontmatterOf = ({ kind, grain }: Edition): string =>
   ({

@@ -3,6 +3,7 @@ import { type Calendar, randomCalendar } from "./calendar.js";
 import { Changes } from "./changes.js";
 import { Dice } from "./dice.js";
 import type { Fault, History, Step } from "./history.js";
+import { preferIncrements } from "./methods.js";
 import { type Draft, randomDrafts } from "./project.js";
 
 interface World {
@@ -98,6 +99,14 @@ function ending({ dice, drafts }: World): Step[] {
   );
 }
 
+/** Tables this small are otherwise rebuilt, as that is cheaper. */
+function preferring(step: Step): Step {
+  if (step.kind === "run" || step.kind === "printed-run")
+    return { ...step, flags: [...(step.flags ?? []), ...preferIncrements] };
+  if (step.kind === "command" && step.args[0] === "run") return { ...step, args: [...step.args, ...preferIncrements] };
+  return step;
+}
+
 export function randomHistory(seed: number): History {
   const dice = new Dice(seed);
   const calendar = randomCalendar(dice);
@@ -110,5 +119,9 @@ export function randomHistory(seed: number): History {
     ...dice.some(2, 2, () => [...dice.some(1, 3, () => world.changes.next()), ...events(3), ...ending(world)]).flat(),
     ...dice.pick<Step[]>([], [], [], [{ kind: "rerun" }], [{ kind: "rerun" }], [{ kind: "verify" }]),
   ];
-  return { sources: world.changes.sources, models, steps };
+  return {
+    sources: world.changes.sources,
+    models,
+    steps: steps.map((step) => (dice.oneIn(2) ? preferring(step) : step)),
+  };
 }

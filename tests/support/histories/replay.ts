@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { duck, type Ran, writeFiles } from "../cli.js";
 import type { Warehouse } from "../warehouse.js";
+import { expectSameRows, ModelFailure, told } from "./blame.js";
 import type { History, Step } from "./history.js";
+import { fellBack, type Outcome, preferIncrements, Tally } from "./methods.js";
 import { Oracle } from "./oracle.js";
 import { Stage } from "./stage.js";
 
@@ -27,11 +29,24 @@ function succeeded(ran: Ran): Ran {
 async function expectRebuild(stage: Stage, dir = stage.dir): Promise<void> {
   const names = storedNames(stage);
   const expected = await stage.rebuilt(names);
-  expect(await stage.stored(names, dir), `the rows in ${dir}`).toEqual(expected);
+  expectSameRows(names, await stage.stored(names, dir), expected, dir);
+}
+
+/** Judges a command that met no fault, and counts its methods if it was free to take any increment. */
+function noteMethods(stage: Stage, args: readonly string[], outcomes: readonly Outcome[] = []): void {
+  const hidden = outcomes.find(fellBack);
+  if (hidden) throw new ModelFailure(hidden.name, `was rebuilt: ${hidden.why}`);
+  if (stage.isBuilt && preferIncrements.every((flag) => args.includes(flag))) stage.tally.add(outcomes);
 }
 
 async function run(stage: Stage, flags: readonly string[]): Promise<void> {
-  succeeded(await stage.ingot(["run", ...flags, consent]));
+  const ran = await stage.ingot(["run", ...flags, consent, "--json"]);
+  const { models, diagnostics } = ran.json;
+  const failed = models?.find(({ status }) => status === "failed");
+  if (failed) throw new ModelFailure(failed.name, `failed: ${JSON.stringify([failed, diagnostics], null, 1)}`);
+  succeeded(ran);
+  noteMethods(stage, flags, models);
+  stage.isBuilt = true;
   await expectRebuild(stage);
 }
 
@@ -42,17 +57,18 @@ async function command(stage: Stage, { args, fault }: StepOf<"command">): Promis
   const fair = [...fairRefusals, ...(args[0] === "promote" && stage.isBehind ? ["not-built"] : [])];
   expect(errors.filter(({ code }) => (fault ? code === "internal-error" : !fair.includes(code)))).toEqual([]);
   stage.isBehind = errors.length > 0;
+  if (!fault && args[0] !== "promote") noteMethods(stage, args, json.models);
 }
 
-async function printedRun(stage: Stage): Promise<void> {
-  const { stdout } = succeeded(await stage.ingot(["run", "--dry-run", "--show-sql", consent]));
+async function printedRun(stage: Stage, { flags = [] }: StepOf<"printed-run">): Promise<void> {
+  const { stdout } = succeeded(await stage.ingot(["run", "--dry-run", "--show-sql", ...flags, consent]));
   const copy = join(stage.dir, ".copy");
   rmSync(copy, { recursive: true, force: true });
   writeFiles(copy, { "printed.txt": stdout });
   for (const file of ["dev.duckdb", "dev.duckdb.wal"])
     if (existsSync(join(stage.dir, file))) cpSync(join(stage.dir, file), join(copy, file));
   await duck(join(copy, "dev.duckdb"), `${stdout}\n;SELECT 1`);
-  await run(stage, []);
+  await run(stage, flags);
   await expectRebuild(stage, copy);
 }
 
@@ -109,13 +125,12 @@ const actions: { [Kind in Step["kind"]]: (stage: Stage, step: StepOf<Kind>) => u
   verify: async (stage) => succeeded(await stage.ingot(["verify"])),
 };
 
-const told = (parts: readonly unknown[]): string => parts.map((part) => JSON.stringify(part)).join("\n");
-
-/** A failure tells the history up to the step that failed, and ends with `advice`. */
-export async function replay(warehouse: Warehouse, { sources, models, steps }: History, advice = ""): Promise<void> {
+/** A failure tells the history up to the step that failed, and ends with `advice`. Methods go to `tally`. */
+export async function replay(warehouse: Warehouse, history: History, advice = "", tally = new Tally()): Promise<void> {
+  const { sources, models, steps } = history;
   // Every commit waits for the disk, unless that is memory.
   const dir = realpathSync(mkdtempSync(join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), "ingot-history-")));
-  const stage = new Stage(dir, warehouse, await Oracle.open(), sources);
+  const stage = new Stage(dir, warehouse, await Oracle.open(), sources, tally);
   let taken = 0;
   try {
     await stage.setUp(models);
@@ -124,7 +139,8 @@ export async function replay(warehouse: Warehouse, { sources, models, steps }: H
       await actions[step.kind](stage, step);
     }
   } catch (error) {
-    error.message += `\n\n${told([...sources, ...models, ...steps.slice(0, taken)])}\n\n${advice}`;
+    const culprit = error instanceof ModelFailure ? error.model : undefined;
+    error.message += `\n\n${told({ sources, models, steps: steps.slice(0, taken) }, culprit)}\n\n${advice}`;
     throw error;
   } finally {
     await stage.oracle.close();

@@ -16,7 +16,7 @@ const days = ["01-23", "01-25", "01-26", "01-26", "01-27", "01-28", "01-31", "02
 const rows = days.map((day, id) => `(${id}, DATE '2026-${day}', ${id % 3 || "NULL"}, ${1 + ((id * 4) % 9)})`);
 
 export const shortHistory: History = {
-  sources: [{ name: "events", timeType: "DATE", settings: clockOf("day") }],
+  sources: [{ name: "events", columns: "id INT, t DATE, k INT, v INT", settings: clockOf("day") }],
   models: [
     table("clean", partitioned, "SELECT id, t, k, v FROM events WHERE v <> 3"),
     rolling(2),

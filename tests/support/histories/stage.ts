@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { ingot, type Ran, writeFiles } from "../cli.js";
 import type { Warehouse } from "../warehouse.js";
 import type { Fault, History, Model, Source } from "./history.js";
+import type { Tally } from "./methods.js";
 import { type Oracle, wholeRows } from "./oracle.js";
 
 const sorted = (rows: readonly (readonly unknown[])[]): string[] => rows.map(([text]) => String(text)).sort();
@@ -20,6 +21,8 @@ export class Stage {
   readonly models = new Map<string, Model>();
   /** The last narrow command was refused, or a seed was edited since. */
   isBehind = false;
+  /** A whole run has built the models. */
+  isBuilt = false;
   /** Opening the target is slow, so changes wait until something else needs it. */
   private readonly waiting: string[] = [];
 
@@ -28,15 +31,16 @@ export class Stage {
     readonly warehouse: Warehouse,
     readonly oracle: Oracle,
     private readonly sources: readonly Source[],
+    readonly tally: Tally,
   ) {}
 
   async setUp(models: History["models"]): Promise<void> {
     const { dir, warehouse } = this;
     writeFiles(dir, { "ingot.yml": `targets:\n  dev: ${warehouse.target}\n` });
-    for (const { name, timeType, settings, inFiles } of this.sources) {
+    for (const { name, columns, settings, inFiles } of this.sources) {
       const place = inFiles ? `path: data/${name}/*.parquet` : `name: ${warehouse.schema}.${name}`;
       writeFiles(dir, { [`models/${name}.yml`]: `${place}\n${settings}\n` });
-      const create = `CREATE TABLE ${name} (id INT, t ${timeType}, k INT, v INT)`;
+      const create = `CREATE TABLE ${name} (${columns})`;
       await this.oracle.rows(create);
       if (!inFiles) this.waiting.push(`${create} ${warehouse.tableFormat}`);
     }
