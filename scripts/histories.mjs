@@ -1,4 +1,5 @@
 // Plays random histories: `--runs N` of them from `--seed S`. `--keep` leaves their folders. Other options go to vitest.
+// With `--queries`, each is a project of 25 random queries, and one worker plays them all.
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -7,6 +8,7 @@ const options = {
   runs: { type: "string", default: "100" },
   seed: { type: "string", default: "1" },
   keep: { type: "boolean" },
+  queries: { type: "boolean" },
 };
 const args = process.argv.slice(2);
 const { values, tokens } = parseArgs({ args, options, strict: false, tokens: true });
@@ -18,18 +20,12 @@ if (!/^[1-9]\d*$/.test(values.runs) || !/^\d+$/.test(values.seed)) {
 const own = tokens
   .filter(({ name }) => name in options)
   .flatMap(({ index, inlineValue }) => (inlineValue === false ? [index, index + 1] : index));
-const files = values.runs === "1" ? [values.seed % 2 ? "odd" : "even"] : ["even", "odd"];
+const halves = values.runs === "1" ? [values.seed % 2 ? "odd" : "even"] : ["even", "odd"];
+const files = values.queries ? ["staleness/queries.test"] : halves.map((half) => `histories-${half}`);
 const vitest = fileURLToPath(new URL("../node_modules/vitest/vitest.mjs", import.meta.url));
 const { status } = spawnSync(
   process.execPath,
-  [
-    vitest,
-    "run",
-    "--project",
-    "local",
-    ...files.map((file) => `histories-${file}`),
-    ...args.filter((_, at) => !own.includes(at)),
-  ],
+  [vitest, "run", "--project", "local", ...files, ...args.filter((_, at) => !own.includes(at))],
   {
     stdio: "inherit",
     env: {
