@@ -4,6 +4,7 @@ import { formatInterval } from "../../core/interval.js";
 import type { Bound, Side } from "../../engine/commands/explain/bounds.js";
 import { type Explanation, promisesOf, type Trusted } from "../../engine/commands/explain/explain.js";
 import { quoteOf } from "../../engine/commands/explain/json.js";
+import { followingText, whyText } from "../../engine/commands/explain/maintenance.js";
 import {
   checkedText,
   natureOf,
@@ -26,9 +27,11 @@ function notesOf({ increments, diagnostics }: Explanation): string[] {
 export function renderOverview(explanations: readonly Explanation[]): string {
   if (explanations.length === 0) return "Nothing is selected.";
   const rows = explanations.flatMap((explanation, at) => {
-    const { node, inputs, increments } = explanation;
+    const { node, inputs, increments, maintenance } = explanation;
+    const followed = [...(maintenance ?? [])].map(([input, each]) => [input, followingText(each)]);
     const reads =
-      increments?.bounds.map((bound) => [bound.input, reachText(bound)]) ?? inputs.map((name) => [name, ""]);
+      increments?.bounds.map((bound) => [bound.input, reachText(bound)]) ??
+      (followed.length > 0 ? followed : inputs.map((name) => [name, ""]));
     const [first = ["", ""], ...rest] = reads;
     const nature = [natureOf(explanation), ...notesOf(explanation)].join("; ");
     return [[at + 1, node.name, nature, ...first], ...rest.map((read) => ["", "", "", ...read])];
@@ -72,6 +75,14 @@ const trustedLines = ({ says, span, checkedBy }: Trusted): string[] => [
   ...indent([placeOf(span), checkedText[checkedBy]]),
 ];
 
+const changeLines = ({ maintenance }: Explanation): string[] =>
+  [...(maintenance ?? [])].flatMap(([input, each]) => [
+    `${input}: ${followingText(each)}`,
+    ...(each.by === "whole"
+      ? indent([whyText(each), ...(each.span ? [`    ${clipped(quoteOf(each.span).text)}`] : [])])
+      : []),
+  ]);
+
 const foldingLines = ({ folding }: Explanation): string[] =>
   folding?.parts.flatMap((part) => [
     `${placeOf(part.span)}: ${clipped(quoteOf(part.span).text)}`,
@@ -83,6 +94,7 @@ export function renderExplanation(explanation: Explanation, color: boolean): str
   const assumed = (increments?.assumptions ?? promisesOf(node)).flatMap(trustedLines);
   const sections = Object.entries({
     [increments ? "Reach" : "Reads"]: increments?.bounds.flatMap(boundLines) ?? inputs,
+    "A change is followed": changeLines(explanation),
     Lateness: increments?.lateness ? sideLines("A partition can gain rows for", increments.lateness) : [],
     Decomposition: foldingLines(explanation),
     Windows: windowSentences(explanation),

@@ -39,7 +39,7 @@ export const reasonLines = (node: NodeResult, onlyDue: boolean): string[] => rea
 
 function planLines(node: NodeResult): string[] {
   const work =
-    node.computed === undefined
+    node.computed === undefined || node.method === "keys"
       ? methodText(node.method)
       : `${counted(node.computed, "partition")} ${windowsText(node.written ?? [])}`;
   const reads = [...(node.read ?? [])].map(([input, windows]) => `reads ${input} ${windowsText(windows)}`);

@@ -1,8 +1,10 @@
 /** A query as a tree in which each table reference stands once, and gives only what is read of it. */
+import { present } from "../diagnostic.js";
 import { memoized } from "../memo.js";
+import { sameType } from "../types.js";
 import { integer } from "./build.js";
-import type { Column, From, Query } from "./nodes.js";
-import { columnsAmong, nodesOf, rewriteQuery, subexpressions } from "./walk.js";
+import type { Column, Expr, From, Query } from "./nodes.js";
+import { clausesOf, columnsAmong, nodesOf, rewriteQuery, subexpressions } from "./walk.js";
 
 /** How many FROM items it has once each CTE is copied for each of its readers. */
 export function unsharedSize(root: Query): number {
@@ -58,6 +60,23 @@ function keeping(query: Query, keeps: readonly boolean[]): Query {
 
 const isBare = (query: Query): boolean =>
   query.kind === "set" ? query.branches.every(isBare) : query.kind === "select" && query.items[0] === placeholder;
+
+const isIdle = (expr: Expr): boolean =>
+  expr.kind === "column" || (expr.kind === "cast" && sameType(expr.type, expr.operand.type) && isIdle(expr.operand));
+
+/** A SELECT that only picks and names the columns of another, as the last of a series of CTEs does, is that other. */
+export function unwrapped(query: Query): Query {
+  if (query.kind !== "select" || query.from?.kind !== "derived" || query.group || query.distinct) return query;
+  const { items, from } = query;
+  const isPicking = clausesOf(query).length === items.length && items.every(({ expr }) => isIdle(expr));
+  const inner = isPicking ? unwrapped(from.query) : undefined;
+  if (inner?.kind !== "select") return query;
+  const places = items.map(({ expr }) =>
+    from.columns.findIndex((column) => columnsAmong(subexpressions(expr)).includes(column)),
+  );
+  if (places.includes(-1) || (!isPrunable(inner) && inner.items.some((_, at) => !places.includes(at)))) return query;
+  return { ...inner, items: items.map(({ name }, at) => ({ name, expr: present(inner.items[places[at] ?? 0]).expr })) };
+}
 
 /** Of an `unshared` query: without the columns of subqueries that nothing reads, as those of `SELECT *` often are. */
 export function pruned(query: Query): Query {

@@ -66,11 +66,19 @@ function acrossEqualities(bindings: readonly Binding[], equalities: readonly Com
 
 /** The item's columns, by a join from what is known. Empty if no equality leads there. */
 function lookUp(item: FromItem, bindings: readonly Binding[], all: readonly Comparison[], rules: Rules): Binding[] {
-  const leading = all.flatMap((comparison) => {
-    const { left, right } = comparison;
-    const value = liesWithin(left, item) && !liesWithin(right, item) ? knownValue(right, bindings) : undefined;
-    return value && columnsIn(left).every((column) => isRootedIn(item, column, rules)) ? { ...comparison, value } : [];
+  const compared = all.flatMap((comparison) => {
+    const value = liesWithin(comparison.right, item) ? undefined : knownValue(comparison.right, bindings);
+    return value ? { ...comparison, value } : [];
   });
+  // A subquery may have bound a column of the item, with no comparison here.
+  const given = bindings.flatMap(({ expr: left, op, value }) =>
+    compared.some((each) => sameKey(each.left, left)) || value.lookups.some((each) => each.item === item)
+      ? []
+      : { left, op, value },
+  );
+  const leading = [...compared, ...given].filter(
+    ({ left }) => liesWithin(left, item) && columnsIn(left).every((column) => isRootedIn(item, column, rules)),
+  );
   if (!leading.some(({ op }) => isEquality(op))) return [];
   const on = leading.map(({ left, op, value }) => ({ left, op, right: value.expr }));
   const lookups = [...lookupsOf(leading.map(({ value }) => value)), { item, on }];

@@ -1,6 +1,6 @@
 /** How a query can be kept by key, as far as its SQL decides that. It is plain data. */
 import type { Aggregate, Query, WindowCall } from "../ir/nodes.js";
-import { pruned, unshared, unsharedSize } from "../ir/unshare.js";
+import { pruned, unshared, unsharedSize, unwrapped } from "../ir/unshare.js";
 import { columnsAmong, nodesOf, scansOf } from "../ir/walk.js";
 import type { Clause } from "../reach/clause.js";
 import { type Field, isCollated } from "../types.js";
@@ -88,7 +88,7 @@ export function layoutOf(query: Query, stored: (query: Query) => Query, options:
   const unseen = unpredictableIn(query) ?? tooLarge;
   if (unseen) return { stages: unlinked(stored(query), unseen), isOrdered, collates: true };
 
-  const tree = stored(pruned(unshared(query)));
+  const tree = unwrapped(stored(pruned(unshared(query))));
   const { exprs } = nodesOf(tree);
   const rules = { collates: options.collates || exprs.some(({ type }) => isCollated(type)) };
   const obstacle = options.obstacle ?? obstacleIn(query, options);

@@ -107,7 +107,7 @@ export function slicesOf(query: Select, rules: Rules): Expr[] {
         .sort((a, b) => rankOf(item, b) - rankOf(item, a))
         .slice(0, 1),
     )
-    .map(sliceBy);
+    .map((column) => ({ ...sliceBy(column), span: query.span }));
 }
 
 export interface TwoLevels {

@@ -3,16 +3,16 @@
  * anew. A query is then a series of stages, each kept by key, of which the last is the model's own table.
  */
 import { isGlobal } from "../algebra/operators.js";
-import { bindColumns, call, derived, emptyQuery, outputsOf, ref, scan } from "../ir/build.js";
-import { itemsFor, numbered, select } from "../ir/compose.js";
-import type { Expr, From, Query, Select } from "../ir/nodes.js";
-import { clausesOf, freeColumns, itemsOf, nodesOf, rewriteQuery, scansOf, subexpressions } from "../ir/walk.js";
+import { bindColumns, derived, emptyQuery, outputsOf, ref, scan } from "../ir/build.js";
+import { itemsFor, select } from "../ir/compose.js";
+import type { Query } from "../ir/nodes.js";
+import { freeColumns, nodesOf, rewriteQuery, scansOf } from "../ir/walk.js";
 import { memoized } from "../memo.js";
 import { codeHash } from "../plan/code-hash.js";
 import { tableName } from "../relation.js";
 import { type Field, leafTypes, typeText } from "../types.js";
-import { comparisonsIn, factsOf, fullKeysOf, isEquality, isOfKeys, presentItems } from "./joins.js";
-import { barriersOf, isKey, type Rules, sameKey } from "./keys.js";
+import { withHiddenKeys } from "./hidden-keys.js";
+import { barriersOf, type Rules, sameKey } from "./keys.js";
 import { type Break, FINE, finenessOf, type Link, type Links, linksOf, shapeOf } from "./links.js";
 import { combinesExactly, inTwoLevels, slicesOf } from "./partials.js";
 import { restrictItem } from "./restrict.js";
@@ -53,9 +53,9 @@ const isBlock = (query: Query): boolean =>
     : query.kind === "select" && (query.distinct !== undefined || barriersOf(query).length > 0);
 
 /** The outermost blocks inside it that stand by themselves. */
-function blocksIn(query: Query): Query[] {
-  const inner = nodesOf(query).queries.filter((each) => each !== query && isBlock(each));
-  const all = inner.filter((each) => freeColumns(each).size === 0 && scansOf(each).length > 0);
+function blocksIn(query: Query, counts = isBlock): Query[] {
+  const inner = nodesOf(query).queries.filter((each) => each !== query && freeColumns(each).size === 0);
+  const all = inner.filter((each) => scansOf(each).length > 0 && counts(each));
   const recursions = nodesOf(query).queries.filter(({ kind }) => kind === "recursive");
   const nested = new Set(
     [...all, ...recursions].flatMap((each) => nodesOf(each).queries.filter((part) => part !== each)),
@@ -85,51 +85,15 @@ function missedBlocks({ query, links }: Stage, rules: Rules): number {
 const isStorable = ({ type }: Field): boolean =>
   !typeText(type).includes("TUPLE(") && leafTypes(type).every(({ kind }) => kind !== "NULL" && kind !== "OTHER");
 
-function joinKeys(from: From | undefined, rules: Rules): Expr[] {
-  if (from?.kind !== "join") return [];
-  const full = from.type === "full" ? fullKeysOf(from, rules) : [];
-  const own = comparisonsIn(from.on ? subexpressions(from.on) : []).filter(
-    (each) => isEquality(each.op) && isOfKeys(each, rules),
-  );
-  return [
-    ...full.map(({ left, right }) => call("coalesce", [left, right], left.type)),
-    ...(full.length > 0 ? [] : own.map(({ left }) => left)),
-    ...[from.left, from.right].flatMap((side) => joinKeys(side, rules)),
-  ];
-}
-
-/** The keys by which its rows could be found, if it showed them. */
-function hiddenKeys(query: Select, rules: Rules): Expr[] {
-  const barrier = barriersOf(query).at(-1);
-  const compared = comparisonsIn([...clausesOf(query), ...factsOf(query.from)].flatMap(subexpressions));
-  const correlated = clausesOf(query)
-    .flatMap(subexpressions)
-    .flatMap((part) =>
-      "query" in part
-        ? [...freeColumns(part.query)].map((column): Expr => ref(column)).concat("operand" in part ? part.operand : [])
-        : [],
-    );
-  const own = new Set(itemsOf(query.from).flatMap(({ columns }) => columns));
-  const keys = barrier?.keys ?? [
-    ...joinKeys(query.from, rules),
-    ...compared.filter((each) => isEquality(each.op) && isOfKeys(each, rules)).map(({ left }) => left),
-    ...correlated,
-    ...presentItems(query.from).flatMap(({ columns }) => columns.slice(0, 1).map((column) => ref(column))),
-  ];
-  const shown = query.items.map(({ expr }) => expr);
-  return keys
-    .filter(
-      (key) => isKey(key, rules) && subexpressions(key).every((part) => part.kind !== "column" || own.has(part.column)),
-    )
-    .filter((key, at, all) => ![...shown, ...all.slice(0, at)].some((other) => sameKey(other, key)));
-}
-
 /** A way to compute a query: by its `stages`, and then by `query`, which reads them. */
 interface Parted {
   readonly stages: Stages;
   readonly query: Query;
   readonly combines?: boolean;
 }
+
+/** A "helper" may have more columns than its query, after those. One of "partials" is neither widened nor split again. */
+type Role = "model" | "helper" | "partials";
 
 export class Stager {
   private count = 0;
@@ -138,8 +102,8 @@ export class Stager {
 
   constructor(private readonly rules: Rules) {}
 
-  /** The best that is found. A `helper` may have more columns than its query, after those. */
-  stagesOf(query: Query, role: "model" | "helper" | "partials"): Stages {
+  /** The best that is found. */
+  stagesOf(query: Query, role: Role): Stages {
     let best = this.finished({ stages: [], query });
     // Only a stored column's collation is known, so no helper could keep one.
     const attempts = this.rules.collates
@@ -191,25 +155,26 @@ export class Stager {
     return { stages, query: select(items, stored, { span: query.span }) };
   }
 
-  private withKeysShown(query: Query, role: "model" | "helper" | "partials"): Stages | undefined {
+  private withKeysShown(query: Query, role: Role): Stages | undefined {
     if (query.kind !== "select" || role === "partials") return undefined;
-    const hidden = hiddenKeys(query, this.rules);
-    if (hidden.length === 0) return undefined;
-    const isDistinct = query.distinct?.on.length === 0;
-    const items = [...query.items, ...numbered("_ingot_key", hidden)];
-    const wide: Select = { ...query, items, distinct: isDistinct ? undefined : query.distinct };
-    if (query.limit || query.offset || !outputsOf(wide).every(isStorable)) return undefined;
-    if (role === "helper" && !isDistinct) return this.stagesOf(wide, "partials");
+    const distinct = query.distinct?.on.length === 0 ? query.distinct : undefined;
+    const wide = withHiddenKeys(distinct ? { ...query, distinct: undefined, orderBy: undefined } : query, this.rules);
+    if (!wide || !outputsOf(wide).every(isStorable)) return undefined;
+    if (role === "helper" && !distinct) return this.stagesOf(wide, "partials");
     const parted = this.kept(wide, "partials", query.items.length);
     return parted?.query.kind === "select"
-      ? this.finished({ ...parted, query: { ...parted.query, distinct: isDistinct ? query.distinct : undefined } })
+      ? this.finished({ ...parted, query: { ...parted.query, distinct } })
       : undefined;
   }
 
   /** Keeps all blocks, and then does without each that is not needed. */
-  private withBlocksKept(query: Query, role: "model" | "helper" | "partials"): Stages | undefined {
+  private withBlocksKept(query: Query, role: Role): Stages | undefined {
+    const sets = nodesOf(query).queries.flatMap((each) => (each.kind === "set" ? each.branches : []));
+    const branches = sets.filter(
+      (branch) => freeColumns(branch).size === 0 && linksOf(branch, this.rules).breaks.length > 0,
+    );
     const parts = new Map(
-      blocksIn(query).flatMap((block) => {
+      blocksIn(query, (each) => isBlock(each) || branches.includes(each)).flatMap((block) => {
         const parted = this.kept(block, "helper");
         return parted ? [[block, parted] as const] : [];
       }),

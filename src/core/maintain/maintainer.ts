@@ -49,7 +49,7 @@ export interface Maintenance {
   readonly unit?: Unit;
   /** Where the model's rows are folded from those of `unit`. */
   readonly partials?: Partials;
-  /** How changed rows of its inputs lead to its own. For a `unit`, only those of the inputs that it reads whole. */
+  /** How changed rows of its inputs lead to its own. */
   layout?(): Promise<Layout>;
   /** What its record names, if it was built from the SQL that the project has now. */
   codes(situation: Situation): Promise<readonly string[]>;

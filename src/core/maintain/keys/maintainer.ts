@@ -1,5 +1,5 @@
 /** Plain tables. Each is kept by key where that is proved and pays, and is otherwise rebuilt. */
-import { type Diagnostic, hasCode } from "../../diagnostic.js";
+import type { Diagnostic } from "../../diagnostic.js";
 import type { Break } from "../../links/links.js";
 import { breaksOf } from "../../links/stages.js";
 import type { Model } from "../../model/project.js";
@@ -7,6 +7,7 @@ import { companionTable } from "../../relation.js";
 import type { Maintainer } from "../maintainer.js";
 import type { Compiled } from "../situation.js";
 import { asWhole, planWhole, standingOf, staysFresh, wholeMaintenance } from "../whole.js";
+import { Fallback } from "./fallback.js";
 import { jobOf } from "./job.js";
 import { KeyedRun } from "./plan.js";
 import { watchesOf } from "./watch.js";
@@ -25,12 +26,6 @@ async function refusalsOf(compiled: Compiled, model: Model): Promise<Diagnostic[
   return first && watchesOf(stages).every(({ scan }) => isBroken(scan.input)) ? [neverIncremental(model, first)] : [];
 }
 
-/** An increment computes keys, and helper tables hold values, on rows where the model's own query may not. */
-export const isQueryError = (error: unknown): boolean =>
-  ["query-failed", "not-portable"].some((code) => hasCode(error, code));
-
-export const INCREMENT_FAILED = "the increment failed with an error that a rebuild does not have";
-
 export const byKey: Maintainer<Model> = {
   ...asWhole,
   async prepare(compiled, model) {
@@ -38,15 +33,15 @@ export const byKey: Maintainer<Model> = {
     const refusals =
       strategy.kind === "table" && strategy.refresh === "incremental" ? await refusalsOf(compiled, model) : [];
     if (refusals.length > 0) return { refusals, downgrade: "if-allowed" };
-    let run: KeyedRun | undefined;
+    const fallback = new Fallback();
     return {
       ...wholeMaintenance(compiled, model),
       layout: () => compiled.layout(model),
       async *plan(situation) {
-        run = undefined;
+        fallback.isArmed = false;
         if (situation.isRetry) {
           const outcome = yield* planWhole(compiled, model, situation);
-          return { ...outcome, work: { ...outcome.work, why: INCREMENT_FAILED } };
+          return { ...outcome, work: { ...outcome.work, why: fallback.why } };
         }
         const standing = await standingOf(compiled, model, situation);
         const { stored, causes } = standing;
@@ -54,10 +49,11 @@ export const byKey: Maintainer<Model> = {
           const helpers = stored.whole?.keyed?.helpers.map((role) => companionTable(table, role)) ?? [];
           return { ...(yield* staysFresh(model, stored)), helpers };
         }
-        run = new KeyedRun(compiled, model, situation, standing, yield* jobOf(compiled, model, situation, standing));
-        return yield* run.plan();
+        const job = yield* jobOf(compiled, model, situation, standing);
+        fallback.isArmed = true;
+        return yield* new KeyedRun(compiled, model, situation, standing, job, fallback).plan();
       },
-      recovers: (error) => run?.isOnOwnQuery === false && isQueryError(error),
+      recovers: fallback.recovers,
     };
   },
 };

@@ -20,6 +20,7 @@ import { foreseen, type Standing } from "../whole.js";
 import { contentAfter } from "./content.js";
 import { BREAK_EVEN } from "./cost.js";
 import { changedRows, isEmptyPatch, type Patch, patching } from "./difference.js";
+import type { Fallback } from "./fallback.js";
 import type { Job, Part } from "./job.js";
 import { logging, logTable, recallLog } from "./log.js";
 import { intactState } from "./recall.js";
@@ -49,8 +50,6 @@ interface Destination {
 const untouched: Refreshed = { isKeyed: true, isReplaced: false };
 
 export class KeyedRun {
-  /** The statement under way is the model's own query, so that a failure is the model's. */
-  isOnOwnQuery = false;
   private readonly deltas = new Map<string, Delta>();
   private readonly counts = new Map<string, number>();
   private readonly roles: string[] = [];
@@ -62,6 +61,7 @@ export class KeyedRun {
     private readonly situation: Situation,
     private readonly standing: Standing,
     private readonly job: Job,
+    private readonly fallback: Fallback,
   ) {}
 
   /** A dry run that prints nothing computes no rows. */
@@ -87,7 +87,7 @@ export class KeyedRun {
     const helpers = [...parts, ...inputs.flatMap(({ seen }) => seen ?? [])].map(({ table }) => table);
     if (standing.stored)
       situation.state.prefetch([...(built ? helpers : []), logTable(this.model.table)].map(stateKey));
-    const sensed = yield* sense(situation, inputs, { built, findsRows: this.findsRows && !job.isSmall });
+    const sensed = yield* sense(situation, inputs, { built, findsRows: this.findsRows && !job.isSmall, signs: true });
     for (const { watch, delta, now } of sensed) {
       if (delta) this.deltas.set(watch.scan.input, delta);
       this.counts.set(watch.scan.input, contentTotal(now.content).rows);
@@ -145,12 +145,12 @@ export class KeyedRun {
     const isFew = (rows: number): boolean =>
       this.job.overhead === undefined || rows <= Math.max(FEW_ROWS, (stored?.count ?? 0) * BREAK_EVEN);
     const pays = stored && isFollowed && this.findsRows && isFew((attempt?.share ?? 0) * stored.count * 2);
-    this.isOnOwnQuery = query === this.standing.query;
+    this.fallback.isArmed = query !== this.standing.query;
     const { rows, patch: found } = pays ? yield* compared(query, stored) : { rows: query, patch: undefined };
     const patch = found && isFew(found.inserted + found.deleted) ? found : undefined;
     const isReplaced = !patch || isOrdered === true || this.situation.flags.fullRefresh === true;
     yield writing(isReplaced ? [{ kind: "replace-table", table, query: rows, layout }] : patching(table, patch));
-    this.isOnOwnQuery = false;
+    this.fallback.isArmed = true;
     return { isKeyed: false, why, patch, isReplaced };
   }
 

@@ -72,12 +72,14 @@ export interface Sensing {
   readonly built: Provenance | undefined;
   /** Without it, an input is only found to have changed or not. */
   readonly findsRows: boolean;
+  /** The reader's record keeps signatures. */
+  readonly signs: boolean;
 }
 
 export async function* sense(
   situation: Situation,
   inputs: readonly Watched[],
-  { built, findsRows }: Sensing,
+  { built, findsRows, signs }: Sensing,
 ): Planner<Sensed[]> {
   const questions: Question[] = [];
   const asking = (question: Question): number => questions.push(question) - 1;
@@ -98,6 +100,7 @@ export async function* sense(
           : {};
     // A dry run keeps no signature, so it needs one only to compare it.
     const isSigned =
+      signs &&
       canHash &&
       watch.read.length < columns.length &&
       (!situation.flags.dryRun || (before !== undefined && !hasChange(now.pending)));

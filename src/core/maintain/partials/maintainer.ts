@@ -6,6 +6,7 @@
 import { keepingNullClocks } from "../../algebra/never-null.js";
 import { present } from "../../diagnostic.js";
 import { digest } from "../../fingerprint.js";
+import { conform } from "../../ir/build.js";
 import { checkedClock } from "../../model/clock.js";
 import type { Model } from "../../model/project.js";
 import { basisOf } from "../../plan/basis.js";
@@ -16,12 +17,13 @@ import { commit, stage, writing } from "../../plan/plan.js";
 import type { Unit } from "../../plan/unit.js";
 import type { TableName } from "../../relation.js";
 import type { Content } from "../../state/content.js";
-import { noContent, wholeDigest } from "../../state/content.js";
+import { contentTotal, noContent, wholeDigest } from "../../state/content.js";
 import { stateKey } from "../../state/keys.js";
 import type { Provenance } from "../../state/provenance.js";
 import { withBasis } from "../../state/provenance.js";
 import type { TableState } from "../../state/table.js";
 import { amended, blankState } from "../../state/table.js";
+import { Fallback } from "../keys/fallback.js";
 import type { Maintainer, Outcome } from "../maintainer.js";
 import type { AroundChunk } from "../partitions/job.js";
 import { metStrayRow } from "../partitions/maintainer.js";
@@ -67,7 +69,13 @@ async function keyedCode(compiled: Compiled, model: Model, { unit }: Partials): 
   return digest([unit.code, codeHash(await compiled.expanded(model.name), clock)]);
 }
 
-async function* planFold(compiled: Compiled, model: Model, partials: Partials, situation: Situation): Planner<Outcome> {
+async function* planFold(
+  compiled: Compiled,
+  model: Model,
+  partials: Partials,
+  situation: Situation,
+  fallback: Fallback,
+): Planner<Outcome> {
   const { flags } = situation;
   const { name, table } = model;
   const { unit } = partials;
@@ -100,12 +108,13 @@ async function* planFold(compiled: Compiled, model: Model, partials: Partials, s
         .state;
   }
 
-  const around: AroundChunk = async function* ({ windows, before, write }) {
+  const around: AroundChunk = async function* ({ windows, before, changed, write }) {
     if (!before || !totalsHold(before.content)) return yield* write();
     // A table that cannot be written key by key is written once, at the end.
     const shown = tableHolds(before.content) ? partials.shownKeys : undefined;
     const corrects = before.content.partitions.within(windows).length > 0;
-    const formerKeys = corrects ? yield* stage("former_keys", await keysIn(keyed, windows)) : undefined;
+    const former = changed ? conform(changed, partials.keys) : corrects && (await keysIn(keyed, windows));
+    const formerKeys = former ? yield* stage("former_keys", former) : undefined;
     yield [{ kind: "comment", text: "A run leaves out the fold if the partials come out as they were." }];
     const after = yield* write();
     if (totalsHold(after.content)) return after;
@@ -117,8 +126,17 @@ async function* planFold(compiled: Compiled, model: Model, partials: Partials, s
   // The partials are ingot's own, so their columns may change freely.
   const lenient = { ...flags, allowColumnRemoval: true, allowFullRefresh: true };
   const asked = yield* scopeFor(situation, unit);
-  const how = { columns: [], rebuildOnSchemaChange: true, fold: partials.fold, around };
-  const { work, state, output, keeps } = yield* planUnit(compiled, unit, { ...situation, flags: lenient, asked }, how);
+  const how = { columns: [], rebuildOnSchemaChange: true, fold: partials.fold, around, model, fallback };
+  const {
+    work: ofPartials,
+    state,
+    output,
+    keeps,
+    method,
+    helpers = [],
+  } = yield* planUnit(compiled, unit, { ...situation, flags: lenient, asked }, how);
+  // Those are rows of the partials.
+  const work = { ...ofPartials, deleted: undefined, inserted: undefined };
   // What the partials account for is told by their own partitions.
   const behind = causesAgainst(stored?.whole, ofTable(state.content)).filter((cause) =>
     cause.kind === "input" ? lookups.has(cause.input) : cause.kind === "code" || !work.computed,
@@ -135,12 +153,24 @@ async function* planFold(compiled: Compiled, model: Model, partials: Partials, s
   const changed = changeBetween(stored?.content, content);
   const isAsItWas = hasTable && !hasChange(changed);
   return {
-    work: isAsItWas ? work : { ...work, status: "ran", causes },
+    work: isAsItWas
+      ? work
+      : {
+          ...work,
+          status: "ran",
+          causes,
+          ...(!hasTable &&
+            !flags.dryRun && {
+              deleted: contentTotal(stored?.content ?? noContent).rows,
+              inserted: contentTotal(content).rows,
+            }),
+        },
     output: flags.dryRun
       ? { content: stored?.content ?? noContent, pending: isAsItWas ? undefined : "all" }
       : { content, changed },
     keeps,
-    helpers: [unit.table, partials.totals],
+    helpers: [...helpers, unit.table, partials.totals],
+    ...(method && { method }),
   };
 }
 
@@ -161,7 +191,7 @@ export const byPartials: Maintainer<Model> = {
   async prepare(compiled, model) {
     const partials = await compiled.partials(model);
     if ("refusals" in partials) return partials;
-    const { unit } = partials;
+    const [{ unit }, fallback] = [partials, new Fallback()];
     return {
       method: "partials",
       unit,
@@ -170,9 +200,9 @@ export const byPartials: Maintainer<Model> = {
       async *plan(situation) {
         if (isBestEffort(model) && (await countsUntimedRows(situation, unit)))
           return { ...(yield* planWhole(compiled, model, situation)), method: "whole" };
-        return yield* planFold(compiled, model, partials, situation);
+        return yield* planFold(compiled, model, partials, situation, fallback);
       },
-      recovers: metStrayRow,
+      recovers: (error) => metStrayRow(error) || fallback.recovers(error),
     };
   },
 };

@@ -1,5 +1,6 @@
 /** All that decides what is written to one unit's table in one run. */
 
+import type { Query } from "../../ir/nodes.js";
 import type { Abilities } from "../../model/abilities.js";
 import type { Planner } from "../../plan/plan.js";
 import type { Write } from "../../plan/write.js";
@@ -12,6 +13,8 @@ export interface Chunk {
   readonly windows: readonly Window[];
   /** Absent while there is no table. */
   readonly before: TableState | undefined;
+  /** Where single rows are written, in place of windows: those that are added or removed. */
+  readonly changed?: Query;
   /** Writes the chunk and its record, and gives that. */
   write(): Planner<TableState>;
 }

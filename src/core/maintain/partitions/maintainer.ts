@@ -4,6 +4,7 @@ import { checkedClock } from "../../model/clock.js";
 import type { Model } from "../../model/project.js";
 import { codeHash } from "../../plan/code-hash.js";
 import type { Unit } from "../../plan/unit.js";
+import { Fallback } from "../keys/fallback.js";
 import type { Maintainer } from "../maintainer.js";
 import { asWhole } from "../whole.js";
 import { planUnit } from "./plan-unit.js";
@@ -44,12 +45,13 @@ export const byPartitions: Maintainer<Model> = {
       },
       ignored: assumptions.ignoreChanges,
     };
+    const fallback = new Fallback();
     return {
       method: "partitions",
       unit,
       codes: async () => [unit.code],
-      plan: (situation) => planUnit(compiled, unit, situation, model),
-      recovers: metStrayRow,
+      plan: (situation) => planUnit(compiled, unit, situation, { ...model, model, fallback }),
+      recovers: (error) => metStrayRow(error) || fallback.recovers(error),
     };
   },
 };

@@ -152,11 +152,14 @@ export async function* planChunks(job: Job): Planner<Written> {
   const due = judged.filter((status) => status.due);
   const written = windowsOf(startsOf(due), clock.grain);
   const last = present(state, "table");
+  const rowsIn = (table: TableState | undefined): number =>
+    due.reduce((sum, { start }) => sum + (table?.content.partitions.get(start)?.rows ?? 0), 0);
   return {
     work: {
       status: index > 0 || job.isBlind ? "ran" : "fresh",
       computed: due.length,
       changed: changed.size,
+      ...(!job.flags.dryRun && { deleted: rowsIn(stored), inserted: rowsIn(last) }),
       written,
       read: readsOf(unit, written),
       partitions: { grain: clock.grain, statuses: judged },

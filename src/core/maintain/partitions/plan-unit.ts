@@ -3,6 +3,7 @@
 import { failure } from "../../diagnostic.js";
 import { selectAll } from "../../ir/build.js";
 import { abilitiesOf } from "../../model/abilities.js";
+import type { Model } from "../../model/project.js";
 import { basisOf } from "../../plan/basis.js";
 import { isNoMigration, migrationOf } from "../../plan/migration.js";
 import type { Planner } from "../../plan/plan.js";
@@ -10,7 +11,7 @@ import { commit, measure, writing } from "../../plan/plan.js";
 import type { Unit } from "../../plan/unit.js";
 import { edgesOf } from "../../plan/unit.js";
 import { companionTable } from "../../relation.js";
-import { contentOf, differingPartitions } from "../../state/content.js";
+import { contentOf, contentTotal, differingPartitions } from "../../state/content.js";
 import { stateKey } from "../../state/keys.js";
 import type { Provenance } from "../../state/provenance.js";
 import { foreign, withBasis } from "../../state/provenance.js";
@@ -18,13 +19,15 @@ import type { Found, TableState } from "../../state/table.js";
 import { amended, keptPartitions } from "../../state/table.js";
 import type { Instant } from "../../time.js";
 import { contains, formatWindow, widen, windowsOf } from "../../time.js";
+import type { Fallback } from "../keys/fallback.js";
 import type { Outcome } from "../maintainer.js";
 import type { Evolution } from "../schema-change.js";
 import { refuseColumnRemoval, schemaChange } from "../schema-change.js";
 import type { Compiled, Situation } from "../situation.js";
 import { findWhole } from "../situation.js";
-import type { Inputs } from "../staleness.js";
+import type { Change, Inputs } from "../staleness.js";
 import { hasChange } from "../staleness.js";
+import { type Followed, followDimensions } from "./dimensions.js";
 import { refuseStrayRows, surveyUnit } from "./guards.js";
 import type { AroundChunk, Job } from "./job.js";
 import {
@@ -44,6 +47,9 @@ import type { Scope } from "./work.js";
 import { writeWindow } from "./work.js";
 
 export interface UnitOptions extends Evolution {
+  /** Whose unit it is. */
+  readonly model: Model;
+  readonly fallback: Fallback;
   /** Is not called for a rebuild that takes several chunks, which are written to another table. */
   readonly around?: AroundChunk | undefined;
   /** Of partials: a digest of their keys and aggregates. */
@@ -144,7 +150,39 @@ async function* rebuild(job: Job, situation: Situation, old: TableState): Planne
   if (job.flags.dryRun) return { ...written, work };
   const { content } = written.state;
   const changed = new Set(differingPartitions(old.content, content));
-  return { ...written, work: { ...work, changed: changed.size }, output: { content, changed } };
+  return {
+    ...written,
+    work: { ...work, changed: changed.size, deleted: contentTotal(old.content).rows },
+    output: { content, changed },
+  };
+}
+
+/** What the chunks did, together with what was done by key before them. */
+function withFollowed(
+  written: Written,
+  { why, patch, stored }: Followed,
+  before: TableState,
+  isDryRun = false,
+): Written & Pick<Outcome, "method"> {
+  const { work, output } = written;
+  if (why === undefined || !stored) return written;
+  const patched = differingPartitions(before.content, stored.content);
+  const also = (change: Change | undefined): Change =>
+    change === "all" ? change : new Set([...(change ?? []), ...patched]);
+  const changed = also(output.changed);
+  return {
+    ...written,
+    ...(work.computed === 0 && { method: "keys" }),
+    work: {
+      ...work,
+      status: "ran",
+      why,
+      changed: changed === "all" ? patched.length : changed.size,
+      deleted: (work.deleted ?? 0) + (patch?.deleted ?? 0),
+      inserted: (work.inserted ?? 0) + (patch?.inserted ?? 0),
+    },
+    output: isDryRun ? { ...output, pending: also(output.pending) } : { ...output, changed },
+  };
 }
 
 export async function* planUnit(
@@ -192,22 +230,32 @@ export async function* planUnit(
   const discards = (start: Instant): boolean =>
     situation.discardsHistory && (scope.kind === "stale" || scope.windows.some((window) => contains(window, start)));
   const stored = found && withKept(unit, withProvenances(found, job), { inputs, shortfall, discards });
-  if (!stored) return { ...(yield* planChunks(job)), keeps: [] };
+  async function* follow(table: Found | undefined): Planner<Followed> {
+    how.fallback.isArmed = true;
+    const followed = yield* followDimensions(compiled, how.model, situation, job, table);
+    how.fallback.isArmed = false;
+    return followed;
+  }
+  if (!stored) return { helpers: (yield* follow(undefined)).helpers, ...(yield* planChunks(job)), keeps: [] };
   refuseMissedChanges(unit, stored, shortfall);
   yield warningsOfUnfollowed(unit, stored, { inputs, shortfall });
   const amending = await inPlace(compiled, { ...job, stored }, stored, how);
-  if (!amending) return { ...(yield* rebuild(job, situation, stored)), keeps: [] };
+  if (!amending)
+    return { helpers: (yield* follow(undefined)).helpers, ...(yield* rebuild(job, situation, stored)), keeps: [] };
 
-  const written = yield* planChunks(amending);
+  const followed = yield* follow(amending.migration.length === 0 ? stored : undefined);
+  const written = yield* planChunks({ ...amending, stored: followed.stored ?? stored });
   if (stored.repaired && written.work.status === "fresh")
     yield [{ kind: "record", table: unit.table, state: written.state }, commit];
   const kept = keptRows(stored);
   yield warningsOfKept(unit, kept, written.work);
+  const { work, output, ...rest } = withFollowed(written, followed, stored, flags.dryRun);
   return {
-    ...written,
-    work: { ...written.work, kept: windowsOf(kept, unit.clock.grain) },
+    ...rest,
+    work: { ...work, why: work.why ?? how.fallback.why, kept: windowsOf(kept, unit.clock.grain) },
     // The attempt before may have committed chunks.
-    output: isRetry ? { ...written.output, changed: "all" } : written.output,
+    output: isRetry ? { ...output, changed: "all" } : output,
+    helpers: followed.helpers,
     keeps: keptPartitions(stored),
   };
 }

@@ -88,7 +88,9 @@ const readOf = (bound: Bound): Read => ({
 });
 
 /** An edge from a view that is seen through carries the reach into what lies behind it. */
-function edgeLabel({ graph }: Workspace, { node, increments }: Explanation, input: string): string {
+function edgeLabel({ graph }: Workspace, { node, increments, maintenance }: Explanation, input: string): string {
+  const by = maintenance?.get(input)?.by;
+  if (!increments && (by === "keys" || by === "partials")) return by === "keys" ? "by key" : "partials";
   if (!increments) return node.kind === "model" && maintainerOf(node).method === "whole" ? "whole" : "";
   const [reached, labels] = [new Set([input]), new Set<string>()];
   for (const name of reached) {

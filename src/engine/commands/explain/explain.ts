@@ -14,6 +14,7 @@ import type { Workspace } from "../../workspace.js";
 import { inspect } from "../run/preflight.js";
 import { type Bound, boundsOf } from "./bounds.js";
 import { type Judged, judgeWindows, windowedMethod } from "./hand-set.js";
+import { type Followings, followingsOf } from "./maintenance.js";
 
 export interface Trusted {
   readonly kind: string;
@@ -36,6 +37,8 @@ export interface Explanation {
   readonly inputs: readonly string[];
   readonly increments?: Increments | undefined;
   readonly folding?: { readonly keys: readonly string[]; readonly parts: readonly Decomposition[] } | undefined;
+  /** By input, with views seen through. */
+  readonly maintenance?: Followings | undefined;
   /** For a model whose windows are set by hand. */
   readonly lookback?: Judged["lookback"];
   readonly diagnostics: readonly Diagnostic[];
@@ -105,7 +108,9 @@ export async function explainNode(ws: Workspace, node: ProjectNode, allowDowngra
   if (node.kind !== "model") return plain;
   try {
     const findings = await inspect(ws, node, allowDowngrade);
-    const derived = findings.some(isError) ? {} : await derive(ws, node);
+    const derived: Derived = findings.some(isError)
+      ? {}
+      : { ...(await derive(ws, node)), maintenance: await followingsOf(ws, node) };
     return { ...plain, ...derived, diagnostics: [...findings, ...(derived.diagnostics ?? [])] };
   } catch (error) {
     if (!hasCode(error, NEEDS_INPUTS)) throw error;

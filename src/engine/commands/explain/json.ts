@@ -6,6 +6,7 @@ import { strategyOf } from "../../../core/model/strategy.js";
 import type { Clause } from "../../../core/reach/clause.js";
 import { type Band, type Bound, hullOf, rewrittenBefore } from "./bounds.js";
 import type { Explanation, Increments } from "./explain.js";
+import { type Following, whyText } from "./maintenance.js";
 
 export interface Quote {
   readonly file: string;
@@ -52,12 +53,26 @@ function incrementsJson(name: string, increments: Increments): object {
   };
 }
 
-export const explanationJson = ({ node, inputs, increments, folding, lookback, diagnostics }: Explanation): object => ({
+const followingJson = (following: Following): object =>
+  following.by === "whole"
+    ? { by: "whole", why: whyText(following), ...(following.span && quoteOf(following.span)) }
+    : following;
+
+export const explanationJson = ({
+  node,
+  inputs,
+  increments,
+  maintenance,
+  folding,
+  lookback,
+  diagnostics,
+}: Explanation): object => ({
   kind: node.kind,
   strategy: strategyOf(node),
   file: node.span.file.path,
   depends_on: inputs,
   refused: diagnostics.some(isError),
+  maintenance: maintenance && Object.fromEntries([...maintenance].map(([input, each]) => [input, followingJson(each)])),
   incremental: increments && incrementsJson(node.name, increments),
   decomposition: folding && {
     keys: folding.keys,

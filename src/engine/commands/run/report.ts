@@ -109,7 +109,8 @@ export const methodText = (method: Method | undefined): string =>
 export function summaryOf(node: NodeResult): string {
   const { status, method, computed, causes = [], why, blockedBy, deleted, inserted } = node;
   if (blockedBy !== undefined) return `${status === "failed" ? "not published, " : ""}because ${blockedBy} failed`;
-  if (status === "ran" && computed !== undefined) return [partitionsText(node), why ?? []].flat().join("; ");
+  if (status === "ran" && computed !== undefined && method !== "keys")
+    return [partitionsText(node), why ?? []].flat().join("; ");
   if (why === undefined) return causes.map(causeText).join(", ");
   const rows = method === "whole" || inserted === undefined ? "" : `, ${deleted} rows deleted and ${inserted} inserted`;
   return `${methodText(method)}${rows}: ${why}`;

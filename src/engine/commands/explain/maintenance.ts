@@ -1,0 +1,68 @@
+/** How a change in each input of a model is followed. */
+
+import { placeOf, type Span } from "../../../core/diagnostic.js";
+import { outputsOf } from "../../../core/ir/build.js";
+import { scansOf } from "../../../core/ir/walk.js";
+import { columnsOfLink } from "../../../core/links/links.js";
+import { breaksOf, type Stages } from "../../../core/links/stages.js";
+import { watchesOf } from "../../../core/maintain/keys/watch.js";
+import { dimensionsOf } from "../../../core/maintain/partitions/dimensions.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import type { Model } from "../../../core/model/project.js";
+import { edgesOf } from "../../../core/plan/unit.js";
+import { maintenance } from "../../execute/compiled.js";
+import type { Workspace } from "../../workspace.js";
+
+export type Following =
+  | { readonly by: "partitions" | "partials" }
+  /** The model's own columns, or the input's where a helper table is kept by those. */
+  | { readonly by: "keys"; readonly columns: readonly string[] }
+  | { readonly by: "whole"; readonly why: string; readonly span?: Span | undefined };
+
+export type Followings = ReadonlyMap<string, Following>;
+
+function followingIn(stages: Stages, input: string, areOwnColumns: boolean): Following {
+  const broken = breaksOf(stages).find(({ scan }) => scan.input === input);
+  if (broken) return { by: "whole", why: broken.says, span: broken.span };
+  if (stages.some(({ combines }) => combines)) return { by: "partials" };
+  const columns = stages.flatMap((stage) =>
+    stage.links
+      .filter(({ scan }) => scan.input === input)
+      .flatMap((link) =>
+        areOwnColumns && stage === stages.at(-1)
+          ? link.terms.flatMap(({ position }) => outputsOf(stage.query)[position] ?? [])
+          : columnsOfLink(link),
+      ),
+  );
+  return { by: "keys", columns: [...new Set(columns.map(({ name }) => name))] };
+}
+
+/** Empty for a view, and for a model that keeps another tool's meaning. */
+export async function followingsOf(ws: Workspace, model: Model): Promise<Followings> {
+  const { unit, partials, layout, declined } = await maintenance(ws, model);
+  const { stages = [] } =
+    (await (unit && dimensionsOf(unit).length > 0 ? ws.compiler.layout(model, unit) : layout?.())) ?? {};
+  if (layout) return new Map(watchesOf(stages).map(({ scan: { input } }) => [input, followingIn(stages, input, true)]));
+  if (unit) {
+    const by = partials ? "partials" : "partitions";
+    const ofEdges = edgesOf(unit).map(({ input, clock }): [string, Following] => {
+      if (dimensionsOf(unit).includes(input)) return [input, followingIn(stages, input, !partials)];
+      return [input, clock ? { by } : { by: "whole", why: "it is within the reach of every partition" }];
+    });
+    return new Map([...(partials?.lookups ?? []).map(({ input }): [string, Following] => [input, { by }]), ...ofEdges]);
+  }
+  const { stores, isDerived } = maintainerOf(model);
+  if (stores !== "table" || !isDerived || model.body.kind !== "sql") return new Map();
+  const [refusal] = declined?.refusals ?? [];
+  const whole: Following = { by: "whole", why: refusal?.message ?? "it is always rebuilt whole", span: refusal?.span };
+  return new Map(scansOf(await ws.compiler.expanded(model.name)).map(({ input }) => [input, whole]));
+}
+
+/** In a few words: `by key (customer_id)`. */
+export function followingText(following: Following): string {
+  if (following.by === "keys") return `by key (${following.columns.join(", ")})`;
+  return { partitions: "by partition", partials: "by partial aggregates", whole: "whole" }[following.by];
+}
+
+export const whyText = ({ why, span }: Following & { readonly by: "whole" }): string =>
+  span ? `${placeOf(span)}: ${why}` : why;
