@@ -42,7 +42,7 @@ async function onConnection(
       span: plan.place.at("name").span,
     });
   } finally {
-    session.close();
+    await session.close();
   }
 }
 

@@ -138,7 +138,7 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
     async close() {
       if (closed) return;
       closed = true;
-      pool.close();
+      await pool.close();
       await database.release();
     },
   };

@@ -104,14 +104,14 @@ export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Pr
     async close() {
       if (closed) return;
       closed = true;
-      pool.close();
+      await pool.close();
       for (const statement of schemas.dropSpareStatements()) {
         await chores.use((session) => session.run(statement)).catch(() => undefined);
       }
       // If this fails, the next run hashes those tables again.
       if (options.access === "write")
         await chores.use((session) => closeSeals(session, cache, stamps)).catch(() => undefined);
-      chores.close();
+      await chores.close();
       await database.release();
     },
   };

@@ -165,11 +165,11 @@ export async function saveState(
   const state = catalog.quote(stateTable);
   const databaseOf = (table: TableName): string | undefined => (catalog.isAttached(table) ? table.catalog : undefined);
   const text = (value: string | undefined): string => (value === undefined ? "NULL" : quoteText(value));
-  const statements = written.map(
-    (table) => `UPDATE ${state} SET seal = NULL WHERE lower(table_name) = lower(${text(table.name)})
-      AND lower(table_schema) = lower(${text(table.schema)})
-      AND lower(table_catalog) IS NOT DISTINCT FROM lower(${text(databaseOf(table))})`,
+  const isWritten = written.map(
+    (table) => `(lower(table_name) = lower(${text(table.name)}) AND lower(table_schema) = lower(${text(table.schema)})
+      AND lower(table_catalog) IS NOT DISTINCT FROM lower(${text(databaseOf(table))}))`,
   );
+  const statements = written.length > 0 ? [`UPDATE ${state} SET seal = NULL WHERE ${isWritten.join(" OR ")}`] : [];
   if (records.size > 0)
     statements.unshift(`DELETE FROM ${state} WHERE key IN (${[...records.keys()].map(text).join(", ")})`);
   if (statements.length > 0) await session.run(statements.join(";\n"));

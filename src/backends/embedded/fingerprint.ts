@@ -4,12 +4,12 @@ import { present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
 import { type Clock, DAY, yearOne, yearTenThousand } from "../../core/time.js";
 import { type Field, isTimestamp, type SqlType, sameName } from "../../core/types.js";
-import { rowHashSql } from "../../dialects/duckdb/row-hash.js";
+import { fingerprintHashSql } from "../../dialects/duckdb/row-hash.js";
 import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import { byPosition } from "./positions.js";
 import type { Session } from "./session.js";
 
-/** Change it with anything that changes a row's hash: `rowHashSql`, or DuckDB's `hash`. */
+/** Change it with anything that changes a row's hash: `fingerprintHashSql`, or DuckDB's `hash`. */
 export const hashName = "duckdb-2.0/1";
 
 export interface FingerprintOptions {
@@ -18,7 +18,7 @@ export interface FingerprintOptions {
 }
 
 const rowHash = (columns: readonly Field[]): string =>
-  rowHashSql(columns.map(({ type }, index) => ({ sql: `c${index}`, type })));
+  fingerprintHashSql(columns.map(({ type }, index) => ({ sql: `c${index}`, type })));
 
 /** Whole steps since the year 1, by integer arithmetic; NULL for what is no time of the years 1 to 9999. */
 function stepsSinceYearOne(column: string, type: SqlType, step: number): string {
@@ -52,7 +52,9 @@ export async function fingerprintSql(
     : "NULL";
   const piece = byPiece ? `#${columns.length + 1}` : "''";
   const hash = countOnly ? "0" : `sum(${rowHash(columns)})`;
-  const keys = [byPiece ? 1 : [], clock ? 2 : []].flat();
+  // A day has one step, so that is worked out for each day and not for each row.
+  const grouped = columns[position]?.type.kind === "DATE" ? `c${position}` : 2;
+  const keys = [byPiece ? 1 : [], clock ? grouped : []].flat();
   const rows = await session.texts(
     `SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (
        SELECT ${piece} AS piece, ${steps} AS steps, count(*) AS n, ${hash} AS total

@@ -31,7 +31,7 @@ export async function openScratch(options: OpenOptions): Promise<Scratch> {
         }),
       ),
     async close() {
-      pool.close();
+      await pool.close();
       await database.release();
     },
   };

@@ -10,24 +10,30 @@ import { textRows } from "./vectors.js";
 
 /** One connection. Its calls can be cancelled, and fail only with an `IngotError`. */
 export class Session {
+  private readonly calls = new Set<Promise<unknown>>();
+  private isClosed = false;
+
   constructor(
     private readonly connection: DuckDBConnection,
     private readonly signal: AbortSignal | undefined,
   ) {}
 
   async call<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
-    if (this.signal?.aborted) throw cancelled();
+    if (this.signal?.aborted || this.isClosed) throw cancelled();
     // An interrupt is lost if it comes before the statement has started, so it is repeated.
     let timer: NodeJS.Timeout | undefined;
     const interrupt = (): void => {
       timer = setInterval(() => this.connection.interrupt(), 10);
     };
     this.signal?.addEventListener("abort", interrupt, { once: true });
+    const running = work(this.connection);
+    this.calls.add(running);
     try {
-      return await work(this.connection);
+      return await running;
     } catch (error) {
       throw duckDbError(error, this.signal);
     } finally {
+      this.calls.delete(running);
       clearInterval(timer);
       this.signal?.removeEventListener("abort", interrupt);
     }
@@ -76,8 +82,10 @@ export class Session {
     await this.connection.run("ROLLBACK").catch(() => undefined);
   }
 
-  /** Drops its temporary tables. */
-  close(): void {
+  /** Drops its temporary tables. Closing a connection under a statement would crash the process, so that ends first. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    if (this.calls.size > 0) await Promise.allSettled(this.calls);
     this.connection.closeSync();
   }
 }
@@ -114,7 +122,7 @@ export class SessionPool implements Sessions {
     try {
       return await work(session);
     } finally {
-      this.discard(session);
+      await this.discard(session);
     }
   }
 
@@ -126,11 +134,11 @@ export class SessionPool implements Sessions {
       const result = await work(session, () => {
         isSoiled = true;
       });
-      if (isSoiled) this.discard(session);
+      if (isSoiled) await this.discard(session);
       else this.idle.push(session);
       return result;
     } catch (error) {
-      this.discard(session);
+      await this.discard(session);
       throw error;
     }
   }
@@ -140,13 +148,13 @@ export class SessionPool implements Sessions {
     try {
       yield* work(session);
     } finally {
-      this.discard(session);
+      await this.discard(session);
     }
   }
 
   /** The database file stays locked for as long as any connection is open. */
-  close(): void {
-    for (const session of this.live) this.discard(session);
+  async close(): Promise<void> {
+    await Promise.all([...this.live].map((session) => this.discard(session)));
   }
 
   private async open(): Promise<Session> {
@@ -158,8 +166,8 @@ export class SessionPool implements Sessions {
     return session;
   }
 
-  private discard(session: Session): void {
-    if (this.live.delete(session)) session.close();
+  private async discard(session: Session): Promise<void> {
+    if (this.live.delete(session)) await session.close();
   }
 }
 

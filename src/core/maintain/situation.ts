@@ -111,6 +111,8 @@ export interface Situation {
   readonly state: StoredState;
   readonly templates: Templates;
   describe(table: TableName): Promise<TableInfo | undefined>;
+  /** The helper tables that stood beside it when the run first asked. */
+  helpersOf(table: TableName): Promise<readonly TableName[]>;
   /** What each input holds, and what this run has changed in it. */
   inputs(scans: readonly Scan[]): Promise<Inputs>;
   /** What has expired from the inputs of a table of this grain. */

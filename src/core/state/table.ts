@@ -17,6 +17,9 @@ export interface Log {
   readonly columns: readonly Field[];
   /** Digests of the table's content, oldest first. The log has the changes from each to the next. */
   readonly versions: readonly string[];
+  /** Rows, over all its versions. */
+  readonly inserted: number;
+  readonly deleted: number;
   /** It holds no value that the table does not. */
   readonly isTrimmed?: boolean;
 }

@@ -1,7 +1,7 @@
 /** The IR as DuckDB SQL. */
 import { guardNeighbours } from "../../core/ir/guard-neighbours.js";
 import type { Aggregate, Call, Cast, Column, Expr, Literal, Query, Scan, WindowCall } from "../../core/ir/nodes.js";
-import { ROW_HASH } from "../../core/ir/row-hash.js";
+import { FINGERPRINT_HASH, ROW_HASH } from "../../core/ir/row-hash.js";
 import { rewriteQuery } from "../../core/ir/walk.js";
 import { quoteName, quoteTable, quoteText } from "../../core/quote.js";
 import { isCollated, type SqlType, typeText } from "../../core/types.js";
@@ -11,7 +11,7 @@ import { atLeast, atom, binds, type Printed, words } from "../printer/layout.js"
 import { printExpression, printStatement } from "../printer/printer.js";
 import { printFiles } from "./files.js";
 import { clearNanSigns, UNSIGNED_NAN, withoutNanSign } from "./nan.js";
-import { rowHashSql } from "./row-hash.js";
+import { fingerprintHashSql, rowHashSql } from "./row-hash.js";
 
 /** Whether DuckDB gives this type to the bare text. */
 function isNatural(value: string, type: SqlType): boolean {
@@ -91,9 +91,9 @@ const callSyntax = new Set(["coalesce", "grouping", "try"]);
 
 function printCall({ name, args, argNames, type }: Call, printer: Printer): Printed {
   if (name === UNSIGNED_NAN && args[0]) return atom(withoutNanSign(atLeast(printer.expr(args[0]), binds.atom), type));
-  if (name === ROW_HASH) {
+  if (name === ROW_HASH || name === FINGERPRINT_HASH) {
     const values = args.map((arg) => ({ sql: atLeast(printer.expr(arg), binds.atom), type: arg.type }));
-    return atom(`CAST(${rowHashSql(values)} >> 1 AS BIGINT)`);
+    return atom(name === ROW_HASH ? rowHashSql(values) : `CAST(${fingerprintHashSql(values)} AS HUGEINT)`);
   }
   const printed = args.map((arg) => (name === "coalesce" ? coerced(arg, printer) : printer.expr(arg)));
   // Among a function's arguments `->` would be read as a lambda.

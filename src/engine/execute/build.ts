@@ -21,6 +21,7 @@ export function situationOf(session: Session, { name }: Buildable, connection: C
     state: store,
     templates: templatesOn(ws, connection),
     describe: connection.describe,
+    helpersOf: session.helpersOf,
     inputs: (scans) => inputs.of(scans, name),
     shortfall: (grain, edges) => expiry.shortfall(grain, edges),
     pieces: backend.pieces,

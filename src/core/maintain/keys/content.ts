@@ -27,6 +27,7 @@ function adding(
 
 /** The content's pages must be read. */
 export async function* contentAfter(content: Content, patch: Patch, clock: Clock | undefined): Planner<Content> {
+  if (patch.added) return { ...content, unplaced: addFingerprints(content.unplaced, patch.added) };
   const measured = (count: number, rows: (patch: Patch) => Query) =>
     count > 0 ? measure(rows(patch), { clock }) : undefined;
   const [gained, lost] = [measured(patch.inserted, insertedRows), measured(patch.deleted, deletedRows)];

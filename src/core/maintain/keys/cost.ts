@@ -40,7 +40,7 @@ export function rebuildCost(query: Query, rowsOf: RowsOf, stored: number): numbe
 export const overheadOn = ({ isEmbedded }: Abilities): number => (isEmbedded ? 12 : 60_000);
 
 /** A recomputed row is also found, compared, deleted and logged. So keys lose to a rebuild from about this share. */
-export const BREAK_EVEN = 0.2;
+export const BREAK_EVEN = 0.12;
 
 /** Each set of keys takes one pass over the keys of the inputs and of the table. */
 export const passCost = (query: Query, rowsOf: RowsOf, stored: number): number =>

@@ -1,5 +1,6 @@
 /** The rows by which two tables differ, by exact representation and by count, and the write that makes them the same. */
 import { present } from "../../diagnostic.js";
+import type { Fingerprint } from "../../fingerprint.js";
 import { call, cast, compare, derived, ifElse, integer, ref, selectAll } from "../../ir/build.js";
 import { aggregate, concatenated, countOf, itemsFor, numbered, select, sumOf } from "../../ir/compose.js";
 import type { Column, Derived, Expr, Query } from "../../ir/nodes.js";
@@ -24,6 +25,8 @@ export interface Patch {
   readonly rows: Query;
   readonly inserted: number;
   readonly deleted: number;
+  /** What it adds to the table's count and sum of hashes, where that was asked. */
+  readonly added: Fingerprint | undefined;
   /** Some row has more than one copy. */
   readonly repeats: boolean;
   /** Positions of columns that hold no NULL in these rows, by which storage can skip to them. */
@@ -36,6 +39,9 @@ const zero = cast(integer(0), types.BIGINT);
 const refs = (columns: readonly Column[]): Expr[] => columns.map((column) => ref(column));
 const isPositive = (value: Expr): Expr => compare(">", value, cast(integer(0), value.type));
 const negated = (value: Expr): Expr => call("-", [value], value.type);
+
+export const weightedSum = (count: Expr, hash: Expr): Expr =>
+  sumOf(call("*", [cast(count, types.HUGEINT), cast(hash, types.HUGEINT)], types.HUGEINT));
 
 /** The rows of both with their hash, and 1 for a new one or -1 for an old one. */
 function bothOf(old: Query, fresh: Query): { readonly from: Derived; readonly hash: Expr; readonly side: Expr } {
@@ -120,8 +126,8 @@ function partsOf({ rows }: Pick<Patch, "rows">) {
 export async function* patchBetween(
   name: string,
   columns: readonly Field[],
-  old: Query,
-  fresh: Query,
+  [old, fresh]: readonly [Query, Query],
+  hashOf?: (values: readonly Expr[]) => Expr,
 ): Planner<Patch | undefined> {
   const rows = yield* stage(name, differenceOf(old, fresh));
   const { from, columns: own, count, copies } = partsOf({ rows });
@@ -129,11 +135,13 @@ export async function* patchBetween(
   const sums = [count, negated(count)].map((value) => ({ ...sumOf(value), filter: isPositive(value) }));
   const most = [copies, negated(count)].map((value) => aggregate("max", [value], value.type));
   const filled = ranges.map((at) => countOf(ref(present(own[at]))));
-  const [answer] = (yield* ask([{ from, values: [...sums, ...most, countOf(), ...filled] }])) ?? [];
+  const hashes = hashOf ? [weightedSum(count, hashOf(refs(own)))] : [];
+  const [answer] = (yield* ask([{ from, values: [...sums, ...most, countOf(), ...filled, ...hashes] }])) ?? [];
   if (!answer) return undefined;
   const [inserted = 0, deleted = 0, mostCopies = 0, mostGone = 0, all, ...counts] = answer.map(Number);
   const bounds = ranges.filter((_, at) => counts[at] === all);
-  return { columns, rows, inserted, deleted, repeats: Math.max(mostCopies, mostGone) > 1, bounds };
+  const added = hashOf && { rows: inserted - deleted, hash: String(answer.at(-1)) };
+  return { columns, rows, added, inserted, deleted, repeats: Math.max(mostCopies, mostGone) > 1, bounds };
 }
 
 /** Each row of the patch as often as `times` says. */

@@ -9,7 +9,7 @@ import { SAME } from "../../links/joins.js";
 import { filtering } from "../../links/restrict.js";
 import type { Plan, Planner } from "../../plan/plan.js";
 import { writing } from "../../plan/plan.js";
-import { companionTable, type TableName } from "../../relation.js";
+import { companionTable, type TableName, tableKey } from "../../relation.js";
 import { blankState, type Log } from "../../state/table.js";
 import { type Field, types } from "../../types.js";
 import type { Situation } from "../situation.js";
@@ -33,10 +33,13 @@ const storedColumns = ({ columns }: Pick<Log, "columns">): Field[] => [
 
 /** The stored log of a table, if it leads up to the version `now`. */
 export async function recallLog(
-  situation: Pick<Situation, "state" | "flags">,
+  situation: Pick<Situation, "state" | "flags" | "helpersOf">,
   table: TableName,
   now: string,
 ): Promise<Log | undefined> {
+  // Most tables have none between runs, and the listing says so without a request.
+  if (!(await situation.helpersOf(table)).some((each) => tableKey(each) === tableKey(logTable(table))))
+    return undefined;
   const log = (await intactState(situation, logTable(table)))?.log;
   return log?.versions.at(-1) === now ? log : undefined;
 }
@@ -62,7 +65,12 @@ export function logging(
   [before, after]: readonly [string, string],
 ): { readonly log: Log; readonly plan: Plan } {
   const earlier = stored && stored.versions.length < MOST_VERSIONS ? stored : undefined;
-  const log = { columns: earlier?.columns ?? patch.columns, versions: [...(earlier?.versions ?? [before]), after] };
+  const log = {
+    columns: earlier?.columns ?? patch.columns,
+    versions: [...(earlier?.versions ?? [before]), after],
+    inserted: (earlier?.inserted ?? 0) + patch.inserted,
+    deleted: (earlier?.deleted ?? 0) + patch.deleted,
+  };
   const from = derived(changedRows(patch), "_logged");
   const rows = select([...itemsFor(from.columns), { name: VERSION, expr: integer(log.versions.length - 1) }], from);
   const query = conform(rows, storedColumns(log));

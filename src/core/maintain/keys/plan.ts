@@ -2,6 +2,7 @@
 import { present } from "../../diagnostic.js";
 import { scan, selectAll } from "../../ir/build.js";
 import type { Query } from "../../ir/nodes.js";
+import { fingerprintHash } from "../../ir/row-hash.js";
 import { scansOf } from "../../ir/walk.js";
 import { breaksOf, type Stage } from "../../links/stages.js";
 import type { Model } from "../../model/project.js";
@@ -22,7 +23,7 @@ import { BREAK_EVEN } from "./cost.js";
 import { changedRows, isEmptyPatch, type Patch, patching } from "./difference.js";
 import type { Fallback } from "./fallback.js";
 import type { Job, Part } from "./job.js";
-import { logging, logTable, recallLog } from "./log.js";
+import { logging, recallLog } from "./log.js";
 import { intactState } from "./recall.js";
 import { type Attempt, brokenBy, byKeys, compared, type Setting, type Stored } from "./refresh.js";
 import { FEW_ROWS } from "./seen.js";
@@ -82,12 +83,15 @@ export class KeyedRun {
   }
 
   async *plan(): Planner<Outcome> {
-    const { job, situation, standing } = this;
+    const { job, situation } = this;
     const { built, parts, inputs } = job;
     const helpers = [...parts, ...inputs.flatMap(({ seen }) => seen ?? [])].map(({ table }) => table);
-    if (standing.stored)
-      situation.state.prefetch([...(built ? helpers : []), logTable(this.model.table)].map(stateKey));
-    const sensed = yield* sense(situation, inputs, { built, findsRows: this.findsRows && !job.isSmall, signs: true });
+    if (built) situation.state.prefetch(helpers.map(stateKey));
+    const sensed = yield* sense(situation, inputs, {
+      built,
+      looksIn: !this.findsRows ? "nothing" : job.isSmall ? "logs" : "all",
+      signs: true,
+    });
     for (const { watch, delta, now } of sensed) {
       if (delta) this.deltas.set(watch.scan.input, delta);
       this.counts.set(watch.scan.input, contentTotal(now.content).rows);
@@ -190,7 +194,9 @@ export class KeyedRun {
     const { columns, clock } = blank;
     // Rows that someone else has changed are no version that a reader has seen.
     const stored =
-      before?.whole && !isAltered ? { table, columns, count: contentTotal(before.content).rows } : undefined;
+      before?.whole && !isAltered
+        ? { table, columns, count: contentTotal(before.content).rows, hashOf: clock ? undefined : fingerprintHash }
+        : undefined;
     const isFollowed = compiled.isFollowed(model.name);
     const destination = {
       table,

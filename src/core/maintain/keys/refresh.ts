@@ -1,7 +1,7 @@
 /** Brings one stage's table up to date: by the keys that its inputs' changes lead to, or whole. */
 import { placeOf, present } from "../../diagnostic.js";
-import { outputsOf, scan, selectAll } from "../../ir/build.js";
-import type { Query } from "../../ir/nodes.js";
+import { derived, integer, outputsOf, scan, selectAll } from "../../ir/build.js";
+import type { Expr, Query } from "../../ir/nodes.js";
 import { scansOf } from "../../ir/walk.js";
 import type { Rules } from "../../links/keys.js";
 import type { Link } from "../../links/links.js";
@@ -34,11 +34,13 @@ export interface Stored {
   readonly count: number;
   /** Its rows, where only some of the table's are kept up to date. */
   readonly rows?: Query;
+  /** Present where a patch should say what it adds to the sum of these hashes. */
+  readonly hashOf?: ((values: readonly Expr[]) => Expr) | undefined;
 }
 
 export const storedRows = ({ table, columns, rows }: Stored): Query => rows ?? selectAll(scan(table, columns));
 
-export const counted = (count: number): string => count.toLocaleString("en-US");
+export const counted = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** Either the patch, or why the stage is rebuilt, and the share of its rows that are expected to differ. */
 export type Attempt = { readonly why: string } & ({ readonly patch: Patch | undefined } | { readonly share: number });
@@ -58,6 +60,14 @@ export function brokenBy({ breaks }: Stage, deltas: Setting["deltas"]): Attempt 
   const { share = 1 } = deltas.get(broken?.scan.input ?? "") ?? {};
   return broken && { why: `${nameOf(broken.scan.input)} changed, and ${broken.says} (${placeOf(broken.span)})`, share };
 }
+
+/** The first rows of a table are enough to show that a few keys have much of it. */
+const SAMPLE = 100_000;
+
+const sampleOf = (stored: Stored): Query => ({
+  ...selectAll(derived(storedRows(stored), "_sample")),
+  limit: integer(SAMPLE),
+});
 
 const narrowingIn = ({ collates, overhead, rowsOf }: Setting): Narrowing => ({
   collates,
@@ -88,7 +98,7 @@ export async function* byKeys(
   const reached = yield* keysReached(
     links,
     { changesOf, placed },
-    overhead === undefined ? undefined : storedRows(stored),
+    overhead === undefined ? undefined : sampleOf(stored),
   );
   if (!reached) return { why: "its changed rows are not known until it runs", share: 1 };
   if ("nullIn" in reached)
@@ -96,19 +106,22 @@ export async function* byKeys(
       why: `a NULL changed in ${nameOf(reached.nullIn.scan.input)}, which a subquery compares with every row`,
       share: most,
     };
-  const { sets } = reached;
+  const [{ sets }, size] = [reached, Math.max(stored.count, 1)];
   if (sets.length === 0) return { why: "the changed rows lead to none of its own", patch: undefined };
-  const share = sets.reduce((sum, { matched, count }) => sum + Math.max(matched, count), 0) / Math.max(stored.count, 1);
+  const share = Math.max(
+    most,
+    sets.reduce((sum, { matched, count }) => sum + Math.max(matched / Math.min(size, SAMPLE), count / size), 0),
+  );
   const touched = `the changes touch ${keysText(stage, sets)}`;
   if (loses(share, sets.length))
     return {
-      why: `${touched}, ${Math.min(100, Math.ceil(share * 100))}% of its ${counted(stored.count)} rows, so a rebuild costs less`,
+      why: `${touched}, about ${Math.min(100, Math.ceil(share * 100))}% of its ${counted(stored.count)} rows, so a rebuild costs less`,
       share: Math.min(share, most * 4),
     };
 
   const narrowing = narrowingIn(setting);
   const [old, fresh] = [havingKeys(storedRows(stored), sets, narrowing), havingKeys(query, sets, narrowing)];
-  const patch = yield* patchBetween("changes", stored.columns, old, fresh);
+  const patch = yield* patchBetween(`${stored.table.name}_changes`, stored.columns, [old, fresh], stored.hashOf);
   return patch ? { why: touched, patch } : { why: "its changed rows are not known until it runs", share: 1 };
 }
 
@@ -119,5 +132,8 @@ export async function* compared(
 ): Planner<{ readonly rows: Query; readonly patch: Patch | undefined }> {
   const [old, rows] = [storedRows(stored), yield* staging("rebuilt", query)];
   const [before, after] = stored.count <= FEW_ROWS ? [old, rows] : yield* inChangedBuckets(old, rows);
-  return { rows, patch: yield* patchBetween("changes", stored.columns, before, after) };
+  return {
+    rows,
+    patch: yield* patchBetween(`${stored.table.name}_changes`, stored.columns, [before, after], stored.hashOf),
+  };
 }

@@ -2,6 +2,7 @@
  * An input that keeps no log cannot give the old values of its changed rows. So its reader keeps a helper table of what
  * it has seen: for each row, the columns that its links need, and a hash of all that it reads.
  */
+import { present } from "../../diagnostic.js";
 import { digest, sameFingerprint } from "../../fingerprint.js";
 import { columnNamed, outputsOf, scan, selectAll } from "../../ir/build.js";
 import { select } from "../../ir/compose.js";
@@ -16,9 +17,9 @@ import { type Window, windowsOf } from "../../time.js";
 import { findNamed } from "../../types.js";
 import type { Situation } from "../situation.js";
 import type { InputState } from "../staleness.js";
-import { changedRows, HASH, inChangedBuckets, type Patch, patchBetween, patching } from "./difference.js";
+import { HASH, inChangedBuckets, type Patch, patchBetween, patching } from "./difference.js";
 import { intactState } from "./recall.js";
-import { hashIn, netted, type Watch, wholeScan } from "./watch.js";
+import { hashIn, type Watch, wholeScan } from "./watch.js";
 
 export interface Seen {
   readonly watch: Watch;
@@ -84,11 +85,8 @@ export async function* compareWithSeen(
     : [contentTotal(now.content).rows];
   const isFew = counts.reduce((sum, rows) => sum + rows, 0) <= FEW_ROWS;
   const [before, after] = isFew ? [old, fresh] : yield* inChangedBuckets(old, fresh);
-  return yield* patchBetween(seen.role, columns, before, after);
+  return yield* patchBetween(seen.role, columns, [before, after], (values) => present(values.at(-1)));
 }
-
-export const changesInSeen = ({ watch }: Seen, patch: Patch): Query =>
-  netted(watch, changedRows(patch), (from) => columnNamed(from, HASH));
 
 /** Brings it up to the input, which has this content. Without a patch, it is made anew. */
 export function remembering(seen: Seen, content: Content, patch: Patch | undefined): Plan {

@@ -1,6 +1,4 @@
-/** What has changed in each input of a model, in the columns that it reads. */
-import { present } from "../../diagnostic.js";
-import { addFingerprints, type Fingerprint, sameFingerprint } from "../../fingerprint.js";
+import { addFingerprints, type Fingerprint, noRows, sameFingerprint } from "../../fingerprint.js";
 import type { Query } from "../../ir/nodes.js";
 import type { Plan, Planner } from "../../plan/plan.js";
 import { contentTotal, wholeDigest } from "../../state/content.js";
@@ -9,11 +7,11 @@ import type { TableState } from "../../state/table.js";
 import { findNamed } from "../../types.js";
 import type { Situation } from "../situation.js";
 import { hasChange, type InputState } from "../staleness.js";
-import type { Patch } from "./difference.js";
+import { changedRows, type Patch } from "./difference.js";
 import { changesSince, recallLog } from "./log.js";
 import { ask, type Question } from "./numbers.js";
-import { changesInSeen, compareWithSeen, recallSeen, remembering, type Seen } from "./seen.js";
-import { asFingerprint, hashIn, netted, signatureOf, summaryOf, type Watch } from "./watch.js";
+import { compareWithSeen, recallSeen, remembering, type Seen } from "./seen.js";
+import { asFingerprint, netted, readsAll, signatureOf, signatureOfChanges, type Watch } from "./watch.js";
 
 /** How an input differs from what its reader was built from. */
 export interface Delta {
@@ -46,8 +44,10 @@ export interface Sensed extends Watched {
 
 interface Finding {
   readonly rows?: Query | undefined;
-  /** The rows have the hash of all that is read, so they are just the changes that count. */
-  readonly isNet?: boolean;
+  readonly count?: number;
+  /** What the rows add to the signature, or how to find that out. */
+  readonly added?: Fingerprint | undefined;
+  readonly summary?: Question | undefined;
   readonly patch?: Patch | undefined;
 }
 
@@ -59,65 +59,76 @@ async function inLog(situation: Situation, { watch, now }: Watched, version: str
   const rows = log && changesSince(relation, log, version);
   const has = (columns: Watch["read"]): boolean => columns.every(({ name }) => findNamed(log?.columns ?? [], name));
   if (!rows || !has(watch.held)) return {};
-  return has(watch.read) ? { rows: netted(watch, rows, (from) => hashIn(from, watch)), isNet: true } : { rows };
+  const count = log.inserted + log.deleted;
+  if (!has(watch.read) || readsAll(watch)) return { rows, count };
+  const mayCancel = log.inserted > 0 && log.deleted > 0;
+  return { rows: mayCancel ? netted(watch, rows) : rows, count, summary: signatureOfChanges(watch, rows) };
 }
 
 async function* inSeen(situation: Situation, { now }: Watched, seen: Seen, state: TableState): Planner<Finding> {
   const patch = yield* compareWithSeen(situation, seen, state, now);
-  return patch ? { rows: changesInSeen(seen, patch), isNet: true, patch } : {};
+  return patch ? { rows: changedRows(patch), count: patch.inserted + patch.deleted, added: patch.added, patch } : {};
 }
 
 export interface Sensing {
   /** What the table was built from, if it differs from a rebuild in nothing but its inputs. */
   readonly built: Provenance | undefined;
-  /** Without it, an input is only found to have changed or not. */
-  readonly findsRows: boolean;
+  /** Where changed rows are looked for. Without them, an input is only found to have changed or not. */
+  readonly looksIn: "nothing" | "logs" | "all";
   /** The reader's record keeps signatures. */
   readonly signs: boolean;
 }
 
-export async function* sense(
-  situation: Situation,
-  inputs: readonly Watched[],
-  { built, findsRows, signs }: Sensing,
-): Planner<Sensed[]> {
-  const questions: Question[] = [];
-  const asking = (question: Question): number => questions.push(question) - 1;
-  const drafts = [];
-  for (const each of inputs) {
-    const { watch, now, seen, hasLog, canHash } = each;
-    const { input, columns } = watch.scan;
-    const [version, before] = [built?.inputs[input], built?.keyed?.signatures[input]];
-    const isStale = version !== wholeDigest(now.content) || hasChange(now.pending);
-    const state = version && seen ? await recallSeen(situation, seen) : undefined;
-    const isSeen = state !== undefined && state.whole?.inputs[input] === version;
-    const looks = isStale && findsRows && canHash && version !== undefined;
-    const found: Finding =
-      looks && hasLog
-        ? await inLog(situation, each, version)
-        : looks && seen && isSeen
-          ? yield* inSeen(situation, each, seen, state)
-          : {};
-    // A dry run keeps no signature, so it needs one only to compare it.
-    const isSigned =
-      signs &&
-      canHash &&
-      watch.read.length < columns.length &&
-      (!situation.flags.dryRun || (before !== undefined && !hasChange(now.pending)));
-    const summary = found.rows && found.isNet ? asking(summaryOf(found.rows)) : undefined;
-    const isKnown = before !== undefined && (!isStale || summary !== undefined);
-    const measured = isSigned && !isKnown ? asking(signatureOf(watch)) : undefined;
-    drafts.push({ ...each, ...found, before, isStale, isSeen, summary, measured });
-  }
-  const answers = (yield* ask(questions)) ?? [];
+interface Draft extends Watched, Finding, Pick<Sensed, "isSeen" | "isStale"> {
+  readonly before: Fingerprint | undefined;
+  /** For its `summary`, or else for the whole signature. */
+  readonly question: Question | undefined;
+}
 
-  return drafts.map(({ rows, isNet, before, summary, measured, patch, ...each }): Sensed => {
-    const [net, all] = [summary, measured].map((at) => (at === undefined ? undefined : answers[at]));
-    const carried = before && (each.isStale ? net && addFingerprints(before, asFingerprint(net)) : before);
-    const signature = all ? asFingerprint(all) : carried;
-    const isSame = !each.isStale || (net ? net[2] === 0n : before && signature && sameFingerprint(before, signature));
-    const share = net ? Number(present(net[2])) / (2 * contentTotal(each.now.content).rows + 1) : rows ? 0 : 1;
-    return { ...each, patch, signature, delta: isSame ? undefined : { rows: isNet && !net ? undefined : rows, share } };
+async function* drafted(situation: Situation, input: Watched, { built, looksIn, signs }: Sensing): Planner<Draft> {
+  const { watch, now, seen, hasLog, canHash } = input;
+  const [version, before] = [built?.inputs[watch.scan.input], built?.keyed?.signatures[watch.scan.input]];
+  const isStale = version !== wholeDigest(now.content) || hasChange(now.pending);
+  const state = version && seen ? await recallSeen(situation, seen) : undefined;
+  const isSeen = state !== undefined && state.whole?.inputs[watch.scan.input] === version;
+  let found: Finding = {};
+  if (isStale && canHash && version && hasLog && looksIn !== "nothing") found = await inLog(situation, input, version);
+  else if (isStale && seen && isSeen && looksIn === "all") found = yield* inSeen(situation, input, seen, state);
+
+  // A dry run keeps no signature, so it needs one only to compare it.
+  const isWanted = !situation.flags.dryRun || (before !== undefined && !hasChange(now.pending));
+  const isKnown = before !== undefined && (!isStale || found.added !== undefined);
+  const isMeasured = signs && canHash && !readsAll(watch) && isWanted && !isKnown;
+  const summary = before && found.summary;
+  return {
+    ...input,
+    ...found,
+    summary,
+    before,
+    isStale,
+    isSeen,
+    question: summary ?? (isMeasured ? signatureOf(watch) : undefined),
+  };
+}
+
+function concluded(
+  { rows, count, summary, question, before, ...draft }: Draft,
+  answer: Fingerprint | undefined,
+): Sensed {
+  const added = draft.isStale ? (summary ? answer : draft.added) : noRows;
+  const signature = question && !summary ? answer : before && added && addFingerprints(before, added);
+  const isSame = added ? sameFingerprint(added, noRows) : before && signature && sameFingerprint(before, signature);
+  const share = count === undefined ? 1 : count / (2 * contentTotal(draft.now.content).rows + 1);
+  return { ...draft, patch: draft.patch, signature, delta: isSame ? undefined : { rows, share } };
+}
+
+export async function* sense(situation: Situation, inputs: readonly Watched[], sensing: Sensing): Planner<Sensed[]> {
+  const drafts: Draft[] = [];
+  for (const input of inputs) drafts.push(yield* drafted(situation, input, sensing));
+  const answers = (yield* ask(drafts.flatMap(({ question }) => question ?? []))) ?? [];
+  return drafts.map((draft) => {
+    const answer = draft.question && answers.shift();
+    return concluded(draft, answer && asFingerprint(answer));
   });
 }
 

@@ -1,8 +1,8 @@
 /** What a model reads of one input, and what a change in that input is to it. */
 import type { Fingerprint } from "../../fingerprint.js";
 import { heldType } from "../../held-types.js";
-import { bindColumns, call, cast, columnNamed, compare, derived, integer } from "../../ir/build.js";
-import { aggregate, countOf, select, sumOf } from "../../ir/compose.js";
+import { bindColumns, cast, columnNamed, compare, derived, integer } from "../../ir/build.js";
+import { countOf, select, sumOf } from "../../ir/compose.js";
 import type { Expr, FromItem, Query, Scan } from "../../ir/nodes.js";
 import { rowHash } from "../../ir/row-hash.js";
 import { scansOf } from "../../ir/walk.js";
@@ -10,8 +10,8 @@ import { columnsRead } from "../../links/layout.js";
 import { columnsOfLink } from "../../links/links.js";
 import { isStageInput, type Stages } from "../../links/stages.js";
 import type { Abilities } from "../../model/abilities.js";
-import { type Field, findNamed, isNested, types } from "../../types.js";
-import { COUNT, HASH } from "./difference.js";
+import { type Field, findNamed, isNested } from "../../types.js";
+import { COUNT, weightedSum } from "./difference.js";
 import type { Question } from "./numbers.js";
 
 export interface Watch {
@@ -26,7 +26,7 @@ export interface Watch {
 
 /** Spark's hash flattens a nested value, so that two may share one. */
 export const canHash = ({ dialect }: Abilities, columns: readonly Field[]): boolean =>
-  dialect === "duckdb" || !columns.some(({ type }) => isNested(heldType(type)));
+  dialect === "duckdb" || !columns.some(({ type }) => isNested(heldType(type)) || type.kind === "OTHER");
 
 /** By the input's name. */
 export function watchesOf(stages: Stages): Watch[] {
@@ -42,6 +42,8 @@ export function watchesOf(stages: Stages): Watch[] {
       return { scan, read, held: read.filter(({ name }) => findNamed(linked, name)), isLinked: own.length > 0 };
     });
 }
+
+export const readsAll = ({ scan, read }: Watch): boolean => read.length === scan.columns.length;
 
 export const wholeScan = ({ scan }: Watch): Scan => ({
   ...scan,
@@ -64,22 +66,21 @@ export const asFingerprint = ([rows = 0n, hash = 0n]: readonly bigint[]): Finger
   hash: String(hash),
 });
 
-/** Of changes with a `COUNT`: those that do not cancel out in the columns that are read. They keep the `held` ones. */
-export function netted({ held }: Watch, changes: Query, hashOf: (from: FromItem) => Expr): Query {
+/** Of changes with a `COUNT`: what they add to the signature. */
+export function signatureOfChanges(watch: Watch, changes: Query): Question {
   const from = derived(changes, "_changes");
-  const [hash, count] = [hashOf(from), cast(sumOf(columnNamed(from, COUNT)), types.BIGINT)];
-  const values = held.map(({ name, type }) => ({
-    name,
-    expr: aggregate("any_value", [columnNamed(from, name)], type),
-  }));
-  const items = [...values, { name: HASH, expr: hash }, { name: COUNT, expr: count }];
-  return select(items, from, { group: { keys: [hash] }, having: compare("<>", count, cast(integer(0), types.BIGINT)) });
+  const count = columnNamed(from, COUNT);
+  return { from, values: [sumOf(count), weightedSum(count, hashIn(from, watch))] };
 }
 
-/** Of `netted` changes: what they add to the signature, and how many they are. */
-export function summaryOf(changes: Query): Question {
-  const from = derived(changes, "_net");
-  const [count, hash] = [COUNT, HASH].map((name) => cast(columnNamed(from, name), types.HUGEINT));
-  const weighted = call("*", [count ?? [], hash ?? []].flat(), types.HUGEINT);
-  return { from, values: [sumOf(columnNamed(from, COUNT)), sumOf(weighted), countOf()] };
+/** The `held` columns of those of them that do not cancel out in the columns that are read. */
+export function netted(watch: Watch, changes: Query): Query {
+  const from = derived(changes, "_changes");
+  const [hash, count] = [hashIn(from, watch), sumOf(columnNamed(from, COUNT))];
+  const values = watch.held.map(({ name }) => ({ name, expr: columnNamed(from, name) }));
+  const group = { keys: [...values.map(({ expr }) => expr), hash] };
+  return select([...values, { name: COUNT, expr: count }], from, {
+    group,
+    having: compare("<>", count, cast(integer(0), count.type)),
+  });
 }

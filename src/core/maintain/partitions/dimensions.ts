@@ -120,7 +120,7 @@ export async function* followDimensions(
   }
 
   const built = { code: unit.code, inputs: versions };
-  const sensed = yield* sense(situation, watched, { built, findsRows: stored !== undefined, signs: false });
+  const sensed = yield* sense(situation, watched, { built, looksIn: stored ? "all" : "nothing", signs: false });
   const followed = sensed.filter(({ isSeen, isStale }) => isSeen && isStale);
   if (stored && followed.length > 0) await situation.state.read(stored.partitions.partsIn());
   const partitions = stored && followed.length > 0 ? waitingOnlyFor(job, stored, versions) : [];

@@ -1,10 +1,10 @@
 /** Finds the rule for a call. A function that no table lists is refused, never passed through. */
 import { literal } from "../../../core/ir/build.js";
 import type { Call, Expr } from "../../../core/ir/nodes.js";
-import { ROW_HASH } from "../../../core/ir/row-hash.js";
+import { FINGERPRINT_HASH, ROW_HASH } from "../../../core/ir/row-hash.js";
 import { as, NATIVE } from "../native.js";
 import { type Area, byName, refuse, refuseName, refuseTypes } from "../rule.js";
-import { rowHash } from "../values/row-hash.js";
+import { fingerprintHash, rowHash } from "../values/row-hash.js";
 import { dates } from "./dates.js";
 import { encodings } from "./encodings.js";
 import { formats } from "./formats.js";
@@ -40,6 +40,7 @@ const takesNames = new Set(["struct_pack", "struct_insert", "struct_update", "ro
 export function lowerCall(call: Call): Expr {
   const { name, args, type } = call;
   if (name.startsWith(NATIVE)) return call;
+  if (name === FINGERPRINT_HASH) return fingerprintHash(args);
   if (name === ROW_HASH) return rowHash(args);
   const rule = rules.get(name) ?? nullAware.get(name) ?? refuseName(name);
   if (call.argNames && !takesNames.has(name)) refuse(`${name}() with named arguments`, "Pass them by position.");

@@ -1,10 +1,17 @@
-import { isNull } from "../../../core/ir/build.js";
+/** Hashes of values that are not nested. They must agree with backends/spark/fingerprint.ts. */
+import { and, isNull } from "../../../core/ir/build.js";
 import type { Expr } from "../../../core/ir/nodes.js";
 import { isFloat, types } from "../../../core/types.js";
-import { as, long } from "../native.js";
+import { as, is, long } from "../native.js";
 
-/** Of values that are not nested. xxhash64 skips a NULL and takes -0.0 for 0.0. Its sign is dropped, as on DuckDB. */
-export function rowHash(values: readonly Expr[]): Expr {
-  const inputs = values.flatMap((value) => [isFloat(value.type) ? as(value, types.VARCHAR) : value, isNull(value)]);
-  return long("shiftrightunsigned", long("xxhash64", ...inputs), 1);
-}
+/** xxhash64 skips a NULL, and takes -0.0 for 0.0. */
+const flagOf = (value: Expr): Expr =>
+  isFloat(value.type) ? and([is(value, "=", 0), is(as(value, types.VARCHAR), "=", "-0.0")]) : isNull(value);
+
+const hashOf = (values: readonly Expr[]): Expr =>
+  long("xxhash64", ...values.flatMap((value) => [value, flagOf(value)]));
+
+export const fingerprintHash = (values: readonly Expr[]): Expr => as(hashOf(values), types.HUGEINT);
+
+/** Without its sign, as on DuckDB. */
+export const rowHash = (values: readonly Expr[]): Expr => long("shiftrightunsigned", hashOf(values), 1);

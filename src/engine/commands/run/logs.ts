@@ -40,7 +40,10 @@ async function earlierLog(session: Session, settled: Settled, node: ProjectNode)
   const isAsItWas = work?.status !== "ran" || (work.deleted === 0 && work.inserted === 0);
   const state =
     isAsItWas && (await store.record(stateKey(node.table)))?.intact ? await store.recorded(node.table) : undefined;
-  return state && recallLog({ state: store, flags: options }, node.table, wholeDigest(state.content));
+  return (
+    state &&
+    recallLog({ state: store, flags: options, helpersOf: session.helpersOf }, node.table, wholeDigest(state.content))
+  );
 }
 
 /** Gives the logs that it has seen to. */
