@@ -1,9 +1,9 @@
 /** Whole queries, put together from others. */
 import { nowhere } from "../diagnostic.js";
 import { type SqlType, types } from "../types.js";
-import { and, outputsOf, ref, unionAll } from "./build.js";
-import type { Aggregate, Column, Expr, From, Item, JoinType, Query, Select } from "./nodes.js";
-import { mapChildren } from "./walk.js";
+import { and, bindColumns, derived, outputsOf, ref, unionAll } from "./build.js";
+import type { Aggregate, Column, Expr, From, FromItem, Item, JoinType, Query, Scan, Select } from "./nodes.js";
+import { clausesOf, mapChildren } from "./walk.js";
 
 export const select = (items: readonly Item[], from: From, clauses: Partial<Select> = {}): Select => ({
   kind: "select",
@@ -54,3 +54,19 @@ export const substituted = (expr: Expr, columns: readonly Column[], values: read
   expr.kind === "column"
     ? (values[columns.indexOf(expr.column)] ?? expr)
     : mapChildren(expr, (child) => substituted(child, columns, values));
+
+/** The scan that a query gives back whole, under the same names. */
+export function scanBehind(query: Query): Scan | undefined {
+  if (query.kind !== "select" || query.from?.kind !== "scan" || query.group || query.distinct) return undefined;
+  const { items, from } = query;
+  const isSame = items.every(
+    ({ name, expr }, at) => expr.kind === "column" && expr.column === from.columns[at] && expr.column.name === name,
+  );
+  return isSame && items.length === from.columns.length && clausesOf(query).length === items.length ? from : undefined;
+}
+
+/** A query as a FROM item, with no subquery where it needs none. Parsing is a tenth of what a small statement costs. */
+export function asItem(query: Query, alias: string): FromItem {
+  const behind = scanBehind(query);
+  return behind ? { ...behind, alias, columns: bindColumns(behind.columns) } : derived(query, alias);
+}

@@ -18,6 +18,8 @@ export interface Term extends Pick<Binding, "op" | "value"> {
 export interface Link extends Pick<Trace, "scan" | "unlessNull"> {
   /** By position. */
   readonly terms: readonly Term[];
+  /** One of its columns is taken to name few rows. */
+  readonly isFine: boolean;
 }
 
 /** A reference that has no link, and the clause that is to blame. */
@@ -149,6 +151,7 @@ export function linksOf(query: Query, rules: Rules): Links {
   const links = linked.map(({ trace: { scan, unlessNull }, terms, allowed }) => ({
     scan,
     unlessNull,
+    isFine: terms.some(({ rank }) => rank >= FINE),
     terms: shared(terms, allowed, others).toSorted((a, b) => a.position - b.position),
   }));
   return { links, breaks };

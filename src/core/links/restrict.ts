@@ -1,8 +1,8 @@
 /** Gives just the rows of a query that have some keys, and reads of each table only what those rows need. */
 import { sidesOf } from "../algebra/operators.js";
 import { present } from "../diagnostic.js";
-import { compare, conjuncts, derived, ref, selectAll } from "../ir/build.js";
-import { itemsFor, join, numbered, select, substituted } from "../ir/compose.js";
+import { compare, conjuncts, ref, selectAll } from "../ir/build.js";
+import { asItem, itemsFor, join, numbered, select, substituted } from "../ir/compose.js";
 import type { Column, Cte, Expr, From, FromItem, Join, Query, Select } from "../ir/nodes.js";
 import { itemsOf } from "../ir/walk.js";
 import type { Comparison, Op } from "./joins.js";
@@ -38,7 +38,7 @@ export interface Narrowing extends Rules {
 }
 
 export function filtering(type: "semi" | "anti", from: From, { tests, keys }: Filter): From {
-  const wanted = derived(keys, "_keys");
+  const wanted = asItem(keys, "_keys");
   const on = tests.map(({ expr, op, position }) => compare(op, safely(expr), ref(present(wanted.columns[position]))));
   return join(type, from, wanted, on);
 }

@@ -6,6 +6,7 @@ import { refuseUnreachable } from "../../backends/files/listing.js";
 import { runStatements } from "../../compiler/verbatim.js";
 import { present } from "../../core/diagnostic.js";
 import { standIn } from "../../core/ir/build.js";
+import { scanBehind } from "../../core/ir/compose.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
 import type { Answer, Plan, Planner, Step } from "../../core/plan/plan.js";
@@ -83,6 +84,9 @@ export class Executor {
     if (this.staged.size === 0) return query;
     return mapScans(query, (scan) => {
       const rows = scan.relation.kind === "table" ? this.staged.get(tableKey(scan.relation)) : undefined;
+      const behind = rows && scanBehind(rows);
+      if (behind?.columns.every(({ name }, at) => name === scan.columns[at]?.name))
+        return { ...scan, relation: behind.relation };
       return rows ? standIn(scan, rows) : scan;
     });
   }

@@ -2,7 +2,7 @@
 import { present } from "../../diagnostic.js";
 import type { Fingerprint } from "../../fingerprint.js";
 import { call, cast, compare, derived, ifElse, integer, ref, selectAll } from "../../ir/build.js";
-import { aggregate, concatenated, countOf, itemsFor, numbered, select, sumOf } from "../../ir/compose.js";
+import { aggregate, asItem, concatenated, countOf, itemsFor, numbered, select, sumOf } from "../../ir/compose.js";
 import type { Column, Derived, Expr, Query } from "../../ir/nodes.js";
 import { rowHash } from "../../ir/row-hash.js";
 import { SAME } from "../../links/joins.js";
@@ -46,7 +46,7 @@ export const weightedSum = (count: Expr, hash: Expr): Expr =>
 /** The rows of both with their hash, and 1 for a new one or -1 for an old one. */
 function bothOf(old: Query, fresh: Query): { readonly from: Derived; readonly hash: Expr; readonly side: Expr } {
   const sideOf = (query: Query, side: number): Query => {
-    const from = derived(query, side > 0 ? "_new" : "_old");
+    const from = asItem(query, side > 0 ? "_new" : "_old");
     const marks = [
       { name: HASH, expr: rowHash(refs(from.columns)) },
       { name: COUNT, expr: integer(side) },
@@ -85,11 +85,14 @@ const rangesAmong = (columns: readonly Field[]): number[] =>
 
 const [BUCKET_WIDTH, BUCKETS] = [64, 65536];
 
-/** Neighbours share a bucket where a key allows that, since changes tend to be near each other. */
-function bucketOf(columns: readonly Column[], hash: Expr): Expr {
-  const key = rangesAmong(columns)
+export const integerKeyAmong = <Key extends Field>(columns: readonly Key[]): Key | undefined =>
+  rangesAmong(columns)
     .map((at) => present(columns[at]))
     .find((column) => ["INTEGER", "BIGINT"].includes(column.type.kind) && finenessOf(column) > 2);
+
+/** Neighbours share a bucket where a key allows that, since changes tend to be near each other. */
+function bucketOf(columns: readonly Column[], hash: Expr): Expr {
+  const key = integerKeyAmong(columns);
   return key
     ? call("//", [ref(key), integer(BUCKET_WIDTH)], key.type)
     : call("%", [hash, integer(BUCKETS)], types.BIGINT);
@@ -103,7 +106,7 @@ export async function* inChangedBuckets(old: Query, fresh: Query): Planner<reado
   const having = compare("<>", sum, cast(integer(0), sum.type));
   const keys = yield* stage("buckets", select(numbered("key", [bucket]), from, { group: { keys: [bucket] }, having }));
   const within = (query: Query): Query => {
-    const rows = derived(query, "_rows");
+    const rows = asItem(query, "_rows");
     const expr = bucketOf(rows.columns, rowHash(refs(rows.columns)));
     return select(itemsFor(rows.columns), filtering("semi", rows, { keys, tests: [{ expr, op: SAME, position: 0 }] }));
   };
@@ -111,7 +114,7 @@ export async function* inChangedBuckets(old: Query, fresh: Query): Planner<reado
 }
 
 function partsOf({ rows }: Pick<Patch, "rows">) {
-  const from = derived(rows, "_changes");
+  const from = asItem(rows, "_changes");
   const [hash, count, copies] = refs(from.columns.slice(-3));
   return {
     from,

@@ -110,7 +110,7 @@ export async function* jobOf(compiled: Compiled, model: Model, situation: Situat
   const watched = watchesOf(planned).flatMap((watch, at): Watched[] => {
     const now = inputs.get(watch.scan.input);
     const [hasLog, hashes] = [isKeptByKey(compiled.find(watch.scan.input)), canHash(abilities, watch.read)];
-    const seen = isKeyed && hashes && watch.isLinked && !hasLog ? seenOf(model.table, watch, at) : undefined;
+    const seen = isKeyed && hashes && watch.isLinked && !hasLog ? seenOf(model.table, watch, at, abilities) : undefined;
     return now ? [{ watch, now, seen, hasLog, canHash: hashes }] : [];
   });
   const tables = new Map(parts.map(({ stage, table }) => [stage.id, table]));

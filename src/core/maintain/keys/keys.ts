@@ -1,7 +1,7 @@
 /** The keys that changed rows lead to, and the rows of a query that have them. */
 import { present } from "../../diagnostic.js";
 import { derived, isNull, ref, selectAll } from "../../ir/build.js";
-import { concatenated, countOf, itemsFor, select } from "../../ir/compose.js";
+import { asItem, concatenated, countOf, itemsFor, select } from "../../ir/compose.js";
 import type { From, FromItem, Query } from "../../ir/nodes.js";
 import { withNewColumns } from "../../ir/unshare.js";
 import { SAME } from "../../links/joins.js";
@@ -35,7 +35,7 @@ function filterOf({ terms, keys, hasNull }: Pick<KeySet, "terms" | "keys" | "has
 }
 
 function questionsOn(set: Pick<KeySet, "terms" | "keys">, stored: Query | undefined): Question[] {
-  const from = derived(set.keys, "_keys");
+  const from = asItem(set.keys, "_keys");
   const own = { from, values: [countOf(), ...from.columns.map((column) => countOf(ref(column)))] };
   const rows = stored && derived(withNewColumns(stored), "_stored");
   return rows
@@ -91,8 +91,9 @@ export async function* keysReached(
 /** The rows that have a key of any set, each as often as the query has it. There must be a set. */
 export function havingKeys(query: Query, sets: readonly KeySet[], narrowing: Narrowing): Query {
   const [first, ...others] = sets.map((set, at) => {
-    const all = derived(withNewColumns(query), "_rows");
+    const all = asItem(withNewColumns(query), "_rows");
     const rows = restrictItem(all, filterOf(set, all), narrowing);
+    if (at === 0 && rows.kind === "derived") return rows.query;
     const unmatched = sets
       .slice(0, at)
       .reduce((from: From, earlier) => filtering("anti", from, filterOf(earlier, rows)), rows);

@@ -164,7 +164,7 @@ export class KeyedRun {
     const holds = built && state && causesAgainst(state.whole, madeFrom(built.inputs)).length === 0;
     const stored = holds ? { table, columns, count: state.content.unplaced.rows } : undefined;
     if (isFresh && !stored) return;
-    const destination = { table, query: placed(stage.query), stored, isFollowed: true };
+    const destination = { table, query: placed(stage.query), stored, isFollowed: !this.job.isSmall };
     const done = stored && !this.isDisturbed(stage) ? untouched : yield* this.refresh(stage, destination);
     const { patch, isReplaced } = done;
     const recount =

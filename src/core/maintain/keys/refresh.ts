@@ -94,12 +94,9 @@ export async function* byKeys(
     overhead !== undefined && overhead + passes * pass + (share / BREAK_EVEN) * rebuild >= rebuild;
   if (loses(0, 1)) return { why: "a rebuild costs less than finding its changed rows", share: most };
 
+  const isSampled = overhead !== undefined && !links.every(({ isFine }) => isFine);
   const changesOf = ({ scan }: Link): Query => present(deltas.get(scan.input)?.rows, "changed rows");
-  const reached = yield* keysReached(
-    links,
-    { changesOf, placed },
-    overhead === undefined ? undefined : sampleOf(stored),
-  );
+  const reached = yield* keysReached(links, { changesOf, placed }, isSampled ? sampleOf(stored) : undefined);
   if (!reached) return { why: "its changed rows are not known until it runs", share: 1 };
   if ("nullIn" in reached)
     return {

@@ -3,10 +3,12 @@
  * it has seen: for each row, the columns that its links need, and a hash of all that it reads.
  */
 import { present } from "../../diagnostic.js";
-import { digest, sameFingerprint } from "../../fingerprint.js";
-import { columnNamed, outputsOf, scan, selectAll } from "../../ir/build.js";
-import { select } from "../../ir/compose.js";
-import type { Query } from "../../ir/nodes.js";
+import { addFingerprints, digest, sameFingerprint } from "../../fingerprint.js";
+import { columnNamed, compare, derived, emptyQuery, literal, outputsOf, ref, scan, selectAll } from "../../ir/build.js";
+import { aggregate, countOf, select, sumOf } from "../../ir/compose.js";
+import type { Expr, FromItem, Query } from "../../ir/nodes.js";
+import { fingerprintHash } from "../../ir/row-hash.js";
+import type { Abilities } from "../../model/abilities.js";
 import type { Plan, Planner } from "../../plan/plan.js";
 import { writing } from "../../plan/plan.js";
 import { companionTable, type TableName } from "../../relation.js";
@@ -16,26 +18,30 @@ import { blankState, type TableState } from "../../state/table.js";
 import { type Window, windowsOf } from "../../time.js";
 import { findNamed } from "../../types.js";
 import type { Situation } from "../situation.js";
-import type { InputState } from "../staleness.js";
-import { HASH, inChangedBuckets, type Patch, patchBetween, patching } from "./difference.js";
+import { hasChange, type InputState } from "../staleness.js";
+import { HASH, inChangedBuckets, integerKeyAmong, type Patch, patchBetween, patching } from "./difference.js";
+import { ask } from "./numbers.js";
 import { intactState } from "./recall.js";
-import { hashIn, type Watch, wholeScan } from "./watch.js";
+import { asFingerprint, canHash, hashIn, type Watch, wholeScan } from "./watch.js";
 
 export interface Seen {
   readonly watch: Watch;
   readonly role: string;
   readonly table: TableName;
+  /** The target can hash all of the input's columns, and not only those that are read. */
+  readonly hashesAll: boolean;
   /** Changes with what its rows are made of. */
   readonly code: string;
 }
 
 /** `at` is the input's place among those of the owner. */
-export function seenOf(owner: TableName, watch: Watch, at: number): Seen {
+export function seenOf(owner: TableName, watch: Watch, at: number, abilities: Abilities): Seen {
   const { scan, read, held } = watch;
   const role = `seen_${at + 1}`;
   return {
     watch,
     role,
+    hashesAll: canHash(abilities, scan.columns),
     table: companionTable(owner, role),
     code: digest([scan.input, scan.clock?.column, scan.clock?.grain, read, held]),
   };
@@ -70,6 +76,32 @@ async function windowsBetween({ state }: Situation, { clock, content: before }: 
   return windows.length > 0 && windows.length <= MOST_WINDOWS ? windows : undefined;
 }
 
+const hashOf = (values: readonly Expr[]): Expr => present(values.at(-1));
+
+/**
+ * A table often just gains rows whose key is higher than any before. If those account for all of the change in its
+ * fingerprint, they are the change, and no other row need be read.
+ */
+async function* appended(seen: Seen, { content, columns }: TableState, now: InputState): Planner<Query | undefined> {
+  const [before, after] = [contentTotal(content), contentTotal(now.content)];
+  const key = integerKeyAmong(seen.watch.held);
+  if (!key || !seen.hashesAll || hasChange(now.pending) || after.rows <= before.rows || before.rows <= FEW_ROWS)
+    return undefined;
+  const stored = scan(seen.table, columns);
+  const [[highest] = []] =
+    (yield* ask([{ from: stored, values: [aggregate("max", [columnNamed(stored, key.name)], key.type)] }])) ?? [];
+  if (highest === undefined) return undefined;
+  const isHigher = (from: FromItem): Expr =>
+    compare(">", columnNamed(from, key.name), literal(String(highest), key.type));
+  const from = wholeScan(seen.watch);
+  const values = [countOf(), sumOf(fingerprintHash(from.columns.map((column) => ref(column))))];
+  const [higher] = (yield* ask([{ from, where: isHigher(from), values }])) ?? [];
+  const rows = derived(rowsNow(seen), "_rows");
+  return higher && sameFingerprint(addFingerprints(before, asFingerprint(higher)), after)
+    ? selectAll(rows, isHigher(rows))
+    : undefined;
+}
+
 export async function* compareWithSeen(
   situation: Situation,
   seen: Seen,
@@ -80,12 +112,14 @@ export async function* compareWithSeen(
   const fresh = rowsNow(seen, within);
   const columns = outputsOf(fresh);
   const old = selectAll(scan(seen.table, columns, { clock: state.clock, within }));
+  const added = within ? undefined : yield* appended(seen, state, now);
+  if (added) return yield* patchBetween(seen.role, columns, [emptyQuery(columns), added], hashOf);
   const counts = within
     ? now.content.partitions.within(within).map(([, { rows }]) => rows)
     : [contentTotal(now.content).rows];
   const isFew = counts.reduce((sum, rows) => sum + rows, 0) <= FEW_ROWS;
   const [before, after] = isFew ? [old, fresh] : yield* inChangedBuckets(old, fresh);
-  return yield* patchBetween(seen.role, columns, [before, after], (values) => present(values.at(-1)));
+  return yield* patchBetween(seen.role, columns, [before, after], hashOf);
 }
 
 /** Brings it up to the input, which has this content. Without a patch, it is made anew. */

@@ -1,8 +1,8 @@
 /** What a model reads of one input, and what a change in that input is to it. */
 import type { Fingerprint } from "../../fingerprint.js";
 import { heldType } from "../../held-types.js";
-import { bindColumns, cast, columnNamed, compare, derived, integer } from "../../ir/build.js";
-import { countOf, select, sumOf } from "../../ir/compose.js";
+import { bindColumns, cast, columnNamed, compare, integer } from "../../ir/build.js";
+import { asItem, countOf, select, sumOf } from "../../ir/compose.js";
 import type { Expr, FromItem, Query, Scan } from "../../ir/nodes.js";
 import { rowHash } from "../../ir/row-hash.js";
 import { scansOf } from "../../ir/walk.js";
@@ -68,14 +68,14 @@ export const asFingerprint = ([rows = 0n, hash = 0n]: readonly bigint[]): Finger
 
 /** Of changes with a `COUNT`: what they add to the signature. */
 export function signatureOfChanges(watch: Watch, changes: Query): Question {
-  const from = derived(changes, "_changes");
+  const from = asItem(changes, "_changes");
   const count = columnNamed(from, COUNT);
   return { from, values: [sumOf(count), weightedSum(count, hashIn(from, watch))] };
 }
 
 /** The `held` columns of those of them that do not cancel out in the columns that are read. */
 export function netted(watch: Watch, changes: Query): Query {
-  const from = derived(changes, "_changes");
+  const from = asItem(changes, "_changes");
   const [hash, count] = [hashIn(from, watch), sumOf(columnNamed(from, COUNT))];
   const values = watch.held.map(({ name }) => ({ name, expr: columnNamed(from, name) }));
   const group = { keys: [...values.map(({ expr }) => expr), hash] };

@@ -55,7 +55,7 @@ function watchedIn(job: Job, { table }: Model, { stages }: Layout): Watched[] {
   return watchesOf(stages).flatMap((watch, at) => {
     const now = dimensions.includes(watch.scan.input) ? job.inputs.get(watch.scan.input) : undefined;
     return now && canHash(job.abilities, watch.read)
-      ? { watch, now, seen: seenOf(table, watch, at), hasLog: false, canHash: true }
+      ? { watch, now, seen: seenOf(table, watch, at, job.abilities), hasLog: false, canHash: true }
       : [];
   });
 }
