@@ -16,6 +16,9 @@ const rowsRead = (query: Query, rowsOf: RowsOf): number[] => scansOf(query).map(
 
 const total = (numbers: readonly number[]): number => numbers.reduce((sum, each) => sum + each, 0);
 
+const storingCost = (query: Query, stored: number): number =>
+  (stored * outputsOf(query).length * millisecondsTo.storeColumn) / 1e6;
+
 /** `stored` is the number of rows that it gives. */
 export function rebuildCost(query: Query, rowsOf: RowsOf, stored: number): number {
   const { exprs, froms, queries } = nodesOf(query);
@@ -33,18 +36,30 @@ export function rebuildCost(query: Query, rowsOf: RowsOf, stored: number): numbe
   const forEachRow =
     millisecondsTo.scan + (rows.length > 1 ? millisecondsTo.join : 0) + (groups ? millisecondsTo.group : 0);
   const sorting = Math.min(sorts, 2) * Math.max(0, ...rows) * millisecondsTo.sort;
-  return (total(rows) * forEachRow + sorting + stored * outputsOf(query).length * millisecondsTo.storeColumn) / 1e6;
+  return (total(rows) * forEachRow + sorting) / 1e6 + storingCost(query, stored);
 }
 
 /** What the further statements of an increment cost, however few its rows. */
 export const overheadOn = ({ isEmbedded }: Abilities): number => (isEmbedded ? 12 : 60_000);
 
-/** A recomputed row is also found, compared, deleted and logged. So keys lose to a rebuild from about this share. */
+/** Past this share of a table's rows, writing just those that differ costs more than writing all. */
 export const BREAK_EVEN = 0.12;
 
-/** Each set of keys takes one pass over the keys of the inputs and of the table. */
-export const passCost = (query: Query, rowsOf: RowsOf, stored: number): number =>
-  ((total(rowsRead(query, rowsOf)) + stored) * millisecondsTo.scan) / 2e6;
+/**
+ * Of recomputing this share of its rows, by so many sets of keys. Each set takes a pass over the keys of the inputs and
+ * the table. A recomputed row seldom reads just its share of the inputs, and is also compared, deleted and logged.
+ */
+export function incrementCost(
+  query: Query,
+  rowsOf: RowsOf,
+  stored: number,
+  { share, sets }: { share: number; sets: number },
+): number {
+  const pass = ((total(rowsRead(query, rowsOf)) + stored) * millisecondsTo.scan) / 2e6;
+  return (
+    sets * (pass + 2.5 * share * rebuildCost(query, rowsOf, 0)) + (share / BREAK_EVEN) * storingCost(query, stored)
+  );
+}
 
 /** Groups are few and large when a usual change touches most of them. */
 export const areFewGroups = (groups: number, rows: number): boolean => rows >= 20_000 && groups * 1000 <= rows;

@@ -11,7 +11,7 @@ import type { Planner } from "../../plan/plan.js";
 import { stage as staging } from "../../plan/plan.js";
 import type { TableName } from "../../relation.js";
 import type { Field } from "../../types.js";
-import { BREAK_EVEN, passCost, type RowsOf, rebuildCost } from "./cost.js";
+import { incrementCost, type RowsOf, rebuildCost } from "./cost.js";
 import { inChangedBuckets, type Patch, patchBetween } from "./difference.js";
 import { havingKeys, type KeySet, keysReached } from "./keys.js";
 import { FEW_ROWS } from "./seen.js";
@@ -89,9 +89,9 @@ export async function* byKeys(
     return { why: `${nameOf(unknown)} changed, and which of its rows did is not known`, share: most };
 
   const links = stage.links.filter(({ scan }) => deltas.has(scan.input));
-  const [rebuild, pass] = [rebuildCost(query, rowsOf, stored.count), passCost(query, rowsOf, stored.count)];
-  const loses = (share: number, passes: number): boolean =>
-    overhead !== undefined && overhead + passes * pass + (share / BREAK_EVEN) * rebuild >= rebuild;
+  const loses = (share: number, sets: number): boolean =>
+    overhead !== undefined &&
+    overhead + incrementCost(query, rowsOf, stored.count, { share, sets }) >= rebuildCost(query, rowsOf, stored.count);
   if (loses(0, 1)) return { why: "a rebuild costs less than finding its changed rows", share: most };
 
   const isSampled = overhead !== undefined && !links.every(({ isFine }) => isFine);
