@@ -1,5 +1,3 @@
-/** A link says by which columns of the result the rows are found that a change in one table reference can touch. */
-import { present } from "../diagnostic.js";
 import { bindColumns, outputsOf, selectAll } from "../ir/build.js";
 import type { Column, Expr, Query, Scan } from "../ir/nodes.js";
 import { nodesOf, scansOf } from "../ir/walk.js";
@@ -18,8 +16,6 @@ export interface Term extends Pick<Binding, "op" | "value"> {
 export interface Link extends Pick<Trace, "scan" | "unlessNull"> {
   /** By position. */
   readonly terms: readonly Term[];
-  /** One of its columns is taken to name few rows. */
-  readonly isFine: boolean;
 }
 
 /** A reference that has no link, and the clause that is to blame. */
@@ -90,28 +86,31 @@ function chosen(ranked: readonly Ranked[], isGrouped: boolean): Ranked[] {
   const [best] = ranked;
   if (!best) return [];
   const free = ranked.filter(({ value }) => value.lookups.every((lookup) => best.value.lookups.includes(lookup)));
-  const equal = free.filter(({ op }) => op === SAME).slice(0, isGrouped ? undefined : MOST_TERMS);
-  return [...equal, ...(best.rank >= FINE ? [] : free.filter(({ op }) => op !== SAME))];
+  const equal = free
+    .filter(({ op }) => op === SAME)
+    .sort((a, b) => b.rank - a.rank)
+    .slice(0, isGrouped ? undefined : MOST_TERMS);
+  const isWeak = best.value.lookups.length === 0 && equal.every(({ rank }) => rank < FINE);
+  return [...equal, ...(isWeak || equal.length === 0 ? free.filter(({ op }) => op !== SAME) : [])];
 }
 
-/** Each set of keys costs a pass over the tables, so a link makes do with the columns of another, if its best is there. */
-function shared(
-  terms: readonly Ranked[],
-  all: readonly Ranked[],
-  others: readonly (readonly Ranked[])[],
-): readonly Ranked[] {
-  const [best] = terms;
-  const isFree = ({ value }: Ranked): boolean => value.lookups.every((lookup) => best?.value.lookups.includes(lookup));
-  const own = (other: Ranked): Ranked | undefined =>
-    all.find((term) => term.position === other.position && term.op === SAME && other.op === SAME && isFree(term));
-  const smaller = others
-    .filter((other) => other.length <= terms.length && other.every(own))
-    .filter(
-      (other) =>
-        other.some((term) => own(term) === best) && (other.length === terms.length || (best?.rank ?? 0) >= FINE),
-    )
-    .sort((a, b) => a.length - b.length)[0];
-  return smaller?.map((term) => present(own(term))) ?? terms;
+const columnsBehind = (exprs: readonly Expr[]): Column[] => exprs.flatMap(columnsIn);
+
+/**
+ * Best first. A lookup costs a pass over its table. It is worth that where it follows from more of the changed row than
+ * the result shows, and what the result shows may be common to many rows.
+ */
+function byWorth(terms: readonly Ranked[]): Ranked[] {
+  const own = terms.filter(({ op, value }) => op === SAME && value.lookups.length === 0);
+  const shown = columnsBehind(own.map(({ value }) => value.expr));
+  const isFine = own.some(({ rank }) => rank >= FINE);
+  const costOf = ({ lookups: [first, ...others] }: Value): number => {
+    if (!first) return 0;
+    const knowsMore = columnsBehind(first.on.map(({ right }) => right)).some((column) => !shown.includes(column));
+    return (knowsMore && !isFine ? 0.25 : 8) + 2 * others.length;
+  };
+  const worthOf = ({ op, rank, value }: Ranked): number => (op === SAME ? rank - costOf(value) : -100);
+  return terms.toSorted((a, b) => worthOf(b) - worthOf(a));
 }
 
 /** Of an `unshared` query. */
@@ -120,14 +119,13 @@ export function linksOf(query: Query, rules: Rules): Links {
   const rooted = outputs.map((_, at) => isRooted(query, at, rules));
   const bonus = likelyKeys(query);
   const rankedOf = ({ bindings }: Trace): Ranked[] =>
-    bindings
-      .flatMap(({ expr, op, value }) => {
+    byWorth(
+      bindings.flatMap(({ expr, op, value }) => {
         const position = expr.kind === "column" ? outputs.indexOf(expr.column) : -1;
         const column = rooted[position] ? outputs[position] : undefined;
-        const rank = op !== SAME ? -10 : column && finenessOf(column) + bonus(value.expr) - 2 * value.lookups.length;
-        return column ? { position, op, value, rank: rank ?? 0 } : [];
-      })
-      .sort((a, b) => b.rank - a.rank);
+        return column ? { position, op, value, rank: finenessOf(column) + bonus(value.expr) } : [];
+      }),
+    );
 
   const order = new Order();
   const needsLookup = (ranked: readonly Ranked[]): number =>
@@ -139,7 +137,7 @@ export function linksOf(query: Query, rules: Rules): Links {
       const allowed = ranked.filter(({ value }) => order.allows(trace.scan, [value, ...trace.unlessNull]));
       const terms = chosen(allowed, trace.isGrouped);
       order.add(trace.scan, [...terms.map(({ value }) => value), ...(terms.length > 0 ? trace.unlessNull : [])]);
-      return { trace, allowed, terms };
+      return { trace, terms };
     });
 
   const says = "the result shows no key that a row of this table gives";
@@ -147,12 +145,10 @@ export function linksOf(query: Query, rules: Rules): Links {
     terms.length > 0 ? [] : { scan, ...(lostAt ?? { says, span: scan.span }) },
   );
   const linked = drafts.filter(({ trace }) => !breaks.some(({ scan }) => scan === trace.scan));
-  const others = linked.map(({ terms }) => terms);
-  const links = linked.map(({ trace: { scan, unlessNull }, terms, allowed }) => ({
+  const links = linked.map(({ trace: { scan, unlessNull }, terms }) => ({
     scan,
     unlessNull,
-    isFine: terms.some(({ rank }) => rank >= FINE),
-    terms: shared(terms, allowed, others).toSorted((a, b) => a.position - b.position),
+    terms: terms.toSorted((a, b) => a.position - b.position),
   }));
   return { links, breaks };
 }

@@ -1,10 +1,11 @@
 /** Gives just the rows of a query that have some keys, and reads of each table only what those rows need. */
 import { sidesOf } from "../algebra/operators.js";
 import { present } from "../diagnostic.js";
-import { compare, conjuncts, ref, selectAll } from "../ir/build.js";
+import { and, compare, conjuncts, derived, ref, selectAll } from "../ir/build.js";
 import { asItem, itemsFor, join, numbered, select, substituted } from "../ir/compose.js";
 import type { Column, Cte, Expr, From, FromItem, Join, Query, Select } from "../ir/nodes.js";
-import { itemsOf } from "../ir/walk.js";
+import { freeColumns, itemsOf, mapChildren, mapClauses, subexpressions } from "../ir/walk.js";
+import { memoized } from "../memo.js";
 import type { Comparison, Op } from "./joins.js";
 import {
   comparisonsIn,
@@ -57,15 +58,21 @@ interface Edge extends Comparison {
   readonly to: FromItem;
 }
 
+const equalitiesIn = (conditions: readonly Expr[], rules: Rules): Comparison[] =>
+  comparisonsIn(conditions).filter((each) => isEquality(each.op) && isOfKeys(each, rules));
+
+/** Where the equality holds, its right side is of a row of the item, and not of an outer join's padding. */
+const isOfRealRow = ({ op, right }: Comparison, item: FromItem, within: readonly From[]): boolean =>
+  within.flatMap(presentItems).includes(item) || (op === "=" && isStrict(right));
+
 function edgesBy(conditions: readonly Expr[], origins: readonly From[], target: From, rules: Rules): Edge[] {
-  const equalities = comparisonsIn(conditions).filter((each) => isEquality(each.op) && isOfKeys(each, rules));
-  const [all, real] = [origins.flatMap(itemsOf), origins.flatMap(presentItems)];
+  const [equalities, all] = [equalitiesIn(conditions, rules), origins.flatMap(itemsOf)];
   const targets = equalities.length > 0 ? filterable(target) : [];
   return equalities.flatMap((each) => {
     const from = all.find((item) => liesWithin(each.right, item));
     const to = targets.find((item) => liesWithin(each.left, item));
     if (!from || !to || from === to) return [];
-    return real.includes(from) || (each.op === "=" && isStrict(each.right)) ? { ...each, from, to } : [];
+    return isOfRealRow(each, from, origins) ? { ...each, from, to } : [];
   });
 }
 
@@ -129,16 +136,54 @@ class Passing {
   /** A map visits the entries that are added on the way. */
   pass(edges: readonly Edge[]): void {
     const leadsOn = (item: FromItem): boolean => edges.some(({ from, to }) => from === item && this.wants(to));
-    for (const [origin, filter] of this.filters) {
+    for (const origin of this.filters.keys()) {
       for (const target of new Set(edges.flatMap(({ from, to }) => (from === origin ? to : [])))) {
         if (!this.wants(target) && (this.filters.has(target) || !leadsOn(target))) continue;
         const between = edges.filter(({ from, to }) => from === origin && to === target);
-        const tests = filter.tests.flatMap((test) =>
-          between.flatMap(({ left, right }) => (sameKey(right, test.expr) ? { ...test, expr: left } : [])),
-        );
-        this.narrow(target, tests.length > 0 ? { ...filter, tests } : this.byRowsOf(origin, between));
+        this.narrow(target, this.across(origin, between));
       }
     }
+  }
+
+  /** The filter for rows whose `left` equals `right` in a row of `origin`. Its own keys will do, if they say as much. */
+  across(origin: FromItem, equalities: readonly Comparison[]): Filter {
+    const filter = present(this.filters.get(origin));
+    const testsOf = ({ left, right }: Comparison): Test[] =>
+      filter.tests.flatMap((test) => (sameKey(right, test.expr) ? { ...test, expr: left } : []));
+    const isAsGood =
+      equalities.every((each) => testsOf(each).some(({ op }) => isEquality(op))) ||
+      filter.tests.every((test) => equalities.some(({ right }) => sameKey(right, test.expr)));
+    return isAsGood ? { ...filter, tests: equalities.flatMap(testsOf) } : this.byRowsOf(origin, equalities);
+  }
+
+  /**
+   * A subquery is asked only about rows that are left, so an equality with one of those narrows its tables too.
+   * `from` is the FROM of the query around it.
+   */
+  intoSubquery(query: Query, from: From): Query {
+    if (query.kind !== "select" || !query.from) return query;
+    const inner = query.from;
+    const correlations = equalitiesIn(conjuncts(query.where), this.rules).filter(({ left }) => liesWithin(left, inner));
+    const filter = this.fromOuter(correlations, from, inner);
+    return filter ? narrowed(query, filter, this.rules).query : query;
+  }
+
+  /** For a whole condition `x IN (query)`, to which other values of the query, and NULL, make no difference. */
+  intoList(condition: Expr, from: From): Expr {
+    if (condition.kind !== "any" || condition.op !== "=" || freeColumns(condition.query).size > 0) return condition;
+    const list = derived(condition.query, "_list");
+    const equalities = list.columns.slice(0, 1).map((column) => compare("=", ref(column), condition.operand));
+    const filter = this.fromOuter(equalitiesIn(equalities, this.rules).slice(0, 1), from, list);
+    return filter ? { ...condition, query: selectAll(restrictItem(list, filter, this.rules)) } : condition;
+  }
+
+  private fromOuter(equalities: readonly Comparison[], outer: From, inner: From): Filter | undefined {
+    const leadingFrom = (item: FromItem): Comparison[] =>
+      equalities.filter((each) => liesWithin(each.right, item) && isOfRealRow(each, item, [outer]));
+    const origin = [...this.filters.keys()].find((item) => leadingFrom(item).length > 0);
+    return origin && itemsOf(inner).some((item) => this.wants(item))
+      ? this.across(origin, leadingFrom(origin))
+      : undefined;
   }
 
   private wants(item: FromItem): boolean {
@@ -146,23 +191,23 @@ class Passing {
   }
 
   /** The narrowed rows become a CTE, which the query reads and which gives the keys. */
-  private byRowsOf(origin: FromItem, edges: readonly Edge[]): Filter {
-    const narrowed = present(this.items.get(origin));
+  private byRowsOf(origin: FromItem, edges: readonly Comparison[]): Filter {
+    const rows = present(this.items.get(origin));
     const { alias, columns, span } = origin;
     const cte: Cte =
-      narrowed.kind === "cte"
-        ? narrowed.cte
-        : { name: `${alias}_rows`, query: selectAll(renamed(narrowed, [])[0]), materialized: true };
+      rows.kind === "cte"
+        ? rows.cte
+        : { name: `${alias}_rows`, query: selectAll(renamed(rows, [])[0]), materialized: true };
     const shared: FromItem = { kind: "cte", cte, alias, columns, span };
     this.items.set(origin, shared);
     const tests = edges.map(({ left, op }, position) => ({ expr: left, op, position }));
     const sources = edges.map(({ right, op }, position) => ({ expr: right, op, position }));
-    const [rows, values] = renamed(shared, sources);
+    const [copy, values] = renamed(shared, sources);
     const keys = numbered(
       "key",
       values.map(({ expr }) => safely(expr)),
     );
-    return { tests, keys: select(keys, rows) };
+    return { tests, keys: select(keys, copy) };
   }
 }
 
@@ -172,14 +217,12 @@ interface Narrowed {
   readonly isExact: boolean;
 }
 
-function intoSelect(query: Select, outputs: readonly Column[], filter: Filter, rules: Narrowing): Narrowed {
-  const { from, where } = query;
+/** The tests are of the rows of FROM. */
+function narrowed(query: Select, filter: Filter, rules: Narrowing): Narrowed {
+  const { from, where, group } = query;
   if (!from) return { query, isExact: false };
-  const barriers = barriersOf(query);
-  const keys = outputs.map((column, at) => keyAt(query, barriers, at, rules) ?? ref(column));
   const placed = filter.tests.map((test) => {
-    const key = substituted(test.expr, outputs, keys);
-    const places = isKey(key, rules) ? placesOf(key, from, rules) : undefined;
+    const places = isKey(test.expr, rules) ? placesOf(test.expr, from, rules) : undefined;
     return places?.map(([item, expr]) => ({ item, test: { ...test, expr } })) ?? [];
   });
   const passing = new Passing(rules);
@@ -188,10 +231,25 @@ function intoSelect(query: Select, outputs: readonly Column[], filter: Filter, r
     passing.narrow(seed, { ...filter, tests: placed.flat().flatMap(({ item, test }) => (item === seed ? test : [])) });
   if (seeds.length === 0) return { query, isExact: false };
   passing.pass([...edgesIn(from, rules), ...edgesBy(conjuncts(where), [from], from, rules)]);
+
+  const inSubqueries: (expr: Expr) => Expr = memoized((expr) =>
+    mapChildren(expr, inSubqueries, (inner) => passing.intoSubquery(inner, from)),
+  );
+  // A grouping set may show a subquery a NULL that no row has, and a key must stay as its uses are written.
+  const isPlain = !group?.sets && !group?.keys.flatMap(subexpressions).some((part) => "query" in part);
+  const clauses = isPlain ? mapClauses(query, inSubqueries) : query;
+  const conditions = conjuncts(clauses.where).map((condition) => passing.intoList(condition, from));
   return {
-    query: { ...query, from: withItems(from, passing.items) },
+    query: { ...clauses, from: withItems(from, passing.items), where: where && and(conditions) },
     isExact: placed.every((places) => places.length === seeds.length),
   };
+}
+
+function intoSelect(query: Select, outputs: readonly Column[], filter: Filter, rules: Narrowing): Narrowed {
+  const barriers = barriersOf(query);
+  const keys = outputs.map((column, at) => keyAt(query, barriers, at, rules) ?? ref(column));
+  const tests = filter.tests.map((test) => ({ ...test, expr: substituted(test.expr, outputs, keys) }));
+  return narrowed(query, { ...filter, tests }, rules);
 }
 
 function into(query: Query, outputs: readonly Column[], filter: Filter, rules: Narrowing): Narrowed {
@@ -210,9 +268,9 @@ function into(query: Query, outputs: readonly Column[], filter: Filter, rules: N
 /** Just the item's rows that pass, under the same columns. */
 export function restrictItem(item: FromItem, filter: Filter, rules: Narrowing): FromItem {
   const inside = item.kind === "derived" ? into(item.query, item.columns, filter, rules) : undefined;
-  const narrowed = inside ? { ...item, query: inside.query } : item;
-  if (inside?.isExact) return narrowed;
-  const [rows, tests] = renamed(narrowed, filter.tests);
+  const fewer = inside ? { ...item, query: inside.query } : item;
+  if (inside?.isExact) return fewer;
+  const [rows, tests] = renamed(fewer, filter.tests);
   const query = select(itemsFor(rows.columns), filtering("semi", rows, { ...filter, tests }));
   return { kind: "derived", query, alias: item.alias, columns: item.columns, span: item.span };
 }

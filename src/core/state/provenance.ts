@@ -25,6 +25,12 @@ export interface Provenance {
   readonly keyed?: Keyed | undefined;
 }
 
+/** By position: about how many values a column had, when its table had these rows. */
+export interface Spread {
+  readonly rows: number;
+  readonly values: Readonly<Record<number, number>>;
+}
+
 /** Of a table that is kept by key. */
 export interface Keyed {
   /** A hash of its stages. */
@@ -33,6 +39,8 @@ export interface Keyed {
   readonly helpers: readonly string[];
   /** For each input of which it reads only some columns, a fingerprint of those. */
   readonly signatures: Readonly<Record<string, Fingerprint>>;
+  /** Of each stage that is large. */
+  readonly spreads: Readonly<Record<string, Spread>>;
   /** For each input whose log it follows, the columns that it needs there. */
   readonly needs: Readonly<Record<string, readonly string[]>>;
 }

@@ -2,12 +2,10 @@
 import { present } from "../../diagnostic.js";
 import type { Fingerprint } from "../../fingerprint.js";
 import { call, cast, compare, derived, ifElse, integer, ref, selectAll } from "../../ir/build.js";
-import { aggregate, asItem, concatenated, countOf, itemsFor, numbered, select, sumOf } from "../../ir/compose.js";
+import { aggregate, asItem, concatenated, countOf, itemsFor, select, sumOf } from "../../ir/compose.js";
 import type { Column, Derived, Expr, Query } from "../../ir/nodes.js";
 import { rowHash } from "../../ir/row-hash.js";
-import { SAME } from "../../links/joins.js";
 import { finenessOf } from "../../links/links.js";
-import { filtering } from "../../links/restrict.js";
 import type { Planner } from "../../plan/plan.js";
 import { stage } from "../../plan/plan.js";
 import type { Write } from "../../plan/write.js";
@@ -44,7 +42,7 @@ export const weightedSum = (count: Expr, hash: Expr): Expr =>
   sumOf(call("*", [cast(count, types.HUGEINT), cast(hash, types.HUGEINT)], types.HUGEINT));
 
 /** The rows of both with their hash, and 1 for a new one or -1 for an old one. */
-function bothOf(old: Query, fresh: Query): { readonly from: Derived; readonly hash: Expr; readonly side: Expr } {
+export function bothOf(old: Query, fresh: Query): { readonly from: Derived; readonly hash: Expr; readonly side: Expr } {
   const sideOf = (query: Query, side: number): Query => {
     const from = asItem(query, side > 0 ? "_new" : "_old");
     const marks = [
@@ -75,43 +73,13 @@ function differenceOf(old: Query, fresh: Query): Query {
 }
 
 /** Positions of the columns that best tell rows apart, among those that storage keeps a range of. */
-const rangesAmong = (columns: readonly Field[]): number[] =>
+export const rangesAmong = (columns: readonly Field[]): number[] =>
   columns
     .flatMap((column, at) =>
       column.name !== HASH && (isInteger(column.type) || isTemporal(column.type)) ? { column, at } : [],
     )
     .sort((a, b) => finenessOf(b.column) - finenessOf(a.column))
     .map(({ at }) => at);
-
-const [BUCKET_WIDTH, BUCKETS] = [64, 65536];
-
-export const integerKeyAmong = <Key extends Field>(columns: readonly Key[]): Key | undefined =>
-  rangesAmong(columns)
-    .map((at) => present(columns[at]))
-    .find((column) => ["INTEGER", "BIGINT"].includes(column.type.kind) && finenessOf(column) > 2);
-
-/** Neighbours share a bucket where a key allows that, since changes tend to be near each other. */
-function bucketOf(columns: readonly Column[], hash: Expr): Expr {
-  const key = integerKeyAmong(columns);
-  return key
-    ? call("//", [ref(key), integer(BUCKET_WIDTH)], key.type)
-    : call("%", [hash, integer(BUCKETS)], types.BIGINT);
-}
-
-/** Grouping by row takes ten times as long as hashing, so large tables are first compared bucket by bucket. */
-export async function* inChangedBuckets(old: Query, fresh: Query): Planner<readonly [Query, Query]> {
-  const { from, hash, side } = bothOf(old, fresh);
-  const bucket = bucketOf(from.columns.slice(0, -2), hash);
-  const sum = sumOf(call("*", [hash, side], types.BIGINT));
-  const having = compare("<>", sum, cast(integer(0), sum.type));
-  const keys = yield* stage("buckets", select(numbered("key", [bucket]), from, { group: { keys: [bucket] }, having }));
-  const within = (query: Query): Query => {
-    const rows = asItem(query, "_rows");
-    const expr = bucketOf(rows.columns, rowHash(refs(rows.columns)));
-    return select(itemsFor(rows.columns), filtering("semi", rows, { keys, tests: [{ expr, op: SAME, position: 0 }] }));
-  };
-  return [within(old), within(fresh)];
-}
 
 function partsOf({ rows }: Pick<Patch, "rows">) {
   const from = asItem(rows, "_changes");

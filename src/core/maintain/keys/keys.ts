@@ -14,13 +14,11 @@ import { ask, type Question } from "./numbers.js";
 
 /** The values of one link, or of several that have one shape. They stay in the target. */
 export interface KeySet {
-  readonly terms: readonly Pick<Term, "position" | "op">[];
+  readonly terms: readonly Term[];
   readonly keys: Query;
   readonly count: number;
   /** For each term. Where there is none, plain equality lets storage skip rows. */
   readonly hasNull: readonly boolean[];
-  /** How many stored rows have one of them, where that was asked. */
-  readonly matched: number;
 }
 
 export type Reached = { readonly sets: readonly KeySet[] } | { readonly nullIn: Link };
@@ -34,24 +32,18 @@ function filterOf({ terms, keys, hasNull }: Pick<KeySet, "terms" | "keys" | "has
   return { tests, keys };
 }
 
-function questionsOn(set: Pick<KeySet, "terms" | "keys">, stored: Query | undefined): Question[] {
-  const from = asItem(set.keys, "_keys");
-  const own = { from, values: [countOf(), ...from.columns.map((column) => countOf(ref(column)))] };
-  const rows = stored && derived(withNewColumns(stored), "_stored");
-  return rows
-    ? [own, { from: filtering("semi", rows, filterOf({ ...set, hasNull: [] }, rows)), values: [countOf()] }]
-    : [own];
+function questionOn({ keys }: Pick<KeySet, "keys">): Question {
+  const from = asItem(keys, "_keys");
+  return { from, values: [countOf(), ...from.columns.map((column) => countOf(ref(column)))] };
 }
 
 /**
  * `changesOf` gives the changed rows of a link's input, and `placed` lets a lookup read earlier stages.
- * With `stored`, the rows there that have the keys are counted.
  * Undefined where a dry run cannot know them.
  */
 export async function* keysReached(
   links: readonly Link[],
   { changesOf, placed }: { changesOf(link: Link): Query; placed(query: Query): Query },
-  stored: Query | undefined,
 ): Planner<Reached | undefined> {
   const valuesOf = (link: Link, values: Link["unlessNull"]): Query =>
     withNewColumns(placed(valuesFor(link, values, changesOf(link))));
@@ -76,14 +68,14 @@ export async function* keysReached(
       return { link, from, where: isNull(ref(present(from.columns[0]))), values: [countOf()] };
     }),
   );
-  const answers = yield* ask([...guards, ...drafts.flatMap((draft) => questionsOn(draft, stored))]);
+  const answers = yield* ask([...guards, ...drafts.map(questionOn)]);
   if (!answers) return undefined;
   const failed = guards.find((_, at) => answers[at]?.[0] !== 0n);
   if (failed) return { nullIn: failed.link };
   const numbers = answers.slice(guards.length).map((answer) => answer.map(Number));
-  const sets = drafts.map((draft): KeySet => {
-    const [[count = 0, ...filled] = [], [matched = 0] = []] = numbers.splice(0, stored ? 2 : 1);
-    return { ...draft, count, hasNull: filled.map((each) => each < count), matched };
+  const sets = drafts.map((draft, at): KeySet => {
+    const [count = 0, ...filled] = numbers[at] ?? [];
+    return { ...draft, count, hasNull: filled.map((each) => each < count) };
   });
   return { sets: sets.filter(({ count }) => count > 0) };
 }

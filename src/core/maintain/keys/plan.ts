@@ -5,6 +5,7 @@ import type { Query } from "../../ir/nodes.js";
 import { fingerprintHash } from "../../ir/row-hash.js";
 import { scansOf } from "../../ir/walk.js";
 import { breaksOf, type Stage } from "../../links/stages.js";
+import { abilitiesOf } from "../../model/abilities.js";
 import type { Model } from "../../model/project.js";
 import type { Planner } from "../../plan/plan.js";
 import { commit, measure, writing } from "../../plan/plan.js";
@@ -12,8 +13,9 @@ import type { Layout } from "../../plan/write.js";
 import { companionTable, type TableName } from "../../relation.js";
 import { contentTotal, noContent, wholeDigest } from "../../state/content.js";
 import { stateKey } from "../../state/keys.js";
-import type { Provenance } from "../../state/provenance.js";
+import type { Provenance, Spread } from "../../state/provenance.js";
 import { blankState, type Log, type TableState } from "../../state/table.js";
+import type { Field } from "../../types.js";
 import type { Outcome } from "../maintainer.js";
 import type { Compiled, Situation } from "../situation.js";
 import { type Cause, causesAgainst, changeBetween, type InputState } from "../staleness.js";
@@ -25,9 +27,10 @@ import type { Fallback } from "./fallback.js";
 import type { Job, Part } from "./job.js";
 import { logging, recallLog } from "./log.js";
 import { intactState } from "./recall.js";
-import { type Attempt, brokenBy, byKeys, compared, type Setting, type Stored } from "./refresh.js";
+import { type Attempt, brokenBy, byKeys, compared, type Setting, type Stored, storedRows } from "./refresh.js";
 import { FEW_ROWS } from "./seen.js";
 import { catchingUp, type Delta, type Sensed, sense } from "./sense.js";
+import { spreadOf } from "./spread.js";
 
 /** What became of one table. Without a patch, it was replaced. */
 interface Refreshed {
@@ -53,6 +56,7 @@ const untouched: Refreshed = { isKeyed: true, isReplaced: false };
 export class KeyedRun {
   private readonly deltas = new Map<string, Delta>();
   private readonly counts = new Map<string, number>();
+  private readonly spreads = new Map<string, Spread>();
   private readonly roles: string[] = [];
   private readonly refreshed: Refreshed[] = [];
 
@@ -86,6 +90,8 @@ export class KeyedRun {
     const { job, situation } = this;
     const { built, parts, inputs } = job;
     const helpers = [...parts, ...inputs.flatMap(({ seen }) => seen ?? [])].map(({ table }) => table);
+    if (built?.keyed?.code === job.code)
+      for (const [id, spread] of Object.entries(built.keyed.spreads)) this.spreads.set(id, spread);
     if (built) situation.state.prefetch(helpers.map(stateKey));
     const sensed = yield* sense(situation, inputs, {
       built,
@@ -100,7 +106,7 @@ export class KeyedRun {
     yield sensed.flatMap(catchingUp);
     this.roles.push(...sensed.flatMap(({ seen }) => seen?.role ?? []));
     for (const part of parts) yield* this.planPart(part, isFresh);
-    return yield* this.planOwn(this.provenanceOf(sensed), isFresh);
+    return yield* this.planOwn(sensed, isFresh);
   }
 
   private provenanceOf(sensed: readonly Sensed[]): Provenance {
@@ -114,6 +120,7 @@ export class KeyedRun {
     const keyed = {
       code: this.job.code,
       helpers: this.roles,
+      spreads: Object.fromEntries(this.spreads),
       signatures: byInput(({ signature }) => signature),
       needs: byInput(({ watch, hasLog }) =>
         hasLog && watch.isLinked ? watch.held.map(({ name }) => name) : undefined,
@@ -134,7 +141,7 @@ export class KeyedRun {
     if (job.isSmall) return { why: "it is so small that a rebuild costs less than finding its changed rows", share: 0 };
     if (!job.isKeyed) return { why: "this target cannot compare its nested values", share: 1 };
     return stored
-      ? yield* byKeys(stage, stored, this.setting)
+      ? yield* byKeys(stage, { ...stored, spread: this.spreads.get(stage.id) }, this.setting)
       : { why: "a helper table had to be made anew", share: 1 };
   }
 
@@ -152,10 +159,31 @@ export class KeyedRun {
     this.fallback.isArmed = query !== this.standing.query;
     const { rows, patch: found } = pays ? yield* compared(query, stored) : { rows: query, patch: undefined };
     const patch = found && isFew(found.inserted + found.deleted) ? found : undefined;
-    const isReplaced = !patch || isOrdered === true || this.situation.flags.fullRefresh === true;
+    const isReplaced = !patch || isOrdered === true || !this.job.built;
     yield writing(isReplaced ? [{ kind: "replace-table", table, query: rows, layout }] : patching(table, patch));
     this.fallback.isArmed = true;
     return { isKeyed: false, why, patch, isReplaced };
+  }
+
+  /** Undefined in a dry run. */
+  private async *count(table: TableName, columns: readonly Field[]): Planner<number | undefined> {
+    if (this.situation.flags.dryRun) return undefined;
+    return (yield* measure(selectAll(scan(table, columns)), { countOnly: true }))?.unplaced.rows;
+  }
+
+  /** A spread only guides the cost rule, so it is taken again only once the table has doubled or halved. */
+  private async *survey(stage: Stage, stored: Stored): Planner<void> {
+    const { rows = 0 } = this.spreads.get(stage.id) ?? {};
+    const isLarge = Math.max(stored.count, ...this.counts.values()) > FEW_ROWS && stored.count > 0;
+    if (
+      !isLarge ||
+      !this.job.isKeyed ||
+      this.situation.flags.dryRun ||
+      (stored.count < 2 * rows && rows < 2 * stored.count)
+    )
+      return;
+    const spread = yield* spreadOf(stage, storedRows(stored), abilitiesOf(this.compiled.project.target));
+    if (spread) this.spreads.set(stage.id, spread);
   }
 
   private async *planPart({ stage, role, table, columns, madeFrom }: Part, isFresh: boolean): Planner<void> {
@@ -167,17 +195,15 @@ export class KeyedRun {
     const destination = { table, query: placed(stage.query), stored, isFollowed: !this.job.isSmall };
     const done = stored && !this.isDisturbed(stage) ? untouched : yield* this.refresh(stage, destination);
     const { patch, isReplaced } = done;
-    const recount =
-      isReplaced && !this.situation.flags.dryRun
-        ? yield* measure(selectAll(scan(table, columns)), { countOnly: true })
-        : undefined;
-    const rows = recount?.unplaced.rows ?? (stored?.count ?? 0) + (patch ? patch.inserted - patch.deleted : 0);
+    const recount = isReplaced ? yield* this.count(table, columns) : undefined;
+    const rows = recount ?? (stored?.count ?? 0) + (patch ? patch.inserted - patch.deleted : 0);
     if (patch ? !isEmptyPatch(patch) : isReplaced)
       this.deltas.set(
         stage.id,
         patch ? { rows: changedRows(patch), share: (patch.inserted + patch.deleted) / (2 * rows + 1) } : { share: 1 },
       );
     this.counts.set(stage.id, rows);
+    yield* this.survey(stage, { table, columns, count: rows });
     this.roles.push(role);
     if (done !== untouched && !stage.combines) this.refreshed.push(done);
 
@@ -187,7 +213,7 @@ export class KeyedRun {
     yield [{ kind: "record", table, state: { ...blankState("table", columns), whole, content } }];
   }
 
-  private async *planOwn(whole: Provenance, isFresh: boolean): Planner<Outcome> {
+  private async *planOwn(sensed: readonly Sensed[], isFresh: boolean): Planner<Outcome> {
     const { compiled, model, standing, job } = this;
     const { table } = model;
     const { stored: before, blank, isAltered } = standing;
@@ -213,7 +239,12 @@ export class KeyedRun {
     const { patch, isReplaced } = done;
     const old = before?.content ?? noContent;
     const content = patch ? yield* contentAfter(old, patch, clock) : old;
-    const state: TableState = { ...blank, whole, content };
+    const count =
+      isReplaced && !patch && job.isKeyed && !job.isSmall
+        ? yield* this.count(table, columns)
+        : contentTotal(content).rows;
+    yield* this.survey(job.last, { table, columns, count: count ?? 0 });
+    const state: TableState = { ...blank, whole: this.provenanceOf(sensed), content };
     const answer = yield [{ kind: "record", table, state, rewritten: isReplaced && !patch ? "all" : undefined }];
     const after = present(answer.state, "record").content;
     const log =

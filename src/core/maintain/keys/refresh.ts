@@ -1,6 +1,6 @@
 /** Brings one stage's table up to date: by the keys that its inputs' changes lead to, or whole. */
 import { placeOf, present } from "../../diagnostic.js";
-import { derived, integer, outputsOf, scan, selectAll } from "../../ir/build.js";
+import { outputsOf, scan, selectAll } from "../../ir/build.js";
 import type { Expr, Query } from "../../ir/nodes.js";
 import { scansOf } from "../../ir/walk.js";
 import type { Rules } from "../../links/keys.js";
@@ -10,12 +10,15 @@ import { isStageInput, type Stage } from "../../links/stages.js";
 import type { Planner } from "../../plan/plan.js";
 import { stage as staging } from "../../plan/plan.js";
 import type { TableName } from "../../relation.js";
+import type { Spread } from "../../state/provenance.js";
 import type { Field } from "../../types.js";
+import { inChangedBuckets, serialIn } from "./buckets.js";
 import { incrementCost, type RowsOf, rebuildCost } from "./cost.js";
-import { inChangedBuckets, type Patch, patchBetween } from "./difference.js";
+import { type Patch, patchBetween } from "./difference.js";
 import { havingKeys, type KeySet, keysReached } from "./keys.js";
 import { FEW_ROWS } from "./seen.js";
 import type { Delta } from "./sense.js";
+import { rowsForEachKey, sharingColumns } from "./spread.js";
 
 export interface Setting extends Rules {
   /** Absent under --prefer-increments. Otherwise, what an increment costs before its first row. */
@@ -32,6 +35,7 @@ export interface Stored {
   readonly table: TableName;
   readonly columns: readonly Field[];
   readonly count: number;
+  readonly spread?: Spread | undefined;
   /** Its rows, where only some of the table's are kept up to date. */
   readonly rows?: Query;
   /** Present where a patch should say what it adds to the sum of these hashes. */
@@ -61,14 +65,6 @@ export function brokenBy({ breaks }: Stage, deltas: Setting["deltas"]): Attempt 
   return broken && { why: `${nameOf(broken.scan.input)} changed, and ${broken.says} (${placeOf(broken.span)})`, share };
 }
 
-/** The first rows of a table are enough to show that a few keys have much of it. */
-const SAMPLE = 100_000;
-
-const sampleOf = (stored: Stored): Query => ({
-  ...selectAll(derived(storedRows(stored), "_sample")),
-  limit: integer(SAMPLE),
-});
-
 const narrowingIn = ({ collates, overhead, rowsOf }: Setting): Narrowing => ({
   collates,
   isLarge: (item) => overhead === undefined || scansOf(selectAll(item)).some(({ input }) => rowsOf(input) > FEW_ROWS),
@@ -94,21 +90,20 @@ export async function* byKeys(
     overhead + incrementCost(query, rowsOf, stored.count, { share, sets }) >= rebuildCost(query, rowsOf, stored.count);
   if (loses(0, 1)) return { why: "a rebuild costs less than finding its changed rows", share: most };
 
-  const isSampled = overhead !== undefined && !links.every(({ isFine }) => isFine);
+  const { spread, count } = stored;
   const changesOf = ({ scan }: Link): Query => present(deltas.get(scan.input)?.rows, "changed rows");
-  const reached = yield* keysReached(links, { changesOf, placed }, isSampled ? sampleOf(stored) : undefined);
+  const reached = yield* keysReached(spread ? sharingColumns(links, spread) : links, { changesOf, placed });
   if (!reached) return { why: "its changed rows are not known until it runs", share: 1 };
   if ("nullIn" in reached)
     return {
       why: `a NULL changed in ${nameOf(reached.nullIn.scan.input)}, which a subquery compares with every row`,
       share: most,
     };
-  const [{ sets }, size] = [reached, Math.max(stored.count, 1)];
+  const { sets } = reached;
   if (sets.length === 0) return { why: "the changed rows lead to none of its own", patch: undefined };
-  const share = Math.max(
-    most,
-    sets.reduce((sum, { matched, count }) => sum + Math.max(matched / Math.min(size, SAMPLE), count / size), 0),
-  );
+  const found =
+    sets.reduce((sum, set) => sum + set.count * (spread ? rowsForEachKey(set, spread) : 1), 0) / Math.max(count, 1);
+  const share = spread ? found : Math.max(found, most);
   const touched = `the changes touch ${keysText(stage, sets)}`;
   if (loses(share, sets.length))
     return {
@@ -128,7 +123,8 @@ export async function* compared(
   stored: Stored,
 ): Planner<{ readonly rows: Query; readonly patch: Patch | undefined }> {
   const [old, rows] = [storedRows(stored), yield* staging("rebuilt", query)];
-  const [before, after] = stored.count <= FEW_ROWS ? [old, rows] : yield* inChangedBuckets(old, rows);
+  const [before, after] =
+    stored.count <= FEW_ROWS ? [old, rows] : yield* inChangedBuckets(old, rows, yield* serialIn(old));
   return {
     rows,
     patch: yield* patchBetween(`${stored.table.name}_changes`, stored.columns, [before, after], stored.hashOf),

@@ -5,7 +5,7 @@
 import { present } from "../../diagnostic.js";
 import { addFingerprints, digest, sameFingerprint } from "../../fingerprint.js";
 import { columnNamed, compare, derived, emptyQuery, literal, outputsOf, ref, scan, selectAll } from "../../ir/build.js";
-import { aggregate, countOf, select, sumOf } from "../../ir/compose.js";
+import { countOf, select, sumOf } from "../../ir/compose.js";
 import type { Expr, FromItem, Query } from "../../ir/nodes.js";
 import { fingerprintHash } from "../../ir/row-hash.js";
 import type { Abilities } from "../../model/abilities.js";
@@ -19,7 +19,8 @@ import { type Window, windowsOf } from "../../time.js";
 import { findNamed } from "../../types.js";
 import type { Situation } from "../situation.js";
 import { hasChange, type InputState } from "../staleness.js";
-import { HASH, inChangedBuckets, integerKeyAmong, type Patch, patchBetween, patching } from "./difference.js";
+import { inChangedBuckets, type Serial, serialIn } from "./buckets.js";
+import { HASH, type Patch, patchBetween, patching } from "./difference.js";
 import { ask } from "./numbers.js";
 import { intactState } from "./recall.js";
 import { asFingerprint, canHash, hashIn, type Watch, wholeScan } from "./watch.js";
@@ -82,15 +83,14 @@ const hashOf = (values: readonly Expr[]): Expr => present(values.at(-1));
  * A table often just gains rows whose key is higher than any before. If those account for all of the change in its
  * fingerprint, they are the change, and no other row need be read.
  */
-async function* appended(seen: Seen, { content, columns }: TableState, now: InputState): Planner<Query | undefined> {
+async function* appended(
+  seen: Seen,
+  { content }: TableState,
+  now: InputState,
+  { column: key, highest }: Serial,
+): Planner<Query | undefined> {
   const [before, after] = [contentTotal(content), contentTotal(now.content)];
-  const key = integerKeyAmong(seen.watch.held);
-  if (!key || !seen.hashesAll || hasChange(now.pending) || after.rows <= before.rows || before.rows <= FEW_ROWS)
-    return undefined;
-  const stored = scan(seen.table, columns);
-  const [[highest] = []] =
-    (yield* ask([{ from: stored, values: [aggregate("max", [columnNamed(stored, key.name)], key.type)] }])) ?? [];
-  if (highest === undefined) return undefined;
+  if (!seen.hashesAll || hasChange(now.pending) || after.rows <= before.rows) return undefined;
   const isHigher = (from: FromItem): Expr =>
     compare(">", columnNamed(from, key.name), literal(String(highest), key.type));
   const from = wholeScan(seen.watch);
@@ -112,14 +112,15 @@ export async function* compareWithSeen(
   const fresh = rowsNow(seen, within);
   const columns = outputsOf(fresh);
   const old = selectAll(scan(seen.table, columns, { clock: state.clock, within }));
-  const added = within ? undefined : yield* appended(seen, state, now);
-  if (added) return yield* patchBetween(seen.role, columns, [emptyQuery(columns), added], hashOf);
   const counts = within
     ? now.content.partitions.within(within).map(([, { rows }]) => rows)
     : [contentTotal(now.content).rows];
-  const isFew = counts.reduce((sum, rows) => sum + rows, 0) <= FEW_ROWS;
-  const [before, after] = isFew ? [old, fresh] : yield* inChangedBuckets(old, fresh);
-  return yield* patchBetween(seen.role, columns, [before, after], hashOf);
+  if (counts.reduce((sum, rows) => sum + rows, 0) <= FEW_ROWS)
+    return yield* patchBetween(seen.role, columns, [old, fresh], hashOf);
+  const serial = yield* serialIn(old);
+  const added = serial && !within ? yield* appended(seen, state, now, serial) : undefined;
+  const sides = added ? ([emptyQuery(columns), added] as const) : yield* inChangedBuckets(old, fresh, serial);
+  return yield* patchBetween(seen.role, columns, sides, hashOf);
 }
 
 /** Brings it up to the input, which has this content. Without a patch, it is made anew. */
