@@ -4,6 +4,7 @@ import { asStored } from "../core/ir/stored.js";
 import { isOpaque, mapScans, scansOf } from "../core/ir/walk.js";
 import { memoized } from "../core/lazy.js";
 import { type Layout, layoutOf } from "../core/links/layout.js";
+import { sortOf } from "../core/links/order.js";
 import { checkedClock } from "../core/model/clock.js";
 import type { Model, ProjectNode } from "../core/model/project.js";
 import type { Exports, Subject } from "../core/reach/analysis.js";
@@ -80,8 +81,11 @@ export function expansion(
   const layouts = new Map<string, Promise<Layout>>();
   const layout: Compiler["layout"] = async ({ name, span, strategy, assumptions }, unit) => {
     const [{ columns }, query] = unit ? [unit, unit.query] : [await compile(name), await expanded(name)];
+    const isStoredSorted = async (input: string): Promise<boolean> =>
+      isDerived(nodes.get(input)) && input !== name && sortOf(await expanded(input)) !== undefined;
     const options = {
       collates,
+      readsSorted: (await Promise.all(inputsOf(query).map(isStoredSorted))).includes(true),
       ignoresOrder: unit !== undefined || (strategy.kind === "table" && strategy.refresh === "incremental"),
       inOneStage: unit !== undefined,
       obstacle: assumptions.ignoreChanges.length > 0 ? { span, says: "it ignores the changes of an input" } : undefined,

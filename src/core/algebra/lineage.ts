@@ -1,6 +1,15 @@
 /** Column lineage: what each value is computed from. What decides which rows there are is a matter for the operators. */
 import type { Column, Expr, FromItem, Query, Select } from "../ir/nodes.js";
-import { childrenOf, columnsAmong, freeColumns, type Nodes, nodesOf, queryOf, subexpressions } from "../ir/walk.js";
+import {
+  childrenOf,
+  columnsAmong,
+  freeColumns,
+  makesRows,
+  type Nodes,
+  nodesOf,
+  queryOf,
+  subexpressions,
+} from "../ir/walk.js";
 import { memoized } from "../memo.js";
 
 export interface Definition {
@@ -27,7 +36,7 @@ export function valuesOf(query: Query, position?: number): Expr[] {
 export const dependsOnlyOn = (expr: Expr, columns: readonly Column[]): boolean =>
   subexpressions(expr).every((part) => {
     if (part.kind === "column") return columns.includes(part.column);
-    if (part.kind === "call") return !part.volatile && part.name !== "unnest" && part.name !== "grouping";
+    if (part.kind === "call") return !part.volatile && !makesRows(part) && part.name !== "grouping";
     return part.kind !== "aggregate" && part.kind !== "window" && !("query" in part);
   });
 

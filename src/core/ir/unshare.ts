@@ -4,7 +4,7 @@ import { memoized } from "../memo.js";
 import { sameType } from "../types.js";
 import { integer } from "./build.js";
 import type { Column, Expr, From, Query } from "./nodes.js";
-import { clausesOf, columnsAmong, nodesOf, rewriteQuery, subexpressions } from "./walk.js";
+import { clausesOf, columnsAmong, makesRows, nodesOf, rewriteQuery, subexpressions } from "./walk.js";
 
 /** How many FROM items it has once each CTE is copied for each of its readers. */
 export function unsharedSize(root: Query): number {
@@ -44,7 +44,7 @@ function isPrunable(query: Query): boolean {
   if (query.kind === "set") return query.op === "union" && query.all && query.branches.every(isPrunable);
   if (query.kind !== "select" || query.distinct?.on.length === 0) return false;
   const parts = query.items.flatMap(({ expr }) => subexpressions(expr));
-  return !parts.some((part) => part.kind === "call" && part.name === "unnest");
+  return !parts.some(makesRows);
 }
 
 const placeholder = { name: "_", expr: integer(1) };

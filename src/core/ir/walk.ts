@@ -231,3 +231,7 @@ export const queryOf = (from: From | undefined): Query | undefined =>
   from?.kind === "cte" ? from.cte.query : from?.kind === "derived" ? from.query : undefined;
 
 export const boundColumns = (from: From | undefined): Column[] => itemsOf(from).flatMap(({ columns }) => columns);
+
+/** A call that gives any number of rows for one. The last two are DuckDB's macros over the first. */
+export const makesRows = (expr: Expr): boolean =>
+  expr.kind === "call" && ["unnest", "generate_subscripts", "regexp_split_to_table"].includes(expr.name);

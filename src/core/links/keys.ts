@@ -2,10 +2,20 @@
 import { isGlobal } from "../algebra/operators.js";
 import { call } from "../ir/build.js";
 import type { Column, Expr, FromItem, Query, Select } from "../ir/nodes.js";
-import { childrenOf, clausesOf, columnsAmong, itemsOf, subexpressions } from "../ir/walk.js";
+import { ROW_HASH } from "../ir/row-hash.js";
+import { childrenOf, clausesOf, columnsAmong, itemsOf, makesRows, subexpressions } from "../ir/walk.js";
 import type { Clause } from "../reach/clause.js";
 import { sameExpr } from "../resolve/grouping.js";
-import { collationsOf, isCollated, isFloat, isNested, leafTypes, type SqlType, sameType } from "../types.js";
+import {
+  collationsOf,
+  isCollated,
+  isFloat,
+  isNested,
+  isTemporal,
+  leafTypes,
+  type SqlType,
+  sameType,
+} from "../types.js";
 
 export interface Rules {
   /** Some text in the query has a collation. Only a stored column's is known, so no other text is a key. */
@@ -33,7 +43,7 @@ export const withoutIdleCast = (expr: Expr): Expr =>
 export const columnsIn = (expr: Expr): Column[] => columnsAmong(subexpressions(expr));
 
 function isScalar(part: Expr): boolean {
-  if (part.kind === "call") return !part.volatile && part.name !== "unnest" && part.name !== "grouping";
+  if (part.kind === "call") return !part.volatile && !makesRows(part) && part.name !== "grouping";
   return part.kind !== "aggregate" && part.kind !== "window" && part.kind !== "lambda" && !("query" in part);
 }
 
@@ -56,14 +66,33 @@ export function sameKey(a: Expr, b: Expr): boolean {
   return ours.length === theirs.length && ours.every((each, at) => theirs[at] && sameExpr(each, theirs[at]));
 }
 
-/** A key is computed on rows that a filter would have spared it, so text that does not parse gives NULL. */
-export function safely(key: Expr): Expr {
-  const parses = (part: Expr): boolean =>
-    part.kind === "cast"
-      ? part.mode !== "try" && isText(part.operand.type) && !isText(part.type) && columnsIn(part).length > 0
-      : part.kind === "call" && part.name === "strptime";
-  return subexpressions(key).some(parses) ? call("try", [key], key.type) : key;
+const neverFail = new Set([
+  "coalesce",
+  "lower",
+  "upper",
+  "trim",
+  "date_trunc",
+  "year",
+  "month",
+  "day",
+  "try",
+  ROW_HASH,
+]);
+
+function mayFail(part: Expr): boolean {
+  if (part.kind === "cast") {
+    const [from, to] = [part.operand.type, part.type];
+    const isWidening =
+      (part.mode === "implicit" || to.kind === "BIGINT") && ["TINYINT", "SMALLINT", "INTEGER"].includes(from.kind);
+    return part.mode !== "try" && to.kind !== "VARCHAR" && !isWidening && !(isTemporal(from) && to.kind === "DATE");
+  }
+  const isByConstant = part.kind === "call" && ["//", "%"].includes(part.name) && part.args[1]?.kind === "literal";
+  return part.kind === "call" && !neverFail.has(part.name) && !isByConstant;
 }
+
+/** A key is computed on rows that a filter would have spared it, so it is NULL where it would fail. */
+export const safely = (key: Expr): Expr =>
+  subexpressions(key).some((part) => mayFail(part) && columnsIn(part).length > 0) ? call("try", [key], key.type) : key;
 
 /** A clause that makes one row depend on others, but only on those that share its `keys`. */
 export interface Barrier extends Clause {

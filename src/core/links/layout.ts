@@ -1,11 +1,12 @@
 /** How a query can be kept by key, as far as its SQL decides that. It is plain data. */
-import type { Aggregate, Query, WindowCall } from "../ir/nodes.js";
+import type { Query } from "../ir/nodes.js";
 import { pruned, unshared, unsharedSize, unwrapped } from "../ir/unshare.js";
 import { columnsAmong, nodesOf, scansOf } from "../ir/walk.js";
 import type { Clause } from "../reach/clause.js";
 import { type Field, isCollated } from "../types.js";
 import type { Rules } from "./keys.js";
 import { linksOf } from "./links.js";
+import { relianceOnOrder, sortOf } from "./order.js";
 import { Stager, type Stages } from "./stages.js";
 
 export interface Layout extends Rules {
@@ -14,6 +15,8 @@ export interface Layout extends Rules {
   readonly forFewGroups?: Stages | undefined;
   /** Its rows are stored in the order of its ORDER BY. */
   readonly isOrdered: boolean;
+  /** It relies on the order of a table that is stored sorted, which may be by a column that it does not read. */
+  readonly readsOrder: boolean;
 }
 
 export interface LayoutOptions {
@@ -21,6 +24,8 @@ export interface LayoutOptions {
   readonly collates: boolean;
   /** The user has given up the order of the rows for increments. */
   readonly ignoresOrder?: boolean;
+  /** An input is stored in the order of its ORDER BY. */
+  readonly readsSorted: boolean;
   /** No part of it may be kept in a helper table. */
   readonly inOneStage?: boolean;
   /** Why no increment will do, whatever the SQL. */
@@ -29,23 +34,6 @@ export interface LayoutOptions {
 
 /** A query with more FROM items, once its CTEs are copied, is not analysed. */
 const MOST_ITEMS = 400;
-
-/** Their values depend on the order in which rows arrive, unless the call states one. */
-const takeRowsInOrder = new Set(
-  "first last arbitrary any_value list array_agg string_agg group_concat listagg json_group_array json_group_object".split(
-    " ",
-  ),
-);
-
-const followsArrival = (call: Aggregate | WindowCall): boolean =>
-  call.orderBy.length === 0 &&
-  (call.kind === "aggregate"
-    ? takeRowsInOrder.has(call.name)
-    : call.windowOrder.length === 0 && !["count", "sum", "min", "max", "avg"].includes(call.name));
-
-/** DISTINCT ON sorts to choose its rows. */
-const sortOf = (query: Query) =>
-  query.kind === "select" && !query.distinct?.on.length ? query.orderBy?.[0] : undefined;
 
 /** Its rows can change while every input that ingot watches stays the same. */
 export function unpredictableIn(query: Query): Clause | undefined {
@@ -60,20 +48,14 @@ export function unpredictableIn(query: Query): Clause | undefined {
   );
 }
 
-function obstacleIn(query: Query, { ignoresOrder }: LayoutOptions): Clause | undefined {
-  const { exprs, queries } = nodesOf(query);
+function obstacleIn(query: Query, { ignoresOrder, readsSorted }: LayoutOptions): Clause | undefined {
   const cut = query.kind === "select" ? (query.limit ?? query.offset) : undefined;
   if (cut) return { span: cut.span, says: "LIMIT or OFFSET chooses among all rows" };
   const last = ignoresOrder ? undefined : sortOf(query);
   if (last) return { span: last.expr.span, says: "it ends in ORDER BY, so its rows are stored in that order" };
-  const sorted = queries.find(
-    (each) => each !== query && each.kind === "select" && each.orderBy?.length && !each.limit,
-  );
-  const follower = exprs.find((expr) => (expr.kind === "aggregate" || expr.kind === "window") && followsArrival(expr));
-  const isChoosing = (each: Query): boolean =>
-    each.kind === "select" && Boolean(each.distinct?.on.length) && !each.orderBy?.length;
-  const relying = sorted && (follower ?? queries.find(isChoosing));
-  return relying && { span: relying.span, says: "it takes rows in the order of a subquery's ORDER BY" };
+  const isSorted = readsSorted || nodesOf(query).queries.some((each) => each !== query && sortOf(each));
+  const span = isSorted ? relianceOnOrder(query) : undefined;
+  return span && { span, says: "it takes rows in the order that an earlier ORDER BY gave them" };
 }
 
 const unlinked = (query: Query, clause: Clause): Stages => [
@@ -82,21 +64,24 @@ const unlinked = (query: Query, clause: Clause): Stages => [
 
 /** `query` has its views inlined. `stored` gives any query with its outputs the table's names and types. */
 export function layoutOf(query: Query, stored: (query: Query) => Query, options: LayoutOptions): Layout {
-  const isOrdered = sortOf(query) !== undefined && !options.ignoresOrder;
+  const order = {
+    isOrdered: sortOf(query) !== undefined && !options.ignoresOrder,
+    readsOrder: options.readsSorted && relianceOnOrder(query) !== undefined,
+  };
   const tooLarge =
     unsharedSize(query) > MOST_ITEMS ? { span: query.span, says: "it is too large to analyse" } : undefined;
   const unseen = unpredictableIn(query) ?? tooLarge;
-  if (unseen) return { stages: unlinked(stored(query), unseen), isOrdered, collates: true };
+  if (unseen) return { stages: unlinked(stored(query), unseen), ...order, collates: true };
 
   const tree = unwrapped(stored(pruned(unshared(query))));
   const { exprs } = nodesOf(tree);
   const rules = { collates: options.collates || exprs.some(({ type }) => isCollated(type)) };
   const obstacle = options.obstacle ?? obstacleIn(query, options);
-  if (obstacle) return { ...rules, stages: unlinked(tree, obstacle), isOrdered };
-  if (options.inOneStage) return { ...rules, stages: [{ id: "#", query: tree, ...linksOf(tree, rules) }], isOrdered };
+  if (obstacle) return { ...rules, stages: unlinked(tree, obstacle), ...order };
+  if (options.inOneStage) return { ...rules, stages: [{ id: "#", query: tree, ...linksOf(tree, rules) }], ...order };
   const stager = new Stager(rules);
   const stages = stager.stagesOf(tree, "model");
-  return { ...rules, stages, forFewGroups: stager.forFewGroups(tree, stages), isOrdered };
+  return { ...rules, stages, forFewGroups: stager.forFewGroups(tree, stages), ...order };
 }
 
 /** By input: the columns that some query reads, in the input's order. */

@@ -10,7 +10,7 @@ import { rowHash } from "../ir/row-hash.js";
 import { childrenOf, clausesOf, freeColumns, mapChildren, mapClauses, rewriteQuery } from "../ir/walk.js";
 import { combinerOf } from "../keys/combiners.js";
 import { sameExpr } from "../resolve/grouping.js";
-import { isFloat, isInteger, type SqlType, types } from "../types.js";
+import { isFloat, isInteger, type SqlType, scaleOf, types } from "../types.js";
 import { presentItems } from "./joins.js";
 import { columnsIn, isExact, isKey, isRootedIn, type Rules } from "./keys.js";
 import { finenessOf } from "./links.js";
@@ -28,6 +28,19 @@ const sumType = (type: SqlType): SqlType =>
 
 const summed = (state: Expr): Expr => aggregate("sum", [state], sumType(state.type));
 
+/** As DuckDB's `avg` does, it divides a decimal's digits, so that the result is rounded once. */
+function quotient(sum: Expr, count: Expr): Expr {
+  const scale = scaleOf(sum.type);
+  const unit = integer(10 ** scale);
+  const scaled = (value: Expr): Expr =>
+    scale > 0 && scale <= 12 ? cast(call("*", [value, unit], value.type), types.HUGEINT) : value;
+  return call(
+    "/",
+    [sum, count].map((value) => cast(scaled(value), types.DOUBLE)),
+    types.DOUBLE,
+  );
+}
+
 function splitOf(whole: Aggregate, rules: Rules): Split | undefined {
   const { name, args, filter, distinct, type } = whole;
   const [value] = args;
@@ -43,12 +56,7 @@ function splitOf(whole: Aggregate, rules: Rules): Split | undefined {
       { ...whole, name: "sum", type: sumType(value.type) },
       { ...countOf(value), filter },
     ];
-    const finish = (columns: readonly Expr[]): Expr =>
-      call(
-        "/",
-        columns.map((column) => cast(summed(column), types.DOUBLE)),
-        types.DOUBLE,
-      );
+    const finish = ([sum, count]: readonly Expr[]): Expr => quotient(summed(present(sum)), summed(present(count)));
     return { states, keys: [], finish };
   }
   if (combiner?.kind !== "simple") return undefined;

@@ -3,7 +3,7 @@
 import { valuesOf } from "../algebra/lineage.js";
 import { conjuncts, outputsOf } from "../ir/build.js";
 import type { Call, Expr, Query } from "../ir/nodes.js";
-import { subexpressions } from "../ir/walk.js";
+import { makesRows, subexpressions } from "../ir/walk.js";
 import { sameName } from "../types.js";
 import type { Setting } from "./premises.js";
 
@@ -31,7 +31,7 @@ export function leaksOf({ subject, lineage: { nodes, originsOf } }: Setting): Le
       ...(group?.keys ?? []),
       ...(distinct ? (distinct.on.length > 0 ? distinct.on : values) : []),
       ...(isCut ? orderBy.map((each) => each.expr) : []),
-      ...values.flatMap(subexpressions).filter((expr) => expr.kind === "call" && expr.name === "unnest"),
+      ...values.flatMap(subexpressions).filter(makesRows),
     ]);
   };
   const inClauses = [

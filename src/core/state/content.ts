@@ -45,15 +45,19 @@ export const fingerprintDigest = ({ rows, hash }: Fingerprint): string => digest
 
 export const wholeDigest = (content: Content): string => fingerprintDigest(contentTotal(content));
 
+function unsharedPages({ partitions: own }: Content, { partitions: other }: Content): Content["partitions"]["pages"] {
+  const shared = new Set(other.pages.map(({ part }) => part.digest));
+  return own.pages.filter(({ part }) => !shared.has(part.digest));
+}
+
+/** Of the pages of `own` that `other` does not have. */
+export const unsharedParts = (own: Content, other: Content): Part[] =>
+  unsharedPages(own, other).map(({ part }) => part);
+
 /** The partitions whose rows differ. It looks only into the pages that do. */
-export function differingPartitions({ partitions: a }: Content, { partitions: b }: Content): Instant[] {
-  const unshared = (own: typeof a, other: typeof a): Instant[] => {
-    const shared = new Set(other.pages.map(({ part }) => part.digest));
-    return own.pages.flatMap((page) => (shared.has(page.part.digest) ? [] : [...page.entries().keys()]));
-  };
-  return [...new Set([...unshared(a, b), ...unshared(b, a)])].filter(
-    (start) => !sameFingerprint(a.get(start), b.get(start)),
-  );
+export function differingPartitions(a: Content, b: Content): Instant[] {
+  const starts = [...unsharedPages(a, b), ...unsharedPages(b, a)].flatMap((page) => [...page.entries().keys()]);
+  return [...new Set(starts)].filter((start) => !sameFingerprint(a.partitions.get(start), b.partitions.get(start)));
 }
 
 /** All partitions in one list: the form of a file's fingerprints, and of any in state format 1. */

@@ -11,6 +11,7 @@ import { type Part, STATE_FORMAT } from "./document.js";
 import type { PageJson } from "./pages.js";
 import type { Provenance, Provenances } from "./provenance.js";
 import { foreign, noProvenances } from "./provenance.js";
+import { openReadings, type Readings, type ReadingsJson, readingsJson, seriesOf } from "./reading.js";
 
 /** What a helper table holds of the rows that writes added to a table, or removed from it. */
 export interface Log {
@@ -34,6 +35,8 @@ export interface TableState {
   /** By page: a digest of all that decided that its partitions were fresh. See `maintain/partitions/settled.ts`. */
   readonly settled?: Readonly<Record<number, string>> | undefined;
   readonly content: Content;
+  /** Of a unit, by input. */
+  readonly readings?: Readings | undefined;
   /** Of a table that is a log. */
   readonly log?: Log | undefined;
 }
@@ -58,17 +61,18 @@ export const partsOf = ({ partitions, content }: TableState, within?: readonly W
   ...content.partitions.partsIn(within),
 ];
 
-export interface StateJson extends Omit<TableState, "partitions" | "content"> {
+export interface StateJson extends Omit<TableState, "partitions" | "content" | "readings"> {
   /** Names the row hash. */
   readonly hashName: string;
   readonly pages?: readonly PageJson<number>[];
   /** What format 1 has in place of `pages`. */
   readonly partitions?: readonly (readonly [Instant, Provenance])[];
   readonly content: ContentJson | FingerprintsJson;
+  readonly readings?: ReadingsJson | undefined;
 }
 
 export function encodeState(state: TableState, hashName: string): Parted<StateJson> {
-  const { kind, columns, clock, whole, partitions, settled, content, log } = state;
+  const { kind, columns, clock, whole, partitions, settled, content, readings, log } = state;
   return {
     head: {
       kind,
@@ -79,9 +83,10 @@ export function encodeState(state: TableState, hashName: string): Parted<StateJs
       pages: partitions.json,
       settled,
       content: contentJson(content),
+      readings: readings && readingsJson(readings),
       log,
     },
-    series: [partitions.partsIn(), content.partitions.partsIn()],
+    series: [partitions.partsIn(), content.partitions.partsIn(), ...seriesOf(readings)],
   };
 }
 
@@ -95,6 +100,7 @@ export function decodeState({ head, part }: Opened<StateJson>): Found {
     whole,
     settled,
     log,
+    readings: head.readings && openReadings(head.readings, part),
     partitions: noProvenances.opened(grain, pages, part).with(partitions),
     content: openContent(head.content, clock, part),
     repaired: head.format < STATE_FORMAT,

@@ -10,6 +10,9 @@ import type { Abilities } from "../../model/abilities.js";
 /** For a million rows. */
 const millisecondsTo = { scan: 20, join: 50, group: 40, sort: 300, storeColumn: 60 };
 
+/** Up to this many rows cost about what a statement does, so nothing is done to spare them. */
+export const FEW_ROWS = 20_000;
+
 export type RowsOf = (input: string) => number;
 
 const rowsRead = (query: Query, rowsOf: RowsOf): number[] => scansOf(query).map(({ input }) => rowsOf(input));
@@ -62,4 +65,4 @@ export function incrementCost(
 }
 
 /** Groups are few and large when a usual change touches most of them. */
-export const areFewGroups = (groups: number, rows: number): boolean => rows >= 20_000 && groups * 1000 <= rows;
+export const areFewGroups = (groups: number, rows: number): boolean => rows >= FEW_ROWS && groups * 1000 <= rows;

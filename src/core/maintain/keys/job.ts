@@ -6,7 +6,7 @@ import type { Query } from "../../ir/nodes.js";
 import { mapScans, scansOf } from "../../ir/walk.js";
 import type { Layout } from "../../links/layout.js";
 import { isStageInput, type Stage, type Stages } from "../../links/stages.js";
-import { abilitiesOf } from "../../model/abilities.js";
+import { type Abilities, abilitiesOf } from "../../model/abilities.js";
 import type { Model } from "../../model/project.js";
 import { isKeptByKey } from "../../model/strategy.js";
 import { codeHash } from "../../plan/code-hash.js";
@@ -21,7 +21,7 @@ import type { Standing } from "../whole.js";
 import { areFewGroups, overheadOn, rebuildCost } from "./cost.js";
 import { seenOf } from "./seen.js";
 import type { Watched } from "./sense.js";
-import { canHash, watchesOf } from "./watch.js";
+import { canCompare, canHash, watchesOf } from "./watch.js";
 
 /** A stage before the last, with its table. */
 export interface Part {
@@ -48,6 +48,13 @@ export interface Job {
   readonly isSmall: boolean;
   /** Its rows can be compared, and helper tables are worth their statements. */
   readonly isKeyed: boolean;
+  /** Changed rows are computed, as they are not in a dry run that prints nothing. */
+  readonly findsRows: boolean;
+  readonly isDryRun: boolean;
+  /** Its readers can use its changed rows. */
+  readonly isFollowed: boolean;
+  readonly abilities: Abilities;
+  /** A stage's query, reading the tables of earlier ones. */
   placed(query: Query): Query;
 }
 
@@ -102,14 +109,17 @@ export async function* jobOf(compiled: Compiled, model: Model, situation: Situat
   const overhead = flags.preferIncrements ? undefined : overheadOn(abilities);
   const count = stored ? contentTotal(stored.content).rows : Math.max(0, ...[...inputs.keys()].map(rowsOf));
   const isSmall = overhead !== undefined && rebuildCost(standing.query, rowsOf, count) < overhead;
-  const isHashable = planned.every(({ query }) => canHash(abilities, outputsOf(query)));
+  const isHashable = planned.every(({ query }) => canCompare(abilities, outputsOf(query)));
   const isKeyed = isHashable && (abilities.isEmbedded || !isSmall);
 
   const code = codeOf(planned);
   const parts = isKeyed ? partsOf(model, planned, digest([provenance.code, provenance.basis, code])) : [];
   const watched = watchesOf(planned).flatMap((watch, at): Watched[] => {
     const now = inputs.get(watch.scan.input);
-    const [hasLog, hashes] = [isKeptByKey(compiled.find(watch.scan.input)), canHash(abilities, watch.read)];
+    const [hasLog, hashes] = [
+      isKeptByKey(compiled.find(watch.scan.input)),
+      canHash(abilities, watch.read) && !layout.readsOrder,
+    ];
     const seen = isKeyed && hashes && watch.isLinked && !hasLog ? seenOf(model.table, watch, at, abilities) : undefined;
     return now ? [{ watch, now, seen, hasLog, canHash: hashes }] : [];
   });
@@ -128,6 +138,10 @@ export async function* jobOf(compiled: Compiled, model: Model, situation: Situat
     overhead,
     isSmall,
     isKeyed,
+    findsRows: isKeyed && (!flags.dryRun || flags.statements === true),
+    isDryRun: flags.dryRun === true,
+    isFollowed: compiled.isFollowed(model.name),
+    abilities,
     placed,
   };
 }

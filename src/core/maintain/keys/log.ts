@@ -57,30 +57,35 @@ const recording = (table: TableName, log: Log): Plan[number] => ({
   state: { ...blankState("table", storedColumns(log)), log },
 });
 
-/** `stored` leads up to the version `before` the patch. */
-export function logging(
+/** Adds a patch that leads from the version `before` to `after`. */
+export async function* logging(
+  situation: Situation,
   table: TableName,
-  stored: Log | undefined,
   patch: Patch,
   [before, after]: readonly [string, string],
-): { readonly log: Log; readonly plan: Plan } {
-  const earlier = stored && stored.versions.length < MOST_VERSIONS ? stored : undefined;
+): Planner<Log> {
+  const stored = await recallLog(situation, table, before);
+  const earlier = stored && stored.versions.length <= MOST_VERSIONS ? stored : undefined;
+  const { columns, versions, inserted, deleted } = earlier ?? {
+    columns: patch.columns,
+    versions: [before],
+    inserted: 0,
+    deleted: 0,
+  };
   const log = {
-    columns: earlier?.columns ?? patch.columns,
-    versions: [...(earlier?.versions ?? [before]), after],
-    inserted: (earlier?.inserted ?? 0) + patch.inserted,
-    deleted: (earlier?.deleted ?? 0) + patch.deleted,
+    columns,
+    versions: [...versions, after],
+    inserted: inserted + patch.inserted,
+    deleted: deleted + patch.deleted,
   };
   const from = derived(changedRows(patch), "_logged");
-  const rows = select([...itemsFor(from.columns), { name: VERSION, expr: integer(log.versions.length - 1) }], from);
-  const query = conform(rows, storedColumns(log));
-  return {
-    log,
-    plan: [
-      ...writing([{ kind: earlier ? "append" : "replace-table", table: logTable(table), query }]),
-      recording(table, log),
-    ],
-  };
+  const rows = select([...itemsFor(from.columns), { name: VERSION, expr: integer(versions.length) }], from);
+  const query = earlier ? conform(rows, storedColumns(log)) : rows;
+  yield [
+    ...writing([{ kind: earlier ? "append" : "replace-table", table: logTable(table), query }]),
+    recording(table, log),
+  ];
+  return log;
 }
 
 /**

@@ -9,7 +9,7 @@ import type { Compiled } from "../situation.js";
 import { asWhole, planWhole, standingOf, staysFresh, wholeMaintenance } from "../whole.js";
 import { Fallback } from "./fallback.js";
 import { jobOf } from "./job.js";
-import { KeyedRun } from "./plan.js";
+import { planByKey } from "./plan.js";
 import { watchesOf } from "./watch.js";
 
 const neverIncremental = ({ name }: Model, { span, says, scan }: Break): Diagnostic => ({
@@ -51,7 +51,7 @@ export const byKey: Maintainer<Model> = {
         }
         const job = yield* jobOf(compiled, model, situation, standing);
         fallback.isArmed = true;
-        return yield* new KeyedRun(compiled, model, situation, standing, job, fallback).plan();
+        return yield* planByKey({ model, situation, standing, job }, fallback);
       },
       recovers: fallback.recovers,
     };

@@ -13,10 +13,9 @@ import type { TableName } from "../../relation.js";
 import type { Spread } from "../../state/provenance.js";
 import type { Field } from "../../types.js";
 import { inChangedBuckets, serialIn } from "./buckets.js";
-import { incrementCost, type RowsOf, rebuildCost } from "./cost.js";
+import { FEW_ROWS, incrementCost, type RowsOf, rebuildCost } from "./cost.js";
 import { type Patch, patchBetween } from "./difference.js";
 import { havingKeys, type KeySet, keysReached } from "./keys.js";
-import { FEW_ROWS } from "./seen.js";
 import type { Delta } from "./sense.js";
 import { rowsForEachKey, sharingColumns } from "./spread.js";
 

@@ -13,13 +13,14 @@ import type { Plan, Planner } from "../../plan/plan.js";
 import { writing } from "../../plan/plan.js";
 import { companionTable, type TableName } from "../../relation.js";
 import type { Content } from "../../state/content.js";
-import { contentTotal, differingPartitions, wholeDigest } from "../../state/content.js";
+import { contentTotal, differingPartitions, unsharedParts, wholeDigest } from "../../state/content.js";
 import { blankState, type TableState } from "../../state/table.js";
 import { type Window, windowsOf } from "../../time.js";
 import { findNamed } from "../../types.js";
 import type { Situation } from "../situation.js";
 import { hasChange, type InputState } from "../staleness.js";
 import { inChangedBuckets, type Serial, serialIn } from "./buckets.js";
+import { FEW_ROWS } from "./cost.js";
 import { HASH, type Patch, patchBetween, patching } from "./difference.js";
 import { ask } from "./numbers.js";
 import { intactState } from "./recall.js";
@@ -66,13 +67,11 @@ export async function recallSeen(situation: Situation, { table, code }: Seen): P
 
 /** With more separate windows than this, one pass over everything is quicker than their filter. */
 const MOST_WINDOWS = 100;
-/** Up to this many rows are compared one by one. */
-export const FEW_ROWS = 20_000;
 
 async function windowsBetween({ state }: Situation, { clock, content: before }: TableState, now: InputState) {
   if (!clock || now.pending === "all" || now.pending?.size || !sameFingerprint(before.unplaced, now.content.unplaced))
     return undefined;
-  await state.read([before, now.content].flatMap(({ partitions }) => partitions.partsIn()));
+  await state.read([...unsharedParts(before, now.content), ...unsharedParts(now.content, before)]);
   const windows = windowsOf(differingPartitions(before, now.content), clock.grain);
   return windows.length > 0 && windows.length <= MOST_WINDOWS ? windows : undefined;
 }

@@ -10,7 +10,7 @@ import { columnsRead } from "../../links/layout.js";
 import { columnsOfLink } from "../../links/links.js";
 import { isStageInput, type Stages } from "../../links/stages.js";
 import type { Abilities } from "../../model/abilities.js";
-import { type Field, findNamed, isNested } from "../../types.js";
+import { type Field, findNamed, isNested, typeText } from "../../types.js";
 import { COUNT, weightedSum } from "./difference.js";
 import type { Question } from "./numbers.js";
 
@@ -27,6 +27,14 @@ export interface Watch {
 /** Spark's hash flattens a nested value, so that two may share one. */
 export const canHash = ({ dialect }: Abilities, columns: readonly Field[]): boolean =>
   dialect === "duckdb" || !columns.some(({ type }) => isNested(heldType(type)) || type.kind === "OTHER");
+
+/** A patch takes its rows through an aggregate, in which DuckDB rewrites a -0.0 that is nested. */
+export const canCompare = (abilities: Abilities, columns: readonly Field[]): boolean =>
+  canHash(abilities, columns) &&
+  !columns.some(
+    ({ type }) =>
+      (isNested(type) || type.kind === "OTHER") && /\b(FLOAT|DOUBLE|INTERVAL|UNION|VARIANT)\b/.test(typeText(type)),
+  );
 
 /** By the input's name. */
 export function watchesOf(stages: Stages): Watch[] {

@@ -22,7 +22,7 @@ import { changedRows, isEmptyPatch, type Patch, patching } from "../keys/differe
 import { brokenBy, byKeys, type Setting } from "../keys/refresh.js";
 import { recallSeen, seenOf } from "../keys/seen.js";
 import { catchingUp, sense, type Watched } from "../keys/sense.js";
-import { canHash, watchesOf } from "../keys/watch.js";
+import { canCompare, canHash, watchesOf } from "../keys/watch.js";
 import type { Compiled, Situation } from "../situation.js";
 import { causesAgainst, InReach } from "../staleness.js";
 import type { Job } from "./job.js";
@@ -50,8 +50,8 @@ const rowsOfIn =
     return content ? contentTotal(content).rows : 0;
   };
 
-function watchedIn(job: Job, { table }: Model, { stages }: Layout): Watched[] {
-  const dimensions = dimensionsOf(job.unit);
+function watchedIn(job: Job, { table }: Model, { stages, readsOrder }: Layout): Watched[] {
+  const dimensions = readsOrder ? [] : dimensionsOf(job.unit);
   return watchesOf(stages).flatMap((watch, at) => {
     const now = dimensions.includes(watch.scan.input) ? job.inputs.get(watch.scan.input) : undefined;
     return now && canHash(job.abilities, watch.read)
@@ -105,7 +105,7 @@ export async function* followDimensions(
   const rowsOf = rowsOfIn(job);
   const count = stored ? contentTotal(stored.content).rows : 0;
   const pays = abilities.isEmbedded || overhead === undefined || rebuildCost(unit.query, rowsOf, count) >= overhead;
-  if (dimensionsOf(unit).length === 0 || !pays || !canHash(abilities, outputsOf(unit.query)))
+  if (dimensionsOf(unit).length === 0 || !pays || !canCompare(abilities, outputsOf(unit.query)))
     return { stored, helpers: [] };
 
   const layout = await compiled.layout(model, unit);

@@ -4,6 +4,7 @@ import type { Query } from "../../ir/nodes.js";
 import type { Abilities } from "../../model/abilities.js";
 import type { Planner } from "../../plan/plan.js";
 import type { Write } from "../../plan/write.js";
+import type { Readings } from "../../state/reading.js";
 import type { TableState } from "../../state/table.js";
 import type { Window } from "../../time.js";
 import type { Flags } from "../situation.js";
@@ -30,5 +31,7 @@ export interface Job extends Survey {
   /** A row that fits no partition makes the chunk's query fail. */
   readonly isGuarded: boolean;
   readonly migration: readonly Write[];
+  /** For the record of a table that is created. */
+  readonly readings?: Readings | undefined;
   readonly around?: AroundChunk | undefined;
 }

@@ -82,7 +82,7 @@ function readsOf(unit: Unit, written: readonly Window[]): Map<string, readonly W
 export async function* planChunks(job: Job): Planner<Written> {
   const { unit, stored, around = ({ write }) => write() } = job;
   const { table, columns, clock } = unit;
-  const blank = blankState("table", columns, clock);
+  const blank = { ...blankState("table", columns, clock), readings: job.readings };
   const [changed, pending] = [new Set<Instant>(), new Set<Instant>()];
   const assumptions = assumptionChecks(unit);
   let [state, migration, index] = [stored, job.migration, 0];

@@ -43,6 +43,7 @@ import {
 import type { Written } from "./plan-chunks.js";
 import { isOneChunk, planChunks } from "./plan-chunks.js";
 import { openWindows, partsInReach } from "./settled.js";
+import { pastUnread } from "./unread.js";
 import type { Scope } from "./work.js";
 import { writeWindow } from "./work.js";
 
@@ -224,12 +225,14 @@ export async function* planUnit(
     migration: [],
     around: how.around,
   };
-  const job = { ...whole, open: found && openWindows(whole, found) };
-  await state.read(partsInReach(job));
+  const opened = { ...whole, open: found && openWindows(whole, found) };
+  await state.read(partsInReach(opened));
 
   const discards = (start: Instant): boolean =>
     situation.discardsHistory && (scope.kind === "stale" || scope.windows.some((window) => contains(window, start)));
-  const stored = found && withKept(unit, withProvenances(found, job), { inputs, shortfall, discards });
+  const judged = found && withKept(unit, withProvenances(found, opened), { inputs, shortfall, discards });
+  const { stored, readings } = yield* pastUnread(compiled, how.model, situation, { ...opened, stored: judged });
+  const job = { ...opened, readings };
   async function* follow(table: Found | undefined): Planner<Followed> {
     how.fallback.isArmed = true;
     const followed = yield* followDimensions(compiled, how.model, situation, job, table);
