@@ -1,16 +1,16 @@
 /** Follows docs/tutorial.md as a reader would. After a change, rewrite it with `npx vitest run --project local tutorial --update`. */
-import { cpSync, readFileSync, renameSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { execFileSync } from "node:child_process";
+import { cpSync, readFileSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { ingot, repoRoot, tempProject } from "../support/cli.js";
+import { copyExample, ingot, repoRoot } from "../support/cli.js";
 
 const page = join(repoRoot, "docs/tutorial.md");
 
 test("docs/tutorial.md shows what its commands print", async () => {
-  const root = tempProject();
-  const stages = "examples/tutorial";
-  cpSync(join(repoRoot, stages), join(root, stages), { recursive: true, filter: (path) => basename(path) !== "work" });
-  let cwd = root;
+  const stages = copyExample("tutorial");
+  rmSync(join(stages, "work"), { recursive: true, force: true });
+  let cwd = resolve(stages, "../..");
   const failed: string[] = [];
 
   async function shell(line: string): Promise<string> {
@@ -18,7 +18,8 @@ test("docs/tutorial.md shows what its commands print", async () => {
     const [from, to] = args.slice(-2).map((path) => resolve(cwd, path));
     if (program === "cd") cwd = from;
     else if (program === "cp") cpSync(from, to, { recursive: true });
-    else if (program === "mv") renameSync(from, to);
+    else if (program === "rm") rmSync(from);
+    else if (program === "node") return execFileSync(process.execPath, args, { cwd, encoding: "utf8" });
     else {
       const { code, stdout, stderr } = await ingot(cwd, ...args.slice(1));
       if (code !== 0) failed.push(`${args[1]} exits ${code}`);
@@ -41,5 +42,10 @@ test("docs/tutorial.md shows what its commands print", async () => {
     text += await regenerated(piece);
   }
   await expect(text).toMatchFileSnapshot(page);
-  expect(failed).toEqual(["run exits 1", "diff exits 1"]);
+  expect(failed).toEqual(["diff exits 1", "run exits 1", "run exits 1"]);
+});
+
+test("the README's session is one of the tutorial's", () => {
+  const [, session] = /^```console\n([\s\S]*?)^```$/m.exec(readFileSync(join(repoRoot, "README.md"), "utf8")) ?? [];
+  expect(readFileSync(page, "utf8")).toContain(session);
 });

@@ -1,4 +1,5 @@
 name: tutorial
+default_materialization: table
 
 targets:
   dev: { type: duckdb, database: dev.duckdb }

@@ -1,0 +1,3 @@
+SELECT country, COUNT(*) AS orders, SUM(amount) AS revenue
+FROM sales
+GROUP BY country

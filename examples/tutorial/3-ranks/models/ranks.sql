@@ -1,0 +1,5 @@
+---
+refresh: incremental
+---
+SELECT country, RANK() OVER (ORDER BY revenue DESC) AS place
+FROM revenue

@@ -1,0 +1,2 @@
+name: raw.orders
+timeseries: { partition_column: order_date, granularity: day }
