@@ -91,6 +91,16 @@ describe("a plain table", () => {
     },
   );
 
+  test("stays fresh when an input's columns move, but not when two that it reads swap names", async () => {
+    const { follow } = await plainProject(shop, { spend, pairs: "SELECT order_id, amount FROM raw.orders" });
+    const moved = await follow("CREATE OR REPLACE TABLE raw.orders AS SELECT 1 AS extra, * FROM raw.orders");
+    expect(methodsOf(moved)).toEqual({ spend: "fresh", pairs: "fresh" });
+    const swapped = await follow(
+      "CREATE OR REPLACE TABLE raw.orders AS SELECT * RENAME (amount AS order_id, order_id AS amount) FROM raw.orders",
+    );
+    expect(methodsOf(swapped)).toEqual({ spend: "whole", pairs: "whole" });
+  });
+
   test("tells rows apart by representation and by count", async () => {
     const { follow } = await plainProject(
       `CREATE TABLE raw.t (k INT, name VARCHAR COLLATE NOCASE, x DOUBLE, span INTERVAL);
@@ -102,7 +112,7 @@ describe("a plain table", () => {
       },
     );
     const changed = await follow(
-      "UPDATE raw.t SET name = 'Ann' WHERE k = 1; UPDATE raw.t SET x = -x WHERE k = 2; UPDATE raw.t SET span = '30 days' WHERE k = 3",
+      "UPDATE raw.t SET name = 'Ann' WHERE k = 1; DELETE FROM raw.t WHERE k IN (2, 3); INSERT INTO raw.t VALUES (2, 'bob', '-0.0', '1 month'), (3, 'cy', 0, '30 days')",
       prefer,
     );
     expect(changed.again).toMatchObject({ method: "keys", rows_deleted: 3, rows_inserted: 3 });

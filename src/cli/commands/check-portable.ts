@@ -1,7 +1,7 @@
+import { counted } from "../../core/counted.js";
 import { selectNodes } from "../../core/selectors.js";
 import { checkPortable } from "../../engine/commands/portable.js";
 import type { Command } from "../command.js";
-import { counted } from "../render/text.js";
 
 /** `check --portable`. */
 export const command: Command<"check"> = async ({ flags, open }) => {

@@ -1,10 +1,11 @@
+import { counted } from "../../core/counted.js";
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
 import { formatWindow, windowJson } from "../../core/time.js";
 import { type CopyResult, copyTables } from "../../engine/commands/copy.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
-import { counted, printable } from "../render/text.js";
+import { printable } from "../render/text.js";
 
 function line(result: CopyResult): string[] {
   if (result.status === "failed") return [];

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
+import { counted } from "../../core/counted.js";
 import { catalogue } from "../../datagen/catalogue.js";
 import { generateFeeds } from "../../datagen/generate.js";
 import { type DatasetPlan, filesOf } from "../../datagen/plan.js";
 import type { Command, CommandResult } from "../command.js";
 import { renderTable } from "../render/table.js";
-import { counted } from "../render/text.js";
 
 const listGenerators = (): CommandResult => ({
   json: { generators: catalogue },

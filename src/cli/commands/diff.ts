@@ -1,3 +1,4 @@
+import { counted } from "../../core/counted.js";
 import { tableLabel } from "../../core/relation.js";
 import { typeText } from "../../core/types.js";
 import { windowsText } from "../../core/windows-text.js";
@@ -5,7 +6,7 @@ import { type ColumnDiff, type DiffResult, diff, type ModelDiff } from "../../en
 import { nodeJson } from "../../engine/commands/run/report.js";
 import type { Command } from "../command.js";
 import { reasonLines, script } from "../render/run.js";
-import { counted, printable, printableLines } from "../render/text.js";
+import { printable, printableLines } from "../render/text.js";
 
 function columnLine({ name, from, to }: ColumnDiff): string {
   const types = [from ?? [], to ?? []].flat().map(typeText).join(" -> ");

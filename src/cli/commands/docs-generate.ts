@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
+import { counted } from "../../core/counted.js";
 import { generateDocs } from "../../engine/commands/docs/generate.js";
 import type { Command } from "../command.js";
-import { counted, printable } from "../render/text.js";
+import { printable } from "../render/text.js";
 
 export const command: Command<"docs generate"> = async ({ flags, open, cwd }) => {
   const folder = flags.output === undefined ? undefined : resolve(cwd, flags.output);

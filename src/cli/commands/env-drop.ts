@@ -1,6 +1,6 @@
+import { counted } from "../../core/counted.js";
 import { dropEnvironment } from "../../engine/commands/env/drop.js";
 import type { Command } from "../command.js";
-import { counted } from "../render/text.js";
 
 export const command: Command<"env drop"> = async ({ args, open }) => {
   const { name, holdings } = await dropEnvironment(await open("write", { environment: undefined }), args.environment);

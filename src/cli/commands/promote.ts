@@ -1,6 +1,7 @@
+import { counted } from "../../core/counted.js";
 import { promote } from "../../engine/commands/env/promote.js";
 import type { Command } from "../command.js";
-import { counted, printable } from "../render/text.js";
+import { printable } from "../render/text.js";
 
 export const command: Command<"promote"> = async ({ args: { environment }, flags, open }) => {
   const { dryRun } = flags;

@@ -1,10 +1,11 @@
+import { counted } from "../../core/counted.js";
 import { windowsOf } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
 import { reasonJson, reasonText, windowsJson } from "../../engine/commands/run/report.js";
 import { type Freshness, type ModelStatus, status } from "../../engine/commands/status.js";
 import type { Command } from "../command.js";
 import { legend, renderStrip } from "../render/strip.js";
-import { counted, printable } from "../render/text.js";
+import { printable } from "../render/text.js";
 
 const kinds: readonly Freshness[] = ["fresh", "stale", "missing"];
 

@@ -1,7 +1,7 @@
+import { counted } from "../../core/counted.js";
 import { vacuum } from "../../engine/commands/vacuum.js";
 import type { Command } from "../command.js";
 import { renderTable } from "../render/table.js";
-import { counted } from "../render/text.js";
 
 export const command: Command<"vacuum"> = async ({ flags, open }) => {
   const tables = await vacuum(await open(flags.dryRun ? "read" : "write"), flags);

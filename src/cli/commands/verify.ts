@@ -1,3 +1,4 @@
+import { counted } from "../../core/counted.js";
 import { formatWindow, windowJson } from "../../core/time.js";
 import type { Replay } from "../../engine/commands/verify/replay.js";
 import { isSteadyReplay, type Verified, verify } from "../../engine/commands/verify/verify.js";
@@ -5,7 +6,7 @@ import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
 import { renderRowDiff, rowDiffJson } from "../render/row-diff.js";
 import { indented } from "../render/table.js";
-import { counted, printable } from "../render/text.js";
+import { printable } from "../render/text.js";
 
 function replayText(name: string, replay: Replay): string {
   const { window, diff, duplicateKeys } = replay;

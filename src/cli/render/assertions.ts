@@ -1,10 +1,12 @@
 /** The results of checks and tests. */
+
+import { counted } from "../../core/counted.js";
 import { locate, placeOf } from "../../core/diagnostic.js";
 import type { AssertionResult } from "../../engine/checks/result.js";
 import type { CommandResult } from "../command.js";
 import { renderRowDiff, rowDiffJson, rowsJson } from "./row-diff.js";
 import { indented, renderRows } from "./table.js";
-import { counted, printable } from "./text.js";
+import { printable } from "./text.js";
 
 /** The rows behind a failure. Empty where there are none to show. */
 export function evidence({ sample, failures = 0, diff, arrivals }: AssertionResult): string {

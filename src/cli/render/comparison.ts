@@ -1,8 +1,9 @@
+import { counted } from "../../core/counted.js";
 import type { Comparison } from "../../engine/commands/compare.js";
 import type { CommandResult } from "../command.js";
 import { renderRowDiff, rowDiffJson } from "./row-diff.js";
 import { indented } from "./table.js";
-import { counted, printable } from "./text.js";
+import { printable } from "./text.js";
 
 function details(result: Comparison, targets: readonly [string, string]): string[] {
   const name = printable(result.name);

@@ -1,9 +1,10 @@
+import { counted } from "../../core/counted.js";
 import type { TextResult } from "../../core/result.js";
 import { formatInstant } from "../../core/time.js";
 import { type SqlType, typeText } from "../../core/types.js";
 import type { RowDiff, SideDiff } from "../../engine/rows/row-diff.js";
 import { indented, renderRows, renderTable } from "./table.js";
-import { counted, printable } from "./text.js";
+import { printable } from "./text.js";
 
 const SHOWN_PARTITIONS = 20;
 

@@ -1,5 +1,6 @@
 /** The result of `run`, `build`, `backbuild`, `seed` and `snapshot`. */
 
+import { counted } from "../../core/counted.js";
 import type { Extent } from "../../core/plan/spread.js";
 import { formatWindow } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
@@ -16,7 +17,7 @@ import {
 import type { Commit } from "../../engine/execute/executor.js";
 import { statementsOf } from "../../engine/execute/executor.js";
 import type { CommandResult } from "../command.js";
-import { counted, printable } from "./text.js";
+import { printable } from "./text.js";
 
 const extentText = (extent: Extent): string =>
   extent === "all" ? "all" : extent.map(formatWindow).join(" ") || "nothing";

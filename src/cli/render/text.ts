@@ -16,10 +16,6 @@ export const printableLines = (text: string, indent = ""): string =>
     .map((line) => printable(line.replaceAll("\t", "    ")))
     .join(`\n${indent}`);
 
-/** `1 model`, `12,000 rows`. */
-export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? noun : plural}`;
-
 export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
 export const painter =

@@ -9,7 +9,7 @@ import { comparisonsIn, fullKeysOf, isEquality, isOfKeys, presentItems } from ".
 import { barriersOf, columnsIn, isKey, type Rules, sameKey } from "./keys.js";
 import { linksOf } from "./links.js";
 
-const HIDDEN = "_ingot_key";
+export const HIDDEN = "_ingot_key";
 
 const joinsIn = (from: From | undefined): (From & { readonly kind: "join" })[] =>
   from?.kind === "join" ? [from, ...joinsIn(from.left), ...joinsIn(from.right)] : [];

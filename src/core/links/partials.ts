@@ -118,6 +118,9 @@ export function slicesOf(query: Select, rules: Rules): Expr[] {
     .map((column) => ({ ...sliceBy(column), span: query.span }));
 }
 
+/** The column of partials that holds the slice. Its name ranks it as a key. */
+export const SLICE = "_ingot_slice_id";
+
 export interface TwoLevels {
   readonly partials: Select;
   /** The query's own rows. */
@@ -132,7 +135,7 @@ export function inTwoLevels(query: Select, slice: Expr, rules: Rules): TwoLevels
   if (!group || splits.length < wholes.length || freeColumns(query).size > 0) return undefined;
   const keys = [...group.keys, ...splits.flatMap((split) => split.keys)];
   const states = splits.flatMap((split) => split.states);
-  const items = [...numbered("key", keys), ...numbered("state", states), { name: "slice_id", expr: slice }];
+  const items = [...numbered("key", keys), ...numbered("state", states), { name: SLICE, expr: slice }];
   return {
     partials: { kind: "select", items, from, where, group: { keys: [...keys, slice] }, span },
     totals(partials) {

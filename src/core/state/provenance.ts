@@ -35,6 +35,8 @@ export interface Spread {
 export interface Keyed {
   /** A hash of its stages. */
   readonly code: string;
+  /** A digest of the target's, which the basis has too. */
+  readonly settings: string;
   /** The roles of its helper tables. */
   readonly helpers: readonly string[];
   /** For each input of which it reads only some columns, a fingerprint of those. */

@@ -9,6 +9,7 @@ import { isStageInput, type Stage, type Stages } from "../../links/stages.js";
 import { type Abilities, abilitiesOf } from "../../model/abilities.js";
 import type { Model } from "../../model/project.js";
 import { isKeptByKey } from "../../model/strategy.js";
+import { settingsOf } from "../../plan/basis.js";
 import { codeHash } from "../../plan/code-hash.js";
 import type { Planner } from "../../plan/plan.js";
 import { measure } from "../../plan/plan.js";
@@ -37,6 +38,8 @@ export interface Job {
   readonly layout: Layout;
   /** Changes with the stages. */
   readonly code: string;
+  /** A digest of the target's. */
+  readonly settings: string;
   readonly parts: readonly Part[];
   readonly last: Stage;
   readonly inputs: readonly Watched[];
@@ -97,11 +100,14 @@ async function* stagesFor(
 export async function* jobOf(compiled: Compiled, model: Model, situation: Situation, standing: Standing): Planner<Job> {
   const { stored, causes, provenance, inputs, blank, isAltered } = standing;
   const { flags } = situation;
-  const differsInInputs = causes.every(({ kind }) => kind === "input" || kind === "upstream");
-  const built =
-    differsInInputs && !isAltered && !flags.fullRefresh && stored?.whole?.basis === provenance.basis
-      ? stored?.whole
-      : undefined;
+  const settings = digest(settingsOf(compiled.project.target));
+  // The basis also has the place of each column in its input, of which a signature takes no account.
+  const isRearranged = stored?.whole?.basis !== provenance.basis;
+  const differsInInputs =
+    causes.every(({ kind }) => ["input", "upstream", "basis"].includes(kind)) &&
+    (!isRearranged || stored?.whole?.keyed?.settings === settings);
+  const recorded = differsInInputs && !isAltered && !flags.fullRefresh ? stored?.whole : undefined;
+  const built = recorded && isRearranged ? { ...recorded, inputs: {} } : recorded;
   const [layout, abilities] = [await compiled.layout(model), abilitiesOf(compiled.project.target)];
   const planned = yield* stagesFor(layout, standing, built);
 
@@ -131,6 +137,7 @@ export async function* jobOf(compiled: Compiled, model: Model, situation: Situat
   return {
     layout,
     code,
+    settings,
     parts,
     last: present(planned.at(-1)),
     inputs: watched,

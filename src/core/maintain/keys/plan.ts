@@ -68,14 +68,19 @@ function destinationOf({ model: { table }, standing, job }: Subject): Destinatio
     columns,
     query: isOwnQuery ? standing.query : job.placed(job.last.query),
     stored: count === undefined ? undefined : { table, columns, count, hashOf: clock ? undefined : fingerprintHash },
-    isFollowed: job.isFollowed,
+    isFollowed: job.isFollowed || (job.last.combines === true && !job.isSmall),
     isOwnQuery,
     isOrdered: job.layout.isOrdered,
     layout: clock && { clock },
   };
 }
 
-function keyedOf({ code }: Job, sensed: readonly Sensed[], { spreads }: Upkeep, helpers: readonly string[]): Keyed {
+function keyedOf(
+  { code, settings }: Job,
+  sensed: readonly Sensed[],
+  { spreads }: Upkeep,
+  helpers: readonly string[],
+): Keyed {
   const signatures = sensed.flatMap(({ watch, signature }) =>
     signature ? [[watch.scan.input, signature] as const] : [],
   );
@@ -84,6 +89,7 @@ function keyedOf({ code }: Job, sensed: readonly Sensed[], { spreads }: Upkeep, 
   );
   return {
     code,
+    settings,
     helpers,
     signatures: Object.fromEntries(signatures),
     spreads: Object.fromEntries(spreads),

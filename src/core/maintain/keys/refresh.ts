@@ -1,10 +1,14 @@
 /** Brings one stage's table up to date: by the keys that its inputs' changes lead to, or whole. */
+
+import { counted } from "../../counted.js";
 import { placeOf, present } from "../../diagnostic.js";
 import { outputsOf, scan, selectAll } from "../../ir/build.js";
 import type { Expr, Query } from "../../ir/nodes.js";
 import { scansOf } from "../../ir/walk.js";
-import type { Rules } from "../../links/keys.js";
+import { HIDDEN } from "../../links/hidden-keys.js";
+import { columnsIn, type Rules } from "../../links/keys.js";
 import type { Link } from "../../links/links.js";
+import { SLICE } from "../../links/partials.js";
 import type { Narrowing } from "../../links/restrict.js";
 import { isStageInput, type Stage } from "../../links/stages.js";
 import type { Planner } from "../../plan/plan.js";
@@ -43,18 +47,24 @@ export interface Stored {
 
 export const storedRows = ({ table, columns, rows }: Stored): Query => rows ?? selectAll(scan(table, columns));
 
-export const counted = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
-
 /** Either the patch, or why the stage is rebuilt, and the share of its rows that are expected to differ. */
 export type Attempt = { readonly why: string } & ({ readonly patch: Patch | undefined } | { readonly share: number });
 
 const nameOf = (input: string): string => (isStageInput(input) ? "a helper table" : input);
 
-function keysText({ query }: Stage, sets: readonly KeySet[]): string {
-  const names = ({ terms }: KeySet): string => terms.map(({ position }) => outputsOf(query)[position]?.name).join(", ");
-  return sets
-    .map((set) => `${counted(set.count)} ${set.count === 1 ? "value" : "values"} of ${names(set)}`)
-    .join(" and ");
+/** A helper table's own columns mean nothing to the user, so a key there goes by where its values come from. */
+function keysText({ query }: Stage, { terms, count }: KeySet): string {
+  const shown = outputsOf(query).map(({ name }) => name);
+  if (shown.includes(SLICE)) return `${counted(count, "slice")} of its partial aggregates`;
+  const names = terms.map(({ position, value }) => {
+    const name = shown[position] ?? "";
+    return name.startsWith(HIDDEN)
+      ? columnsIn(value.expr)
+          .map((column) => (column.name.startsWith(HIDDEN) ? "a key" : column.name))
+          .join(" with ")
+      : name;
+  });
+  return `${counted(count, "value")} of ${names.length > 1 ? `(${names.join(", ")})` : names.join()}`;
 }
 
 /** Where an input has changed that some reference reads with no link. */
@@ -81,7 +91,7 @@ export async function* byKeys(
   const most = Math.max(...changed.map(([, { share }]) => share));
   const [unknown] = changed.find(([, { rows }]) => !rows) ?? [];
   if (unknown !== undefined)
-    return { why: `${nameOf(unknown)} changed, and which of its rows did is not known`, share: most };
+    return { why: `${nameOf(unknown)} changed, and there is no record of which rows`, share: most };
 
   const links = stage.links.filter(({ scan }) => deltas.has(scan.input));
   const loses = (share: number, sets: number): boolean =>
@@ -103,10 +113,10 @@ export async function* byKeys(
   const found =
     sets.reduce((sum, set) => sum + set.count * (spread ? rowsForEachKey(set, spread) : 1), 0) / Math.max(count, 1);
   const share = spread ? found : Math.max(found, most);
-  const touched = `the changes touch ${keysText(stage, sets)}`;
+  const touched = `the changes touch ${sets.map((set) => keysText(stage, set)).join(" and ")}`;
   if (loses(share, sets.length))
     return {
-      why: `${touched}, about ${Math.min(100, Math.ceil(share * 100))}% of its ${counted(stored.count)} rows, so a rebuild costs less`,
+      why: `${touched}, about ${Math.min(100, Math.ceil(share * 100))}% of its ${counted(stored.count, "row")}, so a rebuild costs less`,
       share: Math.min(share, most * 4),
     };
 

@@ -65,7 +65,8 @@ export function sharingColumns(links: readonly Link[], spread: Spread): Link[] {
       (a, b) =>
         b.served.length - a.served.length ||
         a.subset.length - b.subset.length ||
-        rowsAt(spread, a.subset) - rowsAt(spread, b.subset),
+        Math.round(rowsAt(spread, a.subset)) - Math.round(rowsAt(spread, b.subset)) ||
+        (a.subset[0] ?? 0) - (b.subset[0] ?? 0),
     );
   if (!best?.served.length) return [...links];
   const { subset, served } = best;

@@ -24,7 +24,7 @@ export interface Destination {
   readonly query: Query;
   /** Present where its rows can be compared with new ones. */
   readonly stored: Stored | undefined;
-  /** Its readers can use the rows that differ. */
+  /** The rows that differ are worth finding after a rebuild too, as they are for its readers. */
   readonly isFollowed: boolean;
   /** The query is the model's own, so that a failure of it is the model's. */
   readonly isOwnQuery?: boolean;

@@ -16,7 +16,7 @@ import type { Question } from "./numbers.js";
 
 export interface Watch {
   readonly scan: Scan;
-  /** The columns that the model reads. A change in any other is none to it. */
+  /** The columns that the model reads, by name. A change in any other is none to it. */
   readonly read: readonly Field[];
   /** Those of them that its links read in a changed row. */
   readonly held: readonly Field[];
@@ -47,7 +47,8 @@ export function watchesOf(stages: Stages): Watch[] {
     .map((scan) => {
       const own = links.filter((link) => link.scan.input === scan.input);
       const [read = [], linked] = [reads.get(scan.input), own.flatMap(columnsOfLink)];
-      return { scan, read, held: read.filter(({ name }) => findNamed(linked, name)), isLinked: own.length > 0 };
+      const byName = read.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+      return { scan, read: byName, held: read.filter(({ name }) => findNamed(linked, name)), isLinked: own.length > 0 };
     });
 }
 

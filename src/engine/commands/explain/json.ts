@@ -53,10 +53,12 @@ function incrementsJson(name: string, increments: Increments): object {
   };
 }
 
-const followingJson = (following: Following): object =>
-  following.by === "whole"
+function followingJson(following: Following): object {
+  if (following.by === "keys") return { by: "keys", columns: following.columns };
+  return following.by === "whole"
     ? { by: "whole", why: whyText(following), ...(following.span && quoteOf(following.span)) }
     : following;
+}
 
 export const explanationJson = ({
   node,

@@ -16,7 +16,7 @@ import type { Workspace } from "../../workspace.js";
 export type Following =
   | { readonly by: "partitions" | "partials" }
   /** The model's own columns, or the input's where a helper table is kept by those. */
-  | { readonly by: "keys"; readonly columns: readonly string[] }
+  | { readonly by: "keys"; readonly columns: readonly string[]; readonly orPartials?: boolean }
   | { readonly by: "whole"; readonly why: string; readonly span?: Span | undefined };
 
 export type Followings = ReadonlyMap<string, Following>;
@@ -40,9 +40,14 @@ function followingIn(stages: Stages, input: string, areOwnColumns: boolean): Fol
 /** Empty for a view, and for a model that keeps another tool's meaning. */
 export async function followingsOf(ws: Workspace, model: Model): Promise<Followings> {
   const { unit, partials, layout, declined } = await maintenance(ws, model);
-  const { stages = [] } =
+  const { stages = [], forFewGroups } =
     (await (unit && dimensionsOf(unit).length > 0 ? ws.compiler.layout(model, unit) : layout?.())) ?? {};
-  if (layout) return new Map(watchesOf(stages).map(({ scan: { input } }) => [input, followingIn(stages, input, true)]));
+  const orPartials = (each: Following): Following =>
+    each.by === "keys" && forFewGroups ? { ...each, orPartials: true } : each;
+  if (layout)
+    return new Map(
+      watchesOf(stages).map(({ scan: { input } }) => [input, orPartials(followingIn(stages, input, true))]),
+    );
   if (unit) {
     const by = partials ? "partials" : "partitions";
     const ofEdges = edgesOf(unit).map(({ input, clock }): [string, Following] => {
@@ -60,7 +65,8 @@ export async function followingsOf(ws: Workspace, model: Model): Promise<Followi
 
 /** In a few words: `by key (customer_id)`. */
 export function followingText(following: Following): string {
-  if (following.by === "keys") return `by key (${following.columns.join(", ")})`;
+  if (following.by === "keys")
+    return `by key (${following.columns.join(", ")})${following.orPartials ? ", or by partial aggregates if its groups are large" : ""}`;
   return { partitions: "by partition", partials: "by partial aggregates", whole: "whole" }[following.by];
 }
 

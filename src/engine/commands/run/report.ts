@@ -1,5 +1,6 @@
 /** What a run did, as data and in words. */
 
+import { counted } from "../../../core/counted.js";
 import type { Diagnostic } from "../../../core/diagnostic.js";
 import type { Method, Work } from "../../../core/maintain/maintainer.js";
 import type { Cause } from "../../../core/maintain/staleness.js";
@@ -112,7 +113,10 @@ export function summaryOf(node: NodeResult): string {
   if (status === "ran" && computed !== undefined && method !== "keys")
     return [partitionsText(node), why ?? []].flat().join("; ");
   if (why === undefined) return causes.map(causeText).join(", ");
-  const rows = method === "whole" || inserted === undefined ? "" : `, ${deleted} rows deleted and ${inserted} inserted`;
+  const rows =
+    method === "whole" || inserted === undefined
+      ? ""
+      : `, ${counted(deleted ?? 0, "row")} deleted and ${counted(inserted, "row")} inserted`;
   return `${methodText(method)}${rows}: ${why}`;
 }
 
