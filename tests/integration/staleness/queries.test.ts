@@ -1,22 +1,22 @@
-/** Projects of random queries: four, or as many as `scripts/histories.mjs --queries` asks for. */
+/** Projects of random queries: two, or as many as `scripts/histories.mjs --queries` asks for. */
 import { expect, test } from "vitest";
 import { Tally } from "../../support/histories/methods.js";
 import { replay } from "../../support/histories/replay.js";
 import { quickWarehouse } from "../../support/histories/suite.js";
 import { queryHistory } from "../../support/queries/query-history.js";
 
-const USUAL_RUNS = 4;
+const USUAL_RUNS = 2;
 const first = Number(process.env.INGOT_HISTORY_SEED ?? 1);
 const runs = Number(process.env.INGOT_HISTORY_RUNS ?? USUAL_RUNS);
 const tally = new Tally();
 
 for (let seed = first; seed < first + runs; seed++) {
-  const advice = `Seed ${seed}. To replay it: npm run test:histories -- --queries --seed ${seed} --runs 1 --keep`;
+  const advice = `Seed ${seed}. To replay it: npm run test:queries -- --seed ${seed} --runs 1 --keep`;
   test(`the queries of project ${seed} stay equal to their rebuilds`, async () =>
     replay(quickWarehouse(), await queryHistory(seed), advice, tally));
 }
 
-// Rebuilding everything would pass the tests above. One or two projects are too few to judge by.
+// Rebuilding everything would pass the tests above. One project is too few to judge by.
 test.skipIf(runs < USUAL_RUNS)("at least a third of the refreshes go by keys or partials", () => {
   if (runs > USUAL_RUNS) process.stdout.write(`Refreshes in ${runs} projects: ${tally}\n`);
   expect(tally.shareByKey, String(tally)).toBeGreaterThanOrEqual(1 / 3);

@@ -43,7 +43,7 @@ export type Step =
   /** A build with a check that no row of this table meets the condition. */
   | { readonly kind: "checked-build"; readonly model: string; readonly offending: string }
   /** After a run: another finds nothing to do. */
-  | { readonly kind: "rerun" }
+  | { readonly kind: "rerun"; readonly flags?: readonly string[] }
   /** After a run: `verify` finds nothing wrong. */
   | { readonly kind: "verify" };
 

@@ -106,8 +106,8 @@ async function seed(stage: Stage, { rows }: StepOf<"seed">): Promise<void> {
   await oracle.rows(`CREATE OR REPLACE TABLE seeds.rates AS FROM (VALUES ${values}) AS r(k, v)`);
 }
 
-async function rerun(stage: Stage): Promise<void> {
-  const { json } = succeeded(await stage.ingot(["run", "--json"]));
+async function rerun(stage: Stage, { flags = [] }: StepOf<"rerun">): Promise<void> {
+  const { json } = succeeded(await stage.ingot(["run", ...flags, "--json"]));
   expect(json.models.filter(({ status }) => status !== "fresh")).toEqual([]);
 }
 

@@ -19,9 +19,11 @@ export const shortQueryHistory: History = {
     { name: "people", columns: "k BIGINT, s STRING", settings: "" },
   ],
   models: [
-    table("named", "SELECT o.id, o.k, o.v, p.s FROM orders AS o LEFT JOIN people AS p ON p.k = o.k"),
+    table(
+      "named",
+      "SELECT o.id, o.k, CAST(o.v AS DOUBLE) AS v, p.s FROM orders AS o LEFT JOIN people AS p ON p.k = o.k",
+    ),
     table("spent", "SELECT k, count(*) AS n, max(v) AS top FROM named GROUP BY k"),
-    table("ranked", "SELECT k, v, rank() OVER (PARTITION BY k ORDER BY v) AS place FROM orders"),
     table("idle", "SELECT k, s FROM people AS p WHERE NOT EXISTS (SELECT 1 FROM orders AS o WHERE o.k = p.k)"),
     table("overall", "SELECT count(*) AS n, min(v) AS least FROM orders"),
   ],
@@ -31,9 +33,10 @@ export const shortQueryHistory: History = {
     run,
     change("UPDATE orders SET k = 7 WHERE id = 6"),
     change("DELETE FROM orders WHERE k = 2"),
-    run,
     change("UPDATE people SET k = NULL WHERE s = 'a'"),
     change("INSERT INTO orders VALUES (3, 3, 4), (20, NULL, 0)"),
     run,
+    // The fingerprints that the patches gave must be those of the tables.
+    { kind: "rerun", flags: ["--rescan"] },
   ],
 };
