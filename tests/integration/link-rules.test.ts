@@ -12,6 +12,8 @@ const byKey = {
   preserved: "SELECT b.b_id, a.id FROM raw.a RIGHT JOIN raw.b ON b.k = a.k",
   displaced: "SELECT a.id, b.b_id FROM raw.a ASOF JOIN raw.b ON b.k = a.k AND a.v >= b.w",
   both_padded: "SELECT a.id, b.b_id FROM raw.a FULL JOIN raw.b ON b.k = a.k",
+  kept_whole:
+    "SELECT a.id, x.b_id, y.w FROM raw.a CROSS JOIN raw.b x LEFT JOIN raw.b y ON y.k = a.k AND y.b_id = x.b_id",
   unmatched: "SELECT id, k FROM raw.a ANTI JOIN raw.b USING (k)",
   excluded: "SELECT id, k FROM raw.a WHERE k NOT IN (FROM raw.c)",
   banded: "SELECT v, (SELECT count(*) FROM raw.b WHERE b.w < a.v) AS n FROM raw.a",
@@ -27,7 +29,7 @@ const byKey = {
 };
 
 const whole = {
-  limited: "SELECT id FROM (FROM raw.a ORDER BY v DESC LIMIT 2)",
+  limited: "SELECT id, count(*) AS n FROM (FROM raw.a ORDER BY v DESC LIMIT 2) GROUP BY 1",
   either: "SELECT id, k, (SELECT count(*) FROM raw.b WHERE b.k = a.k OR b.w < 30) AS n FROM raw.a",
 };
 
