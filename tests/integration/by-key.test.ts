@@ -122,6 +122,22 @@ describe("a plain table", () => {
     expect(fewer.again).toMatchObject({ rows_deleted: 1, rows_inserted: 0 });
   });
 
+  test("is rebuilt for a subquery over all rows only when its value changes", async () => {
+    const { follow } = await plainProject(shop, {
+      recent:
+        "SELECT customer_id, count(*) AS n FROM raw.orders WHERE day >= (SELECT max(day) FROM raw.orders) - 1 GROUP BY 1",
+      largest: "SELECT arg_max(note, amount) AS note FROM raw.orders",
+    });
+    const late = await follow(
+      "INSERT INTO raw.orders VALUES (14, 2, '2026-03-02', 8, 'e'), (900, 2, NULL, 99, NULL), (901, 2, NULL, 1, 'f')",
+      prefer,
+    );
+    expect(methodsOf(late)).toEqual({ recent: "partials", largest: "partials" });
+    expect((await follow("INSERT INTO raw.orders VALUES (15, 2, '2026-03-09', 1, 'f')", prefer)).recent.method).toBe(
+      "whole",
+    );
+  });
+
   test("follows NOT IN by key until a NULL changes in the subquery", async () => {
     const { follow } = await plainProject(`${shop}; CREATE TABLE raw.barred (customer_id INT)`, {
       allowed: "SELECT order_id, customer_id FROM raw.orders WHERE customer_id NOT IN (FROM raw.barred)",

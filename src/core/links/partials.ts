@@ -3,7 +3,7 @@
  * which a change can be traced to, and then by its keys alone.
  */
 import { present } from "../diagnostic.js";
-import { call, cast, derived, ifElse, integer, nullOf, ref } from "../ir/build.js";
+import { and, call, cast, derived, ifElse, integer, isNull, not, nullOf, ref } from "../ir/build.js";
 import { aggregate, countOf, numbered, sumOf } from "../ir/compose.js";
 import type { Aggregate, Column, Expr, FromItem, Query, Select } from "../ir/nodes.js";
 import { rowHash } from "../ir/row-hash.js";
@@ -58,6 +58,12 @@ function splitOf(whole: Aggregate, rules: Rules): Split | undefined {
     ];
     const finish = ([sum, count]: readonly Expr[]): Expr => quotient(summed(present(sum)), summed(present(count)));
     return { states, keys: [], finish };
+  }
+  const [, key] = args;
+  if (combiner?.kind === "extreme" && value && key && whole.orderBy.length === 0) {
+    const counted = and([filter ?? [], combiner.skipsNulls ? not(isNull(value)) : []].flat());
+    const best = { ...aggregate(combiner.best, [key], key.type), filter: counted };
+    return { states: [whole, best], keys: [], finish: (args) => ({ ...whole, args, filter: undefined }) };
   }
   if (combiner?.kind !== "simple") return undefined;
   const finish = ([state]: readonly Expr[]): Expr => {

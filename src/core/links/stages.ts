@@ -14,7 +14,7 @@ import { type Field, leafTypes, typeText } from "../types.js";
 import { withHiddenKeys } from "./hidden-keys.js";
 import { barriersOf, type Rules, sameKey } from "./keys.js";
 import { type Break, FINE, finenessOf, type Link, type Links, linksOf, shapeOf } from "./links.js";
-import { combinesExactly, inTwoLevels, slicesOf } from "./partials.js";
+import { combinesExactly, inTwoLevels, SLICE, slicesOf } from "./partials.js";
 import { restrictItem } from "./restrict.js";
 
 export interface Stage extends Links {
@@ -29,6 +29,9 @@ export interface Stage extends Links {
 export type Stages = readonly Stage[];
 
 export const isStageInput = (input: string): boolean => input.startsWith("#");
+
+export const holdsPartials = ({ query, combines }: Stage): boolean =>
+  combines === true || outputsOf(query).some(({ name }) => name === SLICE);
 
 /** Past this, the search for a better layout stops. */
 const MOST_STAGES = 8;
@@ -132,7 +135,17 @@ export class Stager {
   }
 
   private faults(stages: Stages): number {
-    return 100 * breaksOf(stages).length + stages.reduce((sum, stage) => sum + this.costs(stage), 0);
+    // One that lies behind an aggregate of all rows forces a rebuild only when that comes out differently.
+    const summed = stages
+      .slice(0, -1)
+      .filter(({ query, combines }) => combines && query.kind === "select" && isGlobal(query.group));
+    const feeding = stages.filter(({ id }) =>
+      summed.some(({ query }) => scansOf(query).some(({ input }) => input === id)),
+    );
+    const isDamped = ({ scan }: Break): boolean =>
+      feeding.some(({ links }) => links.some((link) => link.scan === scan));
+    const breaks = breaksOf(stages).reduce((sum, each) => sum + (isDamped(each) ? 50 : 100), 0);
+    return breaks + stages.reduce((sum, stage) => sum + this.costs(stage), 0);
   }
 
   private finished({ stages, query, combines = false }: Parted): Stages {

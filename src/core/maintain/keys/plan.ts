@@ -1,7 +1,8 @@
 /** One run of a plain table: its stages in turn, then its log and its records, in one commit. */
 import { present } from "../../diagnostic.js";
 import { fingerprintHash } from "../../ir/row-hash.js";
-import { breaksOf } from "../../links/stages.js";
+import type { Break } from "../../links/links.js";
+import { breaksOf, holdsPartials, isStageInput, type Stage } from "../../links/stages.js";
 import type { Model } from "../../model/project.js";
 import type { Planner } from "../../plan/plan.js";
 import { commit } from "../../plan/plan.js";
@@ -103,13 +104,17 @@ function methodOf(
   { refreshed, deltas }: Upkeep,
 ): Pick<Outcome, "method"> & { readonly why: string | undefined } {
   const stages = [...job.parts.map(({ stage }) => stage), job.last];
-  const increment = stages.some(({ combines }) => combines) ? "partials" : "keys";
-  const isBroken = breaksOf(stages).some(({ scan }) => deltas.has(scan.input));
-  if (job.built && job.isKeyed && !job.findsRows && !job.isSmall && !isBroken)
-    return { method: increment, why: "a run rebuilds it if the changes touch too many keys" };
+  const incrementOf = (some: readonly Stage[]): string => (some.some(holdsPartials) ? "partials" : "keys");
+  const hasChanged = ({ scan }: Break): boolean => !isStageInput(scan.input) && deltas.has(scan.input);
+  if (job.built && job.isKeyed && !job.findsRows && !job.isSmall && !breaksOf(stages).some(hasChanged))
+    return { method: incrementOf(stages), why: "a run rebuilds it if the changes touch too many keys" };
   const touched = refreshed.filter(({ how }) => how !== "untouched");
-  const rebuilt = touched.find(({ how, stage }, at) => how === "rebuilt" && (!stage.combines || at === 0 || isBroken));
-  return rebuilt ? { method: "whole", why: rebuilt.why } : { method: increment, why: touched[0]?.why };
+  const rebuilt = touched.find(
+    ({ how, stage }, at) => how === "rebuilt" && (!stage.combines || at === 0 || stage.breaks.some(hasChanged)),
+  );
+  return rebuilt
+    ? { method: "whole", why: rebuilt.why }
+    : { method: incrementOf(touched.map(({ stage }) => stage)), why: touched[0]?.why };
 }
 
 export async function* planByKey(subject: Subject, fallback: Fallback): Planner<Outcome> {

@@ -4,7 +4,7 @@ import { placeOf, type Span } from "../../../core/diagnostic.js";
 import { outputsOf } from "../../../core/ir/build.js";
 import { scansOf } from "../../../core/ir/walk.js";
 import { columnsOfLink } from "../../../core/links/links.js";
-import { breaksOf, type Stages } from "../../../core/links/stages.js";
+import { breaksOf, holdsPartials, type Stage, type Stages } from "../../../core/links/stages.js";
 import { watchesOf } from "../../../core/maintain/keys/watch.js";
 import { dimensionsOf } from "../../../core/maintain/partitions/dimensions.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
@@ -24,7 +24,8 @@ export type Followings = ReadonlyMap<string, Following>;
 function followingIn(stages: Stages, input: string, areOwnColumns: boolean): Following {
   const broken = breaksOf(stages).find(({ scan }) => scan.input === input);
   if (broken) return { by: "whole", why: broken.says, span: broken.span };
-  if (stages.some(({ combines }) => combines)) return { by: "partials" };
+  const isLinked = ({ links }: Stage): boolean => links.some(({ scan }) => scan.input === input);
+  if (stages.at(-1)?.combines || stages.filter(isLinked).some(holdsPartials)) return { by: "partials" };
   const columns = stages.flatMap((stage) =>
     stage.links
       .filter(({ scan }) => scan.input === input)
