@@ -92,7 +92,10 @@ describe("a plain table", () => {
   );
 
   test("stays fresh when an input's columns move, but not when two that it reads swap names", async () => {
-    const { follow } = await plainProject(shop, { spend, pairs: "SELECT order_id, amount FROM raw.orders" });
+    const { follow } = await plainProject(shop, {
+      spend,
+      pairs: "SELECT order_id, amount, customer_id, day, note FROM raw.orders",
+    });
     const moved = await follow("CREATE OR REPLACE TABLE raw.orders AS SELECT 1 AS extra, * FROM raw.orders");
     expect(methodsOf(moved)).toEqual({ spend: "fresh", pairs: "fresh" });
     const swapped = await follow(

@@ -1,24 +1,13 @@
-/** Gives just the rows of a query that have some keys, and reads of each table only what those rows need. */
-import { sidesOf } from "../algebra/operators.js";
 import { present } from "../diagnostic.js";
 import { and, compare, conjuncts, derived, ref, selectAll } from "../ir/build.js";
 import { asItem, itemsFor, join, numbered, select, substituted } from "../ir/compose.js";
-import type { Column, Cte, Expr, From, FromItem, Join, Query, Select } from "../ir/nodes.js";
+import type { Column, Cte, Expr, From, FromItem, Query, Select } from "../ir/nodes.js";
 import { freeColumns, itemsOf, mapChildren, mapClauses, subexpressions } from "../ir/walk.js";
 import { memoized } from "../memo.js";
+import { type Edge, edgesBy, edgesIn, equalitiesIn, isOfRealRow, placesOf } from "./edges.js";
 import type { Comparison, Op } from "./joins.js";
-import {
-  comparisonsIn,
-  fullKeysOf,
-  isChosenFrom,
-  isEquality,
-  isOfKeys,
-  isStrict,
-  liesWithin,
-  presentItems,
-  standsAlone,
-} from "./joins.js";
-import { barriersOf, coalesced, columnsIn, fitsSet, isKey, keyAt, type Rules, safely, sameKey } from "./keys.js";
+import { isEquality, liesWithin } from "./joins.js";
+import { barriersOf, columnsIn, fitsSet, isKey, keyAt, type Rules, safely, sameKey } from "./keys.js";
 
 /** `expr op` the column of the keys at this `position`. */
 export interface Test {
@@ -42,71 +31,6 @@ export function filtering(type: "semi" | "anti", from: From, { tests, keys }: Fi
   const wanted = asItem(keys, "_keys");
   const on = tests.map(({ expr, op, position }) => compare(op, safely(expr), ref(present(wanted.columns[position]))));
   return join(type, from, wanted, on);
-}
-
-/** Dropping rows of one of these drops just the rows of FROM that hold them. */
-function filterable(from: From): FromItem[] {
-  if (from.kind !== "join") return standsAlone(from) ? [from] : [];
-  return sidesOf(from).flatMap((side) =>
-    side.isPresent && !isChosenFrom(from, side) ? filterable(from[side.name]) : [],
-  );
-}
-
-/** A row of `to` counts only if `left` in it equals `right` in a row of `from`. */
-interface Edge extends Comparison {
-  readonly from: FromItem;
-  readonly to: FromItem;
-}
-
-const equalitiesIn = (conditions: readonly Expr[], rules: Rules): Comparison[] =>
-  comparisonsIn(conditions).filter((each) => isEquality(each.op) && isOfKeys(each, rules));
-
-/** Where the equality holds, its right side is of a row of the item, and not of an outer join's padding. */
-const isOfRealRow = ({ op, right }: Comparison, item: FromItem, within: readonly From[]): boolean =>
-  within.flatMap(presentItems).includes(item) || (op === "=" && isStrict(right));
-
-function edgesBy(conditions: readonly Expr[], origins: readonly From[], target: From, rules: Rules): Edge[] {
-  const [equalities, all] = [equalitiesIn(conditions, rules), origins.flatMap(itemsOf)];
-  const targets = equalities.length > 0 ? filterable(target) : [];
-  return equalities.flatMap((each) => {
-    const from = all.find((item) => liesWithin(each.right, item));
-    const to = targets.find((item) => liesWithin(each.left, item));
-    if (!from || !to || from === to) return [];
-    return isOfRealRow(each, from, origins) ? { ...each, from, to } : [];
-  });
-}
-
-function edgesIn(from: From, rules: Rules): Edge[] {
-  if (from.kind !== "join") return [];
-  const own = sidesOf(from).flatMap(({ name, isPreserved }) => {
-    if (isPreserved || (from.asof && ["right", "full"].includes(from.type))) return [];
-    const origins = from.asof ? [from[name === "left" ? "right" : "left"]] : [from.left, from.right];
-    return edgesBy(conjuncts(from.on), origins, from[name], rules);
-  });
-  return [...edgesIn(from.left, rules), ...edgesIn(from.right, rules), ...own];
-}
-
-type Placed = readonly (readonly [FromItem, Expr])[];
-
-/** Where testing tables has the effect of testing the key in FROM's rows: in one table, or in all of a FULL JOIN. */
-function placesOf(key: Expr, from: From, rules: Rules): Placed | undefined {
-  if (from.kind !== "join") return standsAlone(from) && liesWithin(key, from) ? [[from, key]] : undefined;
-  if (from.type === "full") return placesInFull(key, from, rules);
-  const side = sidesOf(from).find(
-    (each) => each.isPresent && !isChosenFrom(from, each) && liesWithin(key, from[each.name]),
-  );
-  return side && placesOf(key, from[side.name], rules);
-}
-
-function placesInFull(key: Expr, full: Join, rules: Rules): Placed | undefined {
-  const parts = coalesced(key);
-  const isKeyOf = ({ left, right }: Comparison): boolean => {
-    const own = [left, right].flatMap(coalesced);
-    return own.length === parts.length && own.every((part) => parts.some((other) => sameKey(part, other)));
-  };
-  const found = fullKeysOf(full, rules).find(isKeyOf);
-  const [left, right] = found ? [placesOf(found.left, full.left, rules), placesOf(found.right, full.right, rules)] : [];
-  return left && right && [...left, ...right];
 }
 
 const withItems = (from: From, items: ReadonlyMap<FromItem, FromItem>): From =>

@@ -39,7 +39,7 @@ export interface Keyed {
   readonly settings: string;
   /** The roles of its helper tables. */
   readonly helpers: readonly string[];
-  /** For each input of which it reads only some columns, a fingerprint of those. */
+  /** For each input, a fingerprint of the columns that it reads. */
   readonly signatures: Readonly<Record<string, Fingerprint>>;
   /** Of each stage that is large. */
   readonly spreads: Readonly<Record<string, Spread>>;

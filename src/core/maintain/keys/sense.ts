@@ -34,7 +34,6 @@ export interface Watched {
 export interface Sensed extends Watched {
   /** Absent when nothing has changed that the model reads. */
   readonly delta: Delta | undefined;
-  /** Absent where the model reads all columns, since the input's own digest then says as much. */
   readonly signature: Fingerprint | undefined;
   /** `seen` holds what the model was built from. */
   readonly isSeen: boolean;
@@ -60,8 +59,8 @@ async function inLog(situation: Situation, { watch, now }: Watched, version: str
   const has = (columns: Watch["read"]): boolean => columns.every(({ name }) => findNamed(log?.columns ?? [], name));
   if (!rows || !has(watch.held)) return {};
   const count = log.inserted + log.deleted;
-  if (!has(watch.read) || readsAll(watch)) return { rows, count };
-  const mayCancel = log.inserted > 0 && log.deleted > 0;
+  if (!has(watch.read)) return { rows, count };
+  const mayCancel = !readsAll(watch) && log.inserted > 0 && log.deleted > 0;
   return { rows: mayCancel ? netted(watch, rows) : rows, count, summary: signatureOfChanges(watch, rows) };
 }
 
@@ -98,7 +97,7 @@ async function* drafted(situation: Situation, input: Watched, { built, looksIn, 
   // A dry run keeps no signature, so it needs one only to compare it.
   const isWanted = !situation.flags.dryRun || (before !== undefined && !hasChange(now.pending));
   const isKnown = before !== undefined && (!isStale || found.added !== undefined);
-  const isMeasured = signs && canHash && !readsAll(watch) && isWanted && !isKnown;
+  const isMeasured = signs && canHash && isWanted && !isKnown;
   const summary = before && found.summary;
   return {
     ...input,
