@@ -4,6 +4,7 @@ import type { Definitions } from "../syntax/expand.js";
 import type { Instant, Window } from "../time.js";
 import type { Tokenize } from "../token.js";
 import type { SqlContent } from "./declaration.js";
+import type { Invocation } from "./tool.js";
 
 export interface ReadOptions {
   /** Absolute. */
@@ -25,6 +26,7 @@ export interface ReadOptions {
   readonly applyIntervalModifiers?: boolean | undefined;
   /** dbt's `--profiles-dir`. */
   readonly profilesDir?: string | undefined;
+  readonly invocation?: Invocation | undefined;
   classify(sql: Span): Promise<SqlContent>;
   /** Throws unless it is one query. */
   parse(sql: Span, definitions: Definitions): Promise<unknown>;
