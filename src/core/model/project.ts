@@ -8,6 +8,7 @@ import type { Body, RenderContext, Rendered } from "./body.js";
 import type { Derivation } from "./derivation.js";
 import type { Load } from "./load.js";
 import type { Target } from "./target.js";
+import type { Tool } from "./tool.js";
 
 export interface ColumnSpec {
   readonly name: string;
@@ -161,5 +162,7 @@ export interface Project {
   readonly window?: Window | undefined;
   /** How many models to work on at once, where the project says so. */
   readonly jobs?: number | undefined;
+  /** Set where the format has selectors, flags and commands of its own. */
+  readonly tool?: Tool | undefined;
   readonly warnings: readonly Diagnostic[];
 }

@@ -19,7 +19,7 @@ const DEFAULT_JOBS = 4;
 export async function eachNode<Result extends { readonly status: string }>(
   ws: Workspace,
   nodes: readonly ProjectNode[],
-  { jobs = DEFAULT_JOBS, work }: NodeWork<Result>,
+  { jobs = ws.project.jobs ?? DEFAULT_JOBS, work }: NodeWork<Result>,
 ): Promise<({ readonly name: string } & (Result | Failed))[]> {
   async function attempt(node: ProjectNode): Promise<{ readonly name: string } & (Result | Failed)> {
     const [model, started] = [node.name, performance.now()];
