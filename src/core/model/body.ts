@@ -21,6 +21,22 @@ export interface RenderContext {
   query(sql: string): Promise<TextResult>;
   describe(table: TableName): Promise<TableInfo | undefined>;
   warn(diagnostic: Diagnostic): void;
+  /** Set while a model does its own work: makes final what its statements have done so far. */
+  readonly commit?: (() => Promise<void>) | undefined;
+}
+
+/** What a model that does its own work may ask of the run. */
+export interface WorkContext extends RenderContext {
+  /** Statements are only printed, and no program may be started. */
+  readonly isDryRun: boolean;
+  readonly signal: AbortSignal | undefined;
+  /** A line for the log, or above the statements that a dry run prints. */
+  note(message: string): void;
+  /**
+   * Commits, and unlocks the database's file for another process while `work` runs. Other models wait for the end of
+   * "exclusive" work. During "shared" work they go on, and lock the file again if they need it.
+   */
+  unlocked<T>(how: "exclusive" | "shared", work: () => Promise<T>): Promise<T>;
 }
 
 /** "before" and "after" are part of the write's transaction. The other two stand whatever becomes of the rest. */
@@ -31,6 +47,11 @@ export interface Rendered {
   readonly sql: Span;
   /** Statements to run before and after the write. They are asked for only then, since rendering them may run queries. */
   readonly hooks?: ((when: HookMoment, context: RenderContext) => Promise<readonly string[]>) | undefined;
+  /**
+   * Work that `sql` cannot stand for, such as a program or a project's own materialization. A load does it in place of
+   * running `sql`. It gives a query of the rows that are left for the load to write, if there are any.
+   */
+  readonly perform?: ((context: WorkContext) => Promise<Span | undefined>) | undefined;
   /** The target keeps the text of `sql`, as the definition of a function. */
   readonly isDefinition?: boolean | undefined;
   /** What a `time-interval` write replaces: two timestamps, both included. */

@@ -59,6 +59,8 @@ export interface Microbatch {
 
 export type LoadMethod =
   | { readonly kind: "append" | "truncate-insert" }
+  /** The table is made anew on every run, since it rests on more than its SQL and its inputs. */
+  | { readonly kind: "replace" }
   | Merge
   | Scd2
   | Microbatch
@@ -76,4 +78,9 @@ export interface Load {
   readonly onSchemaChange: OnSchemaChange;
   /** Overrides `--full-refresh` for this model, either way. */
   readonly fullRefresh?: boolean | undefined;
+  /** Its rows come from a program, and not from a query. */
+  readonly byProgram?: boolean | undefined;
 }
+
+/** It runs code of the user's that may write any table. */
+export const writesAnywhere = ({ method, byProgram }: Load): boolean => method.kind === "script" || byProgram === true;

@@ -69,6 +69,7 @@ async function* writeOf(
   switch (method.kind) {
     case "append":
       return { kind: "append", table, query };
+    case "replace":
     case "truncate-insert":
       return { kind: "replace-rows", table, query };
     case "merge":
