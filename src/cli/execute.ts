@@ -12,7 +12,7 @@ import type { Invocation } from "./parse.js";
 import { startProgress } from "./render/progress.js";
 import { combine, report, resultOfError } from "./report.js";
 
-function workspaceOptions({ name, flags }: Invocation, io: Io): Omit<WorkspaceOptions, "access"> {
+function workspaceOptions({ name, flags, typed, dbtArgs }: Invocation, io: Io): Omit<WorkspaceOptions, "access"> {
   const own: Partial<FlagsOf<"run"> & FlagsOf<"build"> & FlagsOf<"query">> = flags;
   return {
     cwd: io.cwd,
@@ -26,6 +26,10 @@ function workspaceOptions({ name, flags }: Invocation, io: Io): Omit<WorkspaceOp
     mayBeNew: own.dryRun || undefined,
     profilesDir: flags.profilesDir,
     lockTimeoutSeconds: flags.lockTimeout,
+    invocation: { command: name, typed, args: dbtArgs },
+    failFast: "fail_fast" in dbtArgs ? flags.failFast : undefined,
+    variant: flags.variant,
+    sensorMode: own.sensorMode,
     asOf: own.asOf,
     fullRefresh: own.fullRefresh === true || own.rebaseIncremental === true,
     window: own.window ?? own.period,
@@ -36,7 +40,11 @@ function workspaceOptions({ name, flags }: Invocation, io: Io): Omit<WorkspaceOp
 
 export async function execute(invocation: Invocation, io: Io, output: Output): Promise<number> {
   const signal = AbortSignal.any([output.readerLeft, ...(io.signal ? [io.signal] : [])]);
-  const progress = await startProgress(io, invocation.flags);
+  const { debug, log_level: level } = invocation.dbtArgs;
+  const progress = await startProgress(io, {
+    quiet: invocation.flags.quiet || /^(warn|error|none)$/i.test(String(level)),
+    verbose: invocation.flags.verbose || debug === true || level === "debug",
+  });
   const secrets = new Secrets(io.env, invocation.flags.vars);
   const workspaces: Workspace[] = [];
   const services: Services = {
@@ -59,7 +67,7 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
       });
       workspaces.push(workspace);
       if (workspaces.length === 1)
-        for (const idle of idleFlags(invocation.flags, workspace.project.format)) workspace.warn(idle);
+        for (const idle of idleFlags(invocation, workspace.project.format)) workspace.warn(idle);
       return workspace;
     },
     write(chunk) {

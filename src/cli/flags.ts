@@ -10,12 +10,18 @@ export interface OptionSpec {
   readonly help: string;
   /** The heading that it stands under in `--help`. */
   readonly group?: string;
+  /** Other spellings, which the help leaves out. */
+  readonly aliases?: readonly string[];
+  /** A switch that `--no-name` turns off. */
+  readonly negatable?: boolean;
+  /** dbt's name for it, and the variables that set it in a dbt project, less their `DBT_`. Only dbt has its `isOwn`. */
+  readonly dbt?: { readonly name: string; readonly variables: readonly string[]; readonly isOwn?: boolean };
 }
 
 /** One value for a command, from one or several options. */
 export interface Flag<T> {
   readonly options: readonly OptionSpec[];
-  /** Gets every value typed for each of `options`, in order. A switch that is on has one value. */
+  /** Gets every value typed for each of `options`, in order. A switch that is given has one: "true" or "false". */
   read(...typed: readonly (readonly string[])[]): T;
 }
 
@@ -45,7 +51,7 @@ function single<T>(syntax: string, help: string, parse: (flag: string, text: str
 
 export const toggle = (syntax: string, help: string): Flag<boolean> => ({
   options: [{ syntax, help }],
-  read: (typed = []) => typed.length > 0,
+  read: (typed = []) => typed.at(-1) === "true",
 });
 
 export const repeated = (syntax: string, help: string): Flag<readonly string[]> => ({
@@ -71,6 +77,7 @@ function numeric(wanted: string, accepts: (value: number) => boolean) {
 
 export const count = numeric("a whole number, 1 or more", (value) => Number.isSafeInteger(value) && value >= 1);
 export const natural = numeric("a whole number, 0 or more", (value) => Number.isSafeInteger(value) && value >= 0);
+export const integer = numeric("a whole number", Number.isSafeInteger);
 export const amount = numeric("a number, 0 or more", (value) => value >= 0);
 
 export const choice = <const T extends string>(syntax: string, help: string, all: readonly T[]): Flag<T | undefined> =>
@@ -79,6 +86,12 @@ export const choice = <const T extends string>(syntax: string, help: string, all
     if (chosen !== undefined) return chosen;
     throw badArguments(`${flag} got "${typed}".`, `${didYouMean(typed, all)}Choose from: ${all.join(", ")}.`);
   });
+
+export const choices = (syntax: string, help: string, all: readonly string[]): Flag<readonly string[]> => {
+  const one = choice(syntax, help, all);
+  const words = (typed: readonly string[]): string[] => typed.flatMap((each) => each.trim().split(/\s+/));
+  return { options: one.options, read: (typed = []) => words(typed).flatMap((word) => one.read([word]) ?? []) };
+};
 
 const noted = (options: readonly OptionSpec[], note: string): OptionSpec[] =>
   options.map((option) => ({ ...option, help: `${option.help} (${note})` }));

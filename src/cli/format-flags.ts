@@ -3,6 +3,7 @@ import { type Diagnostic, warning } from "../core/diagnostic.js";
 import type { Project } from "../core/model/project.js";
 import type { FlagsOf } from "./command.js";
 import { badArguments } from "./flags.js";
+import type { Invocation } from "./parse.js";
 
 type Format = Project["format"];
 type Flags = Partial<FlagsOf<"run"> & FlagsOf<"query"> & FlagsOf<"test">>;
@@ -38,6 +39,8 @@ const rules: { readonly [Key in keyof Flags]: Rule } = {
   asOf: { flag: "--as-of", formats: tracked, instead: "Filter on a time column in the query." },
   vars: { flag: "--var", formats: ["native", "dbt", "bruin"] },
   applyIntervalModifiers: { flag: "--apply-interval-modifiers", formats: ["bruin"] },
+  variant: { flag: "--variant", formats: ["bruin"], instead: "Set variables with --var." },
+  sensorMode: { flag: "--sensor-mode", formats: ["bruin"] },
   profilesDir: { flag: "--profiles-dir", formats: ["dbt"] },
   rescan: { flag: "--rescan", formats: tracked },
   preferIncrements: { flag: "--prefer-increments", formats: tracked },
@@ -53,12 +56,21 @@ const rules: { readonly [Key in keyof Flags]: Rule } = {
 
 const isGiven = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value) || value === 0);
 
+const textLogs = warning({
+  code: "idle-flag",
+  message: "ingot does not write dbt's JSON log lines, so --log-format json has no effect.",
+  help: "Read target/run_results.json, or add --json.",
+});
+
 /** Throws for a flag that cannot be done without. */
-export function idleFlags(flags: Flags, format: Format): Diagnostic[] {
-  return Object.entries(rules).flatMap(([key, { flag, formats, instead }]) => {
-    if (!isGiven(flags[key as keyof Flags]) || formats.includes(format)) return [];
+export function idleFlags({ flags, dbtArgs, dbtOnly }: Invocation, format: Format): Diagnostic[] {
+  if (format !== "dbt" && dbtOnly.length > 0)
+    throw badArguments(`${dbtOnly[0]} is for dbt projects, and this is ${titles[format]} project.`, "Leave it out.");
+  const idle = Object.entries(rules).flatMap(([key, { flag, formats, instead }]) => {
+    if (!isGiven(flags[key]) || formats.includes(format)) return [];
     const message = `In ${titles[format]} project, ${flag} has no effect.`;
     if (instead) throw badArguments(message, instead);
     return warning({ code: "idle-flag", message, help: "Leave it out." });
   });
+  return dbtArgs.log_format === "json" ? [...idle, textLogs] : idle;
 }

@@ -1,52 +1,100 @@
 /** Flags that several commands take. */
 import type { Window } from "../core/time.js";
-import { amount, badArguments, count, type Flag, grouped, repeated, text, timeWindow, toggle } from "./flags.js";
+import { dbtEverywhere, dbtSelector, inDbt, sharedWithDbt } from "./dbt-flags.js";
+import {
+  amount,
+  badArguments,
+  choice,
+  count,
+  type Flag,
+  grouped,
+  repeated,
+  text,
+  timeWindow,
+  toggle,
+} from "./flags.js";
 import { readPeriod } from "./windows.js";
 
 /** Bruin calls a target an environment. */
 const target: Flag<string | undefined> = {
   options: [
-    { syntax: "-t, --target <name>", help: "the target to use (default: the project's own, or dev)" },
+    {
+      syntax: "-t, --target <name>",
+      help: "the target to use (default: the project's own, or dev)",
+      ...inDbt("target"),
+    },
     { syntax: "--environment <name>", help: "Bruin's name for --target" },
   ],
   read: (targets = [], environments = []) => targets.at(-1) ?? environments.at(-1),
 };
 
-export const everyCommand = grouped("Options of every command", {
-  projectDir: text("--project-dir <dir>", "the project's folder (default: the nearest one at or above this folder)"),
+const common = grouped("Options of every command", {
+  projectDir: sharedWithDbt(
+    "project_dir",
+    text("--project-dir <dir>", "the project's folder (default: the nearest one at or above this folder)"),
+  ),
   target,
   database: text("--database <file>", "use this DuckDB file in place of the target's own"),
   scope: text("--scope <prefix>", "complete short model names with this prefix; '' turns completion off"),
   vars: repeated("--vars, --var <name=value>", "set a variable; dbt and Bruin projects also take a map; repeatable"),
   env: text("--env <name>", "work in this environment: a schema of its own over production"),
-  profilesDir: text("--profiles-dir <dir>", "the folder of a dbt project's profiles.yml"),
+  profilesDir: sharedWithDbt(
+    "profiles_dir",
+    text("--profiles-dir <dir>", "the folder of a dbt project's profiles.yml"),
+  ),
+  variant: text("--variant <name>", "the variant of a Bruin pipeline"),
   lockTimeout: amount("--lock-timeout <seconds>", "how long to wait for another run to release the target"),
   json: toggle("--json", "print one JSON document on stdout, on failure too"),
-  quiet: toggle("-q, --quiet", "show no progress"),
+  quiet: sharedWithDbt("quiet", toggle("-q, --quiet", "show no progress"), { negatable: true }),
   verbose: toggle("-v, --verbose", "show more detail"),
+  failFast: sharedWithDbt("fail_fast", toggle("-x, --fail-fast", "start nothing more after the first failure"), {
+    negatable: true,
+  }),
 });
 
+export const everyCommand = { ...common, ...dbtEverywhere };
+
+export const select = sharedWithDbt(
+  "select",
+  repeated("-s, --select <selector...>", "only these: a name, tag:x, +name with ancestors, name+ with descendants"),
+  inDbt("select", false),
+);
+
 export const selection = {
-  select: repeated(
-    "-s, --select <selector...>",
-    "only these: a name, tag:x, +name with ancestors, name+ with descendants",
+  select: sharedWithDbt("select", select, { ...inDbt("select", false), aliases: ["-m, --models", "--model"] }),
+  exclude: sharedWithDbt(
+    "exclude",
+    repeated("-e, --exclude <selector...>", "leave these out"),
+    inDbt("exclude", false),
   ),
-  exclude: repeated("-e, --exclude <selector...>", "leave these out"),
+  ...dbtSelector,
 };
 
 export const window = timeWindow(
-  { syntax: "--start, --event-time-start <time>", help: "the start of the window: a date or a time, in UTC" },
-  { syntax: "--end, --event-time-end <time>", help: "the end of the window, excluded" },
+  {
+    syntax: "--start, --event-time-start <time>",
+    help: "the start of the window: a date or a time, in UTC",
+    ...inDbt("event_time_start"),
+  },
+  { syntax: "--end, --event-time-end <time>", help: "the end of the window, excluded", ...inDbt("event_time_end") },
 );
 
-export const jobs = count("--threads, --jobs <n>", "how many models to work on at once");
+export const jobs = sharedWithDbt(
+  "threads",
+  count("--threads, --jobs <n>", "how many models to work on at once"),
+  inDbt("threads", false),
+);
 export const dryRun = toggle("--dry-run", "print what would run, and change nothing");
-export const fullRefresh = toggle(
-  "-f, --full-refresh",
-  "rebuild the selected tables from scratch, but for their history",
+export const fullRefresh = sharedWithDbt(
+  "full_refresh",
+  toggle("-f, --full-refresh", "rebuild the selected tables from scratch, but for their history"),
 );
 export const rescan = toggle("--rescan", "hash every input row; trust no file time, append_only or changes_within");
-export const showResults = toggle("--show-results", "print the first rows of each table afterwards");
+export const showResults = sharedWithDbt(
+  "show",
+  toggle("--show-results", "print the first rows of each table afterwards"),
+  { ...inDbt("show", false), aliases: ["--show"] },
+);
 export const allowDowngrade = toggle("--allow-downgrade", "rebuild a model whole where its reach cannot be proved");
 
 /** What every command that writes takes. Each names the one thing that may be lost. */
@@ -97,6 +145,7 @@ const otherFormats = "Options for Bruin and Profiles projects";
 export const rendering = grouped(otherFormats, {
   interval,
   applyIntervalModifiers: toggle("--apply-interval-modifiers", "Bruin: shift the interval by each asset's modifiers"),
+  sensorMode: choice("--sensor-mode <mode>", "Bruin: how sensors are run, by default once", ["once", "wait", "skip"]),
 });
 
 export const otherFormatRuns = {

@@ -1,4 +1,5 @@
 /** Every command, argument and flag. The parser, `--help`, docs/cli.md and each command's types come from here. */
+import { dbtEmpty, dbtKinds, dbtSample, dbtStoreFailures } from "./dbt-flags.js";
 import {
   type Argument,
   amount,
@@ -90,6 +91,10 @@ export const commands = {
       ...writing,
       showResults,
       ...otherFormatRuns,
+      ...dbtKinds,
+      ...dbtEmpty,
+      ...dbtSample,
+      ...dbtStoreFailures,
     },
   },
   run: {
@@ -116,6 +121,8 @@ export const commands = {
       showPlan: toggle("--show-plan", "print each model's windows"),
       showResults,
       ...otherFormatRuns,
+      ...dbtEmpty,
+      ...dbtSample,
     },
   },
   backbuild: {
@@ -137,7 +144,7 @@ export const commands = {
     section: build,
     summary: "Run the snapshots of a dbt project",
     args: {},
-    flags: { ...selection, ...consent, jobs },
+    flags: { ...selection, ...consent, jobs, ...dbtEmpty },
   },
   explain: {
     section: inspect,
@@ -259,6 +266,8 @@ export const commands = {
       seed: natural("--seed <n>", "the seed of the random values that fill omitted columns"),
       jobs,
       ...rendering,
+      ...dbtKinds,
+      ...dbtStoreFailures,
     },
   },
   check: {

@@ -46,6 +46,8 @@ export interface Workspace extends CompileContext {
   readonly environment?: Environment | undefined;
   /** @internal */
   readonly signal: AbortSignal | undefined;
+  /** @internal Nothing more is started after the first failure. */
+  readonly failFast: boolean;
   /** @internal The target, opened on first use with the access that the workspace was given. */
   backend(): Promise<Backend>;
   /** @internal An in-memory DuckDB, for work that stays on this machine. */

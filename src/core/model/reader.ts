@@ -24,6 +24,9 @@ export interface ReadOptions {
   /** Bruin's `--start-date`, `--end-date` and `--apply-interval-modifiers`; Profiles' `--begin_time` and `--end_time`. */
   readonly interval?: { readonly start?: string | undefined; readonly end?: string | undefined } | undefined;
   readonly applyIntervalModifiers?: boolean | undefined;
+  /** Bruin's `--variant` and `--sensor-mode`. */
+  readonly variant?: string | undefined;
+  readonly sensorMode?: "once" | "wait" | "skip" | undefined;
   /** dbt's `--profiles-dir`. */
   readonly profilesDir?: string | undefined;
   readonly invocation?: Invocation | undefined;

@@ -1,5 +1,5 @@
 /** Reads a project and holds what the use cases need to work on it. */
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Backend, OpenOptions } from "../../backends/backend.js";
 import { openBackend } from "../../backends/open.js";
 import { CompileCache } from "../../compiler/cache.js";
@@ -20,8 +20,9 @@ import { Secrets } from "../../core/secrets/secrets.js";
 import type { Instant } from "../../core/time.js";
 import { classify } from "../../dialects/duckdb/declarations.js";
 import { type FrontEnd, openFrontEnd } from "../../dialects/duckdb/front-end.js";
-import { isProjectRoot, readProject } from "../../project/read.js";
+import { readProject } from "../../project/read.js";
 import type { EngineEvent, Workspace } from "../workspace.js";
+import { nearestRoot } from "./root.js";
 
 export interface WorkspaceOptions {
   /** "write" takes the target's lock when it is first used. */
@@ -44,7 +45,13 @@ export interface WorkspaceOptions {
   readonly window?: ReadOptions["window"];
   readonly interval?: ReadOptions["interval"];
   readonly applyIntervalModifiers?: boolean | undefined;
+  readonly variant?: string | undefined;
+  readonly sensorMode?: ReadOptions["sensorMode"];
   readonly profilesDir?: string | undefined;
+  /** Start nothing more after the first failure. */
+  readonly failFast?: boolean | undefined;
+  /** @internal */
+  readonly invocation?: ReadOptions["invocation"];
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline?: boolean | undefined;
   /** @internal Gains those that the project reads. */
@@ -57,13 +64,6 @@ export interface WorkspaceOptions {
 }
 
 const DEFAULT_LOCK_TIMEOUT_SECONDS = 600;
-
-function nearestRoot(start: string): string {
-  for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
-    if (isProjectRoot(folder)) return folder;
-  }
-  return start;
-}
 
 function readOptions(options: WorkspaceOptions, frontEnd: FrontEnd, startedAt: Instant): ReadOptions {
   const cwd = resolve(options.cwd ?? ".");
@@ -81,7 +81,10 @@ function readOptions(options: WorkspaceOptions, frontEnd: FrontEnd, startedAt: I
     window: options.window,
     interval: options.interval,
     applyIntervalModifiers: options.applyIntervalModifiers,
+    variant: options.variant,
+    sensorMode: options.sensorMode,
     profilesDir: fromCwd(options.profilesDir),
+    invocation: options.invocation,
     classify: (sql) => classify(sql, frontEnd.tokenize),
     parse: frontEnd.references,
     tokenize: frontEnd.tokenize,
@@ -173,6 +176,7 @@ export async function workspaceOn(
     warnings,
     offline: options.offline ?? false,
     access: options.access,
+    failFast: options.failFast ?? project.tool?.failFast ?? false,
     graph: await dependencyGraph(project, frontEnd, cache),
     backend() {
       target ??= open(project.target, options.access);

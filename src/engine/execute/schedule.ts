@@ -80,12 +80,12 @@ function waitsOf(
 
 /**
  * Builds the named nodes side by side, each after all that it reads, also through nodes that are not named.
- * A failure skips only what rests on it.
+ * A failure skips only what rests on it, or with `failFast` all that has not started.
  */
 export async function schedule(
   graph: Graph,
   names: ReadonlySet<string>,
-  { jobs, gates }: { readonly jobs: number; readonly gates: readonly Gate[] },
+  { jobs, gates, failFast }: { readonly jobs: number; readonly failFast?: boolean; readonly gates: readonly Gate[] },
   tasks: Tasks,
 ): Promise<void> {
   const queue = new PQueue({ concurrency: jobs });
@@ -101,15 +101,25 @@ export async function schedule(
   /** For each task, the failure that stops what waits for it. */
   const blockers = new Map<Task, Promise<string | undefined>>();
 
+  let firstFailure: string | undefined;
+
+  async function perform(task: Task, failedInput: string | undefined): Promise<string | undefined> {
+    const blocker = failedInput ?? (failFast ? firstFailure : undefined);
+    if (blocker !== undefined) {
+      if (!("names" in task)) return undefined;
+      for (const name of task.names) if (names.has(name)) tasks.skip(name, blocker);
+      return blocker;
+    }
+    const failed = "names" in task ? await tasks.build(task) : (await tasks.pass(task)) ? undefined : task.name;
+    firstFailure ??= failed;
+    return failed;
+  }
+
   async function settle(task: Task): Promise<string | undefined> {
     const blocker = (await Promise.all((waits.get(task) ?? []).map((each) => blockers.get(each)))).find(Boolean);
-    const priority = -(places.get(task) ?? 0);
-    if (!("names" in task))
-      return blocker !== undefined || (await queue.add(() => tasks.pass(task), { priority })) ? undefined : task.name;
-    const named = task.names.filter((name) => names.has(name));
-    if (blocker === undefined && named.length > 0) return queue.add(() => tasks.build(task), { priority });
-    if (blocker !== undefined) for (const name of named) tasks.skip(name, blocker);
-    return blocker;
+    if (blocker !== undefined) return perform(task, blocker);
+    if ("names" in task && !task.names.some((name) => names.has(name))) return undefined;
+    return queue.add(() => perform(task, undefined), { priority: -(places.get(task) ?? 0) });
   }
 
   // None starts before all are in the map.

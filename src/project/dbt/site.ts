@@ -8,6 +8,7 @@ import { listFiles, readText, shownPath } from "../files.js";
 import { own, str, type Value } from "../jinja/index.js";
 import { commonNames, environmentWith, type Names, variable, yamlRenderer } from "./builtins.js";
 import { type Entry, parseEntry, readEntry } from "./entry.js";
+import { type Flags, flagNames, readFlags } from "./flags.js";
 import { type Macros, readMacros } from "./macros.js";
 import { type Profile, readProfile } from "./profile.js";
 
@@ -22,6 +23,7 @@ export interface Package {
 
 export interface Site {
   readonly options: ReadOptions;
+  readonly flags: Flags;
   readonly root: Package;
   /** The root first. */
   readonly packages: readonly Package[];
@@ -122,8 +124,10 @@ function packageFolders(root: string, project: Entry, declared: readonly Entry[]
 export function readSite(options: ReadOptions): Site {
   const given = readVars(options.vars);
   for (const [name, { value }] of given) options.secrets?.give(name, value);
-  const common = { ...commonNames(options), var: variable((name) => given.get(name)?.value) };
-  const project = readEntry(options.root, "dbt_project.yml").rendered(yamlRenderer(environmentWith(common)));
+  const plain = { ...commonNames(options), var: variable((name) => given.get(name)?.value) };
+  const project = readEntry(options.root, "dbt_project.yml").rendered(yamlRenderer(environmentWith(plain)));
+  const flags = readFlags(options, project, given);
+  const common = { ...plain, ...flagNames(flags) };
   const profile = readProfile(project, common, options);
   const names = { ...common, target: profile.value, project_name: project.need("name") };
   const packageAt = (folder: string, file: Entry): Package => {
@@ -144,7 +148,7 @@ export function readSite(options: ReadOptions): Site {
       ...filesOf(options.root, owner, "test").filter(({ folders }) => folders[0] === "generic"),
     ].flatMap(({ path, extension }) => (extension === ".sql" ? readText(options.root, path) : []));
   return {
-    ...{ options, root, packages, profile, names },
+    ...{ options, flags, root, packages, profile, names },
     absent: declared.map(likelyName).filter((name) => name && !packages.some((each) => each.name === name)),
     macros: readMacros(new Map(packages.map((owner) => [owner.name, macroFiles(owner)]))),
     variable(owner, name) {

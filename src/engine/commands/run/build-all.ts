@@ -79,7 +79,7 @@ export class Run {
     await schedule(
       ws.graph,
       new Set(this.byName.keys()),
-      { jobs, gates },
+      { jobs, gates, failFast: ws.failFast },
       {
         build: (batch) => this.build(batch),
         pass: async (gate) => {
