@@ -34,6 +34,8 @@ export interface InputState {
   readonly pending?: Change | undefined;
   /** The log of its changed rows, if this run has added to that. */
   readonly log?: Log | undefined;
+  /** Though it is a plain table, it is not kept by key, so its readers must find its changed rows themselves. */
+  readonly keepsNoLog?: boolean | undefined;
 }
 
 export type Inputs = ReadonlyMap<string, InputState>;
@@ -42,7 +44,8 @@ export type Inputs = ReadonlyMap<string, InputState>;
 const SHORT_WINDOW = 256;
 
 export type Cause =
-  | { readonly kind: "missing" | "code" | "basis" | "foreign" | "asked" | "volatile" | "surplus" }
+  | { readonly kind: "missing" | "code" | "basis" | "foreign" | "asked" | "surplus" }
+  | { readonly kind: "volatile"; readonly says?: string }
   /** "input": its rows changed. "upstream": it is itself stale. */
   | { readonly kind: "input" | "upstream"; readonly input: string };
 

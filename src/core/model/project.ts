@@ -23,6 +23,14 @@ export interface ColumnSpec {
   readonly backfill?: string | undefined;
 }
 
+/** What a table is given besides its rows. */
+export interface Annotations {
+  readonly comment?: string | undefined;
+  readonly columns: readonly { readonly name: string; readonly comment: string }[];
+  /** Their columns are SQL. */
+  readonly indexes: readonly { readonly columns: readonly string[]; readonly unique: boolean }[];
+}
+
 interface Described {
   readonly name: string;
   readonly table: TableName;
@@ -34,6 +42,7 @@ interface Described {
   readonly owner?: string | undefined;
   readonly tags: readonly string[];
   readonly columns: readonly ColumnSpec[];
+  readonly annotations?: Annotations | undefined;
   /** `span` is the declaration, for a clock column that turns out not to exist. */
   readonly clock?: (Clock & { readonly span: Span }) | undefined;
 }
