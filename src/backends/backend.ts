@@ -105,6 +105,8 @@ export interface Backend extends Reader {
   transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
   /** The statements that this write sends, by what `describe` last saw of its table. */
   statements(write: Write): readonly string[];
+  /** Where the target is a file that only one process may have open. See `WorkContext`. */
+  readonly unlocked?: (<T>(how: "exclusive" | "shared", work: () => Promise<T>) => Promise<T>) | undefined;
   /** Releases the lock too. */
   close(): Promise<void>;
 }

@@ -22,6 +22,7 @@ import { StampCache } from "./stamp-cache.js";
 import { Stamps } from "./stamps.js";
 import { closeSeals, occupantsOf, readState } from "./state.js";
 import { runTransaction } from "./transaction.js";
+import { unlockable } from "./unlocking.js";
 
 /** A database that is not there yet is read as an empty one in memory, but statements are printed for the file. */
 async function catalogOf({ database }: DuckDbTarget, session: Session): Promise<Catalog> {
@@ -31,6 +32,12 @@ async function catalogOf({ database }: DuckDbTarget, session: Session): Promise<
 }
 
 export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Promise<Backend> {
+  const backend = await openOnce(target, options);
+  const holdsFile = options.access === "write" && target.database !== ":memory:";
+  return holdsFile ? unlockable(backend, () => openOnce(target, options)) : backend;
+}
+
+async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Backend> {
   const database = await openDatabase(target, options);
   // Every running statement listens to it.
   if (options.signal) setMaxListeners(0, options.signal);
