@@ -21,6 +21,8 @@ export interface RenderContext {
   query(sql: string): Promise<TextResult>;
   describe(table: TableName): Promise<TableInfo | undefined>;
   warn(diagnostic: Diagnostic): void;
+  /** Shows what a template says. "print" is its output, and the others are levels of a log. */
+  show?(message: string, level: "print" | "info" | "debug"): void;
   /** Set while a model does its own work: makes final what its statements have done so far. */
   readonly commit?: (() => Promise<void>) | undefined;
 }
