@@ -97,6 +97,7 @@ export type Occasion = Partial<Pick<RenderContext, "incremental" | "fullRefresh"
 export interface Templates {
   render(model: Model, occasion: Occasion): Promise<Rendered>;
   hooks(hooks: Rendered["hooks"], when: HookMoment, occasion: Occasion): Promise<readonly string[]>;
+  perform(model: Model, work: NonNullable<Rendered["perform"]>, occasion: Occasion): Promise<Span | undefined>;
   /** What `render` gave, as a query. Unless its columns are `needed`, it may list none. */
   bind(model: Model, sql: Span, columns: "needed" | "unneeded"): Promise<Query>;
   readsItself(model: Model, sql: Span): Promise<boolean>;

@@ -1,5 +1,5 @@
 /** The models whose tables are the only record of what their inputs once held. */
-import type { Load, LoadMethod } from "./load.js";
+import { type Load, type LoadMethod, writesAnywhere } from "./load.js";
 import type { Model, ProjectNode } from "./project.js";
 
 export type Loaded = Model & { readonly strategy: Load };
@@ -9,8 +9,9 @@ const isLoad = (node: ProjectNode): node is Loaded => node.kind === "model" && n
 export const loadMethodOf = (node: ProjectNode | undefined): LoadMethod | undefined =>
   node && isLoad(node) ? node.strategy.method : undefined;
 
-/** A table of declared columns, or a script, has none. */
-export const hasQuery = (model: Model): boolean => !["ddl", "script"].includes(loadMethodOf(model)?.kind ?? "");
+/** A table of declared columns, a script or a program has none. */
+export const hasQuery = (model: Model): boolean =>
+  !(isLoad(model) && (model.strategy.method.kind === "ddl" || writesAnywhere(model.strategy)));
 
 export const isSnapshot = (node: ProjectNode): boolean =>
   isLoad(node) && node.strategy.method.kind === "scd2" && node.strategy.method.convention === "dbt";

@@ -33,6 +33,8 @@ export interface Connection
   over(query: Query): Promise<Query>;
   commitSoFar(): Promise<void>;
   commit(): Promise<void>;
+  /** Ends the transaction even where commits are held back, for work that needs the target to be free. */
+  readonly commitNow?: () => Promise<void>;
   rollBack(): Promise<void>;
   /** For other work, which sees what this one does. */
   another(): Connection;
@@ -95,6 +97,7 @@ export function connect(ws: Workspace, backend: Reader & Pick<Backend, "transact
     over: async (query) => query,
     commitSoFar: () => writing(async (transaction) => transaction.commitSoFar?.()),
     commit: () => end("commit"),
+    commitNow: () => end("commit"),
     rollBack: () => end("roll back"),
     another: () => connect(ws, backend),
   };

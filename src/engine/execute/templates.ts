@@ -16,6 +16,7 @@ import type { Model } from "../../core/model/project.js";
 import type { TextResult } from "../../core/result.js";
 import type { Workspace } from "../workspace.js";
 import type { Connection } from "./connection.js";
+import { workContext } from "./work.js";
 
 /** A dry run notes a template's statements, and answers its queries from the rows that would be there. */
 async function rehearsedQuery(ws: Workspace, connection: Connection, text: string): Promise<TextResult> {
@@ -47,6 +48,8 @@ async function withForeseenColumns(ws: Workspace, model: Model, sql: Span): Prom
 export const templatesOn = (ws: Workspace, connection: Connection): Templates => ({
   render: (model, occasion) => ws.compiler.render(model, renderContextOn(ws, connection, occasion)),
   hooks: async (hooks, when, occasion) => (await hooks?.(when, renderContextOn(ws, connection, occasion))) ?? [],
+  perform: (model, work, occasion) =>
+    work(workContext(ws, connection, model, renderContextOn(ws, connection, occasion))),
   async bind(model, sql, columns) {
     refuseUnreachable(ws.project.root, textOf(sql));
     const isVerbatim = model.body.kind === "template" && abilitiesOf(ws.project.target).isDatabase;
