@@ -44,7 +44,7 @@ function isInDeltaTable(path: string): boolean {
 }
 
 /** By its magic bytes, since a command knows only its own target. */
-function isDatabase(path: string): boolean {
+export function isDatabase(path: string): boolean {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   const [file, head] = [openSync(path, "r"), Buffer.alloc(12)];
   readSync(file, head);
@@ -53,7 +53,7 @@ function isDatabase(path: string): boolean {
 }
 
 /** Completes "The file ...". */
-function useOf({ nodes, target }: Project, output: string): string | undefined {
+export function useOf({ nodes, target }: Project, output: string): string | undefined {
   for (const node of nodes) {
     if (node.kind === "source" && wouldRead(node, output)) return `belongs to source ${node.name}`;
     if (node.kind === "seed" && real(node.path) === real(output)) return `is the seed ${node.name}`;
