@@ -7,8 +7,8 @@ import { seenThrough } from "../../core/maintain/table.js";
 import type { Check } from "../../core/model/assertions.js";
 import type { Workspace } from "../workspace.js";
 import { NOT_BUILT, runCheck } from "./check.js";
-import type { Finding } from "./result.js";
-import { judged } from "./result.js";
+import type { AssertionResult, Finding } from "./result.js";
+import { judged, skipped } from "./result.js";
 import type { Assertion } from "./select.js";
 import { selectAssertions } from "./select.js";
 
@@ -21,6 +21,7 @@ export interface Gate {
   /** The nodes whose new rows nobody may see unless it finds none. */
   readonly guards?: readonly string[];
   run(): Promise<readonly Diagnostic[]>;
+  result?(): AssertionResult;
 }
 
 /** In dbt a test holds back only the nodes that rest on all that it reads. */
@@ -66,12 +67,24 @@ export const gateOf = (ws: Workspace, assertion: Assertion, run: Gate["run"]): G
   run,
 });
 
+/** A gate that keeps what it found. Until it has run, that is "skipped". */
+export function gateFor(
+  ws: Workspace,
+  assertion: Assertion,
+  evaluate: () => Promise<Finding>,
+): Gate & { result(): AssertionResult } {
+  let result = skipped(assertion);
+  const run = async (): Promise<readonly Diagnostic[]> => {
+    result = await judged(ws, assertion, evaluate);
+    return result.diagnostics;
+  };
+  return { ...gateOf(ws, assertion, run), result: () => result };
+}
+
 /** Those of the checks that pass `wanted` and are guards. */
 export async function guardsAmong(ws: Workspace, wanted: (check: Assertion & Check) => boolean): Promise<Gate[]> {
   const all = ws.project.checks.length > 0 ? await selectAssertions(ws, {}) : [];
   return all.flatMap((each) =>
-    each.kind === "check" && isGuard(ws, each) && wanted(each)
-      ? gateOf(ws, each, async () => (await judged(ws, each, () => checkIfBuilt(ws, each))).diagnostics)
-      : [],
+    each.kind === "check" && isGuard(ws, each) && wanted(each) ? gateFor(ws, each, () => checkIfBuilt(ws, each)) : [],
   );
 }

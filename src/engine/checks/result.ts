@@ -1,6 +1,8 @@
 /** How a data check or a test came out. */
-import { type Diagnostic, IngotError, placedOr, type Span } from "../../core/diagnostic.js";
+import { type Diagnostic, IngotError, isError, placedOr, type Span } from "../../core/diagnostic.js";
+import type { Ending } from "../../core/model/artifacts.js";
 import type { TextResult } from "../../core/result.js";
+import type { Instant } from "../../core/time.js";
 import type { RowDiff } from "../rows/row-diff.js";
 import type { Workspace } from "../workspace.js";
 
@@ -25,8 +27,24 @@ export interface Asserted {
 
 export interface AssertionResult extends Asserted, Finding {
   readonly diagnostics: readonly Diagnostic[];
+  readonly startedAt?: Instant;
   readonly seconds: number;
 }
+
+export const skipped = ({ kind, name, span }: Asserted): AssertionResult => ({
+  ...{ kind, name, span, status: "skipped" },
+  ...{ diagnostics: [], seconds: 0 },
+});
+
+/** Each result with what the diagnostics say of it: its own, or those of the whole run that name it. */
+export const endingsOf = (
+  results: readonly (Ending & { readonly diagnostics?: readonly Diagnostic[] })[],
+  all: readonly Diagnostic[] = [],
+): Ending[] =>
+  results.map((result) => {
+    const own = result.diagnostics ?? all.filter((each) => isError(each) && each.model === result.name);
+    return { ...result, message: own.map(({ message }) => message).join("\n") || undefined };
+  });
 
 /** A mistake in one check or test is its result, and stops no other. */
 export async function judged(
@@ -35,7 +53,7 @@ export async function judged(
   evaluate: () => Promise<Finding>,
 ): Promise<AssertionResult> {
   ws.signal?.throwIfAborted();
-  const [model, started] = [`${kind} ${name}`, performance.now()];
+  const [model, startedAt, started] = [`${kind} ${name}`, Date.now(), performance.now()];
   ws.emit({ kind: "started", model });
   const verdict = await evaluate().catch((error: unknown): Finding => {
     if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
@@ -44,5 +62,5 @@ export async function judged(
   });
   const seconds = (performance.now() - started) / 1000;
   ws.emit({ kind: "finished", model, status: verdict.status, summary: "", seconds });
-  return { kind, name, span, seconds, diagnostics: [], ...verdict };
+  return { kind, name, span, startedAt, seconds, diagnostics: [], ...verdict };
 }

@@ -7,8 +7,8 @@ export type Config = ReadonlyMap<string, Setting>;
 export type Layer = Iterable<readonly [string, Setting]>;
 
 const hookKeys = ["pre_hook", "post_hook"];
-const appended = ["tags", ...hookKeys];
-const updated = ["meta", "column_types", "quoting", "contract", "docs", "persist_docs", "grants"];
+const appended = ["tags", "packages", ...hookKeys];
+const updated = ["meta", "column_types", "quoting", "contract", "docs", "grants", "snapshot_meta_column_names"];
 
 const keyOf = (written: string): string => written.replace(/^\+\s*/, "").replace(/-hook$/, "_hook");
 
@@ -33,6 +33,16 @@ export function mergeConfig(...layers: readonly Layer[]): Config {
   }
   return config;
 }
+
+/** Each setting as the last layer wrote it. Nothing adds up here. */
+export const writtenConfig = (layers: readonly Layer[]): Record<string, Value | undefined> =>
+  Object.fromEntries(
+    layers.flatMap((layer) => [...layer].map(([key, { value }]) => [key.replace(/^\+\s*/, ""), value])),
+  );
+
+/** Several calls of `config()` as one layer, with hooks under the names that dbt stores them by. */
+export const calledLayer = (calls: Layer): Layer =>
+  [...mergeConfig(calls)].map(([key, setting]) => [hookKeys.includes(key) ? key.replace("_", "-") : key, setting]);
 
 /** The settings of a `config:` block. Hooks are rendered when they run. */
 export const layerOf = (block: Entry): [string, Entry][] =>

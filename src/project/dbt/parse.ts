@@ -1,18 +1,19 @@
 /** The first rendering of a resource, which learns its configuration, its parents and its table. */
 import { IngotError, type Span, wholeFile } from "../../core/diagnostic.js";
-import { type Environment, renderTemplate, renderValue, str, truthy, type Value } from "../jinja/index.js";
+import { type Environment, fn, renderTemplate, renderValue, str, truthy, type Value } from "../jinja/index.js";
 import { templateAt } from "./builtins.js";
-import { type Config, type Layer, listOf, textAt } from "./config.js";
+import { calledLayer, type Layer, listOf, textAt } from "./config.js";
 import { environmentOf } from "./context.js";
-import { parseEntry, type Setting } from "./entry.js";
+import { type Entry, parseEntry, type Setting } from "./entry.js";
+import { AUDIT_SCHEMA, resourceValue } from "./node.js";
 import { type Location, optionalText, Relation } from "./relation.js";
-import { configOf, type Reference, type Resource, resourceValue } from "./resource.js";
+import { configOf, type Reference, type Resource } from "./resource.js";
 import type { Site } from "./site.js";
 
 export type Draft = Omit<Resource, "config" | "location" | "references">;
 
 /** In YAML a hook is text: the JSON of a hook, or a call such as `{{ before_begin("...") }}`. */
-function asHook(hook: Value, place: Span, environment: Environment): Value {
+export function asHook(hook: Value, place: Span, environment: Environment): Value {
   if (typeof hook !== "string") return hook;
   if (/^\s*\{\s*"(sql|transaction)"/.test(hook)) return parseEntry(wholeFile(place.file.path, hook)).value ?? hook;
   const isCall = /^\s*\{\{-?\s*(before_begin|after_commit|in_transaction)\s*\(/.test(hook);
@@ -40,19 +41,20 @@ export const evaluateAt = (call: string, place: Span, environment: Environment, 
   });
 
 function locate(site: Site, resource: Resource): Location {
-  const { config, span, location } = resource;
+  const { kind, config, span, location } = resource;
   const environment = environmentOf(site, resource, { resolve: () => null });
-  const node = resourceValue(resource);
-  const generated = (key: string): string | undefined =>
+  // As in dbt, these macros see a node before its schema file describes it.
+  const node = resourceValue({ ...resource, properties: [], fields: () => ({}) });
+  const generated = (key: string, fallback: string | null = null): string | undefined =>
     optionalText(
       evaluateAt(`generate_${key}_name(custom, node)`, span, environment, {
-        custom: textAt(config, key) ?? null,
+        custom: config.has(key) ? (textAt(config, key) ?? null) : fallback,
         node,
       }),
     )?.trim();
   return {
     database: location.database && (textAt(config, "target_database") ?? generated("database")),
-    schema: textAt(config, "target_schema") ?? generated("schema"),
+    schema: textAt(config, "target_schema") ?? generated("schema", kind === "test" ? AUDIT_SCHEMA : null),
     identifier: generated("alias"),
   };
 }
@@ -61,9 +63,9 @@ function locate(site: Site, resource: Resource): Location {
 export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) => Layer[]): Resource {
   const inline: [string, Setting][] = [];
   const references: Reference[] = [];
-  const configured = (): Config => configOf(site, draft, ...layers(inline));
+  const configured = (): ReturnType<typeof configOf> => configOf(site, draft, ...layers(calledLayer(inline)));
   const location = { database: site.profile.database, schema: site.profile.target.schema, identifier: draft.declared };
-  const early: Resource = { ...draft, config: configured(), location, references };
+  const early: Resource = { ...draft, ...configured(), location, references };
   const environment = environmentOf(site, early, {
     configure: (key, setting) => inline.push([key, setting]),
     resolve(reference) {
@@ -81,11 +83,23 @@ export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) 
     }
   };
   attempt(() => draft.render?.(environment));
+  const resource = { ...early, ...(inline.length > 0 && configured()) };
   attempt(() => {
-    const config = inline.length > 0 ? configured() : early.config;
-    renderHooks(config.get("pre_hook"), environment);
-    renderHooks(config.get("post_hook"), environment);
+    renderHooks(resource.config.get("pre_hook"), environment);
+    renderHooks(resource.config.get("post_hook"), environment);
   });
-  const resource = { ...early, config: inline.length > 0 ? configured() : early.config, fault };
-  return draft.kind === "test" ? resource : { ...resource, location: locate(site, resource) };
+  return { ...resource, fault, location: locate(site, resource) };
+}
+
+/** What calls such as `ref('x')` name, where YAML has them without braces. */
+export function referencesIn(site: Site, from: Resource, calls: readonly Entry[]): Reference[] {
+  const references: Reference[] = [];
+  const environment = environmentOf(site, from, { resolve: (reference) => BigInt(references.push(reference)) });
+  for (const { text = "", span } of calls) {
+    const metric = fn(["name"], (name) =>
+      BigInt(references.push({ kind: "metric", within: undefined, name: str(name), span })),
+    );
+    evaluateAt(text, span, environment, { metric });
+  }
+  return references;
 }

@@ -129,18 +129,13 @@ describe("a mistake that stops one model has its place", () => {
 });
 
 test("what is left out is named", async () => {
-  const project = await read(
-    {
-      "models/m.sql": "select 1",
-      "seeds/s.csv": "a\n1",
-      "models/s.yml":
-        "models:\n- name: m\n  tests:\n  - dbt_expectations.expect_much\n  - relationships: {to: ref('gone')}",
-    },
-    "seeds: {+indexes: [{columns: [a]}]}",
-  );
+  const project = await read({
+    "models/m.sql": "select 1",
+    "models/s.yml":
+      "models:\n- name: m\n  tests:\n  - dbt_expectations.expect_much\n  - relationships: {to: ref('gone')}",
+  });
   expect(project.checks).toEqual([]);
   expect(project.warnings.map(brief)).toEqual([
-    "dbt_project.yml:3:19 unsupported-feature",
     "models/s.yml:4:5 package-not-installed",
     "models/s.yml:5:25 unknown-model",
   ]);

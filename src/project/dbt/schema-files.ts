@@ -1,61 +1,107 @@
 /** The YAML files that describe models, sources and tests, and the Markdown files that hold their descriptions. */
+import { relative, resolve, sep } from "node:path";
 import { IngotError } from "../../core/diagnostic.js";
 import { readText } from "../files.js";
-import { fn, str } from "../jinja/index.js";
+import { fn, str, TemplateFault } from "../jinja/index.js";
 import { environmentWith, variable, yamlRenderer } from "./builtins.js";
 import { type Entry, readEntry } from "./entry.js";
 import { filesOf, type Package, type PackageFile, type Site } from "./site.js";
 
 export interface Declared {
   readonly entry: Entry;
+  readonly owner: Package;
   readonly folders: readonly string[];
+  /** From the folder of the package, and from the folder that dbt_project.yml lists. */
+  readonly file: { readonly original: string; readonly path: string };
+}
+
+export interface Doc {
+  readonly name: string;
+  readonly text: string;
+  readonly owner: Package;
+  readonly file: Declared["file"];
 }
 
 export interface Contents {
   readonly owner: Package;
-  readonly files: Readonly<Record<"model" | "seed" | "snapshot" | "test", readonly PackageFile[]>>;
-  /** The entries under one top-level key of all its schema files. */
+  readonly files: Readonly<
+    Record<"model" | "seed" | "snapshot" | "test" | "analysis" | "macro", readonly PackageFile[]>
+  >;
+  /** Its schema files, each as a whole. */
+  readonly schemas: readonly Declared[];
+  /** The entries under one top-level key of all of them. */
   declared(key: string): Declared[];
+  docs(): readonly Doc[];
 }
 
-function readDocs(root: string, files: readonly PackageFile[]): ReadonlyMap<string, string> {
+export const fileIn = ({ options }: Site, owner: Package, { path, folders }: PackageFile): Declared["file"] => ({
+  original: relative(resolve(options.root, owner.folder), resolve(options.root, path)).replaceAll(sep, "/"),
+  path: [...folders, path.slice(path.lastIndexOf("/") + 1)].join("/"),
+});
+
+export const withExtension = (files: readonly PackageFile[], ...extensions: string[]): PackageFile[] =>
+  files.filter((file) => extensions.includes(file.extension));
+
+function readDocs(site: Site, owner: Package, files: readonly PackageFile[]): Doc[] {
   const block = /\{%-?\s*docs\s+(\w+)\s*-?%\}(.*?)\{%-?\s*enddocs\s*-?%\}/gs;
-  const texts = files.filter(({ extension }) => extension === ".md").map(({ path }) => readText(root, path).file.text);
-  return new Map(
-    texts.flatMap((text) => [...text.matchAll(block)].map(([, name = "", body = ""]) => [name, body.trim()])),
+  const raw = /\{%-?\s*(?:end)?raw\s*-?%\}/g;
+  return withExtension(files, ".md").flatMap((each) =>
+    [...readText(site.options.root, each.path).file.text.matchAll(block)].map(([, name = "", body = ""]) => ({
+      ...{ name, owner, file: fileIn(site, owner, each) },
+      text: body.replace(raw, "").trim(),
+    })),
   );
 }
 
-export function readContents(site: Site, owner: Package): Contents {
-  const { root } = site.options;
-  const list = (kind: keyof Contents["files"]): PackageFile[] => filesOf(root, owner, kind);
-  const files = { model: list("model"), seed: list("seed"), snapshot: list("snapshot"), test: list("test") };
-  const all = [...new Map(Object.values(files).flatMap((each) => each.map((file) => [file.path, file]))).values()];
-  let docs: ReadonlyMap<string, string> | undefined;
-  const doc = fn(["package", "name"], (first, second) => {
-    docs ??= readDocs(root, [
-      ...all,
-      ...(["macro", "analysis", "docs"] as const).flatMap((kind) => filesOf(root, owner, kind)),
-    ]);
-    return docs.get(str(second ?? first)) ?? "";
-  });
+const distinctFiles = (files: readonly PackageFile[]): PackageFile[] => [
+  ...new Map(files.map((file) => [file.path, file])).values(),
+];
+
+function contentsOf(site: Site, owner: Package, docNamed: (name: string, from?: string) => string): Contents {
+  const list = (kind: keyof Contents["files"] | "docs"): PackageFile[] => filesOf(site.options.root, owner, kind);
+  const files = {
+    ...{ model: list("model"), seed: list("seed"), snapshot: list("snapshot") },
+    ...{ test: list("test"), analysis: list("analysis"), macro: list("macro") },
+  };
+  const all = distinctFiles(Object.values(files).flat());
+  const doc = fn(["package", "name"], (first, second) =>
+    second === undefined ? docNamed(str(first)) : docNamed(str(second), str(first)),
+  );
   const render = yamlRenderer(
     environmentWith({ ...site.names, doc, var: variable((name) => site.variable(owner, name)) }),
   );
-  const schemas = all
-    .filter(({ extension }) => extension === ".yml" || extension === ".yaml")
-    .map(({ path, folders }) => ({ file: readEntry(root, path).rendered(render), folders }));
+  const schemas = withExtension(all, ".yml", ".yaml").map((each) => ({
+    entry: readEntry(site.options.root, each.path).rendered(render),
+    ...{ owner, folders: each.folders, file: fileIn(site, owner, each) },
+  }));
+  let docs: readonly Doc[] | undefined;
   return {
-    owner,
-    files,
+    ...{ owner, files, schemas },
     declared: (key) =>
-      schemas.flatMap(({ file, folders }) =>
-        file
+      schemas.flatMap((schema) =>
+        schema.entry
           .at(key)
           .items()
-          .map((entry) => ({ entry, folders })),
+          .map((entry) => ({ ...schema, entry })),
       ),
+    docs: () => (docs ??= readDocs(site, owner, distinctFiles([...all, ...list("docs")]))),
   };
+}
+
+/** Of each package, the root first. */
+export function readContents(site: Site): Contents[] {
+  let docs: ReadonlyMap<string, string> | undefined;
+  function docNamed(name: string, packages: readonly string[]): string {
+    docs ??= new Map(all.flatMap((each) => each.docs().map((doc) => [`${doc.owner.name}.${doc.name}`, doc.text])));
+    const [text] = packages.flatMap((each) => docs?.get(`${each}.${name}`) ?? []);
+    if (text === undefined) throw new TemplateFault(`There is no docs block named ${name}.`);
+    return text;
+  }
+  const names = site.packages.map(({ name }) => name);
+  const all: Contents[] = site.packages.map((owner) =>
+    contentsOf(site, owner, (name, from) => docNamed(name, from ? [from] : [site.root.name, owner.name, ...names])),
+  );
+  return all;
 }
 
 /** A description that cannot be rendered is not worth stopping a run for. */

@@ -1,0 +1,81 @@
+/** What became of each node: `results` in on-run-end, and run_results.json. */
+import { textOf } from "../../../core/diagnostic.js";
+import type { Ending } from "../../../core/model/artifacts.js";
+import { moment, own, type Value } from "../../jinja/index.js";
+import { dictOf, type Fields, type JsonObject, jsonOf } from "../fields.js";
+import type { Manifest } from "../manifest.js";
+import { relationName, resourceValue } from "../node.js";
+import { isRelation, type Resource, uniqueId } from "../resource.js";
+import { timeText } from "./metadata.js";
+
+export interface Result extends Omit<Ending, "name" | "kind"> {
+  readonly resource: Resource;
+  /** dbt's word for it. */
+  readonly status: string;
+}
+
+const nodeWords = { failed: "error", skipped: "skipped" };
+const testWords = { passed: "pass", warned: "warn", failed: "fail", error: "error", skipped: "skipped" };
+
+/** The check of a constraint is no node in dbt: its model fails. A fresh model is a success. */
+export function resultsOf({ nodes }: Manifest, runs: readonly Ending[]): Result[] {
+  const keyOf = (resource: Resource): string => `${isRelation(resource) ? "" : resource.kind} ${resource.name}`;
+  const named = new Map(nodes.map((each) => [keyOf(each), each]));
+  return runs.flatMap(({ kind, name, status = "", ...rest }) => {
+    const test = kind === "check" ? "test" : kind === "test" ? "unit_test" : "";
+    const resource = named.get(`${test} ${name}`);
+    return resource
+      ? { ...rest, resource, status: own<string>(test ? testWords : nodeWords, status) ?? "success" }
+      : [];
+  });
+}
+
+function resultFields(result: Omit<Result, "resource">, time: (at: number) => Value): Fields {
+  const { status, seconds = 0, startedAt, failures, message, inserted: rows } = result;
+  const phase = (name: string, from: number, length: number): Fields => ({
+    name,
+    started_at: time(from),
+    completed_at: time(from + length),
+  });
+  const isDone = status !== "skipped" && status !== "error";
+  return {
+    ...{ status, thread_id: "MainThread", execution_time: seconds },
+    timing:
+      startedAt === undefined
+        ? []
+        : [phase("compile", startedAt, 0), phase("execute", startedAt, Math.round(seconds * 1000))],
+    adapter_response: isDone ? { _message: "OK", ...(rows !== undefined && { rows_affected: BigInt(rows) }) } : {},
+    message: message ?? (status === "success" ? "OK" : null),
+    failures: failures === undefined ? { pass: 0n, fail: 1n }[status] : BigInt(Math.trunc(failures) || 0),
+    batch_results: null,
+  };
+}
+
+function compiledFields({ compiled }: Manifest, resource: Resource): Fields {
+  const sql = compiled.get(resource);
+  return { compiled: resource.kind === "seed" ? null : sql !== undefined, compiled_code: sql && textOf(sql) };
+}
+
+export function resultValue(manifest: Manifest, result: Result): Value {
+  const node = new Map([...resourceValue(result.resource), ...dictOf(compiledFields(manifest, result.resource))]);
+  const asDict = (): Value => dictOf({ ...resultFields(result, timeText), node });
+  const fields = dictOf(resultFields(result, (at) => moment(BigInt(at) * 1000n, "naive")));
+  return fields
+    .set(
+      "node",
+      new Map(node).set("to_dict", () => node),
+    )
+    .set("to_dict", asDict);
+}
+
+export const plainResultJson = (id: string, result: Omit<Result, "resource">, more: Fields = {}): JsonObject =>
+  jsonOf({
+    ...{ ...resultFields(result, timeText), unique_id: id },
+    ...{ compiled: false, compiled_code: null, relation_name: null, ...more },
+  });
+
+export const resultJson = (manifest: Manifest, { resource, ...result }: Result): JsonObject =>
+  plainResultJson(uniqueId(resource), result, {
+    ...compiledFields(manifest, resource),
+    relation_name: relationName(resource),
+  });
