@@ -1,6 +1,5 @@
 import PQueue from "p-queue";
 import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
-import type { ProjectNode } from "../../core/model/project.js";
 import type { Workspace } from "../workspace.js";
 
 export interface Failed {
@@ -8,20 +7,20 @@ export interface Failed {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-export interface NodeWork<Result> {
+export interface NodeWork<Node, Result> {
   readonly jobs?: number | undefined;
-  work(node: ProjectNode): Promise<Result>;
+  work(node: Node): Promise<Result>;
 }
 
 const DEFAULT_JOBS = 4;
 
 /** Works on nodes that do not depend on one another's results. One that fails stops no other. */
-export async function eachNode<Result extends { readonly status: string }>(
+export async function eachNode<Node extends { readonly name: string }, Result extends { readonly status: string }>(
   ws: Workspace,
-  nodes: readonly ProjectNode[],
-  { jobs = ws.project.jobs ?? DEFAULT_JOBS, work }: NodeWork<Result>,
+  nodes: readonly Node[],
+  { jobs = ws.project.jobs ?? DEFAULT_JOBS, work }: NodeWork<Node, Result>,
 ): Promise<({ readonly name: string } & (Result | Failed))[]> {
-  async function attempt(node: ProjectNode): Promise<{ readonly name: string } & (Result | Failed)> {
+  async function attempt(node: Node): Promise<{ readonly name: string } & (Result | Failed)> {
     const [model, started] = [node.name, performance.now()];
     const finish = (status: string): void =>
       ws.emit({ kind: "finished", model, status, summary: "", seconds: (performance.now() - started) / 1000 });
