@@ -1,119 +1,289 @@
-/** The names through which a template reaches the database. While a project is being read, they reach nothing. */
-import type { RenderContext } from "../../core/model/body.js";
-import type { TableInfo, TextResult } from "../../core/result.js";
+/** `adapter`, `statement` and the other names through which a template reaches the database. */
+import { posix } from "node:path";
+import { IngotError, warning } from "../../core/diagnostic.js";
 import { quoted, textLiteral } from "../../core/token.js";
-import { findNamed, typeText } from "../../core/types.js";
+import { findNamed } from "../../core/types.js";
 import {
   type Callable,
   call,
+  currentTag,
   fn,
   hostObject,
+  isAbsent,
+  iterate,
   own,
   str,
   TemplateFault,
+  truthy,
   tuple,
   Undefined,
   type Value,
-  type Wait,
 } from "../jinja/index.js";
 import type { Names } from "./builtins.js";
-import type { Profile } from "./profile.js";
-import { column, optionalText, Relation, tableAt } from "./relation.js";
-import { answerOf } from "./result.js";
+import { columnClass, columnOf } from "./column.js";
+import { type Connection, type Database, databaseOf } from "./database.js";
+import type { Namespace } from "./namespace.js";
+import { optionalText, Relation, relationClass } from "./relation.js";
+import { Table } from "./result.js";
+import type { Site } from "./site.js";
 
-export interface Connection {
-  readonly context: RenderContext;
-  readonly wait: Wait;
-}
+export type { Connection };
 
 export const notSupported = (feature: string, help: string): TemplateFault =>
   new TemplateFault(`ingot does not support ${feature}.`, help, "unsupported-feature");
 
-const noRows: TextResult = { columns: [], rows: [] };
-const response = hostObject("AdapterResponse", { code: "OK", rows_affected: null }, { text: () => "OK" });
-const columnsIn = (info: Pick<TableInfo, "columns"> | undefined): Value[] =>
-  info?.columns.map(({ name, type }) => column(name, typeText(type))) ?? [];
+const responseOf = (message: Value = "OK", code: Value = null, rows: Value = null): Value =>
+  hostObject(
+    "AdapterResponse",
+    { _message: message, code, rows_affected: rows, query_id: null },
+    { text: () => str(message) },
+  );
 
-export function databaseNames(profile: Profile, dispatch: Callable, connection: Connection | undefined): Names {
-  const query = (sql: string): TextResult => connection?.wait(() => connection.context.query(sql)) ?? noRows;
-  const describe = ({ state }: Relation): TableInfo | undefined =>
-    connection?.wait(() => connection.context.describe(tableAt(state, profile.home ?? "")));
-  const shapeOf = (sql: string): TextResult => query(`select * from (\n${sql}\n) as _shape limit 0`);
-  // A relation without a schema is a temporary table.
-  const shapeOfRelation = (relation: Value | undefined): Pick<TableInfo, "columns"> | undefined =>
-    relation instanceof Relation && relation.state.external === undefined && relation.state.schema !== undefined
-      ? describe(relation)
-      : shapeOf(`select * from ${str(relation)}`);
-  const found = (relation: Value | undefined): Relation | null => {
-    if (!(relation instanceof Relation)) return null;
-    const type = describe(relation)?.kind;
-    return type ? new Relation({ ...relation.state, type }) : null;
+const unquotedIn = ({ root }: Site): ("database" | "schema" | "identifier")[] =>
+  (["database", "schema", "identifier"] as const).filter(
+    (part) => root.settings.at("quoting").at(part).value === false,
+  );
+
+/** Those that read or change what the database holds. */
+function catalogMethods(site: Site, { query, find, columnsOf, columnsOfQuery }: Database): Names {
+  const at = (...given: (Value | undefined)[]): Relation => {
+    const [database = site.profile.database, schema, identifier] = given.map(optionalText);
+    return new Relation({ database, schema, identifier, unquoted: unquotedIn(site) });
   };
+  const nameOf = (relation: Value | undefined): string =>
+    str(relation instanceof Relation ? new Relation({ ...relation.state, filter: undefined }) : relation);
   const schemaOf = (relation: Value | undefined): string =>
-    str(relation instanceof Relation ? new Relation({ ...relation.state, identifier: undefined }) : relation);
-  const running = (sql: (...args: (Value | undefined)[]) => string): Callable =>
-    fn(["relation", "to_relation"], (...args) => void query(sql(...args)));
-
-  const quote = fn(["identifier"], (name) => quoted(str(name)));
-  const methods: Names = {
-    dispatch,
-    type: () => "duckdb",
-    quote,
-    quote_as_configured: quote,
-    escape_sql_string: fn(["value"], (text) => str(text).replaceAll("'", "''")),
-    external_root: () => profile.externalRoot,
-    get_columns_in_relation: fn(["relation"], (relation) => columnsIn(shapeOfRelation(relation))),
-    get_column_schema_from_query: fn(["sql"], (sql) => columnsIn(shapeOf(str(sql)))),
-    get_relation: fn(["database", "schema", "identifier"], (...given) => {
-      const [database = profile.database, schema, identifier] = given.map(optionalText);
-      return found(new Relation({ database, schema, identifier }));
+    nameOf(relation instanceof Relation ? new Relation({ ...relation.state, identifier: undefined }) : relation);
+  const running = (sql: (relation: Value | undefined) => string): Callable =>
+    fn(["relation"], (relation) => void query(sql(relation)));
+  const holds = (column: string, name: Value | undefined): string =>
+    isAbsent(name) ? "true" : `lower(${column}) = lower(${textLiteral(str(name).replace(/^"(.*)"$/, "$1"))})`;
+  const schemas = (database: Value | undefined, schema?: Value): Value[] =>
+    query(
+      `select distinct schema_name from information_schema.schemata
+      where ${holds("catalog_name", database)} and ${holds("schema_name", schema)} order by 1`,
+    ).rows.map(([name = null]) => name);
+  return {
+    get_relation: fn(["database", "schema", "identifier"], (...path) => find(at(...path))),
+    already_exists: fn(["schema", "name"], (schema, name) => find(at(null, schema, name)) !== null),
+    get_columns_in_relation: fn(["relation"], (relation) => columnsOf(relation).map(columnOf)),
+    get_columns_in_table: fn(["schema", "identifier"], (...path) => columnsOf(at(null, ...path)).map(columnOf)),
+    get_column_schema_from_query: fn(["sql"], (sql) =>
+      columnsOfQuery(str(sql)).flatMap((field) => columnOf(field).flatten()),
+    ),
+    get_missing_columns: fn(["from_relation", "to_relation"], (from, to) => {
+      const held = columnsOf(to);
+      return columnsOf(from)
+        .filter(({ name }) => !findNamed(held, name))
+        .map(columnOf);
     }),
-    execute: fn(["sql"], (sql) => tuple([response, answerOf(query(str(sql))).table])),
+    list_schemas: fn(["database"], (database) => schemas(database)),
+    check_schema_exists: fn(["database", "schema"], (database, schema) => schemas(database, schema).length > 0),
+    list_relations: fn(["database", "schema"], (database, schema) =>
+      query(
+        `select table_catalog, table_schema, table_name, table_type from information_schema.tables
+        where ${holds("table_catalog", database)} and ${holds("table_schema", schema)} order by all`,
+      ).rows.map((row) => new Relation({ ...at(...row).state, type: row[3] === "VIEW" ? "view" : "table" })),
+    ),
+    location_exists: fn(["location"], (path) => {
+      try {
+        return query(`from glob(${textLiteral(str(path))}) limit 1`).rows.length > 0;
+      } catch (error) {
+        if (error instanceof IngotError) return false;
+        throw error;
+      }
+    }),
     create_schema: running((relation) => `create schema if not exists ${schemaOf(relation)}`),
     drop_schema: running((relation) => `drop schema if exists ${schemaOf(relation)} cascade`),
-    truncate_relation: running((relation) => `delete from ${str(relation)}`),
+    truncate_relation: running((relation) => `delete from ${nameOf(relation)}`),
     drop_relation: fn(["relation"], (relation) => {
-      const type = found(relation)?.state.type;
-      return type ? void query(`drop ${type} ${str(relation)}`) : null;
+      const type = find(relation)?.state.type;
+      return type ? void query(`drop ${type} ${nameOf(relation)}`) : null;
     }),
-    rename_relation: running(
-      (from, to) =>
-        `alter ${found(from)?.state.type} ${str(from)} rename to ${quoted(to instanceof Relation ? (to.state.identifier ?? "") : str(to))}`,
-    ),
-    check_schema_exists: fn(
-      ["database", "schema"],
-      (_, schema) =>
-        query(`from information_schema.schemata where lower(schema_name) = lower(${textLiteral(str(schema))})`).rows
-          .length > 0,
-    ),
-    location_exists: fn(["location"], (path) => query(`from glob(${textLiteral(str(path))}) limit 1`).rows.length > 0),
-    get_missing_columns: fn(["from_relation", "to_relation"], (from, to) => {
-      const held = shapeOfRelation(to)?.columns ?? [];
-      return columnsIn({ columns: shapeOfRelation(from)?.columns.filter(({ name }) => !findNamed(held, name)) ?? [] });
+    rename_relation: fn(["from_relation", "to_relation"], (from, to) => {
+      if (isAbsent(from)) return null;
+      const name = to instanceof Relation ? (to.state.identifier ?? "") : str(to);
+      return void query(`alter ${find(from)?.state.type ?? "table"} ${nameOf(from)} rename to ${quoted(name)}`);
     }),
-    warn_once: () => "",
-    commit: () => "",
   };
-  const missing =
-    (name: string): Callable =>
-    () => {
+}
+
+const constant = (value: Value, names: string): Names =>
+  Object.fromEntries(names.split(/\s+/).map((name) => [name, () => value]));
+
+const constraintText = (constraint: Value, columns: string): string | null => {
+  const part = (key: string): Value => (constraint instanceof Map ? (constraint.get(key) ?? null) : null);
+  const [type, expression] = [str(part("type")), optionalText(part("expression")) ?? ""];
+  const to = truthy(part("to"))
+    ? `${str(part("to"))} (${iterate(part("to_columns") ?? [])
+        .map(str)
+        .join(", ")})`
+    : "";
+  if (type === "check") return expression ? `check (${expression})` : null;
+  if (type === "custom") return expression || null;
+  if (type === "foreign_key") return `${columns && `foreign key${columns} `}references ${to || expression}`;
+  return `${type.replace("_", " ")}${columns} ${expression}`.trim();
+};
+
+const listAt = (owner: Value, key: string): readonly Value[] =>
+  iterate((owner instanceof Map ? owner.get(key) : null) ?? []);
+
+function modelConstraint(constraint: Value): string | null {
+  const text = constraintText(constraint, ` (${listAt(constraint, "columns").map(str).join(", ")})`);
+  const name = constraint instanceof Map ? constraint.get("name") : null;
+  return text && truthy(name) ? `constraint ${str(name)} ${text}` : text;
+}
+
+function columnDefinition(column: Value): string {
+  const part = (key: string): Value | undefined => (column instanceof Map ? column.get(key) : undefined);
+  const name = truthy(part("quote")) ? quoted(str(part("name"))) : str(part("name"));
+  const constraints = listAt(column, "constraints").map((each) => constraintText(each, ""));
+  return [name, str(part("data_type")), ...constraints].filter(Boolean).join(" ");
+}
+
+/** Those that need no connection. */
+function plainMethods(site: Site, namespace: Namespace): Names {
+  const quote = (name: Value | undefined): string => quoted(str(name));
+  const { profile, root, flags } = site;
+  const flag = (name: string): Value =>
+    hostObject("BehaviorFlag", { no_warn: flags.isOn(name) }, { key: +flags.isOn(name) });
+  return {
+    ...constant(false, "is_motherduck is_ducklake use_ducklake_table_workarounds uses_remote_temp_schema"),
+    ...constant(false, "catalog_supports_native_partitioned_by"),
+    ...constant(true, "catalog_supports_rename catalog_supports_drop_cascade catalog_supports_transactions"),
+    ...constant(true, "catalog_rebuilds_indexes_on_alter catalog_supports_foreign_keys"),
+    // ingot keeps no cache of relations, DuckDB's text has no length to widen, and a transaction is always open.
+    ...constant("", "cache_added cache_dropped cache_renamed"),
+    ...constant(null, "expand_target_column_types ensure_transaction"),
+    dispatch: namespace.dispatch,
+    Relation: relationClass(unquotedIn(site)),
+    behavior: hostObject("Behavior", {}, { attribute: flag }),
+    config: hostObject("RuntimeConfig", {
+      ...{ project_name: root.name, project_root: site.options.root, target_name: profile.target.name },
+      credentials: profile.value,
+    }),
+    type: () => "duckdb",
+    get_binding_char: () => "?",
+    external_root: () => profile.externalRoot,
+    disable_transactions: () => profile.value instanceof Map && truthy(profile.value.get("disable_transactions")),
+    get_pseudocolumns_for_relation: () => [],
+    valid_incremental_strategies: () => ["append", "delete+insert", "merge", "microbatch"],
+    get_incremental_strategy_macro: fn(["model_context", "strategy"], (_, strategy) => {
+      const name = `get_incremental_${str(strategy ?? "default").replace("+", "_")}_sql`;
+      const macro = namespace.macro(name);
+      if (macro) return macro;
+      throw new TemplateFault(`There is no macro ${name}.`, "Define it, or choose another incremental_strategy.");
+    }),
+    quote: fn(["identifier"], quote),
+    quote_as_configured: fn(["identifier", "quote_key"], (name, key) =>
+      ["database", "schema", "identifier"].includes(str(key)) && !unquotedIn(site).some((part) => part === key)
+        ? quote(name)
+        : name,
+    ),
+    quote_seed_column: fn(["column", "quote_config"], (name, wanted) => (wanted === false ? name : quote(name))),
+    escape_sql_string: fn(["value"], (text) => str(text).replaceAll("'", "''")),
+    convert_datetimes_to_strs: fn(["table"], (table) => table),
+    get_seed_file_path: fn(["model"], (model) =>
+      posix.join(...["root_path", "original_file_path"].map((key) => str(model instanceof Map ? model.get(key) : ""))),
+    ),
+    convert_type: fn(["agate_table", "col_idx"], (table, at) => {
+      const kind = table instanceof Table ? table.typeAt(Number(at)) : "Text";
+      const types = { Integer: "integer", Number: "float8", Boolean: "boolean", Date: "date" };
+      return own({ ...types, DateTime: "timestamp without time zone" }, kind) ?? "text";
+    }),
+    render_raw_columns_constraints: fn(["raw_columns"], (columns) =>
+      (columns instanceof Map ? [...columns.values()] : []).map(columnDefinition),
+    ),
+    render_raw_model_constraints: fn(["raw_constraints"], (all) =>
+      iterate(all).flatMap((each) => modelConstraint(each) ?? []),
+    ),
+    render_raw_model_constraint: fn(["raw_constraint"], (constraint = null) => modelConstraint(constraint)),
+  };
+}
+
+/** `statement` and its kin keep each result under a name. */
+function statementNames({ answer }: Database, isConnected: boolean): Names {
+  const results = new Map<string, Value>();
+  function store(name: Value | undefined, response: Value = null, given?: Value): string {
+    const table = given instanceof Table ? given : new Table([], []);
+    const data = table.cells.map((row) => tuple([...row]));
+    results.set(str(name), new Map(Object.entries({ response, data, table })));
+    return "";
+  }
+  return {
+    run_query: fn(["sql"], (sql) => (isConnected ? answer(str(sql)).table : null)),
+    statement: fn(["name", "fetch_result", "auto_begin", "language", "caller"], (name, fetch, _, language, caller) => {
+      if (!isConnected) return "";
+      if (!isAbsent(language) && language !== "sql")
+        throw notSupported(
+          `a statement in ${str(language)}`,
+          "Give a Python model the table or incremental materialization.",
+        );
+      const { table } = answer(str(call(caller ?? null, [])));
+      return store(name, responseOf(), truthy(fetch) ? table : null);
+    }),
+    noop_statement: fn(["name", "message", "code", "rows_affected", "res", "caller"], (name, ...rest) => {
+      call(rest[4] ?? null, []);
+      return store(name, responseOf(rest[0], rest[1], rest[2]), rest[3]);
+    }),
+    store_result: fn(["name", "response", "agate_table"], store),
+    store_raw_result: fn(
+      ["name", "message", "code", "rows_affected", "agate_table"],
+      (name, message, code, rows, table) => store(name, responseOf(message, code, rows), table),
+    ),
+    load_result: fn(["name"], (name) => results.get(str(name))),
+  };
+}
+
+export function databaseNames(site: Site, namespace: Namespace, connection: Connection | undefined): Names {
+  const database = databaseOf(site.profile, connection);
+  const execute = fn(["sql", "auto_begin", "fetch", "limit"], (sql, _, fetch, limit) => {
+    const { table } = database.answer(str(sql));
+    const rows = table.cells.slice(0, isAbsent(limit) ? undefined : Number(limit));
+    return tuple([
+      responseOf(),
+      !truthy(fetch) ? new Table([], []) : isAbsent(limit) ? table : new Table(table.names, rows),
+    ]);
+  });
+  const connected: Names = {
+    execute,
+    add_query: fn(["sql", "auto_begin", "bindings"], (sql, _, bindings) => {
+      if (truthy(bindings)) throw notSupported("bindings in adapter.add_query", "Write the values into the SQL.");
+      database.query(str(sql));
+      return tuple([null, null]);
+    }),
+    commit() {
+      const commit = connection?.context.commit;
+      if (commit) connection.wait(commit);
+      return "";
+    },
+    warn_once: fn(["msg"], (message) => {
+      const diagnostic = warning({ code: "template-warning", message: str(message), help: "", span: currentTag() });
+      return void connection?.wait.once(() => connection.context.warn(diagnostic));
+    }),
+  };
+  let methods: Names | undefined;
+  function method(name: string): Value {
+    // Packages dispatch in nearly every macro, and mostly need nothing else.
+    if (name === "dispatch") return namespace.dispatch;
+    methods ??= { ...plainMethods(site, namespace), ...catalogMethods(site, database), ...connected };
+    const missing: Callable = () => {
       if (connection) throw notSupported(`adapter.${name}`, "Do the same in SQL, with run_query.");
       return new Undefined(`adapter.${name}`);
     };
-
-  const results = new Map<string, Value>();
-  const loadRelation = fn(["relation"], found);
+    return own(methods, name) ?? missing;
+  }
+  const loadRelation = fn(["relation"], database.find);
   return {
-    adapter: hostObject("adapter", {}, { attribute: (name) => own(methods, name) ?? missing(name) }),
+    ...statementNames(database, connection !== undefined),
+    adapter: hostObject("adapter", {}, { attribute: method }),
+    api: hostObject(
+      "module",
+      {},
+      { attribute: (name) => (name === "Column" ? columnClass : name === "Relation" ? method(name) : undefined) },
+    ),
+    column: columnClass,
     load_relation: loadRelation,
     load_cached_relation: loadRelation,
-    run_query: fn(["sql"], (sql) => (connection ? answerOf(query(str(sql))).table : null)),
-    statement: fn(["name", "fetch_result", "auto_begin", "language", "caller"], (name, ...rest) => {
-      if (!connection) return "";
-      const { table, data } = answerOf(query(str(call(rest[3] ?? null, []))));
-      results.set(str(name), new Map(Object.entries({ table, data, response })));
-      return "";
-    }),
-    load_result: fn(["name"], (name) => results.get(str(name))),
   };
 }

@@ -11,9 +11,11 @@ import {
   fn,
   hostObject,
   isIterable,
+  isTuple,
   iterate,
   jsonText,
   moment,
+  noKeywords,
   own,
   parseTemplate,
   renderValue,
@@ -91,17 +93,58 @@ export const variable = (find: (name: string) => Value | undefined, unset?: Valu
     },
   );
 
-export const exceptionsWith = (warn: Callable): Value =>
-  hostObject("module", {
+const orRaising: Callable = ([message = "", work = null, ...args], keywords) => {
+  try {
+    return call(work, args, keywords);
+  } catch (error) {
+    if (error instanceof TemplateFault || error instanceof IngotError) return raise([message], noKeywords);
+    throw error;
+  }
+};
+
+/** The items of the lists in `a` that the list of the same key in `b` lacks, whatever their case. */
+function differenceOf(a: Value | undefined, b: Value | undefined): Value {
+  const folded = (value: Value): string => str(value).toLowerCase();
+  const held = new Map([...(b instanceof Map ? b : [])].map(([key, list]) => [folded(key), iterate(list).map(folded)]));
+  const rest = [...(a instanceof Map ? a : [])].map(([key, list]): [Value, Value[]] => [
+    key,
+    iterate(list).filter((item) => !held.get(folded(key))?.includes(folded(item))),
+  ]);
+  return new Map(rest.filter(([key, list]) => list.length > 0 || !held.has(folded(key))));
+}
+
+const metadataPrefix = "DBT_ENV_CUSTOM_ENV_";
+
+const raisedWithMessage = `raise_compiler_error raise_database_error raise_fail_fast_error raise_not_implemented
+  raise_dependency_error raise_cache_inconsistent`;
+const raisedByName = `missing_config missing_materialization missing_relation raise_ambiguous_alias
+  raise_ambiguous_catalog_match raise_dataclass_not_dict raise_dep_not_found raise_duplicate_patch_name
+  raise_duplicate_resource_name raise_invalid_property_yml_version raise_contract_error column_type_missing`;
+
+export function exceptionsWith(warn: Callable): Value {
+  const saying =
+    (to: Callable, text: (args: readonly Value[]) => string): Callable =>
+    (args) =>
+      to([text(args)], noKeywords);
+  const byName = (name: string): Callable =>
+    saying(
+      raise,
+      (args) => `${name}: ${args.map((each) => str(each instanceof Map ? each.get("name") : each)).join(", ")}`,
+    );
+  return hostObject("module", {
+    ...Object.fromEntries(raisedWithMessage.split(/\s+/).map((name) => [name, raise])),
+    ...Object.fromEntries(raisedByName.split(/\s+/).map((name) => [name, byName(name)])),
     warn,
-    raise_compiler_error: raise,
-    raise_database_error: raise,
-    raise_fail_fast_error: raise,
-    raise_not_implemented: raise,
+    relation_wrong_type: saying(raise, ([relation, type]) => `${str(relation)} exists, and is not a ${str(type)}.`),
+    warn_snapshot_timestamp_data_types: saying(
+      warn,
+      ([stored, given]) => `The snapshot's times are ${str(stored)}, and its updated_at is ${str(given)}.`,
+    ),
   });
+}
 
 export function commonNames(options: ReadOptions): Names {
-  const { startedAt, fullRefresh } = options;
+  const { startedAt, env } = options;
   const now = BigInt(startedAt) * 1000n;
   return {
     env_var: envVar(options, "project"),
@@ -109,11 +152,6 @@ export function commonNames(options: ReadOptions): Names {
     run_started_at: moment(now, "aware"),
     invocation_id: crypto.randomUUID(),
     thread_id: "MainThread",
-    flags: hostObject("flags", { FULL_REFRESH: fullRefresh, STORE_FAILURES: false, EMPTY: false, WHICH: "run" }),
-    invocation_args_dict: new Map<Value, Value>([
-      ["which", "run"],
-      ["full_refresh", fullRefresh],
-    ]),
     modules: hostObject("module", {
       datetime: datetimeModule(now),
       pytz: pytzModule,
@@ -126,28 +164,34 @@ export function commonNames(options: ReadOptions): Names {
     fromyaml: decoding,
     tojson: fn(["value", "default", "sort_keys"], (value = null, _, sortKeys) => jsonText(value, sortKeys)),
     toyaml: fn(["value"], (value) => dump(toData(value), { noArrayIndent: true })),
-    dbt_metadata_envs: new Map(),
-    try_or_compiler_error: ([, work = null, ...args], keywords) => call(work, args, keywords),
-    zip,
+    dbt_metadata_envs: new Map(
+      Object.entries(env).flatMap(([name, value = ""]) =>
+        name.startsWith(metadataPrefix) ? [[name.slice(metadataPrefix.length), value] as const] : [],
+      ),
+    ),
+    diff_of_two_dicts: fn(["dict_a", "dict_b"], differenceOf),
+    try_or_compiler_error: orRaising,
+    zip: (lists, keywords) => (lists.every(isIterable) ? zip(lists, keywords) : (keywords.get("default") ?? null)),
     zip_strict: zip,
     set,
-    set_strict: set,
+    set_strict: fn(["value"], (value) => setOf(iterate(value))),
     local_md5: fn(["value"], (value) => createHash("md5").update(str(value)).digest("hex")),
   };
 }
 
-const filtersOf = (convert: Callable): Record<string, Callable> => ({
+const filtersOf = (convert: Callable, asText = convert): Record<string, Callable> => ({
   as_bool: convert,
   as_number: convert,
   as_native: convert,
-  as_text: ([value]) => str(value),
-  is_list: ([value]) => Array.isArray(value),
+  as_text: asText,
+  is_list: ([value]) => Array.isArray(value) && !isTuple(value),
 });
 
 /** dbt converts values only in YAML. */
 export const sqlFilters = filtersOf(([value = null]) => value);
-const yamlFilters = filtersOf(([value = null]) =>
-  typeof value === "string" ? decoding([value, value], new Map()) : value,
+const yamlFilters = filtersOf(
+  ([value = null]) => (typeof value === "string" ? decoding([value, value], new Map()) : value),
+  ([value]) => str(value),
 );
 
 /** A text that is no file of its own, as a template whose every tag counts as written at `place`. */

@@ -4,8 +4,10 @@ import type { RenderContext } from "../../core/model/body.js";
 import { formatInstant } from "../../core/time.js";
 import {
   type Callable,
+  call,
   currentTag,
   type Environment,
+  equal,
   fn,
   hostObject,
   isAbsent,
@@ -14,14 +16,16 @@ import {
   renderTemplate,
   str,
   TemplateFault,
+  truthy,
+  Undefined,
   type Value,
 } from "../jinja/index.js";
 import { type Connection, databaseNames, notSupported } from "./adapter.js";
 import { envVar, exceptionsWith, type Names, sqlFilters, templateAt, variable } from "./builtins.js";
-import { flagAt, textAt } from "./config.js";
+import { flagAt, listOf, textAt } from "./config.js";
 import type { Entry, Setting } from "./entry.js";
 import { namespaceOf } from "./namespace.js";
-import { api, optionalText, Relation } from "./relation.js";
+import { optionalText, Relation } from "./relation.js";
 import { type Reference, type Resource, resourceValue } from "./resource.js";
 import type { Site } from "./site.js";
 
@@ -49,33 +53,45 @@ function batchValue(context: RenderContext | undefined): Value {
   return new Map<Value, Value>(Object.entries({ id, event_time_start: start, event_time_end: end }));
 }
 
-function configObject({ config, span }: Resource, phase: Phase): Value {
+function configObject(resource: Resource, phase: Phase): Value {
+  const { config, span } = resource;
   const set = (key: Value | undefined, value: Value = null): string => {
     phase.configure?.(str(key), { value, span: currentTag() ?? span });
     return "";
   };
-  const setting = (name: string): Value | undefined => config.get(name)?.value;
-  const meta = (name: string): Value | undefined => {
-    const all = setting("meta");
-    return all instanceof Map ? all.get(name) : undefined;
+  const entry = (from: Value | undefined, name: string): Value | undefined =>
+    from instanceof Map ? from.get(name) : undefined;
+  // The node's own form of its settings has dbt's defaults too.
+  const setting = (name: string): Value | undefined =>
+    config.get(name)?.value ?? (phase.connection && entry(resourceValue(resource).get("config"), name));
+  const meta = (name: string): Value | undefined => entry(setting("meta"), name);
+  const checked = (value: Value | undefined, validator: Value | undefined): Value | undefined => {
+    if (phase.connection && !isAbsent(validator) && !isAbsent(value)) call(validator, [value]);
+    return value;
   };
   const getter = (find: typeof setting): Callable =>
-    fn(["name", "default"], (name, fallback) => find(str(name)) ?? fallback);
+    fn(["name", "default", "validator"], (name, fallback, validator) =>
+      checked(find(str(name)) ?? fallback, validator),
+    );
   const requirer = (find: typeof setting): Callable =>
-    fn(["name"], (name) => {
+    fn(["name", "validator"], (name, validator) => {
       const value = find(str(name));
-      if (value !== undefined || !phase.connection) return value;
+      if (value !== undefined || !phase.connection) return checked(value, validator);
       throw new TemplateFault(`The setting ${str(name)} is missing.`, "Set it in config().");
     });
   const methods = {
     ...{ get: getter(setting), require: requirer(setting), meta_get: getter(meta), meta_require: requirer(meta) },
     set: fn(["name", "value"], set),
+    persist_relation_docs: () => entry(setting("persist_docs"), "relation") ?? false,
+    persist_column_docs: () => entry(setting("persist_docs"), "columns") ?? false,
   };
   const configure: Callable = ([given], keywords) => {
     for (const [key, value] of given instanceof Map ? given : keywords) set(key, value);
     return "";
   };
-  return hostObject("config", methods, { call: configure });
+  const attribute = (name: string): Value | undefined =>
+    name === "model" ? resourceValue(resource) : own(methods, name);
+  return hostObject("config", {}, { attribute, call: configure });
 }
 
 function referrer(kind: Reference["kind"], resource: Resource, phase: Phase): Callable {
@@ -90,6 +106,38 @@ function referrer(kind: Reference["kind"], resource: Resource, phase: Phase): Ca
     return phase.resolve({ kind, within, name, version, span: currentTag() ?? resource.span });
   };
 }
+
+const hooksOf = (hooks: Setting | undefined): Value =>
+  listOf(hooks?.value).map(
+    (hook) =>
+      new Map<Value, Value>([["transaction", true], ...(hook instanceof Map ? hook : [["sql", hook] as const])]),
+  );
+
+/** Names of dbt's that are an error to call, with the next step. */
+const refusals = {
+  function: "Create the function in an on-run-start hook, and call it by name.",
+  metric: "Compute the metric in a model.",
+  load_agate_table: "Read the seed's file with read_csv.",
+  submit_python_job: "Give a Python model the table or incremental materialization.",
+  adapter_macro: "Use adapter.dispatch, as dbt asks too.",
+};
+
+const refusing =
+  (name: string, help: string): Callable =>
+  () => {
+    throw notSupported(name === "function" ? "user-defined functions" : `${name}()`, help);
+  };
+
+/** `validation.any['a', 'b']` and `validation.any('a', 'b')` give a check for `config.get`. */
+const anyOf = (allowed: readonly Value[]): Callable =>
+  fn(["value"], (value = null) => {
+    // A type, such as `basestring`, is an undefined name.
+    if (allowed.some((each) => each instanceof Undefined || equal(each, value))) return null;
+    throw new TemplateFault(`The value ${str(value)} is not allowed.`, `Choose from: ${allowed.map(str).join(", ")}.`);
+  });
+const validation = hostObject("module", {
+  any: hostObject("function", {}, { call: anyOf, item: (key) => anyOf([key].flat()) }),
+});
 
 export function environmentOf(site: Site, resource: Resource, phase: Phase): Environment {
   const { connection, overrides } = phase;
@@ -117,9 +165,13 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
   const warn = fn(["msg"], (message) => {
     const span = currentTag();
     const diagnostic = { code: "template-warning", message: str(message).trim(), help: "", span };
-    connection?.wait(async () => connection.context.warn(warning(diagnostic)));
+    connection?.wait.once(() => connection.context.warn(warning(diagnostic)));
     return "";
   });
+  const show = (message: Value | undefined, level: "print" | "info" | "debug"): string => {
+    connection?.wait.once(() => connection.context.show?.(str(message), level));
+    return "";
+  };
   const mockedEnv = (): Record<string, string | undefined> =>
     Object.fromEntries(
       overrides
@@ -144,14 +196,22 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
     should_full_refresh: () => () => flagAt(config, "full_refresh") ?? connection?.context.fullRefresh ?? false,
     render: () => fn(["string"], (text) => (isAbsent(text) ? text : render(str(text)))),
     exceptions: () => exceptionsWith(warn),
-    api: () => api,
+    log: () => fn(["msg", "info"], (message, info) => show(message, truthy(info) ? "info" : "debug")),
+    print: () => fn(["msg"], (message) => show(message, "print")),
+    write: () => () => "",
+    env: () => site.profile.value,
+    sql_now: () => "now()",
+    pre_hooks: () => hooksOf(config.get("pre_hook")),
+    post_hooks: () => hooksOf(config.get("post_hook")),
+    sql: () => null,
+    compiled_code: () => null,
+    defer_relation: () => null,
+    validation: () => validation,
+    ...Object.fromEntries(Object.entries(refusals).map(([name, help]) => [name, () => refusing(name, help)])),
     builtins: () => hostObject("builtins", {}, { attribute: builtin }),
     context: () => {
       const get = fn(["key", "default"], (key, fallback) => environment.lookUp(str(key)) ?? fallback);
       return hostObject("context", {}, { attribute: (name) => (name === "get" ? get : environment.lookUp(name)) });
-    },
-    function: () => () => {
-      throw notSupported("user-defined functions", "Create the function in an on-run-start hook, and call it by name.");
     },
     ...phase.names,
   };
@@ -159,7 +219,7 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
   function builtin(name: string): Value | undefined {
     const make = own(makers, name);
     if (make) return make();
-    database ??= databaseNames(site.profile, namespace.dispatch, connection);
+    database ??= databaseNames(site, namespace, connection);
     return own(site.names, name) ?? own(database, name);
   }
   const namespace = namespaceOf(site, { owner, environment, overridden, builtin });

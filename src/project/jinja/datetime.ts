@@ -246,7 +246,7 @@ const limitsOf = (kind: "date" | "naive"): Record<string, Value> => ({
   max: moment(fromFields([9999, 12, 31]) + day - 1n, kind),
 });
 
-function duration(micros: bigint): HostObject {
+export function duration(micros: bigint): HostObject {
   const days = floorDivide(micros, day);
   const rest = micros - days * day;
   const clock = (): string => strftime(rest, `%-H:%M:%S${fractionOf(rest) ? ".%f" : ""}`);

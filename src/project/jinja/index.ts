@@ -1,5 +1,6 @@
 /** Jinja for every project format. */
-export { datetimeModule, moment, parseMoment, strftime, timeStamps, utc, Zone } from "./datetime.js";
+export { datetimeModule, duration, moment, parseMoment, strftime, timeStamps, utc, Zone } from "./datetime.js";
+export { Decimal, decimalOf } from "./decimal.js";
 export { call, type Environment } from "./evaluate.js";
 export { braceFormat, jsonText, percentFormat } from "./format.js";
 export { spliced } from "./parts.js";

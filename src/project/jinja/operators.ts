@@ -1,4 +1,5 @@
 import { entryOf } from "./access.js";
+import { operateOnDecimals } from "./decimal.js";
 import { percentFormat } from "./format.js";
 import { operateOnSets } from "./sets.js";
 import {
@@ -68,6 +69,8 @@ function repeated(sequence: Value, count: Value): Value | undefined {
 function tryOperate(operator: string, a: Value, b: Value): Value | undefined {
   const [x, y] = [numeric(a), numeric(b)];
   if (x !== undefined && y !== undefined) {
+    const decimal = operateOnDecimals(operator, a, b);
+    if (decimal !== undefined) return decimal;
     if (Number(y) === 0 && ["/", "//", "%"].includes(operator)) throw new TemplateFault("Division by zero.");
     const exact = typeof x === "bigint" && typeof y === "bigint" ? onInts[operator]?.(x, y) : undefined;
     return exact ?? onFloats[operator]?.(Number(x), Number(y));

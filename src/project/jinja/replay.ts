@@ -1,8 +1,12 @@
 /** Lets a template, which runs synchronously, wait for the database. */
 import { failure } from "../../core/diagnostic.js";
 
-/** Gives the result of `request`, or throws what it was rejected with. */
-export type Wait = <T>(request: () => Promise<T>) => T;
+export interface Wait {
+  /** Gives the result of `request`, or throws what it was rejected with. */
+  <T>(request: () => Promise<T>): T;
+  /** For an effect that has no answer, such as a message. It is made once, and costs no replay. */
+  once(effect: () => void): void;
+}
 
 const mostRequests = 5000;
 
@@ -20,15 +24,22 @@ class Pending {
  */
 export async function withReplay<T>(attempt: (wait: Wait) => T): Promise<T> {
   const answers: PromiseSettledResult<unknown>[] = [];
+  let effectsMade = 0;
   while (answers.length <= mostRequests) {
-    let asked = 0;
+    let [asked, effects] = [0, 0];
+    const wait = <Answer>(request: () => Promise<Answer>): Answer => {
+      const known = answers[asked++];
+      if (!known) throw new Pending(request());
+      if (known.status === "rejected") throw known.reason;
+      return known.value as Answer;
+    };
+    const once = (effect: () => void): void => {
+      if (++effects <= effectsMade) return;
+      effect();
+      effectsMade = effects;
+    };
     try {
-      return attempt(<Answer>(request: () => Promise<Answer>): Answer => {
-        const known = answers[asked++];
-        if (!known) throw new Pending(request());
-        if (known.status === "rejected") throw known.reason;
-        return known.value as Answer;
-      });
+      return attempt(Object.assign(wait, { once }));
     } catch (thrown) {
       if (!(thrown instanceof Pending)) throw thrown;
       answers.push(...(await Promise.allSettled([thrown.answer])));

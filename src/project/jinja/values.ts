@@ -44,6 +44,8 @@ export interface Behaviour {
   item?(key: Value): Value | undefined;
   items?(): readonly Value[];
   text?(): string;
+  /** How it prints inside a list or a dict, if that is not its text. */
+  repr?(): string;
   /** What `"{:spec}".format()` makes of it, where the spec is its own to read. */
   format?(spec: string): string;
   equals?(other: Value): boolean;
@@ -136,7 +138,7 @@ export function repr(value: Value): string {
     return isTuple(value) ? `(${items}${value.length === 1 ? "," : ""})` : `[${items}]`;
   }
   if (value instanceof Map) return `{${[...value].map(([key, item]) => `${repr(key)}: ${repr(item)}`).join(", ")}}`;
-  const shown = value instanceof HostObject ? value.behaviour.text?.() : undefined;
+  const shown = value instanceof HostObject ? (value.behaviour.repr ?? value.behaviour.text)?.() : undefined;
   return shown ?? `<${typeName(value)}>`;
 }
 
