@@ -1,11 +1,14 @@
 /** What every project format is read into. A name is an address without its `smelt.` or `ingot.` prefix. */
+
 import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Interval } from "../interval.js";
 import type { FileSet, TableName } from "../relation.js";
 import type { Clock, Window } from "../time.js";
+import type { Artifacts, Ending } from "./artifacts.js";
 import type { Check, UnitTest } from "./assertions.js";
 import type { Body, RenderContext, Rendered } from "./body.js";
 import type { Derivation } from "./derivation.js";
+import type { Freshness } from "./freshness.js";
 import type { Load } from "./load.js";
 import type { Target } from "./target.js";
 import type { Tool } from "./tool.js";
@@ -101,6 +104,7 @@ export interface Source extends Described {
   /** The absolute paths and patterns in its location, where that is SQL. */
   readonly reads?: readonly string[] | undefined;
   readonly appendOnly: boolean;
+  readonly freshness?: Freshness | undefined;
   /** Only partitions this close to the newest one of the previous run can change. */
   readonly changesWithin?: Interval | undefined;
   /** Rows expire this long before the newest partition. */
@@ -140,13 +144,6 @@ export interface SqlFunction {
   readonly body: Span;
 }
 
-/** A model or seed of a run. It has a status once it is finished. */
-export interface NodeRun {
-  readonly name: string;
-  readonly status?: string;
-  readonly seconds?: number;
-}
-
 /** A project as it is for one target. */
 export interface Project {
   readonly format: "native" | "dbt" | "bruin" | "profiles";
@@ -163,7 +160,7 @@ export interface Project {
   readonly vars: Readonly<Record<string, string>>;
   /** Statements to run before and after the models of a run. */
   readonly hooks?:
-    | ((when: "start" | "end", context: RenderContext, nodes: readonly NodeRun[]) => Promise<readonly string[]>)
+    | ((when: "start" | "end", context: RenderContext, nodes: readonly Ending[]) => Promise<readonly string[]>)
     | undefined;
   /** Texts that templates can print and that differ on every run: its id and its time. */
   readonly runStamps?: readonly string[] | undefined;
@@ -173,5 +170,7 @@ export interface Project {
   readonly jobs?: number | undefined;
   /** Set where the format has selectors, flags and commands of its own. */
   readonly tool?: Tool | undefined;
+  /** Set where the format keeps files about its commands. */
+  readonly artifacts?: Artifacts | undefined;
   readonly warnings: readonly Diagnostic[];
 }

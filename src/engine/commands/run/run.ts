@@ -9,10 +9,12 @@ import { ancestors, descendants } from "../../../core/graph.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import type { Asked } from "../../../core/maintain/situation.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
-import type { Model, NodeRun, Project, ProjectNode } from "../../../core/model/project.js";
+import type { Ending } from "../../../core/model/artifacts.js";
+import type { Model, Project, ProjectNode } from "../../../core/model/project.js";
 import { commit, just, scripts } from "../../../core/plan/plan.js";
 import type { Gate } from "../../checks/gates.js";
 import { guardsAmong } from "../../checks/gates.js";
+import { endingsOf } from "../../checks/result.js";
 import type { Connection } from "../../execute/connection.js";
 import { connect } from "../../execute/connection.js";
 import type { Commit } from "../../execute/executor.js";
@@ -43,7 +45,7 @@ async function projectHooks(
   session: Session,
   connection: Connection,
   when: "start" | "end",
-  nodes: readonly NodeRun[],
+  nodes: readonly Ending[],
 ): Promise<readonly Commit[]> {
   const { ws } = session;
   const context = connection.transcript ? renderContextOn(ws, connection) : ws.renderContext();
@@ -91,7 +93,8 @@ async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal |
   try {
     if (!rehearsal) await keepSignals(session);
     if (!isSilent) after.push(...(await tidy(session, run, connection())));
-    if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", [...run.results.values()])));
+    const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
+    if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", endingsOf(results, diagnostics))));
   } catch (error) {
     if (!(error instanceof IngotError)) throw error;
     // A model that failed for want of the target has said so already.
