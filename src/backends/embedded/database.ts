@@ -7,11 +7,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { DuckDBInstance } from "@duckdb/node-api";
 import { failure, IngotError } from "../../core/diagnostic.js";
 import type { DuckDbTarget } from "../../core/model/target.js";
-import { quoteName, quoteText } from "../../core/quote.js";
 import { connect, openInstance } from "../../dialects/duckdb/connect.js";
 import type { OpenOptions } from "../backend.js";
 import { cancelled, duckDbError, engineMessage } from "./errors.js";
 import { describeSelf, type Holder, holderIn, leaveNote, removeNote, removeStaleNotes } from "./holders.js";
+import { setUp, startingSettings } from "./set-up.js";
 
 export interface Database {
   readonly instance: DuckDBInstance;
@@ -39,27 +39,11 @@ const opened = new Map<string, Shared>();
 
 async function start(path: string, target: DuckDbTarget, options: OpenOptions): Promise<DuckDBInstance> {
   const readOnly = options.access === "read";
-  const mode = readOnly && path !== ":memory:" ? { access_mode: "READ_ONLY" } : undefined;
-  const instance = await openInstance(path, { ...mode });
+  const mode = readOnly && { access_mode: path === ":memory:" ? "AUTOMATIC" : "READ_ONLY" };
+  const instance = await openInstance(path, { ...startingSettings(target), ...mode });
   const connection = await connect(instance);
-  const attachments = (target.attach ?? [])
-    .filter((each) => !readOnly || each.path.includes(":") || existsSync(each.path))
-    .map(({ path, alias, readOnly: declared }) => {
-      const as = alias === undefined ? "" : ` AS ${quoteName(alias)}`;
-      return `ATTACH ${quoteText(path)}${as}${readOnly || declared ? " (READ_ONLY)" : ""}`;
-    });
   try {
-    await connection.run(`SET GLOBAL file_search_path = ${quoteText(options.root)}`);
-    for (const name of target.extensions ?? []) {
-      await connection
-        .run(`LOAD ${quoteText(name)}`)
-        .catch(() => connection.run(`INSTALL ${quoteText(name)}; LOAD ${quoteText(name)}`));
-    }
-    // After the extensions, which bring settings of their own.
-    for (const [name, value] of Object.entries(target.settings ?? {})) {
-      await connection.run(`SET GLOBAL ${quoteName(name)} = ${quoteText(value)}`);
-    }
-    for (const statement of attachments) await connection.run(statement);
+    await setUp(connection, target, options.root, readOnly);
     return instance;
   } catch (error) {
     instance.closeSync();
@@ -165,7 +149,7 @@ export async function openDatabase(target: DuckDbTarget, options: OpenOptions): 
     const [cause] = duckDbError(error).diagnostics;
     throw failure({
       code: "cannot-open",
-      help: `Check the database, settings, extensions and attachments of target ${target.name}.`,
+      help: `Check the database, settings, extensions, secrets and attachments of target ${target.name}.`,
       ...(cause?.code === "disk-full" || cause?.code === "not-writable" ? cause : undefined),
       message: `Cannot open ${path}: ${engineMessage(error)}`,
     });

@@ -3,6 +3,14 @@ interface Named {
   readonly schema: string;
 }
 
+export interface Attachment {
+  readonly path: string;
+  readonly alias?: string | undefined;
+  readonly readOnly?: boolean | undefined;
+  /** Further options of ATTACH, in SQL, such as `TYPE sqlite`. */
+  readonly options?: readonly string[] | undefined;
+}
+
 export interface DuckDbTarget extends Named {
   readonly type: "duckdb";
   /** An absolute path, or `:memory:`. */
@@ -11,9 +19,11 @@ export interface DuckDbTarget extends Named {
   /** Set on every connection. Only so can another tool's project leave UTC. */
   readonly sessionSettings?: Readonly<Record<string, string>> | undefined;
   readonly extensions?: readonly string[] | undefined;
-  readonly attach?:
-    | readonly { readonly path: string; readonly alias?: string; readonly readOnly?: boolean }[]
-    | undefined;
+  /** The repository of each extension that is not from DuckDB's own. */
+  readonly extensionSources?: Readonly<Record<string, string>> | undefined;
+  /** CREATE SECRET statements. Never print or store them. */
+  readonly createSecrets?: readonly string[] | undefined;
+  readonly attach?: readonly Attachment[] | undefined;
 }
 
 export interface SparkTarget extends Named {

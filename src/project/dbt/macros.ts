@@ -3,6 +3,7 @@ import { type Span, wholeFile } from "../../core/diagnostic.js";
 import { blockName, type ParsedTemplate, parseTemplate, type Statement } from "../jinja/index.js";
 import { dbtMacros } from "./macros/dbt.js";
 import { dbtUtilsMacros } from "./macros/dbt-utils.js";
+import { materializingMacros } from "./macros/materializing.js";
 
 export interface Macros {
   has(owner: string): boolean;
@@ -13,13 +14,21 @@ export interface Macros {
 
 const blocksOf = (file: Span): ParsedTemplate => parseTemplate(file, ["test", "materialization", "docs"]);
 
+/** dbt names it after its adapter: `materialization_table_default`. */
+function materializationMacro(block: Statement): Statement {
+  const [, adapter = "default"] = /adapter\s*=\s*["'](\w+)/.exec(block.head) ?? [];
+  return { ...block, tag: "macro", head: `materialization_${blockName(block)}_${adapter}()` };
+}
+
 function byName(blocks: ParsedTemplate): ReadonlyMap<string, Statement> {
-  const macros = blocks.filter(({ tag }) => tag === "macro" || tag === "test");
+  const macros = blocks
+    .map((block) => (block.tag === "materialization" ? materializationMacro(block) : block))
+    .filter(({ tag }) => tag === "macro" || tag === "test");
   return new Map(macros.map((block) => [`${block.tag === "test" ? "test_" : ""}${blockName(block)}`, block]));
 }
 
 const standIns = new Map([
-  ["dbt", dbtMacros],
+  ["dbt", dbtMacros + materializingMacros],
   ["dbt_utils", dbtUtilsMacros],
 ]);
 

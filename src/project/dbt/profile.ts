@@ -1,16 +1,16 @@
 /** The target: from profiles.yml, or from an ingot.yml beside dbt_project.yml. */
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { type Diagnostic, usageError, warning } from "../../core/diagnostic.js";
 import type { ReadOptions } from "../../core/model/reader.js";
-import type { DuckDbTarget, Target } from "../../core/model/target.js";
+import type { Target } from "../../core/model/target.js";
 import { didYouMean } from "../../core/suggest.js";
-import { str, truthy, type Value } from "../jinja/index.js";
+import type { Value } from "../jinja/index.js";
 import { databasePath, extraTargets, unknownTarget } from "../targets.js";
 import { environmentWith, envVar, type Names, yamlRenderer } from "./builtins.js";
-import { unsupported } from "./config.js";
 import { type Entry, readEntry } from "./entry.js";
+import { homeOf, isRemote, modulePathsOf, readOutput, unusedKeys } from "./output.js";
 
 export interface Profile {
   readonly target: Target;
@@ -21,26 +21,55 @@ export interface Profile {
   readonly externalRoot: string;
   /** A project may count on its models running one at a time. */
   readonly threads: number | undefined;
-  /** `target` in templates. It holds no secret. */
+  /** Absolute folders from which Python models import. */
+  readonly modulePaths: readonly string[];
+  /** `target` in templates. */
   readonly value: Value;
   readonly warnings: readonly Diagnostic[];
 }
 
-/** One letter before the colon is a drive. */
-export const isRemote = (path: string): boolean => /^\w{2,}:/.test(path);
+export { isRemote };
 
-const homeOf = (path: string): string =>
-  path === ":memory:" ? "memory" : (basename(path).split(".").find(Boolean) ?? "");
+/** Where a model goes that names no database: the target's own, or one that is attached to it. */
+function databaseOf(target: Target, output: Entry | undefined, options: ReadOptions): string | undefined {
+  if (target.type !== "duckdb") return undefined;
+  const [home, named] = [homeOf(target.database), output?.at("database").text];
+  const attached = target.attach?.map(({ alias, path }) => alias ?? homeOf(path)) ?? [];
+  if (named !== undefined && attached.includes(named)) return named;
+  if (named === undefined || named === home || options.database !== undefined) return home;
+  throw usageError({
+    code: "bad-config",
+    message: `The profile's database is ${named}, which is neither the file at its path nor attached.`,
+    help: `Leave it out, or choose from: ${[home, ...attached].join(", ")}.`,
+    span: output?.at("database").span,
+  });
+}
 
-function profileOf(target: Target, name: string, output?: Entry, warnings: readonly Diagnostic[] = []): Profile {
+function threadsOf(output: Entry): number {
+  const { text = "1", span } = output.at("threads");
+  if (/^\d+$/.test(text)) return Math.max(1, Number(text));
+  throw usageError({ code: "bad-config", message: `threads cannot be ${text}.`, help: "Give a whole number.", span });
+}
+
+/** The keys that dbt-duckdb shows in `target` as they are written, with their defaults. */
+const shownKeys = (): Readonly<Record<string, Value>> => ({
+  ...{ config_options: null, extensions: null, extension_repositories: null, settings: new Map(), attach: null },
+  ...{ use_credential_provider: null, filesystems: null, plugins: null, disable_transactions: false },
+});
+
+function profileOf(
+  target: Target,
+  name: string,
+  options: ReadOptions,
+  output?: Entry,
+  warnings: readonly Diagnostic[] = [],
+): Profile {
   const home = target.type === "duckdb" ? homeOf(target.database) : undefined;
-  const named = output?.at("database").text;
-  const attached =
-    target.type === "duckdb" && target.attach?.some(({ alias, path }) => (alias ?? homeOf(path)) === named);
-  const database = attached ? named : home;
+  const database = databaseOf(target, output, options);
   const externalRoot = output?.at("external_root").text ?? ".";
-  const threads = output && Math.max(1, Number.parseInt(output.at("threads").text ?? "", 10) || 1);
+  const threads = Number(options.invocation?.args.threads) || (output && threadsOf(output));
   const shown = {
+    ...Object.fromEntries(Object.entries(shownKeys()).map(([key, usual]) => [key, output?.at(key).value ?? usual])),
     ...{ name: target.name, target_name: target.name, profile_name: name, schema: target.schema },
     // Models are DuckDB SQL on every target.
     type: "duckdb",
@@ -50,67 +79,22 @@ function profileOf(target: Target, name: string, output?: Entry, warnings: reado
     external_root: externalRoot,
   };
   return {
-    target,
-    home,
-    database,
-    externalRoot,
-    threads,
-    warnings,
+    ...{ target, home, database, externalRoot, threads, warnings },
+    modulePaths: modulePathsOf(output, options.root),
     value: new Map<Value, Value>(Object.entries(shown)),
   };
 }
-
-const ofSession = /^(timezone|calendar|search_path|schema)$/i;
-
-function readOutput(name: string, output: Entry, { root, database }: ReadOptions): DuckDbTarget {
-  const type = output.need("type");
-  if (type !== "duckdb") {
-    const help = "Choose a duckdb output with --target, or name Spark and Delta targets in an ingot.yml.";
-    throw usageError(unsupported(`the dbt adapter ${type}`, output.at("type").span, help));
-  }
-  const localPath = (entry: Entry): string => {
-    const path = entry.text ?? ":memory:";
-    if (!isRemote(path)) return databasePath(root, path);
-    // A connection string may hold a password, so its line is not shown.
-    const help = `Use a DuckDB file in the output ${name}.`;
-    throw usageError(unsupported(`a database behind ${path.split(":")[0]}:`, output.span, help));
-  };
-  const settings = [...output.at("config_options").entries(), ...output.at("settings").entries()]
-    .filter(([key]) => !key.includes("progress_bar"))
-    .map(([key, { value }]) => [key, str(value)] as const);
-  return {
-    type,
-    name,
-    schema: output.at("schema").text ?? "main",
-    database: database === undefined ? localPath(output.at("path")) : databasePath(root, database),
-    settings: Object.fromEntries(settings.filter(([key]) => !ofSession.test(key))),
-    sessionSettings: Object.fromEntries(settings.filter(([key]) => ofSession.test(key))),
-    extensions: output
-      .at("extensions")
-      .items()
-      .map((each) => (each.isMap ? each.need("name") : str(each.value))),
-    attach: output
-      .at("attach")
-      .items()
-      .map((each) => ({
-        path: localPath(each.at("path")),
-        alias: each.at("alias").text,
-        readOnly: truthy(each.at("read_only").value),
-      })),
-  };
-}
-
-const ignoredKeys = (output: Entry): Diagnostic[] =>
-  ["plugins", "secrets", "filesystems", "remote"]
-    .filter((key) => output.at(key).items().length > 0)
-    .map((key) =>
-      warning(unsupported(`${key} in a profile`, output.at("type").span, "Models that need them will fail.")),
-    );
 
 function profilesPath({ root, env, profilesDir }: ReadOptions): string | undefined {
   const chosen = profilesDir ?? env.DBT_PROFILES_DIR;
   if (chosen) return resolve(root, chosen, "profiles.yml");
   return [root, join(env.HOME ?? homedir(), ".dbt")].map((folder) => join(folder, "profiles.yml")).find(existsSync);
+}
+
+/** The `config:` block of profiles.yml, in which projects set flags before dbt_project.yml had `flags:`. */
+export function profileFlags(options: ReadOptions): Entry | undefined {
+  const path = profilesPath(options);
+  return path !== undefined && existsSync(path) ? readEntry(options.root, path).at("config") : undefined;
 }
 
 /** Many projects keep their profile out of the repository. */
@@ -123,16 +107,17 @@ function withoutProfile(name: string, asked: Entry, options: ReadOptions): Profi
     span: asked.span,
   });
   const fallback: Target = { type: "duckdb", name: target, schema: "main", database: databasePath(root, database) };
-  return profileOf(fallback, name, undefined, options.database ? [] : [missing]);
+  return profileOf(fallback, name, options, undefined, options.database ? [] : [missing]);
 }
 
 export function readProfile(project: Entry, names: Names, options: ReadOptions): Profile {
-  const name = options.env.DBT_PROFILE ?? project.at("profile").text ?? project.need("name");
+  const chosenName = options.invocation?.args.profile?.toString() ?? options.env.DBT_PROFILE;
+  const name = chosenName ?? project.at("profile").text ?? project.need("name");
   const asked = options.target ?? options.env.DBT_TARGET;
   const extras = extraTargets(options);
   const extra = (target: string | undefined): Profile | undefined => {
     const read = target === undefined ? undefined : extras.get(target);
-    return read && profileOf(read(), name);
+    return read && profileOf(read(), name, options);
   };
   const chosen = extra(asked);
   if (chosen) return chosen;
@@ -159,5 +144,5 @@ export function readProfile(project: Entry, names: Names, options: ReadOptions):
   const target = asked ?? profile.at("target").text ?? "default";
   const output = outputs.get(target);
   if (!output) throw unknownTarget(target, [...outputs.keys(), ...extras.keys()]);
-  return profileOf(readOutput(target, output, options), name, output, ignoredKeys(output));
+  return profileOf(readOutput(target, output, options), name, options, output, unusedKeys(output, options));
 }

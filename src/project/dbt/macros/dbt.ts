@@ -38,13 +38,6 @@ export const dbtMacros = `
 {% macro make_temp_relation(base_relation, suffix='__dbt_tmp') -%}
   {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix, type=base_relation.type)) }}
 {%- endmacro %}
-{% macro create_table_as(temporary, relation, compiled_code) -%}
-  create {{ 'temporary' if temporary }} table {{ relation.include(database=not temporary, schema=not temporary) }} as ({{ compiled_code }}
-  );
-{%- endmacro %}
-{% macro get_create_table_as_sql(temporary, relation, sql) %}{{ create_table_as(temporary, relation, sql) }}{% endmacro %}
-{% macro create_view_as(relation, sql) %}create view {{ relation }} as ({{ sql }}
-  );{% endmacro %}
 {% macro list_schemas(database) -%}
   {{ return(run_query("select schema_name from information_schema.schemata where catalog_name ilike '" ~ (database or '%') ~ "'")) }}
 {%- endmacro %}
@@ -56,7 +49,6 @@ export const dbtMacros = `
   {{ return(run_query(sql)) }}
 {%- endmacro %}
 {% macro py_current_timestring() %}{{ run_started_at.strftime('%Y%m%d%H%M%S%f') }}{% endmacro %}
-{% macro register_upstream_external_models() %}{% endmacro %}
 
 {% macro type_string() %}TEXT{% endmacro %}
 {% macro type_timestamp() %}TIMESTAMP{% endmacro %}
