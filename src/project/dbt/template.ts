@@ -5,10 +5,11 @@ import { significant } from "../../core/syntax/tokens.js";
 import { DAY } from "../../core/time.js";
 import { isSymbol, quoted } from "../../core/token.js";
 import { findNamed } from "../../core/types.js";
-import { type Environment, spliced, str, type Value } from "../jinja/index.js";
+import { type Environment, fn, spliced, str, type Value } from "../jinja/index.js";
 import type { Connection } from "./adapter.js";
-import { textAt } from "./config.js";
+import { listOf, textAt } from "./config.js";
 import { batchBounds, environmentOf, type Phase } from "./context.js";
+import { registerExternal } from "./external.js";
 import type { Manifest } from "./manifest.js";
 import { Relation, tableAt } from "./relation.js";
 import { isEphemeral, type Reference, type Resource, resourceValue, uniqueId } from "./resource.js";
@@ -90,7 +91,16 @@ export function runningEnvironment(
     const external = site.profile.target.type === "spark" ? undefined : parent.external;
     return new Relation({ ...parent.location, unquoted: unquotedParts(parent), external, filter });
   }
-  const names = { graph: () => graphValue(manifest), ...rendering.names };
+  const { connection } = rendering;
+  const registerFiles = fn(["selected"], (selected) => {
+    const environmentFor = (model: Resource): Environment => runningEnvironment(manifest, model, { connection });
+    return void registerExternal(manifest, listOf(selected).map(str), environmentFor, connection);
+  });
+  const names = {
+    graph: () => graphValue(manifest),
+    _ingot_register_external: () => registerFiles,
+    ...rendering.names,
+  };
   return environmentOf(site, resource, { ...rendering, resolve, names });
 }
 
