@@ -23,6 +23,10 @@ export interface Services {
    * For a second target, override `target`; `--database` then does not apply.
    */
   open(access: "read" | "write", overrides?: Partial<WorkspaceOptions>): Promise<Workspace>;
+  /** What `open` reads the project with. */
+  readonly options: Omit<WorkspaceOptions, "access">;
+  /** Runs another command line in this one's place, on just the nodes with these ids. */
+  delegate(argv: readonly string[], retried: readonly string[]): Promise<CommandResult>;
   /** Streams to stdout, waiting while the reader is behind. With `--json`, it must write the whole document. */
   write(chunk: string | Uint8Array): Promise<void>;
   readStdin(): Promise<string>;

@@ -2,7 +2,18 @@
  * The flags that only dbt has, by dbt's names for them. The project's reader gives them their meaning.
  * Each one works, changes no result and is accepted, or is refused by name.
  */
-import { badArguments, choice, choices, type Flag, grouped, integer, type OptionSpec, text, toggle } from "./flags.js";
+import {
+  badArguments,
+  choice,
+  choices,
+  type Flag,
+  grouped,
+  integer,
+  type OptionSpec,
+  repeated,
+  text,
+  toggle,
+} from "./flags.js";
 
 const withOptions = <T>(flag: Flag<T>, more: Partial<OptionSpec>): Flag<T> => ({
   ...flag,
@@ -18,8 +29,13 @@ export const inDbt = (name: string, variable = true): Pick<OptionSpec, "dbt"> =>
 export const sharedWithDbt = <T>(name: string, flag: Flag<T>, more: Partial<OptionSpec> = {}): Flag<T> =>
   withOptions(flag, { ...inDbt(name), ...more });
 
+/** One that no variable sets. The artifacts record it, so that `retry` repeats it. */
+export const recordedAs = <T>(name: string, flag: Flag<T>): Flag<T> => withOptions(flag, inDbt(name, false));
+
 /** The flags that no variable sets. */
-const typedOnly = new Set("selector output output_keys inline limit args macro record_timing_info".split(" "));
+const typedOnly = new Set(
+  "selector output output_keys inline limit args lock upgrade models record_timing_info".split(" "),
+);
 
 /** Older names of variables, which dbt still reads. */
 const oldVariables: Readonly<Record<string, string>> = {
@@ -62,7 +78,9 @@ const resourceTypes = [
 ];
 
 export const kinds = (syntax: string): Flag<readonly string[]> =>
-  withOptions(choices(syntax, "only these kinds", resourceTypes), { aliases: ["--resource-types"] });
+  sharedWithDbt("resource_types", choices(syntax, "only these kinds", resourceTypes), {
+    aliases: ["--resource-types"],
+  });
 
 export const dbtSelector = ofDbt({ selector: text("--selector <name>", "dbt: a selector of selectors.yml") });
 export const dbtKinds = ofDbt({
@@ -85,6 +103,15 @@ export const dbtInline = ofDbt({
 });
 export const dbtLimit = ofDbt({ limit: integer("--limit <n>", "how many rows to show; -1 shows all (default: 5)") });
 
+export const dbtListing = ofDbt({
+  exclude_resource_types: dbtKinds.exclude_resource_types,
+  models: withOptions(repeated("-m, --models <selector...>", "dbt: only these, and only models"), {
+    aliases: ["--model"],
+  }),
+  output: choice("--output <format>", "dbt: what to print of each", ["selector", "name", "path", "json"]),
+  output_keys: repeated("--output-keys <key...>", "dbt: the keys that --output json prints"),
+});
+
 const switches = (names: string): [string, Flag<unknown>][] =>
   names.split(/\s+/).map((name) => [name.replaceAll("-", "_"), onOff(`--${name}`, "")]);
 const settings = (names: string): [string, Flag<unknown>][] =>
@@ -106,7 +133,7 @@ export const dbtUnlisted: Readonly<Record<string, Flag<unknown>>> = ofDbt({
   log_level: choice("--log-level <level>", "", levels),
   log_format: choice("--log-format <format>", "", ["text", "debug", "json", "default"]),
   ...Object.fromEntries([
-    ...switches("print version-check single-threaded"),
+    ...switches("print version-check single-threaded clean-project-files-only connection"),
     // These tune dbt's parser, caches, log files and telemetry.
     ...switches(`cache-selected-only populate-cache log-cache-events introspect macro-debugging partial-parse
       partial-parse-file-diff static-parser use-experimental-parser use-fast-test-edges use-colors use-colors-file
@@ -114,6 +141,8 @@ export const dbtUnlisted: Readonly<Record<string, Flag<unknown>>> = ofDbt({
     ...settings(`log-path log-level-file log-format-file log-file-max-bytes printer-width partial-parse-file-path
       sqlparse`),
   ]),
+  add_package: refused(text("--add-package <name>", ""), "Add it to packages.yml, then run `ingot deps`."),
+  inline_direct: refused(text("--inline-direct <sql>", ""), "Use `ingot query`, or --inline."),
   record_timing_info: refused(
     text("-r, --record-timing-info <file>", ""),
     "Leave it out. run_results.json has the time of each node.",

@@ -2,17 +2,22 @@
 import { text as readAll } from "node:stream/consumers";
 import { Secrets } from "../core/secrets/secrets.js";
 import type { WorkspaceOptions } from "../engine/commands/open.js";
-import type { Workspace } from "../engine/workspace.js";
+import type { EngineEvent, Workspace } from "../engine/workspace.js";
 import type { CommandResult, FlagsOf, Services } from "./command.js";
-import { idleFlags } from "./format-flags.js";
+import { flagWarnings } from "./format-flags.js";
 import { hasColor, type Io, isTerminal } from "./io.js";
 import { loaders } from "./loaders.js";
 import type { Output } from "./output.js";
-import type { Invocation } from "./parse.js";
+import { type Invocation, parse } from "./parse.js";
 import { startProgress } from "./render/progress.js";
+import { printableLines } from "./render/text.js";
 import { combine, report, resultOfError } from "./report.js";
 
-function workspaceOptions({ name, flags, typed, dbtArgs }: Invocation, io: Io): Omit<WorkspaceOptions, "access"> {
+function workspaceOptions(
+  { name, flags, typed, dbtArgs }: Invocation,
+  io: Io,
+  retried?: readonly string[],
+): Omit<WorkspaceOptions, "access"> {
   const own: Partial<FlagsOf<"run"> & FlagsOf<"build"> & FlagsOf<"query">> = flags;
   return {
     cwd: io.cwd,
@@ -26,7 +31,7 @@ function workspaceOptions({ name, flags, typed, dbtArgs }: Invocation, io: Io): 
     mayBeNew: own.dryRun || undefined,
     profilesDir: flags.profilesDir,
     lockTimeoutSeconds: flags.lockTimeout,
-    invocation: { command: name, typed, args: dbtArgs },
+    invocation: { command: name, typed, args: dbtArgs, retried },
     failFast: "fail_fast" in dbtArgs ? flags.failFast : undefined,
     variant: flags.variant,
     sensorMode: own.sensorMode,
@@ -38,51 +43,73 @@ function workspaceOptions({ name, flags, typed, dbtArgs }: Invocation, io: Io): 
   };
 }
 
+/** As in dbt, `--quiet` leaves what a template prints, and takes what it logs. */
+function voiceOf({ flags, dbtArgs }: Invocation): Record<"quiet" | "verbose" | "print" | "info" | "debug", boolean> {
+  const level = String(dbtArgs.log_level).toLowerCase();
+  const quiet = flags.quiet || ["warn", "error", "none"].includes(level);
+  const debug = !quiet && (dbtArgs.debug === true || level === "debug");
+  return { quiet, verbose: flags.verbose || debug, print: dbtArgs.print !== false, info: !quiet, debug };
+}
+
+/** They work node by node, but too briefly for progress to be of use. */
+const printsOnly = ["compile", "show"];
+
 export async function execute(invocation: Invocation, io: Io, output: Output): Promise<number> {
   const signal = AbortSignal.any([output.readerLeft, ...(io.signal ? [io.signal] : [])]);
-  const { debug, log_level: level } = invocation.dbtArgs;
-  const progress = await startProgress(io, {
-    quiet: invocation.flags.quiet || /^(warn|error|none)$/i.test(String(level)),
-    verbose: invocation.flags.verbose || debug === true || level === "debug",
-  });
+  const voice = voiceOf(invocation);
+  const progress = await startProgress(io, voice);
   const secrets = new Secrets(io.env, invocation.flags.vars);
   const workspaces: Workspace[] = [];
-  const services: Services = {
-    cwd: io.cwd,
-    env: io.env,
-    signal,
-    terminal: isTerminal(io.stdout, io.env)
-      ? { columns: io.stdout.columns || 80, color: hasColor(io.stdout, io.env) }
-      : undefined,
-    async open(access, overrides = {}) {
-      const { openWorkspace } = await import("../engine/commands/open.js");
-      const workspace = await openWorkspace({
-        ...workspaceOptions(invocation, io),
-        ...(overrides.target !== undefined && { database: undefined }),
-        signal,
-        secrets,
-        onEvent: progress.show,
-        ...overrides,
-        access,
-      });
-      workspaces.push(workspace);
-      if (workspaces.length === 1)
-        for (const idle of idleFlags(invocation, workspace.project.format)) workspace.warn(idle);
-      return workspace;
-    },
-    write(chunk) {
+
+  function show(event: EngineEvent, command: string): void {
+    if (event.kind !== "said") {
+      if (!printsOnly.includes(command)) progress.show(event);
+    } else if (voice[event.level]) {
       progress.clear();
-      return output.write(chunk);
-    },
-    readStdin: () => readAll(io.stdin()),
-    emit: progress.show,
-  };
+      // What a macro says is the result of run-operation, and beside the result of any other command.
+      const stream = command === "run-operation" && !invocation.flags.json ? io.stdout : io.stderr;
+      stream.write(`${stream.isTTY ? printableLines(event.message) : event.message}\n`);
+    }
+  }
+
+  async function perform(asked: Invocation, retried?: readonly string[]): Promise<CommandResult> {
+    const emit = (event: EngineEvent): void => show(event, asked.name);
+    const options = { ...workspaceOptions(asked, io, retried), signal, secrets, onEvent: emit };
+    const services: Services = {
+      ...{ cwd: io.cwd, env: io.env, signal, options, emit },
+      terminal: isTerminal(io.stdout, io.env)
+        ? { columns: io.stdout.columns || 80, color: hasColor(io.stdout, io.env) }
+        : undefined,
+      async open(access, overrides = {}) {
+        const { openWorkspace } = await import("../engine/commands/open.js");
+        const workspace = await openWorkspace({
+          ...options,
+          ...(overrides.target !== undefined && { database: undefined }),
+          ...overrides,
+          access,
+        });
+        workspaces.push(workspace);
+        if (workspaces.length === 1) for (const each of flagWarnings(asked, workspace.project)) workspace.warn(each);
+        return workspace;
+      },
+      delegate(argv, ids) {
+        const other = parse(argv, io.stdout.columns, io.env);
+        return other.kind === "command" ? perform(other, ids) : Promise.resolve({ text: other.text });
+      },
+      write(chunk) {
+        progress.clear();
+        return output.write(chunk);
+      },
+      readStdin: () => readAll(io.stdin()),
+    };
+    const { command } = await loaders[asked.name]();
+    // The parser read these values with the very specs from which the command's types are derived.
+    return command({ ...services, args: asked.args, flags: asked.flags } as never);
+  }
 
   let result: CommandResult;
   try {
-    const { command } = await loaders[invocation.name]();
-    // The parser read these values with the very specs from which the command's types are derived.
-    result = await command({ ...services, args: invocation.args, flags: invocation.flags } as never);
+    result = await perform(invocation);
   } catch (error) {
     // A reader that has seen enough is no failure.
     result = output.readerLeft.aborted ? {} : resultOfError(error, io, secrets);

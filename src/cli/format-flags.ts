@@ -42,8 +42,6 @@ const rules: { readonly [Key in keyof Flags]: Rule } = {
   variant: { flag: "--variant", formats: ["bruin"], instead: "Set variables with --var." },
   sensorMode: { flag: "--sensor-mode", formats: ["bruin"] },
   profilesDir: { flag: "--profiles-dir", formats: ["dbt"] },
-  rescan: { flag: "--rescan", formats: tracked },
-  preferIncrements: { flag: "--prefer-increments", formats: tracked },
   batchSize: { flag: "--batch-size", formats: tracked },
   perPartition: { flag: "--per-partition", formats: tracked },
   allowDowngrade: { flag: "--allow-downgrade", formats: tracked },
@@ -63,7 +61,7 @@ const textLogs = warning({
 });
 
 /** Throws for a flag that cannot be done without. */
-export function idleFlags({ flags, dbtArgs, dbtOnly }: Invocation, format: Format): Diagnostic[] {
+function idleFlags({ flags, dbtArgs, dbtOnly }: Invocation, format: Format): Diagnostic[] {
   if (format !== "dbt" && dbtOnly.length > 0)
     throw badArguments(`${dbtOnly[0]} is for dbt projects, and this is ${titles[format]} project.`, "Leave it out.");
   const idle = Object.entries(rules).flatMap(([key, { flag, formats, instead }]) => {
@@ -73,4 +71,12 @@ export function idleFlags({ flags, dbtArgs, dbtOnly }: Invocation, format: Forma
     return warning({ code: "idle-flag", message, help: "Leave it out." });
   });
   return dbtArgs.log_format === "json" ? [...idle, textLogs] : idle;
+}
+
+/** The flags that have no effect, and the selectors that match nothing. */
+export function flagWarnings(invocation: Invocation, { format, tool }: Project): Diagnostic[] {
+  const { select, exclude }: Flags = invocation.flags;
+  const isNamedOtherwise = Object.values(invocation.args).some(isGiven);
+  const selected = select && !isNamedOtherwise ? tool?.select({ select, exclude }) : undefined;
+  return [...idleFlags(invocation, format), ...(selected?.warnings ?? [])];
 }

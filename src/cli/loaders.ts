@@ -29,4 +29,11 @@ export const loaders: { readonly [Name in CommandName]: () => Promise<{ readonly
   "env list": () => import("./commands/env-list.js"),
   "env drop": () => import("./commands/env-drop.js"),
   vacuum: () => import("./commands/vacuum.js"),
+  deps: () => import("./commands/deps.js"),
+  debug: () => import("./commands/debug.js"),
+  parse: () => import("./commands/parse.js"),
+  show: () => import("./commands/show.js"),
+  "run-operation": () => import("./commands/run-operation.js"),
+  retry: () => import("./commands/retry.js"),
+  clean: () => import("./commands/clean.js"),
 };

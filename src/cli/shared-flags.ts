@@ -1,6 +1,6 @@
 /** Flags that several commands take. */
 import type { Window } from "../core/time.js";
-import { dbtEverywhere, dbtSelector, inDbt, sharedWithDbt } from "./dbt-flags.js";
+import { dbtEverywhere, dbtSelector, inDbt, recordedAs, sharedWithDbt } from "./dbt-flags.js";
 import {
   amount,
   badArguments,
@@ -34,10 +34,13 @@ const common = grouped("Options of every command", {
     text("--project-dir <dir>", "the project's folder (default: the nearest one at or above this folder)"),
   ),
   target,
-  database: text("--database <file>", "use this DuckDB file in place of the target's own"),
+  database: recordedAs(
+    "ingot_database",
+    text("--database <file>", "use this DuckDB file in place of the target's own"),
+  ),
   scope: text("--scope <prefix>", "complete short model names with this prefix; '' turns completion off"),
   vars: repeated("--vars, --var <name=value>", "set a variable; dbt and Bruin projects also take a map; repeatable"),
-  env: text("--env <name>", "work in this environment: a schema of its own over production"),
+  env: recordedAs("ingot_env", text("--env <name>", "work in this environment: a schema of its own over production")),
   profilesDir: sharedWithDbt(
     "profiles_dir",
     text("--profiles-dir <dir>", "the folder of a dbt project's profiles.yml"),
@@ -54,19 +57,14 @@ const common = grouped("Options of every command", {
 
 export const everyCommand = { ...common, ...dbtEverywhere };
 
-export const select = sharedWithDbt(
+export const select = recordedAs(
   "select",
   repeated("-s, --select <selector...>", "only these: a name, tag:x, +name with ancestors, name+ with descendants"),
-  inDbt("select", false),
 );
 
 export const selection = {
   select: sharedWithDbt("select", select, { ...inDbt("select", false), aliases: ["-m, --models", "--model"] }),
-  exclude: sharedWithDbt(
-    "exclude",
-    repeated("-e, --exclude <selector...>", "leave these out"),
-    inDbt("exclude", false),
-  ),
+  exclude: recordedAs("exclude", repeated("-e, --exclude <selector...>", "leave these out")),
   ...dbtSelector,
 };
 
@@ -79,11 +77,7 @@ export const window = timeWindow(
   { syntax: "--end, --event-time-end <time>", help: "the end of the window, excluded", ...inDbt("event_time_end") },
 );
 
-export const jobs = sharedWithDbt(
-  "threads",
-  count("--threads, --jobs <n>", "how many models to work on at once"),
-  inDbt("threads", false),
-);
+export const jobs = recordedAs("threads", count("--threads, --jobs <n>", "how many models to work on at once"));
 export const dryRun = toggle("--dry-run", "print what would run, and change nothing");
 export const fullRefresh = sharedWithDbt(
   "full_refresh",

@@ -1,5 +1,15 @@
 /** Every command, argument and flag. The parser, `--help`, docs/cli.md and each command's types come from here. */
-import { dbtEmpty, dbtKinds, dbtSample, dbtStoreFailures } from "./dbt-flags.js";
+import {
+  dbtEmpty,
+  dbtInline,
+  dbtKinds,
+  dbtLimit,
+  dbtListing,
+  dbtSample,
+  dbtStoreFailures,
+  kinds,
+  ofDbt,
+} from "./dbt-flags.js";
 import {
   type Argument,
   amount,
@@ -26,6 +36,7 @@ import {
   otherFormatRuns,
   rendering,
   rescan,
+  select,
   selection,
   showResults,
   sinceUpstream,
@@ -51,6 +62,7 @@ export const families: Readonly<Record<string, string>> = {
 };
 
 const [start, build, inspect, test, move] = ["Start", "Build", "Inspect", "Test", "Targets and environments"];
+const dbt = "For dbt projects";
 const oneModel = optionalArgument("model", "one model (default: all of them)");
 const environment = requiredArgument("environment", "the name that was given to --env");
 
@@ -185,11 +197,14 @@ export const commands = {
     section: inspect,
     alias: "list",
     summary: "List models, seeds and sources in dependency order",
+    details: "In a dbt project it prints what dbt prints, tests and the other kinds too.",
     examples: ["ingot ls --select +silver.sessions"],
     args: {},
     flags: {
       ...selection,
-      kind: choice("--resource-type, --kind <kind>", "only one kind", ["model", "seed", "source"]),
+      select,
+      kinds: kinds("--resource-type, --kind <kind...>"),
+      ...dbtListing,
     },
   },
   table: {
@@ -217,7 +232,7 @@ export const commands = {
     section: inspect,
     summary: "Render each model's SQL without running it",
     args: {},
-    flags: { ...selection, fullRefresh, ...rendering },
+    flags: { ...selection, fullRefresh, jobs, ...rendering, ...dbtInline, ...dbtEmpty },
   },
   diff: {
     section: inspect,
@@ -330,6 +345,44 @@ export const commands = {
       ...consent,
       dryRun,
     },
+  },
+  deps: {
+    section: dbt,
+    summary: "Install the packages of packages.yml, and pin them in package-lock.yml",
+    args: {},
+    flags: ofDbt({
+      upgrade: toggle("--upgrade", "resolve the packages again, whatever the lock file pins"),
+      lock: toggle("--lock", "write the lock file, and install nothing"),
+    }),
+  },
+  debug: { section: dbt, summary: "Check the project file, the profile and the connection", args: {}, flags: {} },
+  parse: { section: dbt, summary: "Read the project and write its manifest", args: {}, flags: { jobs } },
+  show: {
+    section: dbt,
+    summary: "Preview the rows of a model, a test or a query, without storing them",
+    examples: ["ingot show --select orders --limit 10", `ingot show --inline "from {{ ref('orders') }}" --output json`],
+    args: {},
+    flags: { ...selection, fullRefresh, jobs, ...dbtInline, ...dbtLimit },
+  },
+  "run-operation": {
+    section: dbt,
+    summary: "Call a macro",
+    examples: ["ingot run-operation drop_old_tables --args '{days: 30}'"],
+    args: { macro: requiredArgument("macro", "its name, or package.name") },
+    flags: { jobs, ...ofDbt({ args: text("--args <map>", "its arguments, as YAML") }) },
+  },
+  retry: {
+    section: dbt,
+    summary: "Repeat the last command on what failed or was skipped",
+    args: {},
+    flags: { jobs, fullRefresh },
+  },
+  clean: {
+    section: dbt,
+    summary: "Remove the folders of clean-targets",
+    details: "Databases and the files of sources are kept.",
+    args: {},
+    flags: {},
   },
 } satisfies Record<string, CommandSpec>;
 

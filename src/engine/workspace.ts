@@ -27,7 +27,9 @@ export type EngineEvent =
       readonly summary: string;
       readonly seconds: number;
     }
-  | { readonly kind: "note"; readonly message: string };
+  | { readonly kind: "note"; readonly message: string }
+  /** From a template. "print" is its output, and the others are levels of a log. */
+  | { readonly kind: "said"; readonly message: string; readonly level: "print" | "info" | "debug" };
 
 export interface Environment {
   readonly name: string;

@@ -3,13 +3,21 @@ import { strategyOf } from "../../core/model/strategy.js";
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
 import type { Command } from "../command.js";
+import { badArguments } from "../flags.js";
 import { renderTable } from "../render/table.js";
 
 export const command: Command<"ls"> = async ({ flags, open }) => {
   const { project, graph, compiler } = await open("read");
-  const nodes = selectNodes(project, graph, flags)
+  const { kinds, models, exclude, scope } = flags;
+  if (models.length > 0 && flags.select.length + kinds.length > 0)
+    throw badArguments("--models excludes --select and --resource-type.", "Write --select with --resource-type model.");
+  const selection = { select: [...flags.select, ...models], exclude, scope };
+  if (project.tool && !flags.json) return { text: project.tool.list(selection).join("\n") };
+  const foreign = project.tool ? undefined : kinds.find((kind) => !["model", "seed", "source"].includes(kind));
+  if (foreign) throw badArguments(`Only a dbt project lists the kind ${foreign}.`, "Choose from: model, seed, source.");
+  const nodes = selectNodes(project, graph, selection)
     .map((name) => compiler.node(name))
-    .filter(({ kind }) => kind === (flags.kind ?? kind))
+    .filter(({ kind }) => project.tool || kinds.length === 0 || kinds.includes(kind))
     .map((node) => ({
       name: node.name,
       kind: node.kind,

@@ -26,6 +26,16 @@ export interface Selection {
 export interface Selected {
   hasNode(name: string): boolean;
   hasAssertion(assertion: { readonly name: string; readonly span: Span }): boolean;
+  readonly warnings: readonly Diagnostic[];
+}
+
+/** A query that the tool compiles and that is no model of ours, such as a test or an analysis. */
+export interface ToolQuery {
+  readonly name: string;
+  readonly kind: "check" | "analysis";
+  /** The selection names it. A test may also come along with its model. */
+  readonly isNamed: boolean;
+  render(context: RenderContext): Promise<Span>;
 }
 
 export interface Tool {
@@ -33,12 +43,15 @@ export interface Tool {
   readonly failFast: boolean;
   /** What a warning becomes: itself, an error or nothing. */
   judge(warning: Diagnostic): Diagnostic | undefined;
+  /** The mistakes that were found in reading it, each of which otherwise fails only its own node. */
+  faults(): readonly Diagnostic[];
   /** Undefined for everything. */
-  select(selection: Selection, warn: (warning: Diagnostic) => void): Selected | undefined;
+  select(selection: Selection): Selected | undefined;
   /** One line for each thing that is selected, as the tool lists it. */
-  list(selection: Selection, warn: (warning: Diagnostic) => void): readonly string[];
+  list(selection: Selection): readonly string[];
+  queries(selection: Selection): readonly ToolQuery[];
   /** Renders a query that is in no file of the project. */
   render(sql: Span, context: RenderContext): Promise<Span>;
-  /** Calls a macro with `args`, a YAML map. */
-  call(macro: string, args: string | undefined, context: RenderContext): Promise<void>;
+  /** Calls a macro, with the arguments that the command was given. */
+  call(macro: string, context: RenderContext): Promise<void>;
 }

@@ -9,7 +9,7 @@ import { dependencyGraph } from "../../compiler/dependencies.js";
 import { withoutSecretNames, withoutSecretViews } from "../../compiler/secrets.js";
 import { resolveFragments } from "../../compiler/template-sql.js";
 import { runStatements } from "../../compiler/verbatim.js";
-import { type Diagnostic, hasCode, wholeFile } from "../../core/diagnostic.js";
+import { type Diagnostic, hasCode, IngotError, isError, warning, wholeFile } from "../../core/diagnostic.js";
 import { selectAll } from "../../core/ir/build.js";
 import { lazy } from "../../core/lazy.js";
 import type { Project } from "../../core/model/project.js";
@@ -65,7 +65,11 @@ export interface WorkspaceOptions {
 
 const DEFAULT_LOCK_TIMEOUT_SECONDS = 600;
 
-function readOptions(options: WorkspaceOptions, frontEnd: FrontEnd, startedAt: Instant): ReadOptions {
+export function readOptions(
+  options: Omit<WorkspaceOptions, "access">,
+  frontEnd: FrontEnd,
+  startedAt: Instant,
+): ReadOptions {
   const cwd = resolve(options.cwd ?? ".");
   const fromCwd = (path: string | undefined): string | undefined =>
     path === undefined || path === ":memory:" ? path : resolve(cwd, path);
@@ -134,10 +138,18 @@ function over(project: Project, shared: Shared, options: WorkspaceOptions, cache
       query: async (sql) => (await ws.backend()).transaction((transaction) => runStatements(ws, transaction, sql)),
       describe: async (table) => (await ws.backend()).describe(table),
       warn: ws.warn,
+      show: (message, level) => ws.emit({ kind: "said", message, level }),
       ...overrides,
     }),
   };
   return ws;
+}
+
+/** The warnings that are to be shown. Throws those that the project's tool takes for errors. */
+function admitted({ tool }: Project, found: readonly Diagnostic[]): Diagnostic[] {
+  const judged = found.map(warning).flatMap((each) => (tool ? (tool.judge(each) ?? []) : each));
+  if (judged.some(isError)) throw new IngotError(judged.filter(isError), "usage");
+  return judged;
 }
 
 /** A workspace on a project that is already read. Closing it closes `frontEnd`. */
@@ -147,7 +159,7 @@ export async function workspaceOn(
   options: WorkspaceOptions & { readonly startedAt: Instant },
 ): Promise<Workspace> {
   const { signal, startedAt, secrets = new Secrets() } = options;
-  const warnings: Diagnostic[] = secrets.hideIn([...project.warnings]);
+  const warnings: Diagnostic[] = secrets.hideIn(admitted(project, project.warnings));
   const opened: Backend[] = [];
   const cache = new CompileCache(project, secrets);
 
@@ -183,7 +195,7 @@ export async function workspaceOn(
       return target;
     },
     local: lazy(() => open({ type: "duckdb", name: "local", schema: "main", database: ":memory:" }, "write")),
-    warn: (diagnostic) => void warnings.push(secrets.hideIn({ ...diagnostic, severity: "warning" })),
+    warn: (diagnostic) => void warnings.push(...secrets.hideIn(admitted(project, [diagnostic]))),
     emit: (event) => options.onEvent?.(secrets.hideIn(event)),
     async close() {
       try {

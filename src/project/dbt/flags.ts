@@ -109,6 +109,8 @@ export function readFlags(options: ReadOptions, project: Entry, vars: ReadonlyMa
     if (typeof given === "string")
       args.set(name, mapArgument(`--${name.replaceAll("_", "-")}`, given, example).value ?? null);
   }
+  const passed = args.get("args");
+  for (const [name, value] of passed instanceof Map ? passed : []) options.secrets?.give(str(name), value);
   const sample = args.has("sample") ? sampleOf(str(args.get("sample")), startedAt) : undefined;
   if (sample) args.set("sample", toValue({ start: formatInstant(sample.start), end: formatInstant(sample.end) }));
   if (fullRefresh) args.set("full_refresh", true);

@@ -10,6 +10,7 @@ import { commonNames, environmentWith, type Names, variable, yamlRenderer } from
 import { type Entry, parseEntry, readEntry } from "./entry.js";
 import { type Flags, flagNames, readFlags } from "./flags.js";
 import { type Macros, readMacros } from "./macros.js";
+import { declaredIn, installFolder, likelyName, lockIn } from "./packages/declared.js";
 import { type Profile, readProfile } from "./profile.js";
 
 export interface Package {
@@ -28,7 +29,11 @@ export interface Site {
   /** The root first. */
   readonly packages: readonly Package[];
   /** Listed in packages.yml, but not installed. */
+  readonly missing: readonly { readonly name: string; readonly file: string }[];
+  /** Their names. */
   readonly absent: readonly string[];
+  /** The ids of what the command selects, which can be told only once the whole project is read. */
+  readonly selection: { ids?: () => ReadonlySet<string> };
   readonly profile: Profile;
   readonly names: Names;
   readonly macros: Macros;
@@ -43,7 +48,9 @@ const defaultFolders = {
   macro: "macros",
   analysis: "analyses",
   docs: "docs",
+  function: "functions",
 };
+export const resourceKinds = Object.keys(defaultFolders) as (keyof typeof defaultFolders)[];
 const oldKeys: Readonly<Record<string, string>> = { model: "source-paths", seed: "data-paths" };
 
 export interface PackageFile {
@@ -70,11 +77,14 @@ function ignoredIn(root: string, folder: string): ReadonlySet<string> {
   return new Set(found.map((path) => shownPath(root, path)));
 }
 
+/** As written in a package's dbt_project.yml. */
+export function foldersOf(settings: Entry, kind: keyof typeof defaultFolders): string[] {
+  const listed = [`${kind}-paths`, own(oldKeys, kind) ?? ""].map((key) => settings.at(key)).find(({ value }) => value);
+  return listed?.items().map(({ value }) => str(value)) ?? [defaultFolders[kind]];
+}
+
 export function filesOf(root: string, owner: Package, kind: keyof typeof defaultFolders): PackageFile[] {
-  const listed = [`${kind}-paths`, own(oldKeys, kind) ?? ""]
-    .map((key) => owner.settings.at(key))
-    .find(({ value }) => value);
-  return (listed?.items().map(({ value }) => str(value)) ?? [defaultFolders[kind]]).flatMap((written) => {
+  return foldersOf(owner.settings, kind).flatMap((written) => {
     const folder = shownPath(root, resolve(root, owner.folder, written));
     return listFiles(root, folder)
       .filter((path) => !owner.ignored.has(path))
@@ -103,17 +113,8 @@ function readVars(given: readonly string[]): ReadonlyMap<string, Entry> {
   );
 }
 
-function declaredPackages(root: string): Entry[] {
-  const files = ["packages.yml", "dependencies.yml"].filter((file) => existsSync(join(root, file)));
-  return files.flatMap((file) => readEntry(root, file).at("packages").items());
-}
-
-/** A package's name is in its own files, but by custom it is that of its repository. */
-const likelyName = (declared: Entry): string =>
-  posix.basename(declared.at("package").text ?? declared.at("git").text ?? "", ".git").replaceAll("-", "_");
-
 function packageFolders(root: string, project: Entry, declared: readonly Entry[]): string[] {
-  const installed = project.at("packages-install-path").text ?? "dbt_packages";
+  const installed = installFolder(project);
   const names = existsSync(resolve(root, installed)) ? readdirSync(resolve(root, installed)).sort() : [];
   return [
     ...names.map((name) => join(installed, name)),
@@ -121,13 +122,42 @@ function packageFolders(root: string, project: Entry, declared: readonly Entry[]
   ].filter((folder) => existsSync(resolve(root, folder, "dbt_project.yml")));
 }
 
-export function readSite(options: ReadOptions): Site {
+export interface Settings {
+  /** By `--vars`. */
+  readonly given: ReadonlyMap<string, Entry>;
+  /** dbt_project.yml. */
+  readonly project: Entry;
+  readonly flags: Flags;
+  readonly names: Names;
+}
+
+/** What needs neither the profile nor the packages. */
+export function readSettings(options: ReadOptions): Settings {
   const given = readVars(options.vars);
   for (const [name, { value }] of given) options.secrets?.give(name, value);
   const plain = { ...commonNames(options), var: variable((name) => given.get(name)?.value) };
   const project = readEntry(options.root, "dbt_project.yml").rendered(yamlRenderer(environmentWith(plain)));
   const flags = readFlags(options, project, given);
-  const common = { ...plain, ...flagNames(flags) };
+  return { given, project, flags, names: { ...plain, ...flagNames(flags) } };
+}
+
+/** A package's name can differ from its address, so each installed one that nothing names may stand for one of the rest. */
+function missingOf(root: string, declared: readonly Entry[], installed: readonly Package[]): Site["missing"] {
+  const locked = declared.length > 0 ? (lockIn(root)?.at("packages").items() ?? []) : [];
+  const wanted = declared.map((entry) => {
+    const local = entry.at("local").text;
+    const file = local && join(local, "dbt_project.yml");
+    const ownName = file && existsSync(resolve(root, file)) ? readEntry(root, file).at("name").text : undefined;
+    return { name: ownName ?? likelyName(entry, locked), file: entry.span.file.path };
+  });
+  const unnamed = installed.filter(({ name }) => !wanted.some((each) => each.name === name));
+  const unfound = wanted.filter(({ name }) => !installed.some((each) => each.name === name));
+  const strangers = unnamed.filter(({ name }) => !locked.some((each) => each.at("name").text === name));
+  return unfound.length > strangers.length ? unfound : [];
+}
+
+export function readSite(options: ReadOptions): Site {
+  const { given, project, flags, names: common } = readSettings(options);
   const profile = readProfile(project, common, options);
   const names = { ...common, target: profile.value, project_name: project.need("name") };
   const packageAt = (folder: string, file: Entry): Package => {
@@ -135,13 +165,14 @@ export function readSite(options: ReadOptions): Site {
     return { name: settings.need("name"), folder, settings, ignored: ignoredIn(options.root, folder) };
   };
   const root = packageAt("", project);
-  const declared = declaredPackages(options.root);
+  const declared = declaredIn(options.root);
   const packages = [
     root,
     ...packageFolders(options.root, project, declared).map((folder) =>
       packageAt(folder, readEntry(options.root, join(folder, "dbt_project.yml"))),
     ),
   ].filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at);
+  const missing = missingOf(options.root, declared, packages.slice(1));
   const macroFiles = (owner: Package) =>
     [
       ...filesOf(options.root, owner, "macro"),
@@ -149,7 +180,9 @@ export function readSite(options: ReadOptions): Site {
     ].flatMap(({ path, extension }) => (extension === ".sql" ? readText(options.root, path) : []));
   return {
     ...{ options, flags, root, packages, profile, names },
-    absent: declared.map(likelyName).filter((name) => name && !packages.some((each) => each.name === name)),
+    missing,
+    absent: missing.map(({ name }) => name),
+    selection: {},
     macros: readMacros(new Map(packages.map((owner) => [owner.name, macroFiles(owner)]))),
     variable(owner, name) {
       const scopes = [root, owner].map(({ settings }) => settings.at("vars").rendered(undefined));

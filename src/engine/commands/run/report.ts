@@ -49,7 +49,7 @@ function causeText(cause: Cause): string {
     case "asked":
       return "asked for";
     case "volatile":
-      return "its SQL reads the clock, random() or something undeclared";
+      return cause.says ?? "its SQL reads the clock, random() or something undeclared";
     case "surplus":
       return "no input reaches this far any more";
     case "input":
