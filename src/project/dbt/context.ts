@@ -1,4 +1,5 @@
 /** The names that the template of one resource sees. */
+
 import { warning } from "../../core/diagnostic.js";
 import type { RenderContext } from "../../core/model/body.js";
 import { formatInstant } from "../../core/time.js";
@@ -24,9 +25,11 @@ import { type Connection, databaseNames, notSupported } from "./adapter.js";
 import { envVar, exceptionsWith, type Names, sqlFilters, templateAt, variable } from "./builtins.js";
 import { flagAt, listOf, textAt } from "./config.js";
 import type { Entry, Setting } from "./entry.js";
+import { dictOf } from "./fields.js";
 import { namespaceOf } from "./namespace.js";
+import { configFields, resourceValue } from "./node.js";
 import { optionalText, Relation } from "./relation.js";
-import { type Reference, type Resource, resourceValue } from "./resource.js";
+import type { Reference, Resource } from "./resource.js";
 import type { Site } from "./site.js";
 
 /** A template is rendered once to learn its configuration and parents, and again, with a connection, to run. */
@@ -61,9 +64,8 @@ function configObject(resource: Resource, phase: Phase): Value {
   };
   const entry = (from: Value | undefined, name: string): Value | undefined =>
     from instanceof Map ? from.get(name) : undefined;
-  // The node's own form of its settings has dbt's defaults too.
   const setting = (name: string): Value | undefined =>
-    config.get(name)?.value ?? (phase.connection && entry(resourceValue(resource).get("config"), name));
+    config.get(name)?.value ?? (phase.connection && dictOf(configFields(resource)).get(name));
   const meta = (name: string): Value | undefined => entry(setting("meta"), name);
   const checked = (value: Value | undefined, validator: Value | undefined): Value | undefined => {
     if (phase.connection && !isAbsent(validator) && !isAbsent(value)) call(validator, [value]);
