@@ -2,10 +2,10 @@
 import type { TableName } from "../relation.js";
 import type { Instant } from "../time.js";
 
-/** What became of a model, seed, check or test. It has a status once it is finished. */
+/** What became of a node, a check or test. It has a status once it is finished. */
 export interface Ending {
   readonly name: string;
-  readonly kind?: "model" | "seed" | "check" | "test";
+  readonly kind?: "model" | "seed" | "source" | "check" | "test";
   readonly status?: string;
   readonly startedAt?: Instant | undefined;
   readonly seconds?: number;
@@ -43,7 +43,11 @@ export interface Report {
   readonly endings?: readonly Ending[] | undefined;
   /** A macro that was run by itself. */
   readonly operation?: { readonly macro: string; readonly failed: boolean } | undefined;
-  readonly ages?: readonly SourceAge[] | undefined;
+  /** An error of the command that is no node's, such as that of a hook. */
+readonly fault?: string | undefined;
+readonly ages?: readonly SourceAge[] | undefined;
+/** Absolute: where those go, in place of their usual file. */
+readonly agesFile?: string | undefined;
   readonly tables?: readonly StoredTable[] | undefined;
 }
 

@@ -1,4 +1,5 @@
 /** Data checks, which run on built tables, and tests, which run on mocked inputs. */
+import type { TableName } from "../relation.js";
 import type { Span } from "../diagnostic.js";
 import type { Body } from "./body.js";
 
@@ -33,11 +34,15 @@ export interface Check {
   /** Conditions on the number of failing rows, such as `>10`. Both default to `!=0`. */
   readonly errorIf?: string | undefined;
   readonly warnIf?: string | undefined;
-  /** A SQL aggregate over the failing rows that stands for their number, in place of `count(*)`. */
+  /** What would be a warning is an error. */
+readonly failsOnWarning?: boolean | undefined;
+/** A SQL aggregate over the failing rows that stands for their number, in place of `count(*)`. */
   readonly failureCount?: string | undefined;
   /** Of an enforced contract: no command lets rows that fail it into the table. */
   readonly isConstraint?: boolean | undefined;
-  readonly tags?: readonly string[] | undefined;
+  /** Where the offending rows are kept. */
+readonly storedIn?: { readonly table: TableName; readonly isView: boolean } | undefined;
+readonly tags?: readonly string[] | undefined;
 }
 
 export type MockValue = string | number | bigint | boolean | null | { readonly sql: string };

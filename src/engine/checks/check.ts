@@ -1,5 +1,6 @@
 /** Runs one data check on the built tables. */
 
+import { storeRows } from "./store.js";
 import type { Reader } from "../../backends/backend.js";
 import { isEphemeral } from "../../compiler/compiler.js";
 import { verbatim } from "../../compiler/verbatim.js";
@@ -22,7 +23,7 @@ export const CHECK_FAILED = "check-failed";
 /** The workspace, and what sees the rows to check, which may not be published yet. */
 type Checker = Workspace & { readonly reader: Pick<Reader, "describe" | "rows"> };
 
-async function rowsOf(ws: Workspace, name: string): Promise<Query> {
+export async function rowsOf(ws: Workspace, name: string): Promise<Query> {
   const { compiler } = ws;
   const node = compiler.find(name);
   const isDrafted = node && !isEphemeral(node) && compiler.drafts.has(node.name);
@@ -79,7 +80,7 @@ async function offendingRows(
     GROUP BY 1 HAVING count(*) > 1`;
 }
 
-async function queryOf(ws: Checker, body: Body): Promise<Query> {
+export async function queryOf(ws: Checker, body: Body): Promise<Query> {
   if (body.kind === "sql") return ws.resolve(body.sql);
   const { sql } = await body.render(ws.renderContext());
   return abilitiesOf(ws.project.target).isDatabase ? verbatim(ws, sql, ws.reader) : ws.resolve(sql);
@@ -99,14 +100,15 @@ function broken({ name, span }: Check, isError: boolean, finding: string): Findi
 
 async function expectNoRows(ws: Checker, check: Check, query: Query): Promise<Finding> {
   const { failureCount, errorIf, warnIf, severity } = check;
-  const sample = await firstRows(ws, query);
+  await storeRows(ws, check, query);
+const sample = await firstRows(ws, query);
   if (sample.rows.length === 0 && (failureCount ?? errorIf ?? warnIf) === undefined) return { status: "passed" };
   const counted = await ws.reader.rows(
     await ws.sql`SELECT failures, failures ${raw(errorIf ?? "!= 0")}, failures ${raw(warnIf ?? "!= 0")}
       FROM (SELECT ${raw(enclosed(failureCount ?? "count(*)"))} AS failures FROM ${query})`,
   );
   const [count, errs, warns] = present(counted.rows[0]);
-  const [failures, isError] = [Number(count), severity === "error" && errs === "true"];
+  const [failures, isError] = [Number(count), (severity === "error" && errs === "true") || (check.failsOnWarning === true && warns === "true")];
   if (!isError && warns !== "true") return { status: "passed", failures };
   return { ...broken(check, isError, `found ${failures} offending row${failures === 1 ? "" : "s"}`), failures, sample };
 }

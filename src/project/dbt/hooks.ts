@@ -2,6 +2,7 @@
 
 import type { Ending } from "../../core/model/artifacts.js";
 import type { RenderContext } from "../../core/model/body.js";
+import type { Project } from "../../core/model/project.js";
 import { spliced, tuple, type Value, withReplay } from "../jinja/index.js";
 import { resultsOf, resultValue } from "./artifacts/run-results.js";
 import type { Manifest } from "./manifest.js";
@@ -10,7 +11,7 @@ import { isRelation, uniqueId } from "./resource.js";
 import { runningEnvironment } from "./template.js";
 
 /** Those of packages run before the project's own. */
-export function runHooks(
+function runHooks(
   manifest: Manifest,
   when: "start" | "end",
   context: RenderContext,
@@ -44,4 +45,12 @@ export function runHooks(
       return statements;
     }),
   );
+}
+
+/** Undefined where there are none to run. */
+export function hooksOf(manifest: Manifest): Project["hooks"] {
+  const { which, isOn } = manifest.site.flags;
+  const areOff = which === "freshness" && !isOn("source_freshness_run_project_hooks");
+  if (areOff || !manifest.nodes.some(({ kind }) => kind === "operation")) return undefined;
+  return (when, context, runs) => runHooks(manifest, when, context, runs);
 }

@@ -1,14 +1,18 @@
 /** Reads a dbt project. */
-import { type Diagnostic, IngotError, warning } from "../../core/diagnostic.js";
+
+import { type Diagnostic, IngotError, isError, warning } from "../../core/diagnostic.js";
 import type { Project } from "../../core/model/project.js";
 import type { ReadOptions } from "../../core/model/reader.js";
-import { str, timeStamps, truthy } from "../jinja/index.js";
+import { str, timeStamps } from "../jinja/index.js";
+import { writeArtifacts } from "./artifacts/write.js";
+import { audit } from "./audit.js";
 import { checksOf } from "./checks.js";
-import { unsupported } from "./config.js";
+import { withForeignKeys } from "./constraints.js";
 import { readConsumers } from "./consumers.js";
 import { readDataTests } from "./data-tests.js";
 import { discover } from "./discover.js";
-import { runHooks } from "./hooks.js";
+import { withFreshness } from "./freshness.js";
+import { hooksOf } from "./hooks.js";
 import { type Manifest, manifestOf } from "./manifest.js";
 import { nodesOf } from "./nodes.js";
 import type { Resource } from "./resource.js";
@@ -17,19 +21,10 @@ import { readSite, type Site } from "./site.js";
 import { readSources } from "./sources.js";
 import { readUnitTests, unitTestsOf } from "./unit-tests.js";
 
-/** Only a DuckDB database keeps comments and indexes. Each is named once. */
-function leftUndone({ site, resources }: Manifest): Diagnostic[] {
-  const { type } = site.profile.target;
-  return (type === "duckdb" ? [] : ["persist_docs", "indexes"]).flatMap((key) => {
-    const setting = resources.map(({ config }) => config.get(key)).find((each) => truthy(each?.value));
-    const help = "The table is built without them.";
-    return setting ? warning(unsupported(`${key} on a ${type} target`, setting.span, help)) : [];
-  });
-}
-
 function readManifest(site: Site, warn: (found: Diagnostic) => void): Manifest {
   const contents = readContents(site);
-  const found = [...readSources(site, contents), ...contents.flatMap((each) => discover(site, each, contents))];
+  const built = contents.flatMap((each) => discover(site, each, contents)).map((each) => withForeignKeys(site, each));
+  const found = [...readSources(site, contents), ...built];
   const manifest = manifestOf(site, contents, [
     ...found,
     ...readDataTests(site, contents, found, warn),
@@ -53,18 +48,21 @@ export async function readDbtProject(options: ReadOptions): Promise<Project> {
   const site = readSite(options);
   const warnings = [...site.profile.warnings];
   const manifest = readManifest(site, (found) => warnings.push(found));
-  warnings.push(...leftUndone(manifest));
+  const findings = audit(manifest);
+  if (findings.some(isError)) throw new IngotError(findings.filter(isError), "usage");
+  warnings.push(...findings);
   return {
     format: "dbt",
     name: site.root.name,
     root: options.root,
     target: site.profile.target,
-    nodes: nodesOf(manifest),
+    nodes: withFreshness(manifest, nodesOf(manifest)),
     functions: [],
     checks: checksOf(manifest),
     tests: unitTestsOf(manifest),
     vars: {},
-    hooks: (when, context, nodes) => runHooks(manifest, when, context, nodes),
+    hooks: hooksOf(manifest),
+    artifacts: { write: (report) => writeArtifacts(manifest, report) },
     runStamps: [str(site.names.invocation_id), ...timeStamps(options.startedAt)],
     jobs: site.profile.threads,
     warnings,

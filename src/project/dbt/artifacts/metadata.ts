@@ -22,3 +22,5 @@ export const metadataOf = ({ names, options }: Site, schema: string): JsonObject
     ),
   ),
 });
+
+export const elapsedSeconds = ({ options }: Site): number => Math.max(0, Date.now() - options.startedAt) / 1000;

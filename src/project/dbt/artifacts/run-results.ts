@@ -1,12 +1,12 @@
 /** What became of each node: `results` in on-run-end, and run_results.json. */
 import { textOf } from "../../../core/diagnostic.js";
-import type { Ending } from "../../../core/model/artifacts.js";
+import type { Ending, Report } from "../../../core/model/artifacts.js";
 import { moment, own, type Value } from "../../jinja/index.js";
-import { dictOf, type Fields, type JsonObject, jsonOf } from "../fields.js";
+import { dictOf, type Fields, fieldsIn, type JsonObject, jsonOf } from "../fields.js";
 import type { Manifest } from "../manifest.js";
 import { relationName, resourceValue } from "../node.js";
 import { isRelation, type Resource, uniqueId } from "../resource.js";
-import { timeText } from "./metadata.js";
+import { elapsedSeconds, metadataOf, timeText } from "./metadata.js";
 
 export interface Result extends Omit<Ending, "name" | "kind"> {
   readonly resource: Resource;
@@ -15,6 +15,7 @@ export interface Result extends Omit<Ending, "name" | "kind"> {
 }
 
 const nodeWords = { failed: "error", skipped: "skipped" };
+const sourceWords = { passed: "pass", warned: "warn", failed: "error", error: "runtime error" };
 const testWords = { passed: "pass", warned: "warn", failed: "fail", error: "error", skipped: "skipped" };
 
 /** The check of a constraint is no node in dbt: its model fails. A fresh model is a success. */
@@ -25,7 +26,7 @@ export function resultsOf({ nodes }: Manifest, runs: readonly Ending[]): Result[
     const test = kind === "check" ? "test" : kind === "test" ? "unit_test" : "";
     const resource = named.get(`${test} ${name}`);
     return resource
-      ? { ...rest, resource, status: own<string>(test ? testWords : nodeWords, status) ?? "success" }
+      ? { ...rest, resource, status: own<string>(test ? testWords : kind === "source" ? sourceWords : nodeWords, status) ?? "success" }
       : [];
   });
 }
@@ -68,14 +69,41 @@ export function resultValue(manifest: Manifest, result: Result): Value {
     .set("to_dict", asDict);
 }
 
-export const plainResultJson = (id: string, result: Omit<Result, "resource">, more: Fields = {}): JsonObject =>
+const plainResultJson = (id: string, result: Omit<Result, "resource">, more: Fields = {}): JsonObject =>
   jsonOf({
     ...{ ...resultFields(result, timeText), unique_id: id },
     ...{ compiled: false, compiled_code: null, relation_name: null, ...more },
   });
 
-export const resultJson = (manifest: Manifest, { resource, ...result }: Result): JsonObject =>
+const resultJson = (manifest: Manifest, { resource, ...result }: Result): JsonObject =>
   plainResultJson(uniqueId(resource), result, {
     ...compiledFields(manifest, resource),
     relation_name: relationName(resource),
   });
+
+/** The hooks that were rendered have run. A fault that is no node's is that of the hooks at the end. */
+function hookResults({ nodes, compiled }: Manifest, moment: string, fault?: string): Result[] {
+  const ran = nodes.filter((each) => each.kind === "operation" && each.tags?.includes(moment) && compiled.has(each));
+  return ran.map((resource) => ({ resource, status: fault ? "error" : "success", message: fault, failures: fault ? 1 : 0 }));
+}
+
+function operationJson({ macros, site }: Manifest, { macro, failed }: NonNullable<Report["operation"]>): JsonObject {
+  const [id] = [site.root, ...site.packages].flatMap((owner) => macros.calledIn(`{{ ${macro}() }}`, owner));
+  const result = { status: failed ? "error" : "success", failures: Number(failed) };
+  return plainResultJson(id ?? `macro.${site.root.name}.${macro}`, { ...result, startedAt: site.options.startedAt, seconds: elapsedSeconds(site) });
+}
+
+export function runResultsJson(manifest: Manifest, { endings = [], operation, fault }: Report): JsonObject {
+  const { site } = manifest;
+  const results = [
+    ...hookResults(manifest, "on-run-start"),
+    ...resultsOf(manifest, endings),
+    ...hookResults(manifest, "on-run-end", fault),
+  ];
+  return {
+    metadata: metadataOf(site, "run-results/v6"),
+    results: operation ? [operationJson(manifest, operation)] : results.map((each) => resultJson(manifest, each)),
+    elapsed_time: elapsedSeconds(site),
+    args: jsonOf(fieldsIn(site.flags.args)),
+  };
+}
