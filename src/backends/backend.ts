@@ -27,6 +27,8 @@ export interface StateRecord {
   readonly document: string;
   /** The table that it describes, if any. */
   readonly table?: TableName | undefined;
+  /** The table's comment is its project's, so no mark goes there. */
+  readonly unmarked?: boolean | undefined;
 }
 
 export interface StoredRecord extends StateRecord {
