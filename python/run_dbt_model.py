@@ -93,4 +93,5 @@ def run(link):
     return rows
 
 
-serve(run)
+if __name__ == "__main__":
+    serve(run)

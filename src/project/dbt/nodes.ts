@@ -1,8 +1,10 @@
 /** Resources as the nodes of ingot's project. */
 import { resolve } from "node:path";
-import { IngotError, type Span } from "../../core/diagnostic.js";
+import { IngotError, type Span, wholeFile } from "../../core/diagnostic.js";
+import { abilitiesOf } from "../../core/model/abilities.js";
 import type { HookMoment, RenderContext, Rendered, Template } from "../../core/model/body.js";
 import {
+  type Annotations,
   type ColumnSpec,
   type Model,
   noAssumptions,
@@ -12,12 +14,16 @@ import {
 import type { TableName } from "../../core/relation.js";
 import { widen } from "../../core/time.js";
 import { spliced, str, truthy, withReplay } from "../jinja/index.js";
+import { needDatabase, noteVariablesNamedIn } from "../python/access.js";
 import type { Connection } from "./adapter.js";
-import { flagAt, textAt, textMapAt, textsAt } from "./config.js";
+import { annotationsOf } from "./annotations.js";
+import { flagAt, listOf, textAt, textMapAt, textsAt } from "./config.js";
 import { exportStatements } from "./external.js";
 import type { Manifest } from "./manifest.js";
+import { type Materialization, materializationOf, materialize } from "./materialization.js";
 import { pathsOf } from "./own-inputs.js";
 import { renderHooks } from "./parse.js";
+import { isPython } from "./python-calls.js";
 import { Relation, tableAt } from "./relation.js";
 import { columnsOf, type Resource } from "./resource.js";
 import { descriptionOf } from "./schema-files.js";
@@ -57,36 +63,80 @@ function asTableFunction({ config, location, span }: Resource, query: Span): Spa
   return spliced(span, [`${head} as table (\n`, query, "\n)"]);
 }
 
-const hooksFor =
-  (manifest: Manifest, resource: Resource): Rendered["hooks"] =>
-  (when, context) =>
-    withReplay((wait) => hooksOf(manifest, resource, when, { context, wait }));
+/** Undefined where there is nothing to run, so that the table can be fresh. */
+function hooksFor(manifest: Manifest, resource: Resource): Rendered["hooks"] {
+  const { config } = resource;
+  const isSet = (key: string): boolean => listOf(config.get(key)?.value).some(truthy);
+  if (!["pre_hook", "post_hook", "sql_header"].some(isSet) && textAt(config, "materialized") !== "external")
+    return undefined;
+  return (when, context) => withReplay((wait) => hooksOf(manifest, resource, when, { context, wait }));
+}
 
-function bodyOf(manifest: Manifest, resource: Resource, strategy: Strategy): Template {
+/** How a model or a seed is written. */
+interface Planned {
+  readonly resource: Resource;
+  readonly strategy: Strategy;
+  /** It runs the model's hooks, and gives its table comments and indexes, if it so chooses. */
+  readonly materialization?: Materialization | undefined;
+  readonly annotations?: Annotations | undefined;
+}
+
+/** One that cannot be written fails when it is run, and stops no other. */
+function planned({ site }: Manifest, resource: Resource): Planned {
+  try {
+    const materialization = materializationOf(site, resource);
+    const isAnnotated = !materialization && abilitiesOf(site.profile.target).isDatabase;
+    return {
+      resource,
+      materialization,
+      strategy: resource.kind === "seed" ? { kind: "table" } : strategyOf(resource, materialization !== undefined),
+      annotations: isAnnotated ? annotationsOf(resource) : undefined,
+    };
+  } catch (error) {
+    if (!(error instanceof IngotError)) throw error;
+    return { resource: { ...resource, fault: resource.fault ?? error }, strategy: { kind: "table" } };
+  }
+}
+
+/** Python gives rows, and a materialization stores them, or those of the model's SQL. */
+function workOf(manifest: Manifest, { resource, materialization }: Planned, code: Span): Rendered["perform"] {
+  const inPython = isPython(resource);
+  if (!inPython && !materialization) return undefined;
+  return async (context) => {
+    const what = inPython ? "A Python model" : "A model that the project's macros write";
+    needDatabase(manifest.site.profile.target, what, resource.span);
+    const rows = inPython ? await (await import("./python.js")).runModel(manifest, resource, code, context) : code;
+    if (!rows || !materialization) return rows;
+    return void (await materialize(manifest, resource, materialization, rows, context));
+  };
+}
+
+async function codeOf(manifest: Manifest, resource: Resource, context: RenderContext): Promise<Span> {
+  if (!isPython(resource))
+    return withReplay((wait) => renderQuery(manifest, resource, { connection: { context, wait } }));
+  if (resource.fault) throw resource.fault;
+  return wholeFile(resource.span.file.path, resource.span.file.text);
+}
+
+function bodyOf(manifest: Manifest, plan: Planned): Template {
+  const { resource, strategy, materialization } = plan;
+  if (isPython(resource)) noteVariablesNamedIn(resource.span, manifest.site.options);
   return {
     kind: "template",
     dependsOn: manifest.dependsOn(resource),
     async render(given) {
-      const context = withBatch(given, strategy);
-      const sql = await withReplay((wait) => renderQuery(manifest, resource, { connection: { context, wait } }));
+      const sql = await codeOf(manifest, resource, withBatch(given, strategy));
+      const perform = workOf(manifest, plan, sql);
+      if (materialization) return { sql, perform };
       const isDefinition = textAt(resource.config, "materialized") === "table_function";
       return {
         sql: isDefinition ? asTableFunction(resource, sql) : sql,
         isDefinition,
+        perform,
         hooks: hooksFor(manifest, resource),
       };
     },
   };
-}
-
-/** A model that cannot be written fails when it is run, and stops no other. */
-function planned(resource: Resource): [Resource, Strategy] {
-  try {
-    return [resource, strategyOf(resource)];
-  } catch (error) {
-    if (!(error instanceof IngotError)) throw error;
-    return [{ ...resource, fault: resource.fault ?? error }, { kind: "table" }];
-  }
 }
 
 function clockOf({ config }: Resource, strategy?: Strategy): Model["clock"] {
@@ -121,19 +171,22 @@ export function nodesOf(manifest: Manifest): ProjectNode[] {
       const [files, reads] = [filesAt(root, resource.external), pathsOf(root, resource)];
       return { ...described, kind, files, reads, appendOnly: false };
     }
+    const plan = planned(manifest, resource);
+    const { strategy, annotations } = plan;
     if (kind === "seed") {
       const [path, delimiter] = [resolve(root, span.file.path), textAt(config, "delimiter")];
       const rename = flagAt(config, "quote_columns") === false ? (written: string) => written.trim() : undefined;
-      const hooks = hooksFor(manifest, resource);
-      return { ...described, kind, path, delimiter, rename, hooks, inference: "dbt", ephemeral: false };
+      const { fault } = plan.resource;
+      // A seed has no template, so its hooks are where it can fail.
+      const hooks = fault ? () => Promise.reject(fault) : hooksFor(manifest, resource);
+      return { ...described, kind, path, delimiter, rename, hooks, annotations, inference: "dbt", ephemeral: false };
     }
-    const [model, strategy] = planned(resource);
-    const body = bodyOf(manifest, model, strategy);
     return {
       ...described,
       kind: "model",
-      body,
+      body: bodyOf(manifest, plan),
       strategy,
+      annotations,
       clock: clockOf(resource, strategy),
       contract: hasContract(resource),
       assumptions: noAssumptions,

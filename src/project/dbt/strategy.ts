@@ -3,8 +3,9 @@ import { failure } from "../../core/diagnostic.js";
 import type { Load, LoadMethod, OnSchemaChange } from "../../core/model/load.js";
 import type { Strategy } from "../../core/model/project.js";
 import { type Grain, parseInstant } from "../../core/time.js";
-import { numeric, str, truthy } from "../jinja/index.js";
+import { numeric, str, truthy, type Value } from "../jinja/index.js";
 import { badSetting, flagAt, listOf, textAt, textMapAt, textsAt, unsupported } from "./config.js";
+import { isPython } from "./python-calls.js";
 import type { Resource } from "./resource.js";
 
 function refuse({ config, span }: Resource, key: string, feature: string, help: string): Error {
@@ -39,10 +40,23 @@ function microbatch(resource: Resource): LoadMethod {
   return { kind: "microbatch", column, grain, begin, lookback };
 }
 
+/** With merge_clauses, the statement is written by macros. These settings would have no part in it. */
+export function checkMergeClauses(resource: Resource): void {
+  const { config, span } = resource;
+  const clauses = config.get("merge_clauses")?.value;
+  const isList = (value: Value): boolean =>
+    Array.isArray(value) && value.length > 0 && value.every((clause) => clause instanceof Map);
+  const isMoment = (key: Value): boolean => key === "when_matched" || key === "when_not_matched";
+  if (!(clauses instanceof Map) || ![...clauses].every(([key, value]) => isMoment(key) && isList(value)))
+    throw badSetting(config, "merge_clauses", span, "lists of clauses under when_matched and when_not_matched");
+  const rival = ["update_condition", "insert_condition", "update_columns", "exclude_columns", "update_set_expressions"]
+    .map((key) => `merge_${key}`)
+    .find((key) => truthy(config.get(key)?.value));
+  if (rival) throw badSetting(config, rival, span, "none, and say the same in merge_clauses");
+}
+
 function merge(resource: Resource, keys: string[], predicates: string[] | undefined): LoadMethod {
   const { config } = resource;
-  if (truthy(config.get("merge_clauses")?.value))
-    throw refuse(resource, "merge_clauses", "merge_clauses", "Use merge_update_condition and merge_insert_condition.");
   const matched = orAbsent(textsAt(config, "merge_on_using_columns")) ?? keys;
   if (matched.length === 0) return { kind: "append" };
   return {
@@ -89,7 +103,7 @@ function incrementalMethod(resource: Resource): LoadMethod {
         resource,
         "incremental_strategy",
         `the incremental strategy ${name}`,
-        "Use append, delete+insert, merge, insert_overwrite or microbatch.",
+        `Use append, delete+insert, merge, insert_overwrite or microbatch, or define the macro get_incremental_${name}_sql.`,
       );
   }
 }
@@ -129,17 +143,39 @@ function snapshot(resource: Resource): Load {
   return { kind: "load", method, onSchemaChange: "append-new-columns", fullRefresh: false };
 }
 
-export function strategyOf(resource: Resource): Strategy {
+const load = (kind: "replace" | "script"): Load => ({ kind: "load", method: { kind }, onSchemaChange: "ignore" });
+
+/** Its file is written on every run. */
+function external(resource: Resource): Load {
+  const plugin = ["plugin", "glue_register"].find((key) => truthy(resource.config.get(key)?.value));
+  if (plugin)
+    throw refuse(resource, plugin, "dbt-duckdb's plugins", `Remove ${plugin}, and register the file in a later step.`);
+  return load("replace");
+}
+
+function ofSql(resource: Resource): Strategy {
   if (resource.kind === "snapshot") return snapshot(resource);
   const name = textAt(resource.config, "materialized");
   if (name === "view" || name === "table" || name === "ephemeral") return { kind: name };
-  if (name === "external") return { kind: "table" };
-  if (name === "table_function") return { kind: "load", method: { kind: "script" }, onSchemaChange: "ignore" };
+  if (name === "external") return external(resource);
+  if (name === "table_function") return load("script");
   if (name === "incremental") return incremental(resource);
-  throw refuse(
-    resource,
-    "materialized",
-    `the materialization ${name}`,
-    "Use view, table, incremental, ephemeral, external or table_function.",
-  );
+  throw failure({
+    code: "unknown-materialization",
+    message: `There is no materialization ${name} for DuckDB.`,
+    help: "Use view, table, incremental, ephemeral, external or table_function, or define it among the macros.",
+    span: resource.config.get("materialized")?.span ?? resource.span,
+  });
+}
+
+function ofPython(resource: Resource): Load {
+  const name = oneOf(resource, "materialized", ["table", "incremental", "external"]);
+  const usual = name === "table" ? load("replace") : name === "external" ? external(resource) : incremental(resource);
+  return { ...usual, byProgram: true };
+}
+
+/** A model that macros write is a script, whatever they call themselves. */
+export function strategyOf(resource: Resource, isByMacros: boolean): Strategy {
+  if (isByMacros) return { ...load("script"), fullRefresh: flagAt(resource.config, "full_refresh") };
+  return isPython(resource) ? ofPython(resource) : ofSql(resource);
 }

@@ -1,6 +1,6 @@
 /** Models whose table depends on the history of runs. A load is never fresh. */
 
-import { textOf } from "../../diagnostic.js";
+import { type Span, textOf } from "../../diagnostic.js";
 import { digest } from "../../fingerprint.js";
 import { emptyQuery } from "../../ir/build.js";
 import type { Query } from "../../ir/nodes.js";
@@ -24,6 +24,7 @@ import { boundQuery } from "../rendered.js";
 import type { Compiled, Occasion, Situation } from "../situation.js";
 import { asUtcInterval, batchClockOf } from "./batch-zone.js";
 import { batchesOf } from "./batches.js";
+import { checkContract } from "./drift.js";
 import type { LoadJob } from "./increment.js";
 import { storedRows } from "./increment.js";
 import { checkStoredKeys } from "./stored-keys.js";
@@ -44,36 +45,51 @@ export async function nextOccasion(
 ): Promise<{ readonly fullRefresh: boolean; readonly incremental: boolean; readonly stored?: readonly Field[] }> {
   const load = model.strategy.kind === "load" ? model.strategy : undefined;
   const fullRefresh = load?.fullRefresh ?? asked;
-  const existing = load && !fullRefresh ? await describe(model.table) : undefined;
+  const existing = load && !fullRefresh && load.method.kind !== "replace" ? await describe(model.table) : undefined;
   return existing?.kind === "table"
     ? { fullRefresh, incremental: true, stored: existing.columns }
     : { fullRefresh, incremental: false };
 }
 
-/** Only a DuckDB database has primary keys, which a script's ON CONFLICT needs. */
+/** Only a DuckDB database has defaults and primary keys, which a script's INSERT may need. */
 async function* declare({ compiled, model }: LoadJob, situation: Situation): Planner<void> {
   const { table } = model;
   if (await situation.describe(table)) return;
   yield writing([{ kind: "replace-table", table, query: emptyQuery(await compiled.declaredColumns(model)) }]);
   const keys = model.columns.filter(({ primaryKey }) => primaryKey).map(({ name }) => quoteName(name));
-  if (keys.length > 0 && abilitiesOf(compiled.project.target).isDatabase)
-    yield scripts([`ALTER TABLE ${quoteTable(table)} ADD PRIMARY KEY (${keys.join(", ")})`]);
+  const changes = [
+    ...model.columns.flatMap(({ name, default: value }) =>
+      value === undefined ? [] : `ALTER ${quoteName(name)} SET DEFAULT ${value}`,
+    ),
+    ...(keys.length > 0 ? [`ADD PRIMARY KEY (${keys.join(", ")})`] : []),
+  ];
+  if (abilitiesOf(compiled.project.target).isDatabase)
+    yield scripts(changes.map((change) => `ALTER TABLE ${quoteTable(table)} ${change}`));
+}
+
+/** Runs what is left of a script. No query tells its columns, so a contract is held against the table that it has made. */
+async function* finishScript({ compiled, model }: LoadJob, situation: Situation, sql: Span | undefined): Planner<void> {
+  if (sql) yield scripts([textOf(sql)]);
+  const made = model.contract && !situation.flags.dryRun ? await situation.describe(model.table) : undefined;
+  if (made) checkContract(model, await compiled.declaredColumns(model), made.columns);
 }
 
 /** `stored` is the table's columns if this write adds to it. Gives its columns afterwards. */
 async function* deliver(
   job: LoadJob & { readonly model: Loaded },
   situation: Situation,
-  { sql, interval, isDefinition }: Rendered,
-  { stored, batch, batchClock }: Occasion & { readonly stored: readonly Field[] | undefined },
+  { sql, interval, isDefinition, perform }: Rendered,
+  { stored, ...occasion }: Occasion & { readonly stored: readonly Field[] | undefined },
 ): Planner<readonly Field[] | undefined> {
   const { compiled, model } = job;
   const { strategy } = model;
+  const { batch, batchClock } = occasion;
   if (isDefinition && compiled.secrets.areIn(textOf(sql))) throw secretInFunction(model);
-  if (strategy.method.kind === "script") yield [{ kind: "script", sql: textOf(sql) }];
-  if (strategy.method.kind === "ddl") yield* declare(job, situation);
-  if (!hasQuery(model)) return undefined;
-  const query = await boundQuery(compiled, model, situation, sql);
+  const rows = perform ? await situation.templates.perform(model, perform, occasion) : sql;
+  if (strategy.method.kind === "script") return void (yield* finishScript(job, situation, rows));
+  if (strategy.method.kind === "ddl") return void (yield* declare(job, situation));
+  if (!rows) return stored;
+  const query = await boundQuery(compiled, model, situation, rows);
   if (!stored) return yield* create(job, strategy, query);
   const inUtc = batch && batchClock !== "local" ? asUtcInterval(job, strategy, stored, query, batch) : undefined;
   return yield* extend(job, inUtc?.load ?? strategy, stored, { query, interval, batch, ...inUtc?.delivery });
@@ -103,7 +119,7 @@ async function* planLoad(compiled: Compiled, model: Loaded, situation: Situation
   yield* hooks.before();
   const bind = async (own: Occasion): Promise<Query> =>
     templates.bind(model, (await templates.render(model, { ...occasion, ...own })).sql, "needed");
-  const batchClock = batches ? yield* batchClockOf(job, batches, bind) : "utc";
+  const batchClock = batches && hasQuery(model) ? yield* batchClockOf(job, batches, bind) : "utc";
   let columns = stored;
   for (const [index, batch] of (batches ?? [undefined]).entries()) {
     if (batch && batches) yield [{ kind: "progress", index, count: batches.length, windows: [batch] }];
@@ -111,7 +127,8 @@ async function* planLoad(compiled: Compiled, model: Loaded, situation: Situation
     const rendered = index === 0 && batchClock !== "local" ? first : await templates.render(model, now);
     columns = yield* blaming(rendered.sql, deliver(job, situation, rendered, { ...now, stored: columns }));
   }
-  if (columns && stored && (await templates.readsItself(model, first.sql))) yield* warnIfStalled(job, columns);
+  if (columns && stored && hasQuery(model) && (await templates.readsItself(model, first.sql)))
+    yield* warnIfStalled(job, columns);
   yield* hooks.after();
   yield [...record, commit];
   return { work: { status: "ran", ...(batches && { written: mergeWindows(batches) }) }, afterwards: hooks.afterCommit };
