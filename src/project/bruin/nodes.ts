@@ -1,49 +1,28 @@
-/** Assets as models, seeds and sources, and which of them ingot leaves out. */
+/** Assets as models, seeds and sources. */
 import { dirname, resolve } from "node:path";
-import { failure, type Span } from "../../core/diagnostic.js";
-import { noAssumptions, type ProjectNode } from "../../core/model/project.js";
-import type { Target } from "../../core/model/target.js";
+import { failure, IngotError, type Span } from "../../core/diagnostic.js";
+import type { Rendered } from "../../core/model/body.js";
+import {
+  type ColumnSpec,
+  type Model,
+  noAssumptions,
+  type ProjectNode,
+  type Strategy,
+} from "../../core/model/project.js";
+import { type TableName, tableName } from "../../core/relation.js";
 import { didYouMean } from "../../core/suggest.js";
 import { quoted } from "../../core/token.js";
 import { badSettings } from "../findings.js";
-import { own, spliced } from "../jinja/index.js";
+import { spliced } from "../jinja/index.js";
 import { readTableName } from "../names.js";
+import { noteVariablesNamedIn } from "../python/access.js";
+import { loadedName, loadedType } from "./columns.js";
+import { kindOf, obstacleTo, returnsRows } from "./kinds.js";
 import type { Asset } from "./pipeline.js";
-import { assetTemplate, type Run, renderSetting } from "./render.js";
-import { strategyOf } from "./strategies.js";
-
-const platforms = ["duckdb", "spark", "databricks"];
-const kinds = new Map<string, ProjectNode["kind"]>(
-  platforms.flatMap((platform) => [
-    [`${platform}.sql`, "model"],
-    [`${platform}.seed`, "seed"],
-    [`${platform}.source`, "source"],
-  ]),
-);
-
-/** Python and R files are what they are, whatever the pipeline's default type. */
-export function typeOf({ settings, span, sql }: Asset): string {
-  if (/\.(?:py|r)$/i.test(span.file.path)) return span.file.path.toLowerCase().endsWith(".py") ? "python" : "r";
-  return settings.type ?? (sql ? "duckdb.sql" : "empty");
-}
-
-export const connectionOf = (asset: Asset): string | undefined =>
-  typeOf(asset).startsWith("duckdb.") ? (asset.settings.connection ?? asset.pipeline.defaultConnection) : undefined;
-
-/** Why ingot does not build the asset on this connection, if it does not. */
-export function reasonToLeaveOut(run: Run, asset: Asset, connection: string | undefined): string | undefined {
-  const kind = kinds.get(typeOf(asset));
-  const own = connectionOf(asset);
-  const { enabled } = asset.settings;
-  if (typeof enabled === "string" ? /^\s*false\s*$/i.test(renderSetting(run, asset, "enabled")) : enabled === false)
-    return "it is not enabled";
-  if (!kind) return `it is of type ${typeOf(asset)}`;
-  if (own && connection && own !== connection) return `it is on the connection ${own}, and this run on ${connection}`;
-  const foreignSeed = /^[a-z]+:\/\/|\.(?:parquet|pq|json|jsonl|ndjson|avro)$/i;
-  return kind === "seed" && foreignSeed.test(String(asset.settings.parameters?.path))
-    ? "it is no local CSV file"
-    : undefined;
-}
+import { assetTemplate, type Run } from "./render.js";
+import { sensorOf } from "./sensors.js";
+import { asScript, pythonStrategyOf, strategyOf } from "./strategies.js";
+import type { Destination } from "./target.js";
 
 /** The built assets that must finish first, seen through those that are left out. `all` is by name in lower case. */
 export function dependenciesOf(asset: Asset, all: ReadonlyMap<string, Asset>, built: ReadonlySet<Asset>): string[] {
@@ -61,7 +40,9 @@ export function dependenciesOf(asset: Asset, all: ReadonlyMap<string, Asset>, bu
     });
   const reached = new Set(direct(asset));
   for (const each of reached) if (!built.has(each)) for (const further of direct(each)) reached.add(further);
-  return [...reached].filter((each) => built.has(each)).map(({ name }) => name);
+  // What the pipeline's default depends on gets that default too.
+  const isInherited = (each: Asset): boolean => each === asset && asset.pipeline.defaults.depends !== undefined;
+  return [...reached].filter((each) => built.has(each) && !isInherited(each)).map(({ name }) => name);
 }
 
 /** A `ddl` asset has no query, so it gets one with its columns and no rows. */
@@ -70,43 +51,83 @@ function declaredShape({ settings, span }: Asset): Span {
   return spliced(span, [`SELECT ${items.join(", ")} WHERE false`]);
 }
 
-/** Bruin's loader has one size of number, and takes other engines' names. */
-const seedTypes = { float: "DOUBLE", float64: "DOUBLE", number: "DOUBLE", int: "BIGINT", integer: "BIGINT" };
+/** An asset that makes no table may have a name that none could have. */
+function tableOf(asset: Asset, schema: string, makesTable: boolean): TableName {
+  try {
+    return readTableName(asset.name, asset.placeOf("name").span, schema);
+  } catch (error) {
+    if (makesTable || !(error instanceof IngotError)) throw error;
+    return tableName(schema, asset.name);
+  }
+}
 
-/** Bruin's loader renames a seed's columns: `LocationID` is `location_id`. Letters of any alphabet are kept. */
-const snakeCase = (name: string): string =>
-  name
-    .trim()
-    .replace(/([^_])([A-Z][a-z])/g, "$1_$2")
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replace(/[^\p{L}\p{M}\p{N}]+/gu, "_")
-    .replace(/^(?=\d)/, "_")
-    .toLowerCase();
-
-export function nodeOf(run: Run, target: Target, asset: Asset, dependsOn: readonly string[]): ProjectNode {
-  const { name, span, settings } = asset;
-  const { description, owner, tags = [] } = settings;
-  const columns = (settings.columns ?? []).map(({ name, type, description, primary_key: primaryKey }, index) => {
-    return { name, type, description, primaryKey, span: asset.placeOf("columns", index, "name").span };
+function columnsOf(asset: Asset): ColumnSpec[] {
+  const isDeclared = asset.settings.materialization?.strategy === "ddl";
+  return (asset.settings.columns ?? []).map((column, index) => {
+    const { name, type, description, primary_key: primaryKey } = column;
+    const { span } = asset.placeOf("columns", index, "name");
+    return { name, type, description, primaryKey, span, ...(isDeclared && { default: column.default }) };
   });
-  const table = readTableName(name, asset.placeOf("name").span, target.schema);
+}
+
+function seedOf(run: Run, { name, span, settings }: Asset, columns: readonly ColumnSpec[]) {
+  const file = settings.parameters?.path;
+  if (typeof file !== "string")
+    throw badSettings(span, `The seed ${name} names no file.`, "Add parameters: {path: file.csv}.");
+  const isTyped = String(settings.parameters?.enforce_schema) !== "false";
+  const rename = (written: string): string => loadedName(settings, written);
+  return {
+    path: resolve(run.options.root, dirname(span.file.path), file),
+    rename,
+    columns: columns.map(({ name, type, ...rest }) => ({
+      ...rest,
+      name: rename(name),
+      type: isTyped && type ? loadedType(type) : undefined,
+    })),
+  };
+}
+
+const cannotRun = ({ name, span }: Asset, obstacle: string): Error =>
+  failure({
+    code: "unsupported-asset",
+    message: `ingot cannot run ${name}: ${obstacle}.`,
+    help: `Run it with Bruin first, and leave it out here with --exclude ${name}.`,
+    span,
+  });
+
+/** One that ingot cannot run is a model that fails, so that its readers are skipped. */
+export function nodeOf(run: Run, destination: Destination, asset: Asset, dependsOn: readonly string[]): ProjectNode {
+  const { name, span, settings, python } = asset;
+  const { description, owner, tags = [] } = settings;
+  const { target, connection } = destination;
+  const [kind, obstacle, columns] = [kindOf(asset), obstacleTo(asset, connection), columnsOf(asset)];
+  const table = tableOf(asset, target.schema, !obstacle && (kind === "sql" || kind === "seed" || returnsRows(asset)));
   const described = { name, span, table, description, owner, tags, columns };
-  const kind = kinds.get(typeOf(asset));
+  const model = { ...described, kind: "model", assumptions: noAssumptions } as const;
+  const working = (strategy: Strategy, render: () => Rendered): Model => ({
+    ...model,
+    strategy,
+    body: { kind: "template", dependsOn, render: async () => render() },
+  });
+  if (obstacle) {
+    return working(asScript, () => {
+      throw cannotRun(asset, obstacle);
+    });
+  }
   // Bruin's columns document a source, and need be neither complete nor in DuckDB's types.
   if (kind === "source")
     return { ...described, kind, appendOnly: false, columns: columns.map((each) => ({ ...each, type: undefined })) };
-  if (kind === "seed") {
-    const file = settings.parameters?.path;
-    if (typeof file !== "string")
-      throw badSettings(span, `The seed ${name} names no file.`, "Add parameters: {path: file.csv}.");
-    const path = resolve(run.options.root, dirname(span.file.path), file);
-    const isTyped = String(settings.parameters?.enforce_schema) !== "false";
-    const loaded = columns.map(({ name, type, ...rest }) => ({
-      ...rest,
-      name: snakeCase(name),
-      type: isTyped && type ? (own(seedTypes, type.toLowerCase()) ?? type) : undefined,
+  if (kind === "seed")
+    return { ...described, kind, ...seedOf(run, asset, columns), inference: "native", ephemeral: false };
+  if (kind === "sensor.query" || kind === "sensor.table")
+    return working(asScript, sensorOf(run, target, asset, kind === "sensor.query" ? "query" : "table"));
+  if (python) {
+    noteVariablesNamedIn(python, run.options);
+    return working(pythonStrategyOf(run, asset), () => ({
+      sql: python,
+      perform: async (context) =>
+        (await import("./python.js")).runAsset(run, destination, { asset, code: python, table }, context),
     }));
-    return { ...described, kind, path, columns: loaded, rename: snakeCase, inference: "native", ephemeral: false };
   }
   const strategy = strategyOf(run, asset);
   const sql = strategy.kind === "load" && strategy.method.kind === "ddl" ? declaredShape(asset) : asset.sql;
@@ -116,11 +137,5 @@ export function nodeOf(run: Run, target: Target, asset: Asset, dependsOn: readon
       `${name} has no SQL.`,
       "Put its definition at the top of a .sql file, or name one with run.",
     );
-  return {
-    ...described,
-    kind: "model",
-    strategy,
-    assumptions: noAssumptions,
-    body: assetTemplate(run, asset, table, sql, dependsOn),
-  };
+  return { ...model, strategy, body: assetTemplate(run, asset, table, sql, dependsOn) };
 }

@@ -2,21 +2,31 @@
 import { basename, posix, resolve } from "node:path";
 import { type Span, textOf } from "../../core/diagnostic.js";
 import { subSpan } from "../../core/frontmatter.js";
+import type { ReadOptions } from "../../core/model/reader.js";
 import { listFiles, readText } from "../files.js";
 import { badSettings, type Findings } from "../findings.js";
 import { blockName, parseTemplate, type Statement } from "../jinja/index.js";
 import { keysOf, parseYaml, readYaml, unknownKey, type Yaml, type YamlPath } from "../yaml.js";
-import { type AssetSettings, assetSchema, inertAssetKeys, pipelineSchema, settingsOf } from "./schemas.js";
+import { pathInDefaults, withDefaults } from "./defaults.js";
+import {
+  type AssetSettings,
+  assetSchema,
+  inertAssetKeys,
+  inertPipelineKeys,
+  pipelineSchema,
+  settingsOf,
+  variablesSchema,
+} from "./schemas.js";
 import { type Overrides, variableValues } from "./variables.js";
+import { chosenVariant, type Identity, withIdentity } from "./variants.js";
 
-export interface Pipeline {
+export interface Pipeline extends Identity {
   readonly name: string;
   /** From the project's root. */
   readonly folder: string;
   readonly yaml: Yaml;
   readonly defaults: AssetSettings;
   readonly defaultConnection: string | undefined;
-  readonly variables: Readonly<Record<string, unknown>>;
   readonly macros: ReadonlyMap<string, Statement>;
 }
 
@@ -28,16 +38,36 @@ export interface Asset {
   /** With the pipeline's defaults filled in. */
   readonly settings: AssetSettings;
   readonly sql: Span | undefined;
+  /** The whole file of a Python asset. */
+  readonly python: Span | undefined;
   /** Where a setting is written: in the asset, or else among the defaults. */
   placeOf(...path: YamlPath): Yaml;
 }
 
 const isSql = (file: string): boolean => file.toLowerCase().endsWith(".sql");
 
-export function readPipeline(root: string, file: string, overrides: Overrides): Pipeline {
+const isPython = (file: string): boolean => file.toLowerCase().endsWith(".py");
+
+const pipelineKeys = [pipelineSchema, variablesSchema].flatMap(({ shape }) => Object.keys(shape));
+
+function warnOfUnknownKeys(yaml: Yaml, known: readonly string[], inert: readonly string[], findings: Findings): void {
+  for (const key of keysOf(yaml))
+    if (!known.includes(key) && !inert.includes(key)) findings.warn(unknownKey(yaml, key, known));
+}
+
+export function readPipeline(options: ReadOptions, file: string, overrides: Overrides, findings: Findings): Pipeline {
+  const { root } = options;
   const folder = posix.dirname(file);
-  const yaml = readYaml(root, file);
+  const written = readYaml(root, file);
+  const { variables = {} } = settingsOf(variablesSchema, written);
+  const variant = chosenVariant(written.at("variants"), options.variant);
+  const identity = {
+    variables: variableValues(variables, written.at("variables"), overrides, variant),
+    variant: variant && options.variant,
+  };
+  const yaml = withIdentity(written, identity);
   const settings = settingsOf(pipelineSchema, yaml);
+  warnOfUnknownKeys(yaml, pipelineKeys, inertPipelineKeys, findings);
   const macros = listFiles(root, posix.join(folder, "macros"))
     .filter(isSql)
     .flatMap((each) => parseTemplate(readText(root, each)).filter(({ tag }) => tag === "macro"));
@@ -47,7 +77,7 @@ export function readPipeline(root: string, file: string, overrides: Overrides): 
     yaml,
     defaults: { start_date: settings.start_date, ...settings.default },
     defaultConnection: settings.default_connections?.duckdb,
-    variables: variableValues(settings.variables ?? {}, yaml.at("variables"), overrides),
+    ...identity,
     macros: new Map(macros.map((macro) => [blockName(macro), macro])),
   };
 }
@@ -67,15 +97,6 @@ function splitHeader(text: Span): { header: Span; rest: Span } | undefined {
   return { header: subSpan(text, start, end), rest: subSpan(text, end + closing[0].length) };
 }
 
-const withDefaults = (defaults: AssetSettings, own: AssetSettings): AssetSettings => ({
-  ...defaults,
-  ...own,
-  materialization: { ...defaults.materialization, ...own.materialization },
-  interval_modifiers: { ...defaults.interval_modifiers, ...own.interval_modifiers },
-  hooks: { ...defaults.hooks, ...own.hooks },
-  parameters: { ...defaults.parameters, ...own.parameters },
-});
-
 const assetKeys = Object.keys(assetSchema.shape);
 const yamlSuffix = /\.(?:asset|task)\.ya?ml$/i;
 
@@ -85,25 +106,29 @@ function readAsset(root: string, pipeline: Pipeline, file: string, findings: Fin
   const span = subSpan(text, 0, 0);
   if (!parts && !yamlSuffix.test(file)) {
     const help = "Write its definition as YAML between `/* @bruin` and `@bruin */`.";
+    if (/^\s*(?:--|#)\s*@bruin\b/m.test(textOf(text)))
+      throw badSettings(span, "ingot does not read a definition in line comments.", help);
     const message = `${file} has no @bruin block, so it is left out.`;
     if (textOf(text).includes("@bruin")) findings.warn({ code: "left-out", message, help, span });
     return undefined;
   }
-  const yaml = parts ? parseYaml(parts.header) : readYaml(root, file);
+  const yaml = withIdentity(parts ? parseYaml(parts.header) : readYaml(root, file), pipeline);
   const own = settingsOf(assetSchema, yaml);
-  for (const key of keysOf(yaml)) {
-    if (!assetKeys.includes(key) && !inertAssetKeys.includes(key)) findings.warn(unknownKey(yaml, key, assetKeys));
-  }
+  warnOfUnknownKeys(yaml, assetKeys, inertAssetKeys, findings);
   const inside = posix.relative(pipeline.folder, file).replace(yamlSuffix, ".yml");
-  const script = own.run && isSql(own.run) ? readText(root, posix.join(posix.dirname(file), own.run)) : undefined;
+  const named = (isIt: (path: string) => boolean): Span | undefined =>
+    own.run && isIt(own.run) ? readText(root, posix.join(posix.dirname(file), own.run)) : undefined;
+  const settings = withDefaults(pipeline.defaults, own);
   return {
     name: own.name ?? [...inside.split("/").slice(1, -1), posix.parse(inside).name].join("."),
     pipeline,
     span: parts ? span : { ...yaml.span, end: yaml.span.start },
-    settings: withDefaults(pipeline.defaults, own),
-    sql: isSql(file) ? parts?.rest : script,
+    settings,
+    sql: isSql(file) ? parts?.rest : named(isSql),
+    python: isPython(file) ? text : named(isPython),
     placeOf(...path) {
-      const [written, inherited] = [yaml.at(...path), pipeline.yaml.at("default", ...path)];
+      const written = yaml.at(...path);
+      const inherited = pipeline.yaml.at("default", ...pathInDefaults(pipeline.defaults, settings, path));
       return written.value === undefined && inherited.value !== undefined ? inherited : written;
     },
   };

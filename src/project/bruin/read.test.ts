@@ -53,8 +53,8 @@ describe("templates", () => {
     expect(await rendered(asset("", "{{ bruin.safe_add('a', 'b') }} {{ bruin.group_by(2) }}"))).toBe(
       "coalesce(a, 0) + coalesce(b, 0) group by 1,2",
     );
-    expect((await mistakeOf(() => render(asset("", "{{ bruin.pivot() }}")))).diagnostics.map(brief)).toEqual([
-      "assets/m/a.sql:4:1 unsupported-feature",
+    expect((await mistakeOf(() => render(asset("", "{{ bruin.unpivot() }}")))).diagnostics.map(brief)).toEqual([
+      "assets/m/a.sql:4:1 template-error",
     ]);
   });
 
@@ -125,22 +125,25 @@ test.each([
   expect((await read({ "assets/a.sql": table(settings, columns) })).nodes[0].strategy).toMatchObject({ method });
 });
 
-test("assets that ingot cannot build are named, and still order the others", async () => {
-  const project = await read({
+test("an asset that ingot cannot run fails, and one that runs nothing still orders the others", async () => {
+  const { nodes } = await read({
     "assets/raw/zones.asset.yml": "type: duckdb.seed\nparameters: {path: ./zones.csv}\ndepends:",
-    "assets/fetch.py": `""" @bruin\nname: raw.trips\ndepends: [raw.zones]\n@bruin """`,
+    "assets/gap.asset.yml": "name: raw.trips\ntype: pg.source\ndepends: [raw.zones]",
     "assets/helper.py": "x = 1",
     "assets/there.sql": asset("connection: other"),
     "assets/bq.sql": asset("type: bq.sql"),
     "assets/z.sql": asset("name: mart.z\ndepends: [raw.trips, {asset: nope, mode: symbolic}, {uri: 'x://y'}]"),
   });
-  expect(project.nodes.map((node) => [node.kind, tableLabel(node.table), node.body?.dependsOn])).toEqual([
+  expect(nodes.map((node) => [node.kind, tableLabel(node.table), node.body?.dependsOn])).toEqual([
+    ["model", "main.bq", []],
     ["seed", "raw.zones", undefined],
+    ["model", "main.there", []],
     ["model", "mart.z", ["raw.zones"]],
   ]);
-  expect(project.warnings.map(brief)).toEqual(
-    ["bq.sql", "fetch.py", "there.sql"].map((file) => `assets/${file}:1:1 left-out`),
-  );
+  for (const { name, body } of [nodes[0], nodes[2]])
+    expect((await mistakeOf(() => body.render({}))).diagnostics.map(brief)).toEqual([
+      `assets/${name}.sql:1:1 unsupported-asset`,
+    ]);
 });
 
 test("the target is an environment's connection, or one of ingot.yml", async () => {

@@ -9,11 +9,13 @@ import { timeStamps } from "../jinja/index.js";
 import { refuseEqualNames } from "../names.js";
 import { checksOf } from "./checks.js";
 import { runInterval } from "./dates.js";
-import { connectionOf, dependenciesOf, nodeOf, reasonToLeaveOut, typeOf } from "./nodes.js";
+import { connectionOf, isEnabled, isPlaceholder, kindOf, typeOf } from "./kinds.js";
+import { dependenciesOf, nodeOf } from "./nodes.js";
 import { type Asset, readAssets, readPipeline } from "./pipeline.js";
 import type { Run } from "./render.js";
 import { destinationOf } from "./target.js";
 import { readOverrides, refuseUndeclared } from "./variables.js";
+import { noVariants } from "./variants.js";
 
 const pipelineFileNames = ["pipeline.yml", "pipeline.yaml"];
 
@@ -31,15 +33,13 @@ function assetsToBuild(
   connection: string | undefined,
   findings: Findings,
 ): Set<Asset> {
-  const built = assets.filter((asset) => {
-    const reason = reasonToLeaveOut(run, asset, connection);
-    if (reason && typeOf(asset) !== "empty") {
-      const help = "If other assets read its table, fill that first.";
-      findings.warn({ code: "left-out", message: `${asset.name} is left out: ${reason}.`, help, span: asset.span });
-    }
-    return !reason;
-  });
-  const foreign = built.find((asset) => asset.sql && typeOf(asset) !== "duckdb.sql");
+  const built = assets.filter((asset) => isEnabled(run, asset) && !isPlaceholder(asset, connection));
+  const timed = built.find(({ settings }) => settings.timeout !== undefined);
+  if (timed) {
+    const [message, help] = ["ingot does not stop an asset at its timeout.", "Limit the whole run in your scheduler."];
+    findings.warn({ code: "unsupported-feature", message, help, span: timed.placeOf("timeout").span });
+  }
+  const foreign = built.find((asset) => kindOf(asset) === "sql" && typeOf(asset) !== "duckdb.sql");
   if (foreign) {
     findings.warn({
       code: "other-dialect",
@@ -57,7 +57,8 @@ export async function readBruinProject(options: ReadOptions): Promise<Project> {
   const run = { options, interval: runInterval(options) };
   const overrides = readOverrides(options.vars);
   for (const [name, { value }] of overrides) options.secrets?.give(name, value);
-  const pipelines = pipelineFiles(root).map((file) => readPipeline(root, file, overrides));
+  const pipelines = pipelineFiles(root).map((file) => readPipeline(options, file, overrides, findings));
+  if (options.variant !== undefined && !pipelines.some(({ variant }) => variant)) throw noVariants(options.variant);
   for (const { variables } of pipelines) options.secrets?.note("variables", variables);
   refuseUndeclared(
     overrides,
@@ -67,17 +68,22 @@ export async function readBruinProject(options: ReadOptions): Promise<Project> {
   findings.throwErrors();
   refuseEqualNames(assets);
 
-  const named = assets.map(connectionOf).filter((name) => name !== undefined);
+  // A Python asset may name a connection of any platform, so those come last.
+  const named = assets
+    .toSorted((a, b) => Number(!!a.python) - Number(!!b.python))
+    .map(connectionOf)
+    .filter((name) => name !== undefined);
   const usual = pipelines
     .map(({ defaultConnection }) => defaultConnection)
     .find((name) => name && named.includes(name));
-  const { target, connection } = destinationOf(options, usual ?? named[0], findings);
+  const destination = destinationOf(options, usual ?? named[0], findings);
+  const { target, connection } = destination;
   const built = assetsToBuild(run, assets, connection, findings);
   const byName = new Map(assets.map((asset) => [asset.name.toLowerCase(), asset]));
   const read = await Promise.all(
     [...built].map((asset) =>
       findings.attempt(() => ({
-        node: nodeOf(run, target, asset, dependenciesOf(asset, byName, built)),
+        node: nodeOf(run, destination, asset, dependenciesOf(asset, byName, built)),
         checks: checksOf(run, asset, findings),
       })),
     ),

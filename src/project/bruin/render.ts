@@ -16,7 +16,7 @@ import {
   strftime,
   toValue,
 } from "../jinja/index.js";
-import type { YamlPath } from "../yaml.js";
+import { keysOf, type YamlPath } from "../yaml.js";
 import { allOfHistory, dateFilters, dateVariables, microsOf, modified, parseTime, type RunInterval } from "./dates.js";
 import { helpers } from "./helpers.js";
 import type { Asset } from "./pipeline.js";
@@ -39,20 +39,28 @@ export const isRestricted = ({ settings }: Asset): boolean =>
 const isIncremental = ({ settings }: Asset): boolean =>
   !["create+replace", "truncate+insert"].includes(settings.materialization?.strategy ?? "create+replace");
 
-function environmentOf({ options }: Run, asset: Asset, { interval, fullRefresh }: Occasion): Environment {
+/** The names that are plain text. Python gets them too. */
+function textsOf({ options }: Run, asset: Asset, { interval }: Occasion): Record<string, string> {
   const now = microsOf(options.startedAt);
-  const names = {
+  return {
     ...dateVariables("start", interval.start),
     ...dateVariables("end", interval.end),
     ...dateVariables("execution", now),
     this: asset.name,
     pipeline: asset.pipeline.name,
     run_id: strftime(now, "%Y_%m_%d_%H_%M_%S"),
-    full_refresh: fullRefresh,
     commit_hash: options.env.BRUIN_COMMIT_HASH ?? "",
     schema_prefix: "",
+  };
+}
+
+function environmentOf(run: Run, asset: Asset, occasion: Occasion): Environment {
+  const names = {
+    ...textsOf(run, asset, occasion),
+    full_refresh: occasion.fullRefresh,
     bruin: helpers,
     var: toValue(asset.pipeline.variables),
+    variant: asset.pipeline.variant ?? "",
   };
   const environment: Environment = {
     filters: dateFilters,
@@ -122,6 +130,34 @@ const wouldKeepOnlyYesterday = ({ name, span }: Asset): Error =>
     help: "Give --start-date, or set start_date in pipeline.yml.",
   });
 
+/** The environment variables of a Python asset. */
+export async function runVariables(
+  run: Run,
+  asset: Asset,
+  table: TableName,
+  context: RenderContext,
+): Promise<Record<string, string>> {
+  const { name, pipeline, settings, python } = asset;
+  const occasion = occasionOf(run, asset, context);
+  const lacksStart = occasion.fullRefresh && isIncremental(asset) && startOfHistory(run, asset) === undefined;
+  if (
+    lacksStart &&
+    /BRUIN_START_|\.start_(date|timestamp)/.test(python?.file.text ?? "") &&
+    (await context.describe(table))
+  )
+    throw wouldKeepOnlyYesterday(asset);
+  const schemas = keysOf(pipeline.yaml.at("variables")).map((key) => [key, pipeline.yaml.at("variables", key).value]);
+  const values = {
+    ...textsOf(run, asset, occasion),
+    asset: name,
+    full_refresh: occasion.fullRefresh ? "1" : "",
+    vars: JSON.stringify(pipeline.variables),
+    vars_schema: JSON.stringify(Object.fromEntries(schemas)),
+    ...(settings.connection !== undefined && { connection: settings.connection }),
+  };
+  return Object.fromEntries(Object.entries(values).map(([key, value]) => [`BRUIN_${key.toUpperCase()}`, value]));
+}
+
 const endsAtMidnight = (asset: Asset, end: string): Diagnostic => ({
   code: "bare-end-date",
   span: asset.placeOf("materialization", "time_granularity").span,
@@ -138,6 +174,7 @@ export function assetTemplate(
   dependsOn: readonly string[],
 ): Template {
   const { hooks, materialization } = asset.settings;
+  const hasHooks = Boolean(hooks?.pre?.length || hooks?.post?.length);
   const bound = materialization?.time_granularity === "date" ? "%F 00:00:00" : "%F %T.%f";
   return {
     kind: "template",
@@ -163,7 +200,9 @@ export function assetTemplate(
         );
       return {
         sql: rendered,
-        hooks: async (when) => (when === "before" ? hook("pre") : when === "after" ? hook("post") : []),
+        hooks: hasHooks
+          ? async (when) => (when === "before" ? hook("pre") : when === "after" ? hook("post") : [])
+          : undefined,
         interval: { low: strftime(occasion.interval.start, bound), high: strftime(occasion.interval.end, bound) },
       };
     },

@@ -37,6 +37,13 @@ const columnCheck = z.discriminatedUnion("name", [
 const ownColumn = z.object({
   name,
   type: z.string().optional(),
+  precision: z.int().optional(),
+  scale: z.int().optional(),
+  length: z.int().optional(),
+  collation: name.optional(),
+  default: scalarText.optional(),
+  source_column: name.optional(),
+  mask: scalarText.optional(),
   description: scalarText.optional(),
   primary_key: flag.optional(),
   update_on_merge: flag.optional(),
@@ -45,17 +52,24 @@ const ownColumn = z.object({
   checks: z.array(z.preprocess(markUnknown, columnCheck)).default([]),
 });
 
+/** `decimal` with a precision and a scale is `decimal(10, 2)`. */
+function withSize(column: z.output<typeof ownColumn>): typeof column {
+  const { type, precision, scale, length } = column;
+  const size = (precision === undefined ? [length] : [precision, scale]).filter((each) => each !== undefined);
+  return type && !type.includes("(") && size.length > 0 ? { ...column, type: `${type}(${size.join(", ")})` } : column;
+}
+
 /** A column that extends an attribute of the glossary may take its name from there. */
 const column = z.preprocess(
   (written) =>
     isRecord(written) && written.extends ? { name: String(written.extends).split(".").at(-1), ...written } : written,
-  ownColumn,
+  ownColumn.transform(withSize),
 );
 
 const materialization = z
   .object({
     type: oneOf(["table", "view", "none"]),
-    // Seeds and the assets that are left out have strategies of their own.
+    // Seeds and the assets of other platforms have strategies of their own.
     strategy: z.string().toLowerCase(),
     incremental_key: name,
     incremental_predicate: z.string(),
@@ -79,6 +93,9 @@ export const assetSchema = z
       (written) => [written].flat(),
       z.array(z.union([name, z.object({ asset: name, uri: name, mode: oneOf(["full", "symbolic"]) }).partial()])),
     ),
+    secrets: z.array(z.object({ key: name, inject_as: name.optional() })),
+    extends: z.array(name),
+    timeout: scalarText,
     start_date: scalarText,
     unit_tests: z.array(z.unknown()),
     materialization,
@@ -95,8 +112,8 @@ export const assetSchema = z
   .partial();
 
 /** They schedule, document or deploy an asset. */
-export const inertAssetKeys = `uri domains meta metadata secrets image instance retries rerun_cooldown timeout
-  notifications routing extends tier connections snowflake athena bigquery clickhouse doris starrocks`.split(/\s+/);
+export const inertAssetKeys = `uri domains meta metadata image instance retries rerun_cooldown
+  notifications routing tier connections snowflake athena bigquery clickhouse doris starrocks`.split(/\s+/);
 
 export const variableTypes = ["string", "integer", "number", "boolean", "array", "object", "null"] as const;
 
@@ -107,19 +124,34 @@ const variable = z.object({
   maximum: z.number().optional(),
 });
 
+/** They are read first, since the other settings are rendered with them. */
+export const variablesSchema = z
+  .object({ variables: z.record(z.string(), variable), variants: z.record(z.string(), z.looseObject({})) })
+  .partial();
+
 export const pipelineSchema = z
   .object({
     name,
     start_date: scalarText,
     default_connections: z.record(z.string(), name),
-    variables: z.record(z.string(), variable),
     default: assetSchema,
   })
   .partial();
 
+/** They schedule, document or deploy a pipeline, or serve Bruin's unit tests. */
+export const inertPipelineKeys = `id tags domains meta owner schedule notifications catchup metadata_push retries
+  rerun_cooldown concurrency max_active_steps agent fixtures`.split(/\s+/);
+
+const duckdbConnection = z.object({
+  name,
+  path: z.string(),
+  read_only: flag.optional(),
+  lakehouse: z.unknown().optional(),
+});
+
 export const environmentSchema = z.object({
   schema_prefix: scalarText.optional(),
-  connections: z.object({ duckdb: z.array(z.object({ name, path: z.string() })).optional() }).optional(),
+  connections: z.object({ duckdb: z.array(duckdbConnection).optional() }).optional(),
 });
 
 export type AssetSettings = z.output<typeof assetSchema>;

@@ -1,7 +1,8 @@
 /** An asset's materialization as one of ingot's strategies. */
-import type { LoadMethod } from "../../core/model/load.js";
+import type { Load, LoadMethod } from "../../core/model/load.js";
 import type { Strategy } from "../../core/model/project.js";
 import { badSettings } from "../findings.js";
+import { loadedName } from "./columns.js";
 import type { Asset } from "./pipeline.js";
 import { isRestricted, type Run, renderSetting } from "./render.js";
 
@@ -85,4 +86,29 @@ export function strategyOf(run: Run, asset: Asset): Strategy {
   if (!method) return { kind: "table" };
   const keepsTable = method.kind === "ddl" || isRestricted(asset);
   return { kind: "load", method, onSchemaChange: "ignore", fullRefresh: keepsTable ? false : undefined };
+}
+
+export const asScript: Load = { kind: "load", method: { kind: "script" }, onSchemaChange: "ignore" };
+
+/** Bruin's loader writes every column that Python gives, and adds those that are new. */
+export function pythonStrategyOf(run: Run, asset: Asset): Load {
+  const {
+    type = "none",
+    strategy = "create+replace",
+    incremental_predicate: predicate,
+  } = asset.settings.materialization ?? {};
+  if (type === "none") return asScript;
+  if (type === "view" || predicate || !["create+replace", "append", "merge", "delete+insert"].includes(strategy)) {
+    const what =
+      type === "view" ? "be a view" : predicate ? "have an incremental_predicate" : `have the strategy ${strategy}`;
+    const help = "Write type: table, with create+replace, append, merge or delete+insert.";
+    throw badSettings(asset.placeOf("materialization").span, `A Python asset cannot ${what}.`, help);
+  }
+  const usual = methodOf(run, asset) ?? { kind: "replace" };
+  const method: LoadMethod =
+    usual.kind === "merge" || usual.kind === "delete-insert"
+      ? { kind: usual.kind, keys: usual.keys.map((key) => loadedName(asset.settings, key)) }
+      : usual;
+  const fullRefresh = isRestricted(asset) ? false : undefined;
+  return { kind: "load", method, onSchemaChange: "append-new-columns", fullRefresh, byProgram: true };
 }

@@ -7,13 +7,15 @@ import { didYouMean } from "../../core/suggest.js";
 import { firstExisting } from "../files.js";
 import type { Findings } from "../findings.js";
 import { databasePath, extraTargets, unknownTarget, withEnvironment } from "../targets.js";
-import { keysOf, readYaml } from "../yaml.js";
+import { keysOf, readYaml, type Yaml } from "../yaml.js";
 import { environmentSchema, settingsOf } from "./schemas.js";
 
 export interface Destination {
   readonly target: Target;
   /** The Bruin connection that the target is, if it is one. */
   readonly connection?: string | undefined;
+  /** All those of the environment, by type. Python assets may ask for any. */
+  readonly connections?: Yaml | undefined;
 }
 
 /** Bruin keeps the file at the top of the repository, which may be above the pipeline. */
@@ -68,8 +70,9 @@ export function destinationOf(options: ReadOptions, wanted: string | undefined, 
   }
   const connections = environment.connections?.duckdb?.map((each) => each.name) ?? [];
   const connection = wanted ?? (connections.length === 1 ? connections[0] : undefined) ?? "duckdb-default";
+  const all = { connection, connections: yaml.at("connections") };
   if (options.database !== undefined)
-    return { connection, target: duckdb(name, databasePath(options.root, options.database)) };
+    return { ...all, target: duckdb(name, databasePath(options.root, options.database)) };
   if (!connections.includes(connection)) {
     throw usageError({
       code: "no-target",
@@ -78,6 +81,17 @@ export function destinationOf(options: ReadOptions, wanted: string | undefined, 
       span: yaml.at("connections").keySpan,
     });
   }
-  const path = withEnvironment(yaml.at("connections", "duckdb", connections.indexOf(connection), "path"), options.env);
-  return { connection, target: duckdb(name, databasePath(dirname(file), String(path.value))) };
+  const at = connections.indexOf(connection);
+  const written = yaml.at("connections", "duckdb", at);
+  const special = (["read_only", "lakehouse"] as const).find((key) => environment.connections?.duckdb?.[at]?.[key]);
+  if (special) {
+    throw usageError({
+      code: "unsupported",
+      message: `ingot cannot build in the connection ${connection}, which sets ${special}.`,
+      help: "Use a connection to a plain DuckDB file, or name one with --database.",
+      span: written.at(special).keySpan,
+    });
+  }
+  const path = withEnvironment(written.at("path"), options.env);
+  return { ...all, target: duckdb(name, databasePath(dirname(file), String(path.value))) };
 }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { usageError } from "../../core/diagnostic.js";
 import { didYouMean } from "../../core/suggest.js";
 import { badSettings } from "../findings.js";
-import { isRecord, type Yaml } from "../yaml.js";
+import { isRecord, keysOf, type Yaml } from "../yaml.js";
 import type { Variable, variableTypes } from "./schemas.js";
 
 /** `text` is what was typed after the equals sign, where there was one. */
@@ -57,10 +57,24 @@ function unmet({ type = [], enum: allowed, minimum, maximum }: Variable, value: 
   return maximum !== undefined && Number(value) > maximum ? `at most ${maximum}` : undefined;
 }
 
+function variantValue(variant: Yaml, name: string, declared: Readonly<Record<string, Variable>>): [string, unknown] {
+  const { value, span, keySpan } = variant.at(name);
+  const variable = Object.hasOwn(declared, name) ? declared[name] : undefined;
+  if (!variable) {
+    const help = `${didYouMean(name, Object.keys(declared))}Declare it under variables.`;
+    throw badSettings(keySpan, `This variant sets ${name}, which is not declared.`, help);
+  }
+  const wanted = unmet(variable, value);
+  if (wanted) throw badSettings(span, `The variable ${name} must be ${wanted}.`, "Correct the variant's value.");
+  return [name, value];
+}
+
+/** As in Bruin, the value of a variant wins over that of `--var`. */
 export function variableValues(
   declared: Readonly<Record<string, Variable>>,
   yaml: Yaml,
   overrides: Overrides,
+  variant: Yaml | undefined,
 ): Record<string, unknown> {
   const entries = Object.entries(declared).map(([name, variable]) => {
     const fallback = yaml.at(name, "default").value;
@@ -79,5 +93,6 @@ export function variableValues(
       );
     return [name, value];
   });
-  return Object.fromEntries(entries);
+  const fixed = variant ? keysOf(variant).map((name) => variantValue(variant, name, declared)) : [];
+  return Object.fromEntries([...entries, ...fixed]);
 }
