@@ -1,5 +1,7 @@
 /** Writes as statements for people to read, or to run themselves. */
+
 import type { Backend } from "../../backends/backend.js";
+import { attachStatement } from "../../backends/embedded/set-up.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { Project } from "../../core/model/project.js";
 import type { Target } from "../../core/model/target.js";
@@ -46,9 +48,6 @@ export async function sessionStatements({ target, root, format }: Project): Prom
     ...sessionSettings,
     ...extensions.map((name) => `LOAD ${quoteText(name)}`),
     ...Object.entries(settings).map(([name, value]) => `SET ${quoteName(name)} = ${quoteText(value)}`),
-    ...attach.map(
-      ({ path, alias, readOnly }) =>
-        `ATTACH IF NOT EXISTS ${quoteText(path)}${alias ? ` AS ${quoteName(alias)}` : ""}${readOnly ? " (READ_ONLY)" : ""}`,
-    ),
+    ...attach.map((each) => attachStatement(each).replace("ATTACH", "ATTACH IF NOT EXISTS")),
   ];
 }
