@@ -1,5 +1,6 @@
 /** What a file in `commands/` gets and gives. Each exports `command: Command<"its name">`. */
 import type { Diagnostic } from "../core/diagnostic.js";
+import type { Report } from "../core/model/artifacts.js";
 import type { WorkspaceOptions } from "../engine/commands/open.js";
 import type { EngineEvent, Workspace } from "../engine/workspace.js";
 import type { Values } from "./flags.js";
@@ -26,7 +27,7 @@ export interface Services {
   /** What `open` reads the project with. */
   readonly options: Omit<WorkspaceOptions, "access">;
   /** Runs another command line in this one's place, on just the nodes with these ids. */
-  delegate(argv: readonly string[], retried: readonly string[]): Promise<CommandResult>;
+  delegate(argv: readonly string[], retried: readonly string[] | undefined): Promise<CommandResult>;
   /** Streams to stdout, waiting while the reader is behind. With `--json`, it must write the whole document. */
   write(chunk: string | Uint8Array): Promise<void>;
   readStdin(): Promise<string>;
@@ -47,6 +48,8 @@ export interface CommandResult {
   readonly json?: object;
   /** Printed on stdout without `--json`. A final newline is added. */
   readonly text?: string;
+  /** For the artifacts of a format that keeps them. */
+  readonly report?: Report;
   /** Rendered on stderr, with the workspace's warnings. */
   readonly diagnostics?: readonly Diagnostic[];
 }

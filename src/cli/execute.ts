@@ -54,6 +54,8 @@ function voiceOf({ flags, dbtArgs }: Invocation): Record<"quiet" | "verbose" | "
 /** They work node by node, but too briefly for progress to be of use. */
 const printsOnly = ["compile", "show"];
 
+const recordsResults = ["build", "run", "seed", "snapshot", "test"];
+
 export async function execute(invocation: Invocation, io: Io, output: Output): Promise<number> {
   const signal = AbortSignal.any([output.readerLeft, ...(io.signal ? [io.signal] : [])]);
   const voice = voiceOf(invocation);
@@ -69,6 +71,15 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
       // What a macro says is the result of run-operation, and beside the result of any other command.
       const stream = command === "run-operation" && !invocation.flags.json ? io.stdout : io.stderr;
       stream.write(`${stream.isTTY ? printableLines(event.message) : event.message}\n`);
+    }
+  }
+
+  function recorded({ report: ended, ...result }: CommandResult): CommandResult {
+    try {
+      if (ended) workspaces[0]?.project.artifacts?.write(ended);
+      return result;
+    } catch (error) {
+      return combine(result, resultOfError(error, io, secrets));
     }
   }
 
@@ -104,16 +115,18 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
     };
     const { command } = await loaders[asked.name]();
     // The parser read these values with the very specs from which the command's types are derived.
-    return command({ ...services, args: asked.args, flags: asked.flags } as never);
+    const done = await command({ ...services, args: asked.args, flags: asked.flags } as never).catch((error) => {
+      // A reader that has seen enough is no failure.
+      if (output.readerLeft.aborted) return {};
+      const failed = resultOfError(error, io, secrets);
+      // The results of the command before must not pass for this one's.
+      const isRecorded = recordsResults.includes(asked.name) && !asked.flags.dryRun && failed.exitCode === 1;
+      return isRecorded ? { ...failed, report: { endings: [] } } : failed;
+    });
+    return recorded(done);
   }
 
-  let result: CommandResult;
-  try {
-    result = await perform(invocation);
-  } catch (error) {
-    // A reader that has seen enough is no failure.
-    result = output.readerLeft.aborted ? {} : resultOfError(error, io, secrets);
-  }
+  let result = await perform(invocation).catch((error: unknown) => resultOfError(error, io, secrets));
   for (const workspace of workspaces.toReversed()) {
     await workspace.close().catch((error: unknown) => {
       result = combine(result, resultOfError(error, io, secrets));

@@ -1,17 +1,13 @@
-/** The selectors of smelt and dbt. Spaces unite, commas intersect, and exclusions are taken out last. */
+/** Selectors. Spaces unite, commas intersect, and exclusions are taken out last. A format may bring its own. */
 import { withoutPrefix } from "./address.js";
 import { type IngotError, usageError } from "./diagnostic.js";
 import { ancestors, descendants, type Graph } from "./graph.js";
 import type { Project, ProjectNode } from "./model/project.js";
+import type { Selection } from "./model/tool.js";
 import { didYouMean } from "./suggest.js";
 import { sameName } from "./types.js";
 
-export interface Selection {
-  readonly select?: readonly string[] | undefined;
-  readonly exclude?: readonly string[] | undefined;
-  /** Completes short names: under the scope `silver`, `events` is `silver.events`. */
-  readonly scope?: string | undefined;
-}
+export type { Selection };
 
 const badSelector = (message: string, help: string): IngotError => usageError({ code: "bad-selector", message, help });
 
@@ -41,25 +37,8 @@ export function inPath(value: string, node: Pick<ProjectNode, "span">): boolean 
   return parts.length === 0 || covers(parts.join("/"), fileOf(node), "/");
 }
 
-/** dbt's qualified name: the project, the folders below the first, and the name. The project may be left out. */
-function inFolder(value: string, node: ProjectNode, project: Project): boolean {
-  if (project.format !== "dbt") return covers(value, node.name, ".");
-  const qualified = [...fileOf(node).split("/").slice(1, -1), node.name].join(".");
-  return (
-    node.kind !== "source" &&
-    (fits(value, node.name) || covers(value, qualified, ".") || covers(value, `${project.name}.${qualified}`, "."))
-  );
-}
-
-const isSnapshot = (node: ProjectNode): boolean =>
-  node.kind === "model" &&
-  node.strategy.kind === "load" &&
-  node.strategy.method.kind === "scd2" &&
-  node.strategy.method.convention === "dbt";
-
 function materializationOf(node: ProjectNode): string {
   if (node.kind !== "model") return node.kind;
-  if (isSnapshot(node)) return "snapshot";
   return ["view", "table", "ephemeral"].includes(node.strategy.kind) ? node.strategy.kind : "incremental";
 }
 
@@ -69,7 +48,7 @@ const methods = new Map<string, Method>([
   ["tag", (value, node) => node.tags.some((tag) => fits(value, tag))],
   ["path", inPath],
   ["file", (value, node) => covers(value, fileOf(node).split("/").at(-1) ?? "", ".")],
-  ["fqn", inFolder],
+  ["fqn", (value, node) => covers(value, node.name, ".")],
   [
     "source",
     (value, { kind, name }, project) => {
@@ -77,7 +56,7 @@ const methods = new Map<string, Method>([
       return kind === "source" && [name, short, `${project.name}.${short}`].some((each) => covers(value, each, "."));
     },
   ],
-  ["resource_type", (value, node) => value === (isSnapshot(node) ? "snapshot" : node.kind)],
+  ["resource_type", (value, node) => value === node.kind],
   // These choose among checks and tests, and so match no node.
   ...["test_type", "test_name", "unit_test"].map((name): [string, Method] => [name, () => false]),
   ["config.materialized", (value, node) => value === materializationOf(node)],
@@ -119,8 +98,8 @@ function byMethod(project: Project, method: string, value: string): ProjectNode[
 function matching(project: Project, text: string, scope: string | undefined): readonly ProjectNode[] {
   const named = findNode(project, text, scope);
   const colon = text.indexOf(":");
-  if (named && project.format !== "dbt") return [named];
-  if (!named && colon >= 0) return byMethod(project, text.slice(0, colon), text.slice(colon + 1));
+  if (named) return [named];
+  if (colon >= 0) return byMethod(project, text.slice(0, colon), text.slice(colon + 1));
   const attempts = [
     ...(scope ? [["fqn", `${scope}.${text}`] as const] : []),
     ["fqn", withoutPrefix(text) || text],
@@ -128,7 +107,7 @@ function matching(project: Project, text: string, scope: string | undefined): re
     ...(/\.(?:sql|csv|py)$/i.test(text) ? [["file", text] as const] : []),
   ] as const;
   const found = attempts.map(([method, value]) => byMethod(project, method, value)).find((nodes) => nodes.length > 0);
-  if (found || named) return [...(found ?? []), ...(named ? [named] : [])];
+  if (found) return found;
   const isAssertion = [...project.checks, ...project.tests].some(({ name }) => sameName(name, withoutPrefix(text)));
   if (isAssertion || text.includes("*")) return [];
   throw unknownNode(project, text);
@@ -161,6 +140,7 @@ function term(project: Project, graph: Graph, text: string, scope: string | unde
 
 /** In the graph's order. With no `select`, everything is selected. */
 export function selectNodes(project: Project, graph: Graph, selection: Selection): readonly string[] {
+  if (project.tool) return graph.order.filter(project.tool.select(selection)?.hasNode ?? (() => true));
   const { select = [], exclude = [], scope } = selection;
   const isWhole = (text: string): boolean =>
     project.nodes.some((node) => sameName(node.name, text) || fileOf(node) === text);

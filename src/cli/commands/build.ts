@@ -1,3 +1,4 @@
+import { endingsOf } from "../../engine/checks/result.js";
 import { build } from "../../engine/commands/build.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
@@ -14,6 +15,11 @@ export const command: Command<"build"> = async ({ args, flags, open }) => {
     fullRefresh: flags.fullRefresh || flags.rebaseIncremental,
   });
   const [ran, checked] = [runResult(result), assertionsResult(result.assertions)];
-  const both = { ...ran, json: { ...ran.json, ...checked.json }, text: [ran.text, checked.text].join("\n").trimEnd() };
+  const both = {
+    ...ran,
+    json: { ...ran.json, ...checked.json },
+    text: [ran.text, checked.text].join("\n").trimEnd(),
+    report: { endings: endingsOf([...result.nodes, ...result.assertions], result.diagnostics) },
+  };
   return flags.showResults ? withFirstRows(ws, result, both) : both;
 };

@@ -1,4 +1,4 @@
-import { renderInline, renderQueries } from "../../engine/commands/dbt/queries.js";
+import { renderInline, renderQueries, reportOn } from "../../engine/commands/dbt/queries.js";
 import { renderModels } from "../../engine/commands/render-models.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
@@ -26,6 +26,7 @@ export const command: Command<"compile"> = async ({ flags, open }) => {
       models: models.map((model) => (model.status === "failed" ? { name: model.name, status: model.status } : model)),
     },
     text: texts.join("\n"),
+    report: reportOn([...models, ...others]),
     diagnostics: [...models, ...others].flatMap((each) => (each.status === "failed" ? each.diagnostics : [])),
   };
 };

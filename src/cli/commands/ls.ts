@@ -12,7 +12,7 @@ export const command: Command<"ls"> = async ({ flags, open }) => {
   if (models.length > 0 && flags.select.length + kinds.length > 0)
     throw badArguments("--models excludes --select and --resource-type.", "Write --select with --resource-type model.");
   const selection = { select: [...flags.select, ...models], exclude, scope };
-  if (project.tool && !flags.json) return { text: project.tool.list(selection).join("\n") };
+  if (project.tool && !flags.json) return { text: project.tool.list(selection).join("\n"), report: {} };
   const foreign = project.tool ? undefined : kinds.find((kind) => !["model", "seed", "source"].includes(kind));
   if (foreign) throw badArguments(`Only a dbt project lists the kind ${foreign}.`, "Choose from: model, seed, source.");
   const nodes = selectNodes(project, graph, selection)

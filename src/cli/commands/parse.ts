@@ -8,5 +8,5 @@ export const command: Command<"parse"> = async ({ open }) => {
   const { nodes, checks, tests } = ws.project;
   const counts = { nodes: nodes.length, checks: checks.length, tests: tests.length };
   const text = `Read ${counted(counts.nodes, "node")}, ${counted(counts.checks, "check")} and ${counted(counts.tests, "test")}.`;
-  return { json: counts, text, diagnostics, exitCode: diagnostics.length > 0 ? 2 : 0 };
+  return { json: counts, text, diagnostics, report: {}, exitCode: diagnostics.length > 0 ? 2 : 0 };
 };

@@ -39,7 +39,7 @@ export const command: Command<"retry"> = async ({ flags, options, delegate }) =>
   const name: CommandName | undefined = retriable.find((each) => each.split(" ").at(-1) === args.which);
   if (name === undefined)
     throw badArguments(`The last command was ${args.which}, which cannot be retried.`, "Run it again yourself.");
-  if (unfinished.length === 0) return { json: { models: [] }, text: "Nothing failed in the last run." };
+  if (unfinished?.length === 0) return { json: { models: [] }, text: "Nothing failed in the last run." };
   if (JSON.stringify(args.args ?? {}).includes("***"))
     throw badArguments("The last run's --args held a credential, which was not recorded.", "Run it again yourself.");
   const spec: CommandSpec = commands[name];

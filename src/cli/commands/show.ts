@@ -1,4 +1,4 @@
-import { previews } from "../../engine/commands/dbt/queries.js";
+import { previews, reportOn } from "../../engine/commands/dbt/queries.js";
 import { exportRows } from "../../engine/commands/query/export.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
@@ -29,6 +29,7 @@ export const command: Command<"show"> = async ({ flags, open }) => {
   }
   return {
     json: { results },
+    report: inline === undefined ? reportOn(rendered) : {},
     text: sections.join("\n"),
     diagnostics: rendered.flatMap((each) => (each.status === "failed" ? each.diagnostics : [])),
   };

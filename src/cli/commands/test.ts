@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { abilitiesOf } from "../../core/model/abilities.js";
+import { endingsOf } from "../../engine/checks/result.js";
 import { test } from "../../engine/commands/test/suite.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
@@ -17,5 +18,5 @@ export const command: Command<"test"> = async ({ flags, open, cwd }) => {
     await writeFile(path, junitReport(ws.project.name, ws.secrets.hideIn(results)));
   }
   const result = assertionsResult(results, flags.showAll || flags.verbose);
-  return { ...result, text: result.text || "There are no tests to run." };
+  return { ...result, text: result.text || "There are no tests to run.", report: { endings: endingsOf(results) } };
 };

@@ -4,6 +4,7 @@ import { counted } from "../../core/counted.js";
 import type { Extent } from "../../core/plan/spread.js";
 import { formatWindow } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
+import { endingsOf } from "../../engine/checks/result.js";
 import {
   leftStale,
   methodText,
@@ -157,5 +158,6 @@ export function runResult(result: RunResult, shown: Shown = {}): CommandResult {
     },
     text: refusedOutright ? (shown.statements ? comment : String)("Nothing was run.") : textOf(result, shown),
     diagnostics: result.diagnostics,
+    ...(!shown.dryRun && { report: { endings: endingsOf(result.nodes, result.diagnostics) } }),
   };
 }

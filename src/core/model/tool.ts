@@ -25,7 +25,7 @@ export interface Selection {
 
 export interface Selected {
   hasNode(name: string): boolean;
-  hasAssertion(assertion: { readonly name: string; readonly span: Span }): boolean;
+  hasAssertion(assertion: { readonly kind: "check" | "test"; readonly name: string }): boolean;
   readonly warnings: readonly Diagnostic[];
 }
 

@@ -2,6 +2,7 @@
 import { hasCode, IngotError, usageError } from "../../core/diagnostic.js";
 import type { Check, UnitTest } from "../../core/model/assertions.js";
 import type { Body } from "../../core/model/body.js";
+import type { Selected } from "../../core/model/tool.js";
 import { covers, fits, inPath, type Selection, selectNodes } from "../../core/selectors.js";
 import { didYouMean } from "../../core/suggest.js";
 import type { Workspace } from "../workspace.js";
@@ -27,7 +28,7 @@ async function checkedNodes(ws: Workspace, { rule }: Check): Promise<readonly st
   return parent ? [rule.node, parent.name] : [rule.node];
 }
 
-function assertionsOf(ws: Workspace): Promise<Assertion[]> {
+export function assertionsOf(ws: Workspace): Promise<Assertion[]> {
   const { tests, checks } = ws.project;
   return Promise.all([
     ...tests.map(async (test): Promise<Assertion> => {
@@ -84,11 +85,18 @@ function matching(ws: Workspace, all: readonly Assertion[], term: string, scope:
   }
 }
 
-export async function selectAssertions(
-  ws: Workspace,
-  { select = [], exclude = [], scope }: Selection,
-): Promise<Assertion[]> {
+/** A constraint is no test to the tool, and goes with its model. */
+function selectedByTool(all: readonly Assertion[], selected: Selected | undefined): Assertion[] {
+  const isConstraint = (each: Assertion): boolean => each.kind === "check" && each.isConstraint === true;
+  return all.filter(
+    (each) => !selected || (isConstraint(each) ? each.subjects.some(selected.hasNode) : selected.hasAssertion(each)),
+  );
+}
+
+export async function selectAssertions(ws: Workspace, selection: Selection): Promise<Assertion[]> {
+  const { select = [], exclude = [], scope } = selection;
   const all = await assertionsOf(ws);
+  if (ws.project.tool) return selectedByTool(all, ws.project.tool.select(selection));
   const isWhole = (text: string): boolean =>
     [...all, ...ws.project.nodes].some(({ name, span }) => name === text || span.file.path === text);
   const union = (selectors: readonly string[]): ReadonlySet<Assertion> =>

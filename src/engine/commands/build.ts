@@ -3,9 +3,8 @@
 import { ancestors, descendants } from "../../core/graph.js";
 import { seenThrough, traitsOf } from "../../core/maintain/table.js";
 import { selectNodes } from "../../core/selectors.js";
-import { checkIfBuilt, gateOf, guardedBy } from "../checks/gates.js";
+import { checkIfBuilt, gateFor, guardedBy } from "../checks/gates.js";
 import type { AssertionResult, Finding } from "../checks/result.js";
-import { judged } from "../checks/result.js";
 import type { Assertion } from "../checks/select.js";
 import { selectAssertions } from "../checks/select.js";
 import type { Workspace } from "../workspace.js";
@@ -19,6 +18,8 @@ export interface BuildResult extends RunResult {
 
 async function chosenFor(ws: Workspace, options: RunOptions): Promise<Assertion[]> {
   const { project, graph, compiler } = ws;
+  // Another tool's checks guard nothing that they are not selected with, and leave nothing stale.
+  if (project.tool) return selectAssertions(ws, options);
   const goals = selectNodes(project, graph, options);
   const built = options.backfill ? ancestors(graph, goals) : new Set(goals);
   const below = descendants(
@@ -49,18 +50,8 @@ const evaluate = async (ws: Workspace, assertion: Assertion): Promise<Finding> =
 export async function build(ws: Workspace, options: RunOptions = {}): Promise<BuildResult> {
   const hasAny = ws.project.checks.length + ws.project.tests.length > 0;
   const chosen = hasAny ? await chosenFor(ws, options) : [];
-  const results = new Map<Assertion, AssertionResult>();
-  const gates = chosen.map((each) =>
-    gateOf(ws, each, async () => {
-      const result = await judged(ws, each, () => evaluate(ws, each));
-      results.set(each, result);
-      return result.diagnostics;
-    }),
-  );
+  const gates = chosen.map((each) => gateFor(ws, each, () => evaluate(ws, each)));
   const result = await run(ws, { command: "build", only: () => true, ...options, gates });
-  const assertions = chosen.map((each): AssertionResult => {
-    const { kind, name, span } = each;
-    return results.get(each) ?? { kind, name, span, status: "skipped", diagnostics: [], seconds: 0 };
-  });
+  const assertions = gates.map((gate) => gate.result());
   return { ...result, assertions };
 }

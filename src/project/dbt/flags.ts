@@ -7,6 +7,7 @@ import { type Dict, hostObject, own, str, toValue, truthy, type Value } from "..
 import type { Names } from "./builtins.js";
 import { listOf } from "./config.js";
 import { type Entry, parseEntry } from "./entry.js";
+import { profileFlags } from "./profile.js";
 import { type OnWarning, warningPolicy } from "./warnings.js";
 
 export const indirectModes = ["eager", "cautious", "buildable", "empty"] as const;
@@ -92,7 +93,7 @@ export function indirectMode(written: string, span: Span | undefined): IndirectM
 
 export function readFlags(options: ReadOptions, project: Entry, vars: ReadonlyMap<string, Entry>): Flags {
   const { root, invocation, fullRefresh, startedAt } = options;
-  const block = project.at("flags");
+  const block = (project.at("flags").isMap ? undefined : profileFlags(options)) ?? project.at("flags");
   const which = whichOf(invocation?.command);
   const args: Dict = new Map(Object.entries(defaults));
   const isOn = (name: string): boolean => truthy(args.get(name) ?? block.at(name).value ?? behaviourOn.includes(name));

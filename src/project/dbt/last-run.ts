@@ -5,6 +5,7 @@ import { z } from "zod";
 import { usageError } from "../../core/diagnostic.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import { readText, shownPath } from "../files.js";
+import type { JsonObject } from "./fields.js";
 import type { Flags } from "./flags.js";
 
 export function readArtifact<T>({ root }: ReadOptions, folder: string, name: string, shape: z.ZodType<T>): T {
@@ -24,6 +25,11 @@ export function readArtifact<T>({ root }: ReadOptions, folder: string, name: str
   }
 }
 
+const manifest = z.looseObject({ nodes: z.record(z.string(), z.unknown()) });
+
+export const savedManifest = (options: ReadOptions, folder: string): JsonObject =>
+  readArtifact(options, folder, "manifest.json", manifest) as JsonObject;
+
 export const runResults = z.object({
   args: z.record(z.string(), z.unknown()).default({}),
   results: z.array(z.object({ unique_id: z.string(), status: z.string() })),
@@ -32,12 +38,13 @@ export const runResults = z.object({
 export interface LastRun {
   /** By dbt's names. `which` is the command. */
   readonly args: Readonly<Record<string, unknown>>;
-  /** The ids of what failed or was skipped. */
-  readonly unfinished: readonly string[];
+  /** The ids of what failed or was skipped. Undefined if the command stopped before any result. */
+  readonly unfinished: readonly string[] | undefined;
 }
 
 export function lastRun(options: ReadOptions, flags: Flags): LastRun {
   const { args, results } = readArtifact(options, flags.state ?? flags.targetPath, "run_results.json", runResults);
   const again = ["error", "fail", "skipped", "runtime error", "partial success", flags.isOn("warn_error") && "warn"];
+  if (results.length === 0) return { args, unfinished: undefined };
   return { args, unfinished: results.filter(({ status }) => again.includes(status)).map(({ unique_id }) => unique_id) };
 }

@@ -1,18 +1,23 @@
 /** The second rendering of a resource, which gives the SQL that runs. */
+
 import { failure, present, type Span, textOf } from "../../core/diagnostic.js";
 import type { RenderContext } from "../../core/model/body.js";
+import type { TableName } from "../../core/relation.js";
 import { significant } from "../../core/syntax/tokens.js";
 import { DAY } from "../../core/time.js";
 import { isSymbol, quoted } from "../../core/token.js";
 import { findNamed } from "../../core/types.js";
-import { type Environment, fn, spliced, str, type Value } from "../jinja/index.js";
+import { type Environment, fn, moment, spliced, str } from "../jinja/index.js";
 import type { Connection } from "./adapter.js";
 import { listOf, textAt } from "./config.js";
 import { batchBounds, environmentOf, type Phase } from "./context.js";
+import { locationToRead, savedLocation } from "./defer.js";
 import { registerExternal } from "./external.js";
+import { graphValue } from "./graph.js";
 import type { Manifest } from "./manifest.js";
 import { Relation, tableAt } from "./relation.js";
-import { isEphemeral, type Reference, type Resource, resourceValue, uniqueId } from "./resource.js";
+import { isEphemeral, type Reference, type Resource } from "./resource.js";
+import type { Site } from "./site.js";
 
 export interface Rendering extends Pick<Phase, "overrides" | "names"> {
   readonly connection: Connection;
@@ -23,10 +28,8 @@ export interface Rendering extends Pick<Phase, "overrides" | "names"> {
 const cteName = ({ location }: Resource): string => quoted(`__dbt__cte__${location.identifier}`);
 
 /** Text would be compared with the bounds as text, and a date with their dates, which puts a row in the wrong batch. */
-function batchFilter({ site }: Manifest, parent: Resource, { context, wait }: Connection): string | undefined {
-  const column = textAt(parent.config, "event_time");
-  if (!context.batch || column === undefined) return undefined;
-  const table = tableAt(parent.location, site.profile.home ?? "");
+function batchFilter(table: TableName, column: string, { context, wait }: Connection): string | undefined {
+  if (!context.batch) return undefined;
   const columns = context.batchClock && wait(() => context.describe(table))?.columns;
   const kind = findNamed(columns ?? [], column)?.type.kind;
   const isCast = kind === "VARCHAR" || (kind === "DATE" && context.batch.end - context.batch.start < DAY);
@@ -35,22 +38,27 @@ function batchFilter({ site }: Manifest, parent: Resource, { context, wait }: Co
   return `${time} >= '${start}' and ${time} < '${end}'`;
 }
 
-function unquotedParts({ config, kind }: Resource): ("database" | "schema" | "identifier")[] {
-  const quoting = kind === "source" ? config.get("quoting")?.value : undefined;
-  return (["database", "schema", "identifier"] as const).filter(
-    (part) => quoting instanceof Map && quoting.get(part) === false,
-  );
+function sampleFilter({ flags: { sample } }: Site, { kind }: Resource, column: string): string | undefined {
+  if (!sample || (kind !== "model" && kind !== "snapshot")) return undefined;
+  const [start, end] = [sample.start, sample.end].map((time) => str(moment(BigInt(time) * 1000n, "aware")));
+  return `${column} >= '${start}' and ${column} < '${end}'`;
 }
 
-function graphValue({ resources, parents }: Manifest): Value {
-  const section = (sources: boolean): Value =>
-    new Map(
-      resources
-        .filter(({ kind }) => (kind === "source") === sources)
-        .map((resource) => [uniqueId(resource), resourceValue(resource, parents(resource))]),
-    );
-  return new Map(
-    Object.entries({ nodes: section(false), sources: section(true), exposures: new Map(), metrics: new Map() }),
+/** What follows `where` when `reader` sees only some rows of `parent`: those of its batch, of `--sample`, or none. */
+function rowFilter(site: Site, reader: Resource, parent: Resource, connection: Connection): string | undefined {
+  if (site.flags.empty) return "false limit 0";
+  const column = textAt(parent.config, "event_time");
+  if (column === undefined) return undefined;
+  const table = tableAt(parent.location, site.profile.home ?? "");
+  const filters = [batchFilter(table, column, connection), sampleFilter(site, reader, column)];
+  return filters.filter(Boolean).join(" and ") || undefined;
+}
+
+/** A source has its own `quoting`, and everything else has the project's. */
+function unquotedParts({ root }: Site, { config, kind }: Resource): ("database" | "schema" | "identifier")[] {
+  const quoting = (kind === "source" ? config.get("quoting") : root.settings.at("quoting"))?.value;
+  return (["database", "schema", "identifier"] as const).filter(
+    (part) => quoting instanceof Map && quoting.get(part) === false,
   );
 }
 
@@ -78,7 +86,8 @@ export function runningEnvironment(
     const isKnown = resource.kind === "operation" || parent.kind === "source" || parents.includes(parent);
     if (!isKnown) throw hiddenParent(reference);
     if (parent.kind === "source" && parent.fault) throw parent.fault;
-    const filter = batchFilter(manifest, parent, rendering.connection);
+    // A unit test reads all the rows that it gives.
+    const filter = mocked.length > 0 ? undefined : rowFilter(site, resource, parent, rendering.connection);
     if (isEphemeral(parent)) {
       onEphemeral(parent);
       return new Relation({
@@ -89,7 +98,8 @@ export function runningEnvironment(
       });
     }
     const external = site.profile.target.type === "spark" ? undefined : parent.external;
-    return new Relation({ ...parent.location, unquoted: unquotedParts(parent), external, filter });
+    const location = locationToRead(site, parent, rendering.connection);
+    return new Relation({ ...location, unquoted: unquotedParts(site, parent), external, filter });
   }
   const { connection } = rendering;
   const registerFiles = fn(["selected"], (selected) => {
@@ -98,6 +108,11 @@ export function runningEnvironment(
   });
   const names = {
     graph: () => graphValue(manifest),
+    selected_resources: () => [...(site.selection.ids?.() ?? [])],
+    defer_relation() {
+      const saved = savedLocation(site, resource);
+      return saved ? new Relation(saved) : null;
+    },
     _ingot_register_external: () => registerFiles,
     ...rendering.names,
   };
@@ -126,8 +141,14 @@ export function renderQuery(manifest: Manifest, resource: Resource, rendering: R
     );
     return isEnded ? { ...sql, end: significant(code).at(-1)?.span.end ?? sql.start } : sql;
   }
-  const sql = render(resource, rendering);
-  if (ctes.size === 0) return sql;
+  const own = render(resource, rendering);
+  const sql = ctes.size === 0 ? own : afterCtes(resource, ctes, own);
+  if (!rendering.mocked)
+    for (const [each, text] of [...ctes, [resource, sql] as const]) manifest.compiled.set(each, text);
+  return sql;
+}
+
+function afterCtes(resource: Resource, ctes: ReadonlyMap<Resource, Span>, sql: Span): Span {
   const defined = [...ctes].flatMap(([parent, body], at) => [
     `${at ? "," : "with"} ${cteName(parent)} as (\n`,
     body,

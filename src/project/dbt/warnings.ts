@@ -35,6 +35,7 @@ const events: Readonly<Record<string, string>> = {
   "unused-config": "UnusedResourceConfigPath",
   "unmatched-properties": "NoNodeForYamlKey",
   "deprecated-model": "DeprecatedModel",
+  "broken-contract": "UnversionedBreakingChange",
   "unpinned-package": "DepsUnpinned",
 };
 

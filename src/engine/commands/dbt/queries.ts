@@ -4,8 +4,10 @@ import { present, textOf, wholeFile } from "../../../core/diagnostic.js";
 import { derived, integer, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
+import type { Report } from "../../../core/model/artifacts.js";
 import type { Selection, Tool, ToolQuery } from "../../../core/model/tool.js";
 import { selectNodes } from "../../../core/selectors.js";
+import { endingsOf } from "../../checks/result.js";
 import type { Workspace } from "../../workspace.js";
 import { eachNode, type Failed } from "../each-node.js";
 import { type RenderedModel, renderModels } from "../render-models.js";
@@ -27,6 +29,16 @@ export async function renderQueries(ws: Workspace, queries: readonly ToolQuery[]
   });
   return results.map((result, at) => ({ ...result, kind: present(queries[at]).kind }));
 }
+
+export const reportOn = (rendered: readonly Rendered[]): Report => ({
+  endings: endingsOf(
+    rendered.map((each) => ({
+      ...each,
+      kind: each.kind === "check" ? each.kind : "model",
+      status: each.status === "failed" ? "failed" : "ran",
+    })),
+  ),
+});
 
 export const renderInline = async (ws: Workspace, sql: string): Promise<string> =>
   textOf(await toolOf(ws, "--inline").render(wholeFile("<inline>", sql), ws.renderContext()));

@@ -59,6 +59,7 @@ export class Run {
   readonly diagnostics: Diagnostic[] = [];
   /** The nodes that were built, or found fresh. */
   readonly settled = new Map<Buildable, Built>();
+  private readonly startTimes = new Map<string, number>();
   private readonly byName: ReadonlyMap<string, Buildable>;
 
   constructor(
@@ -100,7 +101,7 @@ export class Run {
     const node = present(this.byName.get(name), "node");
     if (!this.rehearsal || result.status === "fresh") this.session.ws.compiler.unbuilt.delete(name);
     if (isEphemeral(node)) return;
-    const full: NodeResult = { ...result, name, kind: node.kind };
+    const full: NodeResult = { ...result, name, kind: node.kind, startedAt: this.startTimes.get(name) };
     this.results.set(name, full);
     this.emit({ kind: "finished", model: name, status: full.status, summary: summaryOf(full), seconds: full.seconds });
   }
@@ -113,6 +114,7 @@ export class Run {
   private async start(node: Buildable): Promise<void> {
     const { ws, options } = this.session;
     ws.signal?.throwIfAborted();
+    this.startTimes.set(node.name, Date.now());
     this.emit({ kind: "started", model: node.name });
     if (node.kind !== "model" || !this.agenda.deferred.has(node.name)) return;
     const findings = await inspect(ws, node, options.allowDowngrade);

@@ -18,6 +18,8 @@ export interface NodeResult extends Omit<Work, "status"> {
   readonly commits?: readonly Commit[];
   /** The failed model that it rests on, or the failed check that kept its rows from being published. */
   readonly blockedBy?: string | undefined;
+  /** @internal */
+  readonly startedAt?: number | undefined;
   readonly seconds: number;
 }
 
