@@ -1,5 +1,5 @@
 // Usage: npm run bench -- [SUITE...] [--peers 1.5] [--peers 2.0] [--events N] [--days N] [--runs N]
-// For `warehouse`: [--scale N] [--memory-limit SIZE] [--heap] [--prefer-increments]
+// For `warehouse`: [--scale N] [--memory-limit SIZE] [--heap] [--prefer-increments] [--as-dbt]
 import { mkdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
@@ -27,6 +27,7 @@ const { values, positionals } = parseArgs({
     peers: { type: "string", multiple: true, default: [] },
     scale: { type: "string", default: "1" },
     "memory-limit": { type: "string" },
+    "as-dbt": { type: "boolean" },
     heap: { type: "boolean" },
     "prefer-increments": { type: "boolean" },
   },
@@ -45,6 +46,7 @@ const options = {
   scale: Number(values.scale),
   memoryLimit: values["memory-limit"],
   heap: values.heap,
+  asDbt: values["as-dbt"],
   preferIncrements: values["prefer-increments"],
   peers: values.peers.flatMap((duckdb) => peersOn[duckdb].map((tool) => tool(duckdb))),
 };

@@ -23,9 +23,12 @@ function inDependencyOrder(names, ordered = new Set()) {
 
 export const shopSources = textsOf("models/raw", ".yml");
 
-/** `sql` takes a function that spells a reference to another model. */
+/** `sql` takes functions that spell a reference to another model, and to a raw table. */
 export const shopModels = [...inDependencyOrder(queries.keys())].map((name) => ({
   name,
-  sql: (ref = (model) => model) =>
-    queries.get(name).replace(afterFrom, (read) => (queries.has(read) ? ref(read) : read)),
+  sql: (ref = (model) => model, source = (table) => `raw.${table}`) =>
+    queries.get(name).replace(afterFrom, (read) => {
+      if (queries.has(read)) return ref(read);
+      return read.startsWith("raw.") ? source(read.slice("raw.".length)) : read;
+    }),
 }));

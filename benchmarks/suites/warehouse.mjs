@@ -5,23 +5,26 @@ import { changes, load } from "../../examples/shop/raw.mjs";
 import { sql } from "../feed.mjs";
 import { folderWith, ingot, interleaved, printTable, repoRoot, timed } from "../measure.mjs";
 import { shopModels, shopSources } from "../shop.mjs";
+import { plainFiles } from "../tools/dbt.mjs";
 import { rebuildTool } from "../tools/rebuild.mjs";
 
 const steps = { "first build": "", idle: "", ...changes };
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-function ingotOnShop({ heap, preferIncrements }) {
+function ingotOnShop({ heap, preferIncrements, asDbt }) {
   const [node, program] = ingot;
   const watch = heap ? ["--require", join(repoRoot, "benchmarks", "peak-heap.cjs")] : [];
   const plain = (list, settings) => ({
-    files: {
-      "ingot.yml": JSON.stringify({
-        default_materialization: "table",
-        targets: { dev: { type: "duckdb", database: "warehouse.duckdb", settings } },
-      }),
-      ...Object.fromEntries([...shopSources].map(([name, yaml]) => [`models/raw/${name}.yml`, yaml])),
-      ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, model.sql()])),
-    },
+    files: asDbt
+      ? plainFiles(list, settings)
+      : {
+          "ingot.yml": JSON.stringify({
+            default_materialization: "table",
+            targets: { dev: { type: "duckdb", database: "warehouse.duckdb", settings } },
+          }),
+          ...Object.fromEntries([...shopSources].map(([name, yaml]) => [`models/raw/${name}.yml`, yaml])),
+          ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, model.sql()])),
+        },
     command: () => [node, ...watch, program, "run", "--json", ...(preferIncrements ? ["--prefer-increments"] : [])],
   });
   return { name: "ingot", plain };
@@ -98,12 +101,14 @@ function printCosts(costs, names, heap) {
       "CPU and peak memory",
       ...names,
       ...others.map((name) => `${name} against the rebuild`),
+      ...others.slice(1).map((name) => `${name} against ingot`),
       ...(heap ? ["Peak Node heap"] : []),
     ],
     Object.entries(costs).map(([step, cost]) => [
       step,
       ...names.map((name) => cpu(cost[name])),
       ...others.map((name) => (cost[name].cpu / cost.rebuild.cpu).toFixed(2)),
+      ...others.slice(1).map((name) => (cost[name].cpu / cost.ingot.cpu).toFixed(1)),
       ...(heap ? [`${Math.round(cost.ingot.heap)} MB`] : []),
     ]),
   );

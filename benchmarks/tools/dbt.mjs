@@ -1,8 +1,10 @@
 // delete+insert over windows chosen by hand, which is quicker than microbatch. dbt is told which day landed.
 import { models, rewrites, windowed } from "../pipeline.mjs";
+import { shopSources } from "../shop.mjs";
 import { install } from "./python.mjs";
 
-const ref = (name) => (name === "events" ? "{{ source('raw', 'events') }}" : `{{ ref('${name}') }}`);
+const source = (table) => `{{ source('raw', '${table}') }}`;
+const ref = (name) => (name === "events" ? source(name) : `{{ ref('${name}') }}`);
 
 function modelFile(model) {
   const bound = (side) => `(DATE '{{ var("day") }}' + {{ var("days").get("${model.name}", [0, 1])[${side}] }})`;
@@ -17,11 +19,14 @@ function profiles(settings = { autoinstall_known_extensions: "false" }) {
   return JSON.stringify({ bench: { target: "dev", outputs: { dev } } });
 }
 
-/** Every model as a `table`. */
-const plainFiles = (list, settings) => ({
+/** The shop, with every model as a `table`. */
+export const plainFiles = (list, settings) => ({
   "dbt_project.yml": `${project}models: {+materialized: table}\n`,
   "profiles.yml": profiles(settings),
-  ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, model.sql(ref)])),
+  "models/sources.yml": JSON.stringify({
+    sources: [{ name: "raw", tables: [...shopSources.keys()].map((name) => ({ name })) }],
+  }),
+  ...Object.fromEntries(list.map((model) => [`models/${model.name}.sql`, model.sql(ref, source)])),
 });
 
 export function dbtTool(duckdb) {

@@ -54,6 +54,8 @@ export interface Compiler {
   render(model: Model, overrides?: Partial<RenderContext>): Promise<Rendered>;
   /** What `render` gave, as a query for the target. `reader` is the transaction in which its `before` hooks ran. */
   bind(model: Model, sql: Span, reader?: Pick<Reader, "describe">): Promise<Query>;
+  /** One step of work on what `name` stands for, which is kept between commands for as long as `key` stays the same. */
+  kept<Value>(name: string, key: string, step: string, compute: () => Promise<Value>): Promise<Value>;
   /** The nodes that the current run has yet to build. */
   readonly unbuilt: Set<string>;
   /** Those of them whose new rows can be read already, though the target does not show them yet. */

@@ -191,6 +191,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
     node,
     model,
     render,
+    kept: (name, key, step, compute) => cache?.step({ name, key, step }, compute) ?? compute(),
     unbuilt,
     drafts,
     hiddenInputs,

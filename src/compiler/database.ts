@@ -40,7 +40,7 @@ const functionNames =
   "SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'macro')";
 
 /** DuckDB gives a view as its CREATE statement, where a quoted name may hold any word. */
-const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
+export const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
 
 function duckDb(ws: CompileContext): Database {
   const { keyOf } = namesOf(ws.project);

@@ -1,6 +1,7 @@
 /** What a name in FROM stands for: a node of the project by its address or its table, or else a table of the target. */
 import { basename } from "node:path";
 import type { Project, ProjectNode } from "../core/model/project.js";
+import { strategyOf } from "../core/model/strategy.js";
 import type { Target } from "../core/model/target.js";
 import { type TableName, tableKey, tableName } from "../core/relation.js";
 
@@ -12,6 +13,8 @@ export interface Named {
 
 export interface Names {
   node(path: readonly string[]): Named | undefined;
+  /** The node that SQL means by this table. A source that is read from files has none. */
+  at(table: TableName): ProjectNode | undefined;
   table(path: readonly string[]): TableName | undefined;
   /** Without the name of the target's own catalog. */
   local(table: TableName): TableName;
@@ -29,7 +32,17 @@ function ownCatalog(target: Target): string | undefined {
   return target.database === ":memory:" ? "memory" : basename(target.database).split(".")[0];
 }
 
-export function namesOf({ nodes, target, format }: Project): Names {
+const isBuilt = (node: ProjectNode): boolean => node.kind !== "source" && strategyOf(node) !== "ephemeral";
+
+const known = new WeakMap<Project, Names>();
+
+export function namesOf(project: Project): Names {
+  const names = known.get(project) ?? namesIn(project);
+  known.set(project, names);
+  return names;
+}
+
+function namesIn({ nodes, target, format }: Project): Names {
   const own = ownCatalog(target)?.toLowerCase();
   const local = (table: TableName): TableName =>
     table.catalog?.toLowerCase() === own ? tableName(table.schema, table.name) : table;
@@ -52,5 +65,13 @@ export function namesOf({ nodes, target, format }: Project): Names {
     return found && { node: found, byAddress: format !== "native" || found === addressed };
   }
 
-  return { node, table, local, keyOf };
+  // A source may be declared on a table that the project builds.
+  const holders = new Map(
+    [...nodes.filter((each) => each.kind === "source" && !each.files), ...nodes.filter(isBuilt)].map((each) => [
+      keyOf(each.usualTable ?? each.table),
+      each,
+    ]),
+  );
+
+  return { node, at: (named) => holders.get(keyOf(named)), table, local, keyOf };
 }

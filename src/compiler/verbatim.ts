@@ -14,6 +14,7 @@ import type { Field } from "../core/types.js";
 import { classify } from "../dialects/duckdb/declarations.js";
 import { quoteName as sparkName } from "../dialects/spark/quote.js";
 import type { CompileContext } from "./context.js";
+import { relocations } from "./relocation.js";
 
 const codeOf = async ({ frontEnd }: CompileContext, sql: Span): Promise<Token[]> =>
   (await frontEnd.tokenize(sql)).filter(({ kind }) => kind !== "comment");
@@ -31,9 +32,9 @@ export async function columnsOfText(
 export async function unbound(ws: CompileContext, sql: Span): Promise<Opaque> {
   const tokens = await codeOf(ws, sql);
   const end = tokens.findLast((token) => !isSymbol(token, ";"))?.span.end ?? sql.end;
-  const parentheses = tokens.flatMap((_, at) => clockParentheses(tokens, at));
+  const edits = [...tokens.flatMap((_, at) => clockParentheses(tokens, at)), ...(await relocations(ws, sql, tokens))];
   const reason = { code: "verbatim", span: sql, message: "This SQL runs as it is written.", help: "Run it on DuckDB." };
-  return { kind: "opaque", parts: [splice({ ...sql, end }, parentheses).text], columns: [], reason, span: sql };
+  return { kind: "opaque", parts: [splice({ ...sql, end }, edits).text], columns: [], reason, span: sql };
 }
 
 export async function verbatim(ws: CompileContext, sql: Span, reader: Pick<Reader, "describe">): Promise<Opaque> {
@@ -83,7 +84,9 @@ export async function runStatements(
   transaction: Pick<Transaction, "script" | "rows">,
   text: string,
 ): Promise<TextResult> {
-  const sql = wholeFile("<statement>", text);
+  const written = wholeFile("<statement>", text);
+  const moved = await relocations(ws, written, await codeOf(ws, written));
+  const sql = wholeFile("<statement>", splice(written, moved).text);
   const { dialect, isDatabase } = abilitiesOf(ws.project.target);
   const onSpark = dialect === "spark";
   if (onSpark && (await isQuery(ws, sql))) return transaction.rows(await ws.resolve(sql));

@@ -52,9 +52,11 @@ export const tableLabel = ({ catalog, schema, name }: TableName): string =>
 /** Equal for two names of one table. */
 export const tableKey = (table: TableName): string => tableLabel(table).toLowerCase();
 
+export const isCompanion = ({ schema }: TableName): boolean => schema.endsWith("__ingot");
+
 /** A helper table that belongs to `table`, kept out of the user's schema. */
 export const companionTable = (table: TableName, role: string): TableName => ({
   ...table,
-  schema: table.schema.endsWith("__ingot") ? table.schema : `${table.schema}__ingot`,
+  schema: isCompanion(table) ? table.schema : `${table.schema}__ingot`,
   name: `${table.name}__${role}`,
 });

@@ -102,7 +102,8 @@ export class CatalogCache {
   private keep(changes: CatalogChanges): void {
     for (const [key, known] of changes.known) {
       this.listing?.committed.set(key, changes.listing === this.listing ? known : "unknown");
-      const token = typeof known !== "string" && known.definition === UNREAD && tokenIn(known.comment);
+      const token =
+        typeof known !== "string" && known.kind === "table" && known.definition === UNREAD && tokenIn(known.comment);
       if (token && !this.definitions.has(token)) this.unread.add(token);
     }
   }
@@ -138,7 +139,7 @@ export class CatalogChanges {
     await run();
     const table = { ...write.table, catalog: this.cache.catalog.name };
     if (write.kind === "drop") this.set(write.table, "absent");
-    if (write.kind === "view") this.set(write.table, { table, kind: "view", comment: "", definition: "" });
+    if (write.kind === "view") this.set(write.table, { table, kind: "view", comment: "", definition: UNREAD });
     if (write.kind === "replace-table")
       this.set(write.table, { table, kind: "table", comment: "", definition: UNREAD });
   }

@@ -10,7 +10,7 @@ export interface Entry {
   readonly table: TableName;
   readonly kind: TableInfo["kind"];
   readonly comment: string;
-  /** A hash of a table's CREATE statement. A view cannot be altered, only replaced, so it needs none. */
+  /** A hash of its CREATE statement. */
   readonly definition: string;
 }
 
@@ -29,7 +29,7 @@ export const tokenIn = (comment: string): string | undefined => /\[ingot ([0-9a-
 const listings = {
   tables: `SELECT database_name AS db, schema_name AS sch, table_name AS name, 'table' AS kind, comment, md5(sql) AS definition
     FROM duckdb_tables()`,
-  views: `SELECT database_name AS db, schema_name AS sch, view_name AS name, 'view', comment, '' FROM duckdb_views()`,
+  views: `SELECT database_name AS db, schema_name AS sch, view_name AS name, 'view', comment, md5(sql) FROM duckdb_views()`,
 };
 
 const everything = `${listings.tables} UNION ALL ${listings.views}`;

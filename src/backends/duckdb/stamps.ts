@@ -6,7 +6,7 @@
 import type { TableName } from "../../core/relation.js";
 import type { Database } from "../embedded/database.js";
 import type { Session } from "../embedded/session.js";
-import type { Catalog } from "./catalog.js";
+import { type Catalog, tokenIn } from "./catalog.js";
 import type { StampCache } from "./stamp-cache.js";
 import { storageStamps } from "./storage.js";
 
@@ -48,20 +48,26 @@ export class Stamps {
     return new Set(records.flatMap((each) => (changed.has(each) ? [] : each.key)));
   }
 
-  /** Gives `store` each open seal whose table is still there, with its stamp. */
+  /** Gives `store` each open seal whose table or unmarked view is still there, with its stamp and its definition. */
   async finish(
     session: Session,
-    store: (seals: readonly (Sealed & { readonly stamp: string })[]) => Promise<void>,
+    store: (seals: readonly (Sealed & { readonly stamp: string; readonly definition: string })[]) => Promise<void>,
   ): Promise<void> {
     const open = [...this.open.values()];
     const entries = await this.catalog.find(
       session,
       open.map(({ table }) => table),
     );
-    const standing = open.filter(({ table }) => entries.get(this.catalog.key(table))?.kind === "table");
+    const standing = open.flatMap((each) => {
+      const entry = entries.get(this.catalog.key(each.table));
+      return entry && (entry.kind === "table" || !tokenIn(entry.comment)) ? { ...entry, ...each } : [];
+    });
     if (standing.length === 0) return;
     await session.run("CHECKPOINT");
-    const stamps = await this.stampsOf(session, standing);
+    const stamps = await this.stampsOf(
+      session,
+      standing.filter(({ kind }) => kind === "table"),
+    );
     await store(standing.map((each) => ({ ...each, stamp: stamps.get(this.catalog.key(each.table)) ?? "" })));
     await session.run("CHECKPOINT");
     this.cache.write(stamps);

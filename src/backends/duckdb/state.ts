@@ -1,6 +1,7 @@
 /**
  * The engine's records, in `_ingot.state`. One that describes a table is stored with a seal: a token that is also in
  * the table's comment, which replacing the table loses, a hash of its definition, its row count, and a stamp of its storage.
+ * An unmarked table has no token, and its definition is read when the seal is closed.
  */
 
 import { randomBytes } from "node:crypto";
@@ -34,12 +35,17 @@ async function sealsOf(session: Session, entries: readonly Entry[]): Promise<Map
     (table) => `count(*)::VARCHAR FROM ${quoteTable(table)}`,
   );
   const counts = new Map(tables.map((entry, at) => [entry, answers[at]?.[0]]));
+  // A view cannot be altered, only replaced, which loses its token.
+  const definitionOf = ({ kind, comment, definition }: Entry): string =>
+    kind === "view" && tokenIn(comment) ? "" : definition;
   return new Map(
-    entries.map((entry) => [entry, [tokenIn(entry.comment), entry.definition, counts.get(entry)].join(":")]),
+    entries.map((entry) => [entry, [tokenIn(entry.comment), definitionOf(entry), counts.get(entry)].join(":")]),
   );
 }
 
-const lacksDefinition = (seal: string): boolean => seal.split(":")[1] === UNREAD;
+const isUnmarked = (seal: string): boolean => seal.startsWith(":");
+
+const lacksDefinition = (seal: string): boolean => !isUnmarked(seal) && seal.split(":")[1] === UNREAD;
 
 /** A seal without its stamp, and with the definition that was read after its commit. */
 function completed(seal: string, cache: CatalogCache): string {
@@ -77,7 +83,7 @@ export async function readState(
   const entries = await lookup.find(records.flatMap(({ table }) => table ?? []));
   const seals = await sealsOf(
     session,
-    [...entries.values()].filter(({ comment }) => tokenIn(comment)),
+    [...entries.values()].filter(({ comment, definition }) => tokenIn(comment) || definition !== UNREAD),
   );
   const matching = records.flatMap(({ key, table, seal }) => {
     const entry = table && entries.get(catalog.key(table));
@@ -99,7 +105,10 @@ export async function closeSeals(session: Session, cache: CatalogCache, stamps: 
   const update = `UPDATE ${cache.catalog.quote(stateTable)} SET seal = r[3]
     FROM unnest(from_json($1, '[["VARCHAR"]]')) AS _(r) WHERE key = r[1] AND seal = r[2]`;
   await stamps.finish(session, (stamped) => {
-    const rows = stamped.map(({ key, seal, stamp }) => [key, seal, completed(seal, cache) + SEPARATOR + stamp]);
+    const rows = stamped.map(({ key, seal, stamp, definition }) => {
+      const full = completed(isUnmarked(seal) ? seal.replace(UNREAD, definition) : seal, cache);
+      return [key, seal, full + SEPARATOR + stamp];
+    });
     return session.run(update, [JSON.stringify(rows)]);
   });
 }
@@ -134,13 +143,19 @@ export async function sealTables(
   session: Session,
   catalog: Catalog,
   changes: CatalogChanges,
-  tables: readonly TableName[],
+  records: readonly StateRecord[],
 ): Promise<Map<string, string>> {
-  const found = await changes.lookup.find(tables);
+  const found = await changes.lookup.find(records.flatMap(({ table }) => table ?? []));
+  const byTable = new Map(records.flatMap(({ table, unmarked }) => (table ? [[catalog.key(table), unmarked]] : [])));
   const entries: Entry[] = [];
-  for (const key of new Set(tables.map((table) => catalog.key(table)))) {
+  for (const [key, unmarked] of byTable) {
     const entry = found.get(key);
     if (!entry) continue;
+    // No stamp would ever close the seal of a table in another database.
+    if (unmarked && !tokenIn(entry.comment)) {
+      if (!catalog.isAttached(entry.table)) entries.push({ ...entry, definition: UNREAD });
+      continue;
+    }
     const marked = await withToken(session, entry);
     // What an older snapshot saw of a table that this transaction left alone is no news.
     if (marked !== entry || changes.known.has(key)) changes.sealed(marked);

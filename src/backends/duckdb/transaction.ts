@@ -57,7 +57,12 @@ export async function runTransaction<T>(
   /** Seals are taken last, so that they include what hooks did to the tables. */
   const commit = async (): Promise<void> => {
     const described = [...records.values()].flatMap((record) => record?.table ?? []);
-    const seals = await sealTables(session, catalog, changes, described);
+    const seals = await sealTables(
+      session,
+      catalog,
+      changes,
+      [...records.values()].flatMap((record) => record ?? []),
+    );
     // One transaction can change only one database. Should the state not follow, the old one is merely out of date.
     if ([...written.values(), ...described].some((table) => catalog.isAttached(table)))
       await session.run("COMMIT; BEGIN");

@@ -23,7 +23,7 @@ export const isGlob = (relation: Relation): relation is FileSet =>
   relation.kind === "files" && relation.format !== "delta";
 
 /** `cp -p` and archives restore the modification time, but no program can set the change time or the inode. */
-const stampOf = ({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string => `${size}:${mtimeNs}:${ctimeNs}:${ino}`;
+export const stampOf = ({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string => `${size}:${mtimeNs}:${ctimeNs}:${ino}`;
 
 const noRowsHelp = "To say that there are no rows, leave a CSV file with only its header, or a JSON file with [].";
 

@@ -1,4 +1,4 @@
-/** Another tool's tables and views. Their SQL comes from a template, and they are made anew on every run. */
+/** The SQL that a template gave, run as it is written. */
 
 import type { Span } from "../diagnostic.js";
 import { textOf } from "../diagnostic.js";
@@ -7,11 +7,8 @@ import type { Query } from "../ir/nodes.js";
 import { storedColumns } from "../ir/stored.js";
 import type { Model } from "../model/project.js";
 import type { Planner } from "../plan/plan.js";
-import { commit, writing } from "../plan/plan.js";
-import { storedAsTable } from "../secrets/definitions.js";
-import { hooked } from "./hooks.js";
+import { writing } from "../plan/plan.js";
 import { checkContract } from "./load/drift.js";
-import type { Maintainer, Method, Outcome } from "./maintainer.js";
 import type { Compiled, Situation } from "./situation.js";
 
 /** The model's query, bound as it runs, and held to its contract. */
@@ -28,38 +25,16 @@ export async function boundQuery(
   return model.strategy.kind === "view" ? query : conform(query, declared);
 }
 
-async function* planRendered(
+export async function* writeRendered(
   compiled: Compiled,
   model: Model,
   situation: Situation,
-  isView: boolean,
-): Planner<Outcome> {
-  const { templates, flags } = situation;
-  const occasion = { fullRefresh: flags.fullRefresh ?? false };
-  const { sql, hooks: given } = await templates.render(model, occasion);
-  const hooks = hooked(situation, given, occasion);
-  yield* hooks.before();
+  sql: Span,
+  kind: "view" | "replace-table",
+): Planner<void> {
   // Binding costs as much as sniffing each file that the query reads, and DuckDB needs no columns to store it.
-  const hasSecret = compiled.secrets.areIn(textOf(sql));
-  const query = await (model.contract || hasSecret
+  const query = await (model.contract || compiled.secrets.areIn(textOf(sql))
     ? boundQuery(compiled, model, situation, sql)
-    : templates.bind(model, sql, "unneeded"));
-  if (isView && hasSecret) yield [{ kind: "warn", warning: storedAsTable(model) }];
-  yield writing([{ kind: isView && !hasSecret ? "view" : "replace-table", table: model.table, query }], sql);
-  yield* hooks.after();
-  yield [commit];
-  return { work: { status: "ran" }, afterwards: hooks.afterCommit };
+    : situation.templates.bind(model, sql, "unneeded"));
+  yield writing([{ kind, table: model.table, query }], sql);
 }
-
-const asRendered = (stores: "table" | "view", method: Method): Maintainer<Model> => ({
-  method,
-  stores,
-  prepare: async (compiled, model) => ({
-    method,
-    codes: async () => [],
-    plan: (situation) => planRendered(compiled, model, situation, stores === "view"),
-  }),
-});
-
-export const asRenderedTable = asRendered("table", "whole");
-export const asRenderedView = asRendered("view", "view");

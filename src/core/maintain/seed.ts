@@ -1,5 +1,6 @@
 /** Seeds: CSV files of the project, loaded into tables. */
 
+import { digest } from "../fingerprint.js";
 import { abilitiesOf } from "../model/abilities.js";
 import type { Seed } from "../model/project.js";
 import type { Planner } from "../plan/plan.js";
@@ -9,8 +10,10 @@ import { hooked } from "./hooks.js";
 import type { Maintainer, Outcome } from "./maintainer.js";
 import type { Compiled, Situation, StoredState } from "./situation.js";
 
-const seedCode = async (compiled: Compiled, seed: Seed): Promise<string> =>
-  JSON.stringify((await compiled.seedRows(seed)).digest);
+async function seedCode(compiled: Compiled, seed: Seed): Promise<string> {
+  const rows = (await compiled.seedRows(seed)).digest;
+  return JSON.stringify(seed.annotations ? digest([rows, seed.annotations]) : rows);
+}
 
 /** Whether the table holds the file's rows. */
 export async function isSeedFresh(compiled: Compiled, state: StoredState, seed: Seed): Promise<boolean> {
@@ -20,18 +23,18 @@ export async function isSeedFresh(compiled: Compiled, state: StoredState, seed: 
 
 async function* planSeed(compiled: Compiled, seed: Seed, situation: Situation): Planner<Outcome> {
   const { table } = seed;
-  // dbt loads a seed whenever it is asked to, and its hooks may count on that.
-  const isDbt = seed.inference === "dbt";
-  if (!isDbt && !situation.flags.fullRefresh && (await isSeedFresh(compiled, situation.state, seed)))
-    return { work: { status: "fresh" } };
+  // A hook may count on the rows being loaded anew.
+  const isAsked = situation.flags.fullRefresh || seed.hooks !== undefined || situation.isTouched(table);
+  if (!isAsked && (await isSeedFresh(compiled, situation.state, seed))) return { work: { status: "fresh" } };
   const { query } = await compiled.seedRows(seed);
   const hooks = hooked(situation, seed.hooks, {});
-  const isReadInPlace = isDbt && abilitiesOf(compiled.project.target).isEmbedded;
+  const isReadInPlace = seed.inference === "dbt" && abilitiesOf(compiled.project.target).isEmbedded;
   yield* hooks.before();
   if (!isReadInPlace) yield [{ kind: "stage", name: "seed", query, local: true }];
   yield writing([{ kind: "replace-table", table, query: isReadInPlace ? query : stagedRows("seed", query) }]);
   yield* hooks.after();
-  yield [{ kind: "remember", key: seedKey(table), document: await seedCode(compiled, seed), table }, commit];
+  const document = seed.hooks ? JSON.stringify("hooked") : await seedCode(compiled, seed);
+  yield [{ kind: "remember", key: seedKey(table), document, table }, commit];
   return { work: { status: "ran" }, afterwards: hooks.afterCommit };
 }
 

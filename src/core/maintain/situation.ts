@@ -103,6 +103,27 @@ export interface Templates {
   readsItself(model: Model, sql: Span): Promise<boolean>;
 }
 
+/** The SQL that a template gave as typed IR, with its views inlined. */
+export interface Plain {
+  readonly query: Query;
+  readonly columns: readonly Field[];
+  layout(): Promise<Layout>;
+}
+
+/** All that decides the rows of the SQL that a template gave. */
+export interface Seen {
+  /** Changes with all of that but the rows of `scans`. */
+  readonly code: string;
+  readonly scans: readonly Scan[];
+  /** A hook or a script that had not ended when this was seen has written its table or an input. */
+  isDisturbed(): boolean;
+  /** Or why it has to run as it is written. `declared` are the columns of a contract. */
+  plain(declared: readonly Field[] | undefined): Promise<Plain | string>;
+}
+
+/** `unseen` says what may change the rows without a run's being able to tell. */
+export type Sight = Seen | { readonly unseen: string };
+
 export interface Situation {
   readonly flags: Flags;
   readonly asked: Asked;
@@ -111,6 +132,9 @@ export interface Situation {
   readonly isRetry: boolean;
   readonly state: StoredState;
   readonly templates: Templates;
+  sight(model: Model, sql: Span): Promise<Sight>;
+  /** Whether a hook or a script of this run may have written it. */
+  isTouched(table: TableName): boolean;
   describe(table: TableName): Promise<TableInfo | undefined>;
   /** The helper tables that stood beside it when the run first asked. */
   helpersOf(table: TableName): Promise<readonly TableName[]>;

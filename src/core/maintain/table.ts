@@ -5,6 +5,7 @@ import type { Graph } from "../graph.js";
 import { gathersHistory } from "../model/history.js";
 import type { Model, ProjectNode } from "../model/project.js";
 import { isKeptByKey } from "../model/strategy.js";
+import { annotating } from "./annotations.js";
 import { byCheckpoints } from "./checkpoint.js";
 import { asComponents } from "./components.js";
 import { byKey } from "./keys/maintainer.js";
@@ -12,9 +13,11 @@ import { byGathering, byLoad } from "./load/maintainer.js";
 import type { Buildable, Maintainer, Maintenance } from "./maintainer.js";
 import { byPartials } from "./partials/maintainer.js";
 import { byPartitions } from "./partitions/maintainer.js";
-import { asRenderedTable, asRenderedView } from "./rendered.js";
 import { asSeed } from "./seed.js";
 import type { Compiled, Declined } from "./situation.js";
+import { remembered } from "./templates/remembered.js";
+import { asTemplateTable } from "./templates/table.js";
+import { asTemplateView } from "./templates/view.js";
 import { asView } from "./view.js";
 import { asWhole, wholeMaintenance } from "./whole.js";
 
@@ -39,8 +42,8 @@ const maintainers: readonly (readonly [(model: Model) => boolean, Maintainer])[]
   [({ strategy }) => strategy.kind === "ephemeral", inlined],
   [gathersHistory, byGathering],
   [({ strategy }) => strategy.kind === "load", byLoad],
-  [({ strategy, body }) => body.kind === "template" && strategy.kind === "view", asRenderedView],
-  [({ body }) => body.kind === "template", asRenderedTable],
+  [({ strategy, body }) => body.kind === "template" && strategy.kind === "view", asTemplateView],
+  [({ body }) => body.kind === "template", asTemplateTable],
   [({ strategy }) => strategy.kind === "view", asView],
   [({ strategy }) => strategy.kind === "key", byPartials],
   [({ strategy }) => strategy.kind === "partition", byPartitions],
@@ -60,13 +63,23 @@ export function maintainerOf(node: Buildable): Maintainer {
 export const traitsOf = (node: ProjectNode | undefined): Maintainer | undefined =>
   node && node.kind !== "source" ? maintainerOf(node) : undefined;
 
+/** What any kind of node may need besides its rows. A template's view keeps the record of its SQL itself. */
+function withTrimmings({ project }: Compiled, node: Buildable, maintenance: Maintenance): Maintenance {
+  const annotated: Maintenance["plan"] = (situation) => annotating(node, situation, maintenance.plan(situation));
+  const isRemembered = node.kind === "model" && node.body.kind === "template" && maintainerOf(node).stores === "table";
+  return {
+    ...maintenance,
+    plan: isRemembered ? (situation) => remembered(project, node, annotated, situation) : annotated,
+  };
+}
+
 /** With the refusals of its own maintainer, where that has declined and the model is to be rebuilt whole. */
 export async function maintenanceOf(
   compiled: Compiled,
   node: Buildable,
 ): Promise<Maintenance & { readonly declined?: Declined }> {
   const prepared = await maintainerOf(node).prepare(compiled, node);
-  if (!("refusals" in prepared)) return prepared;
+  if (!("refusals" in prepared)) return withTrimmings(compiled, node, prepared);
   if (node.kind === "seed") throw new IngotError(prepared.refusals);
   return { ...wholeMaintenance(compiled, node), declined: prepared };
 }

@@ -44,10 +44,10 @@ export interface Report {
   /** A macro that was run by itself. */
   readonly operation?: { readonly macro: string; readonly failed: boolean } | undefined;
   /** An error of the command that is no node's, such as that of a hook. */
-readonly fault?: string | undefined;
-readonly ages?: readonly SourceAge[] | undefined;
-/** Absolute: where those go, in place of their usual file. */
-readonly agesFile?: string | undefined;
+  readonly fault?: string | undefined;
+  readonly ages?: readonly SourceAge[] | undefined;
+  /** Absolute: where those go, in place of their usual file. */
+  readonly agesFile?: string | undefined;
   readonly tables?: readonly StoredTable[] | undefined;
 }
 

@@ -1,6 +1,7 @@
 /** Data checks, which run on built tables, and tests, which run on mocked inputs. */
-import type { TableName } from "../relation.js";
+
 import type { Span } from "../diagnostic.js";
+import type { TableName } from "../relation.js";
 import type { Body } from "./body.js";
 
 export type ColumnRule =
@@ -35,14 +36,14 @@ export interface Check {
   readonly errorIf?: string | undefined;
   readonly warnIf?: string | undefined;
   /** What would be a warning is an error. */
-readonly failsOnWarning?: boolean | undefined;
-/** A SQL aggregate over the failing rows that stands for their number, in place of `count(*)`. */
+  readonly failsOnWarning?: boolean | undefined;
+  /** A SQL aggregate over the failing rows that stands for their number, in place of `count(*)`. */
   readonly failureCount?: string | undefined;
   /** Of an enforced contract: no command lets rows that fail it into the table. */
   readonly isConstraint?: boolean | undefined;
   /** Where the offending rows are kept. */
-readonly storedIn?: { readonly table: TableName; readonly isView: boolean } | undefined;
-readonly tags?: readonly string[] | undefined;
+  readonly storedIn?: { readonly table: TableName; readonly isView: boolean } | undefined;
+  readonly tags?: readonly string[] | undefined;
 }
 
 export type MockValue = string | number | bigint | boolean | null | { readonly sql: string };

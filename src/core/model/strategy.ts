@@ -1,5 +1,5 @@
 /** How a node is declared to be built, in one word. */
-import type { ProjectNode } from "./project.js";
+import type { Project, ProjectNode } from "./project.js";
 
 export function strategyOf(node: ProjectNode): string {
   if (node.kind === "source") return node.files?.format ?? "table";
@@ -10,6 +10,8 @@ export function strategyOf(node: ProjectNode): string {
 /** A plain table, which follows the changed rows of its inputs and logs its own. */
 export const isKeptByKey = (node: ProjectNode | undefined): boolean =>
   node?.kind === "model" &&
-  node.body.kind === "sql" &&
   node.strategy.kind === "table" &&
-  node.strategy.refresh !== undefined;
+  (node.body.kind === "template" || node.strategy.refresh !== undefined);
+
+/** Its models are another tool's templates, which name tables directly. */
+export const hasTemplates = ({ format }: Pick<Project, "format">): boolean => format === "dbt" || format === "bruin";

@@ -9,11 +9,16 @@ import type { Target } from "../model/target.js";
 const harmless =
   /memory|thread|temp_|checkpoint|^wal_|storage_|compress|block_size|allocator|cache|progress|profil|logg|^log_|insertion_order|extension|secret|password|^(s3|http|azure|max|allow|allowed|lock)_/i;
 
+export const changesResults = (setting: string): boolean => !harmless.test(setting);
+
+const allSettings = (target: Target): Record<string, string> => ({
+  ...("settings" in target && target.settings),
+  ...("sessionSettings" in target && target.sessionSettings),
+});
+
 /** Those that may change a result. */
 export const resultSettings = (target: Target): Record<string, string> =>
-  Object.fromEntries(
-    Object.entries(("settings" in target && target.settings) || {}).filter(([name]) => !harmless.test(name)),
-  );
+  Object.fromEntries(Object.entries(allSettings(target)).filter(([name]) => changesResults(name)));
 
 export const settingsOf = (target: Target): string[] =>
   Object.entries(resultSettings(target))

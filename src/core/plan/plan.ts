@@ -108,3 +108,22 @@ export async function* blaming<Result>(span: Span, planner: Planner<Result>): Pl
   while (!next.done) next = await planner.next(yield next.value.map((step) => ({ ...step, span })));
   return next.value;
 }
+
+/** The same Plans, with more before each commit. `more` is given the steps since the last one. */
+export async function* beforeCommits<Result>(
+  planner: Planner<Result>,
+  more: (steps: Plan) => Planner<unknown>,
+): Planner<Result> {
+  const pending: Step[] = [];
+  let next = await planner.next();
+  while (!next.done) {
+    const answer: Answer = {};
+    for (const step of next.value) {
+      if (step.kind === "commit") yield* more(pending.splice(0));
+      else pending.push(step);
+      Object.assign(answer, yield [step]);
+    }
+    next = await planner.next(answer);
+  }
+  return next.value;
+}

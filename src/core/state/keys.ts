@@ -5,6 +5,7 @@ import { type TableName, tableKey } from "../relation.js";
 export const stateKey = (table: TableName): string => `table:${tableKey(table)}`;
 export const loadKey = (table: TableName): string => `load:${tableKey(table)}`;
 export const seedKey = (table: TableName): string => `seed:${tableKey(table)}`;
+export const renderedKey = (table: TableName): string => `rendered:${tableKey(table)}`;
 export const copyKey = (table: TableName): string => `copy:${tableKey(table)}`;
 export const ownerKey = (table: TableName): string => `owner:${tableKey(table)}`;
 export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
@@ -14,4 +15,4 @@ export const buildKeys = [stateKey, loadKey, seedKey];
 
 /** Of every record about a table. */
 export const keysOfTable = (table: TableName): string[] =>
-  [...buildKeys, copyKey, ownerKey].map((keyOf) => keyOf(table));
+  [...buildKeys, renderedKey, copyKey, ownerKey].map((keyOf) => keyOf(table));

@@ -21,6 +21,8 @@ export interface CallMention {
 
 export interface Parsed {
   readonly tables: readonly TableMention[];
+  /** The paths that stand in FROM as if they were tables. */
+  files(): readonly string[];
   calls(): readonly CallMention[];
   /** Some call has a dot in its name, so it may be one of the project's functions. */
   readonly hasQualifiedCall: boolean;

@@ -1,6 +1,7 @@
 import type { Span } from "../../core/diagnostic.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Catalog, Definitions, TableReference } from "../../core/resolve/catalog.js";
+import { type Mentions, mentions } from "../../core/resolve/mentions.js";
 import { withUnknowns } from "../../core/resolve/oracle.js";
 import { type Reads, reads } from "../../core/resolve/reads.js";
 import { references, resolve } from "../../core/resolve/resolve.js";
@@ -17,6 +18,8 @@ export interface FrontEnd {
   references(sql: Span, definitions: Definitions): Promise<readonly TableReference[]>;
   /** The same, with what it may read under no name in FROM. */
   reads(sql: Span, definitions: Definitions): Promise<Reads>;
+  /** Of plain DuckDB SQL, without the project's functions. */
+  mentions(sql: Span): Promise<Mentions>;
   /**
    * With `cte`, gives that CTE of the query in place of its result.
    * With `untyped`, a column of type NULL is one whose type is not known yet, and so is any call on it.
@@ -39,6 +42,7 @@ export function openFrontEnd(): FrontEnd {
     tokenize: parser.tokenize,
     references: (sql, definitions) => references(sql, definitions, parser),
     reads: (sql, definitions) => reads(sql, definitions, { parser, oracle }),
+    mentions: (sql) => mentions(sql, { parser, oracle }),
     resolve: (sql, catalog, { cte, untyped } = {}) =>
       resolve(sql, catalog, { parser, oracle: untyped ? withUnknowns(oracle) : oracle }, cte),
     async parseType(text) {

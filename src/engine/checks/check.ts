@@ -1,6 +1,5 @@
 /** Runs one data check on the built tables. */
 
-import { storeRows } from "./store.js";
 import type { Reader } from "../../backends/backend.js";
 import { isEphemeral } from "../../compiler/compiler.js";
 import { verbatim } from "../../compiler/verbatim.js";
@@ -15,6 +14,7 @@ import { quoteText } from "../../core/quote.js";
 import type { TextResult } from "../../core/result.js";
 import type { Workspace } from "../workspace.js";
 import type { Finding } from "./result.js";
+import { storeRows } from "./store.js";
 
 const SHOWN_ROWS = 5;
 
@@ -101,14 +101,17 @@ function broken({ name, span }: Check, isError: boolean, finding: string): Findi
 async function expectNoRows(ws: Checker, check: Check, query: Query): Promise<Finding> {
   const { failureCount, errorIf, warnIf, severity } = check;
   await storeRows(ws, check, query);
-const sample = await firstRows(ws, query);
+  const sample = await firstRows(ws, query);
   if (sample.rows.length === 0 && (failureCount ?? errorIf ?? warnIf) === undefined) return { status: "passed" };
   const counted = await ws.reader.rows(
     await ws.sql`SELECT failures, failures ${raw(errorIf ?? "!= 0")}, failures ${raw(warnIf ?? "!= 0")}
       FROM (SELECT ${raw(enclosed(failureCount ?? "count(*)"))} AS failures FROM ${query})`,
   );
   const [count, errs, warns] = present(counted.rows[0]);
-  const [failures, isError] = [Number(count), (severity === "error" && errs === "true") || (check.failsOnWarning === true && warns === "true")];
+  const [failures, isError] = [
+    Number(count),
+    (severity === "error" && errs === "true") || (check.failsOnWarning === true && warns === "true"),
+  ];
   if (!isError && warns !== "true") return { status: "passed", failures };
   return { ...broken(check, isError, `found ${failures} offending row${failures === 1 ? "" : "s"}`), failures, sample };
 }

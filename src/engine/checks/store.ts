@@ -16,7 +16,12 @@ export async function storeRows(ws: Workspace, { name, span, storedIn }: Check, 
   }
   if (ws.environment || ws.access === "read") {
     const message = `The rows of check ${name} are not kept, since this command does not write to production.`;
-    return ws.warn({ code: "not-stored", message, help: "Run `ingot test` outside an environment to keep them.", span });
+    return ws.warn({
+      code: "not-stored",
+      message,
+      help: "Run `ingot test` outside an environment to keep them.",
+      span,
+    });
   }
   // A view would show the secrets in its SQL.
   const kind = isView && !ws.secrets.areWithin(query) ? "view" : "replace-table";

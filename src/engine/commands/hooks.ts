@@ -9,5 +9,8 @@ import type { Workspace } from "../workspace.js";
 export async function runHooks(ws: Workspace, when: "start" | "end", nodes: readonly Ending[]): Promise<void> {
   if (!ws.project.hooks || ws.access === "read" || nodes.length === 0) return;
   const statements = await ws.project.hooks(when, ws.renderContext(), nodes);
-  await execute(await openSession(ws, {}), scripts(statements).flatMap((step) => [step, commit]));
+  await execute(
+    await openSession(ws, {}),
+    scripts(statements).flatMap((step) => [step, commit]),
+  );
 }

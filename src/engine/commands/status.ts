@@ -8,6 +8,7 @@ import { type Selection, selectNodes } from "../../core/selectors.js";
 import type { Window } from "../../core/time.js";
 import { type Grain, type Instant, partitionAt } from "../../core/time.js";
 import type { Workspace } from "../workspace.js";
+import { partitionsHeld } from "./partitions-held.js";
 import { type NodeResult, type Reason, reasonsOf } from "./run/report.js";
 import { run } from "./run/run.js";
 
@@ -35,16 +36,13 @@ export interface StatusOptions extends Selection {
 const freshnessOf = (causes: readonly { readonly kind: string }[]): Freshness =>
   causes.length === 0 ? "fresh" : causes.some(({ kind }) => kind === "missing") ? "missing" : "stale";
 
-function statusOf(
-  ws: Workspace,
-  node: NodeResult,
-  { since = -Infinity, until = Infinity }: StatusOptions,
-): ModelStatus {
+const isWithin = ({ since = -Infinity, until = Infinity }: StatusOptions, start: Instant, grain: Grain): boolean =>
+  start < until && partitionAt(start, grain).end > since;
+
+function statusOf(ws: Workspace, node: NodeResult, options: StatusOptions): ModelStatus {
   const { name, causes = [] } = node;
   const grain = node.partitions?.grain;
-  const statuses =
-    node.partitions?.statuses.filter(({ start }) => start < until && partitionAt(start, grain ?? "day").end > since) ??
-    [];
+  const statuses = node.partitions?.statuses.filter(({ start }) => isWithin(options, start, grain ?? "day")) ?? [];
   const partitions = statuses.map((partition) => ({ start: partition.start, status: freshnessOf(partition.causes) }));
   const reasons = reasonsOf({ causes, partitions: grain && { grain, statuses } }, false);
   const of = ws.compiler.node(name);
@@ -62,6 +60,21 @@ function statusOf(
   return { name, status: status(), grain, partitions, reasons, kept: node.kept ?? [] };
 }
 
+/** Another tool's table is fresh or stale as a whole, so each partition that has rows is as the table is. */
+async function withPartitionsHeld(ws: Workspace, model: ModelStatus, options: StatusOptions): Promise<ModelStatus> {
+  const node = ws.compiler.node(model.name);
+  const held = model.status === "unknown" ? [] : await partitionsHeld(ws, node);
+  const grain = node.clock?.grain;
+  if (!grain || held.length === 0) return model;
+  const partitions = held
+    .filter(({ start }) => isWithin(options, start, grain))
+    .map(({ start, hasRows }) => ({
+      start,
+      status: !hasRows ? ("missing" as const) : model.status === "stale" ? model.status : ("fresh" as const),
+    }));
+  return { ...model, grain, partitions };
+}
+
 export async function status(
   ws: Workspace,
   options: StatusOptions = {},
@@ -77,8 +90,6 @@ export async function status(
     allowDowngrade,
     only: () => true,
   });
-  return {
-    models: nodes.filter(({ name }) => shown.has(name)).map((node) => statusOf(ws, node, options)),
-    diagnostics,
-  };
+  const models = nodes.filter(({ name }) => shown.has(name)).map((node) => statusOf(ws, node, options));
+  return { models: await Promise.all(models.map((model) => withPartitionsHeld(ws, model, options))), diagnostics };
 }

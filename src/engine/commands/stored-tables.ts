@@ -25,7 +25,11 @@ async function inDatabase(ws: Workspace, nodes: readonly ProjectNode[]): Promise
     const rows = byTable.get(keyOf([table.catalog, table.schema, table.name]));
     if (!rows) return [];
     const [isView, comment] = rows[0] ?? [];
-    const columns = rows.map(([, , column, type, said]) => ({ name: column ?? "", type: type ?? "", comment: said ?? undefined }));
+    const columns = rows.map(([, , column, type, said]) => ({
+      name: column ?? "",
+      type: type ?? "",
+      comment: said ?? undefined,
+    }));
     return { name, table, isView: isView === "true", comment: comment ?? undefined, columns };
   });
 }
@@ -37,7 +41,11 @@ export async function storedTables(ws: Workspace, names: readonly string[]): Pro
   const backend = await ws.backend();
   const described = nodes.map(async ({ name, table }): Promise<StoredTable[]> => {
     const info = await backend.describe(table);
-    const columns = info?.columns.map((column) => ({ name: column.name, type: typeText(column.type), comment: undefined }));
+    const columns = info?.columns.map((column) => ({
+      name: column.name,
+      type: typeText(column.type),
+      comment: undefined,
+    }));
     return columns ? [{ name, table, isView: info?.kind === "view", comment: undefined, columns }] : [];
   });
   return (await Promise.all(described)).flat();

@@ -3,12 +3,14 @@
 import { isUnder } from "../../core/maintain/helpers.js";
 import type { Buildable, Method, Outcome } from "../../core/maintain/maintainer.js";
 import type { Asked, Situation } from "../../core/maintain/situation.js";
+import { just } from "../../core/plan/plan.js";
 import type { Session } from "../state/session.js";
 import { maintenance } from "./compiled.js";
 import type { Connection } from "./connection.js";
 import { connect } from "./connection.js";
 import type { Commit } from "./executor.js";
 import { Executor } from "./executor.js";
+import { endScripts, watching } from "./scripts.js";
 import { templatesOn } from "./templates.js";
 
 export function situationOf(session: Session, { name }: Buildable, connection: Connection, asked: Asked): Situation {
@@ -20,6 +22,8 @@ export function situationOf(session: Session, { name }: Buildable, connection: C
     isRetry: false,
     state: store,
     templates: templatesOn(ws, connection),
+    sight: async (model, sql) => (await import("./sight.js")).sightOf(session, connection, model, sql),
+    isTouched: (table) => session.scripts.hasNamed(table),
     describe: connection.describe,
     helpersOf: session.helpersOf,
     inputs: (scans) => inputs.of(scans, name),
@@ -52,17 +56,20 @@ export interface Attempt {
 export async function buildOn(
   session: Session,
   node: Buildable,
-  { connection, asked, retried }: Attempt,
+  { connection: given, asked, retried }: Attempt,
 ): Promise<Built> {
-  const { ws, inputs, expiry } = session;
+  const { ws, inputs, expiry, views } = session;
+  const connection = watching(session, given, node);
   const { method, plan, recovers } = await maintenance(ws, node);
   const situation = { ...situationOf(session, node, connection, asked), isRetry: retried.has(node) };
   const executor = new Executor(session, connection, node.name);
   const outcome = await executor.run(plan(situation)).catch((error: unknown) => {
+    endScripts(session, node);
     throw recovers?.(error) && !retried.has(node) ? new Retry(node) : error;
   });
 
-  const { work, output, keeps, helpers, log, afterwards } = outcome;
+  const { work, output, keeps, helpers, log, definition, afterwards } = outcome;
+  if (definition !== undefined) views.set(node.name, definition);
   if (keeps) expiry.kept.set(node.name, keeps);
   if (typeof output === "function")
     inputs.publish(node.name, () => new Executor(session, connection.another()).run(output()));
@@ -76,7 +83,7 @@ export async function buildOn(
     commits: executor.commits,
     async finish() {
       const later = new Executor(session, connection.another());
-      if (afterwards) await later.run(afterwards());
+      await later.run(afterwards?.() ?? just([])).finally(() => endScripts(session, node));
       return later.commits;
     },
   };

@@ -1,9 +1,11 @@
 /** Where the steps of a Plan take effect. */
 
 import PQueue from "p-queue";
-import type { Backend, Reader, Transaction } from "../../backends/backend.js";
+import type { Backend, Reader, StateRecord, Transaction } from "../../backends/backend.js";
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import { hasTemplates } from "../../core/model/strategy.js";
+import { isCompanion } from "../../core/relation.js";
 import type { Workspace } from "../workspace.js";
 
 /** The statements of one transaction. */
@@ -78,6 +80,8 @@ export function connect(ws: Workspace, backend: Reader & Pick<Backend, "transact
       begun ??= await begin(backend);
       return work(begun.transaction);
     });
+  const withMarking = (record: StateRecord): StateRecord =>
+    record.table && hasTemplates(ws.project) && !isCompanion(record.table) ? { ...record, unmarked: true } : record;
   const end: Begun["end"] = (how) =>
     queue.add(async () => {
       const ending = begun;
@@ -93,7 +97,8 @@ export function connect(ws: Workspace, backend: Reader & Pick<Backend, "transact
       writing(async (transaction) => transaction.stageBatches(outputsOf(query), (await ws.local()).batches(query))),
     write: (write) => writing((transaction) => transaction.write(write)),
     script: (sql, hints) => writing((transaction) => transaction.script(sql, hints)),
-    putState: (key, record, hints) => writing((transaction) => transaction.putState(key, record, hints)),
+    putState: (key, record, hints) =>
+      writing((transaction) => transaction.putState(key, record && withMarking(record), hints)),
     over: async (query) => query,
     commitSoFar: () => writing(async (transaction) => transaction.commitSoFar?.()),
     commit: () => end("commit"),

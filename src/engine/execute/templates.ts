@@ -2,6 +2,7 @@
 
 import { placedIn } from "../../backends/embedded/errors.js";
 import { refuseUnreachable } from "../../backends/files/listing.js";
+import { placeOfTable } from "../../compiler/relocation.js";
 import { withoutSecretNames } from "../../compiler/secrets.js";
 import { isQuery, runStatements, unbound } from "../../compiler/verbatim.js";
 import type { Span } from "../../core/diagnostic.js";
@@ -30,7 +31,7 @@ async function rehearsedQuery(ws: Workspace, connection: Connection, text: strin
 export function renderContextOn(ws: Workspace, connection: Connection, occasion: Occasion = {}): RenderContext {
   return ws.renderContext({
     ...occasion,
-    describe: connection.describe,
+    describe: (table) => connection.describe(placeOfTable(ws.project, table)),
     query: (sql) => (connection.transcript ? rehearsedQuery(ws, connection, sql) : runStatements(ws, connection, sql)),
   });
 }

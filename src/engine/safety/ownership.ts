@@ -5,12 +5,13 @@ import type { Diagnostic } from "../../core/diagnostic.js";
 import { storedAlike } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { ProjectNode } from "../../core/model/project.js";
+import { hasTemplates } from "../../core/model/strategy.js";
 import { widens } from "../../core/plan/migration.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { contentTotal } from "../../core/state/content.js";
 import { readDocument, writeDocument } from "../../core/state/document.js";
-import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, seedKey } from "../../core/state/keys.js";
+import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, renderedKey, seedKey } from "../../core/state/keys.js";
 import { type Field, findNamed } from "../../core/types.js";
 import type { Session } from "../state/session.js";
 
@@ -46,7 +47,7 @@ export async function wasBuilt(session: Session, table: TableName): Promise<bool
 
 /** A dbt or Bruin model or seed takes its own name, as in that tool. */
 export const takesItsName = ({ ws }: Session, { kind }: ProjectNode): boolean =>
-  kind !== "source" && ["dbt", "bruin"].includes(ws.project.format);
+  kind !== "source" && hasTemplates(ws.project);
 
 /** What ingot made under a name, as far as it can say. */
 interface Made extends TableInfo {
@@ -69,8 +70,9 @@ async function madeAt(session: Session, table: TableName, node: ProjectNode | un
 /** It bears no mark, but has only our columns, and no more rows than ours had: someone made ours again, or wrote over its comment. */
 async function isRemade(session: Session, table: TableName, node: ProjectNode | undefined): Promise<boolean> {
   const { backend } = session;
-  // A template leaves no record but its claim, and a copy's record need not name its table.
-  if (node?.kind === "model" && node.body.kind === "template") return Boolean(await claimOn(session, table));
+  // A template's table bears no mark, and a copy's record need not name its table.
+  if (hasTemplates(session.ws.project) && node?.kind !== "seed" && node?.kind !== "source")
+    return (await recordsOf(session, [ownerKey(table), renderedKey(table)])).length > 0;
   if ((await recordsOf(session, [copyKey(table)])).some((receipt) => !receipt.table)) return true;
   const made = await madeAt(session, table, node);
   const found = made && (await backend.describe(table));
@@ -102,6 +104,9 @@ export async function ownersOf(session: Session, tables: readonly TableName[]): 
   async function ownerOf(table: TableName, isVouched: boolean | undefined): Promise<Owner> {
     const occupant = occupants.get(tableKey(table));
     if (!occupant && !isVouched) return { kind: "nobody" };
+    // A dbt or Bruin project names no owner, and what it built is still not a native project's to replace.
+    const isRendered = !hasTemplates(ws.project) && (await store.record(renderedKey(table)));
+    if (isRendered && !(await claimOn(session, table))) return { kind: "stranger", of: occupant?.kind ?? "table" };
     if (occupant && !occupant.mark && !(await isRemade(session, table, nodes.get(tableKey(table)))))
       return { kind: "stranger", of: occupant.kind };
     return { kind: "ingot", project: ((await claimOn(session, table)) ?? occupant?.mark)?.project || undefined };

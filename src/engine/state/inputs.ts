@@ -8,13 +8,16 @@ import { lazy } from "../../core/lazy.js";
 import type { InputState } from "../../core/maintain/staleness.js";
 import { seenThrough, traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
-import { tableLabel } from "../../core/relation.js";
+import { hasTemplates } from "../../core/model/strategy.js";
+import { type TableName, tableLabel } from "../../core/relation.js";
 import type { Content } from "../../core/state/content.js";
 import { contentOf, noContent } from "../../core/state/content.js";
 import type { Parted } from "../../core/state/document.js";
 import { sourceKey, stateKey } from "../../core/state/keys.js";
+import type { Clock } from "../../core/time.js";
 import type { Workspace } from "../workspace.js";
 import type { HeldFiles } from "./held-files.js";
+import type { ScriptBook } from "./scripts.js";
 import type { SignalJson } from "./signals.js";
 import { senseSource } from "./source.js";
 import { fingerprintTable, type StateStore } from "./store.js";
@@ -24,6 +27,11 @@ const isRecorded = (node: ProjectNode): boolean =>
   traitsOf(node)?.recordKey === stateKey && traitsOf(node)?.stores === "table";
 
 type Hasher = Pick<Reader, "describe" | "fingerprint">;
+
+async function hashed(reader: Hasher, table: TableName, clock: Clock | undefined): Promise<InputState | undefined> {
+  const info = await reader.describe(table);
+  return info && { content: contentOf(await fingerprintTable(reader, table, { columns: info.columns, clock }), clock) };
+}
 
 export class InputBook {
   private readonly states = new Map<string, () => Promise<InputState>>();
@@ -39,6 +47,7 @@ export class InputBook {
       readonly dryRun?: boolean | undefined;
       readonly rescan?: boolean | undefined;
       readonly files: HeldFiles;
+      readonly scripts: ScriptBook;
     },
   ) {
     this.nodes = new Map(ws.project.nodes.map((node) => [node.name, node]));
@@ -56,6 +65,11 @@ export class InputBook {
         return { ...(await this.stored(node, reader())), changed: wasWritten ? "all" : undefined };
       return { ...(await this.stored(node)), ...(wasWritten && { pending: "all" }) };
     });
+  }
+
+  /** Another program has had the target. */
+  forget(): void {
+    this.states.clear();
   }
 
   /** `reader` is the model that scans them. */
@@ -78,17 +92,25 @@ export class InputBook {
     const node = this.nodes.get(scan.input);
     const undeclared = async (): Promise<InputState> => ({
       content: { ...noContent, unplaced: (await this.backend.fingerprint(selectAll(scan))).unplaced },
+      keepsNoLog: true,
     });
     // Two table functions may have one label.
     if (!node && scan.relation.kind !== "table") return undeclared();
-    const state = this.states.get(scan.input) ?? lazy(node ? () => this.unselected(node) : undeclared);
-    this.states.set(scan.input, state);
+    const { scripts, dryRun } = this.options;
+    const isTouched = scan.relation.kind === "table" && scripts.hasNamed(scan.relation);
+    if (isTouched && dryRun) return Promise.resolve({ content: noContent, pending: "all" });
+    const key = isTouched ? `${scan.input} after ${scripts.version}` : scan.input;
+    const state = this.states.get(key) ?? lazy(() => (node && !isTouched ? this.unselected(node, scan) : undeclared()));
+    this.states.set(key, state);
     return state();
   }
 
   /** A view that the run leaves alone still shows the new rows of the tables behind it. */
-  private async unselected(node: ProjectNode): Promise<InputState> {
-    const { compiler, graph } = this.ws;
+  private async unselected(node: ProjectNode, scan: Scan): Promise<InputState> {
+    const { compiler, graph, project } = this.ws;
+    // A template's scan has the columns that the table has now, and no clock.
+    if (node.kind === "source")
+      return { content: await this.source(node, hasTemplates(project) ? scan : await compiler.scanOf(node.name)) };
     if (!this.options.dryRun) return this.stored(node, compiler.drafts.get(node.name));
     const behind = traitsOf(node)?.stores === "view" ? seenThrough(graph, compiler.node, [node.name]) : [];
     const waits = [...behind].some((name) => compiler.unbuilt.has(name));
@@ -96,9 +118,8 @@ export class InputBook {
   }
 
   private async stored(node: ProjectNode, reader: Hasher = this.backend): Promise<InputState> {
-    if (node.kind === "source") return { content: await this.source(node) };
-    const content = await this.built(node, reader);
-    if (content) return { content };
+    const state = await (hasTemplates(this.ws.project) ? this.asItIs(node, reader) : this.built(node, reader));
+    if (state) return state;
     if (this.options.dryRun) return { content: noContent, pending: "all" };
     throw failure({
       code: "input-not-built",
@@ -111,19 +132,26 @@ export class InputBook {
     });
   }
 
-  private async built(node: ProjectNode, reader: Hasher): Promise<Content | undefined> {
+  private async built(node: ProjectNode, reader: Hasher): Promise<InputState | undefined> {
     const { columns, clock } = await this.ws.compiler.scanOf(node.name);
     const found = isRecorded(node) ? await this.store.find(node.table, clock, columns) : undefined;
-    if (found?.kind === "table") return found.content;
-    const info = await reader.describe(node.table);
-    return info && contentOf(await fingerprintTable(reader, node.table, { columns: info.columns, clock }), clock);
+    return found?.kind === "table" ? { content: found.content } : hashed(reader, node.table, clock);
   }
 
-  private async source(source: Source): Promise<Content> {
+  /** Another tool's table has the columns that it was last given, whatever its template says by now. */
+  private async asItIs(node: ProjectNode, reader: Hasher): Promise<InputState | undefined> {
+    const recorded = isRecorded(node) ? await this.store.recorded(node.table) : undefined;
+    const found = recorded && (await this.store.find(node.table, undefined, recorded.columns));
+    if (found?.kind === "table") return { content: found.content, keepsNoLog: !found.whole?.keyed };
+    const state = await hashed(reader, node.table, undefined);
+    return state && { ...state, keepsNoLog: true };
+  }
+
+  private async source(source: Source, scan: Scan): Promise<Content> {
     const key = sourceKey(source.name);
     const { rescan, files } = this.options;
     const previous = rescan ? undefined : await this.store.open<SignalJson>(key, true);
-    const { content, signal } = await senseSource(this.ws, source, previous, files);
+    const { content, signal } = await senseSource(this.ws, source, scan, previous, files);
     if (signal && (await this.store.differs(key, signal))) this.signals.set(key, signal);
     return content;
   }

@@ -16,6 +16,7 @@ import { allowedBy } from "./consent.js";
 import { censusKey, ExpiryBook } from "./expiry.js";
 import { HeldFiles } from "./held-files.js";
 import { InputBook } from "./inputs.js";
+import { ScriptBook } from "./scripts.js";
 import { StateStore } from "./store.js";
 
 export interface WriteOptions extends Consent, Flags {
@@ -30,6 +31,9 @@ export interface Session {
   readonly inputs: InputBook;
   readonly expiry: ExpiryBook;
   readonly allowed: Allowed;
+  readonly scripts: ScriptBook;
+  /** By name, the SQL of each view that a template has given in this run. */
+  readonly views: Map<string, string>;
   /** What a schema held when it was first asked for. */
   tablesIn(schema: string): Promise<readonly TableName[]>;
   /** The tables that had the name of one of its helpers then. */
@@ -41,7 +45,8 @@ export async function openSession(ws: Workspace, options: WriteOptions): Promise
   const files = new HeldFiles(ws, await ws.backend());
   const { backend } = files;
   const store = new StateStore(backend, abilitiesOf(ws.project.target), options.rescan ?? false);
-  const inputs = new InputBook(ws, backend, store, { ...options, files });
+  const scripts = new ScriptBook();
+  const inputs = new InputBook(ws, backend, store, { ...options, files, scripts });
   const expiry = new ExpiryBook(ws, store, inputs, options.dryRun ?? false);
   const tablesIn = memoized((schema: string) => backend.tables(schema));
   const byOwner = memoized(async (schema: string) => {
@@ -54,7 +59,19 @@ export async function openSession(ws: Workspace, options: WriteOptions): Promise
   });
   const helpers = async (table: TableName): Promise<readonly TableName[]> =>
     (await byOwner(companionTable(table, "").schema)).get(table.name.toLowerCase()) ?? [];
-  return { ws, backend, options, store, inputs, expiry, allowed, tablesIn, helpersOf: helpers };
+  return {
+    ws,
+    backend,
+    options,
+    store,
+    inputs,
+    expiry,
+    allowed,
+    scripts,
+    views: new Map(),
+    tablesIn,
+    helpersOf: helpers,
+  };
 }
 
 function recordKeys(ws: Workspace, node: ProjectNode): string[] {

@@ -4,6 +4,7 @@ import { isGlob } from "../../backends/files/listing.js";
 import { definitionsBehind } from "../../compiler/behind.js";
 import { withBadRow } from "../../compiler/csv/source.js";
 import { missingSource } from "../../compiler/sources.js";
+import type { Scan } from "../../core/ir/nodes.js";
 import type { Source } from "../../core/model/project.js";
 import type { Opened } from "../../core/state/document.js";
 import type { Workspace } from "../workspace.js";
@@ -15,10 +16,11 @@ import { type Sensed, sense } from "./signals.js";
 export async function senseSource(
   ws: Workspace,
   source: Source,
+  scan: Scan,
   previous: Opened<SignalJson> | undefined,
   files: HeldFiles,
 ): Promise<Sensed> {
-  const [{ backend }, scan] = [files, await ws.compiler.scanOf(source.name)];
+  const { backend } = files;
   const isTrusted = scan.relation.kind === "table" && (source.appendOnly || source.changesWithin);
   const definitions = isTrusted ? await definitionsBehind(ws, source.table) : [];
   const sensed = await sense(backend, source, scan, previous, definitions).catch(async (error: unknown) => {

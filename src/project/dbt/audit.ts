@@ -15,7 +15,11 @@ const described = ["models", "seeds", "snapshots", "analyses"];
 
 /** dbt refuses a second entry for a node, whose tests and settings would otherwise be lost. */
 function entryFaults({ contents, nodes, disabled, site }: Manifest): Diagnostic[] {
-  const used = new Map([...nodes, ...disabled].flatMap(({ patch, declared }) => (patch ? [[`${patch.owner.name} ${declared}`, patch]] : [])));
+  const used = new Map(
+    [...nodes, ...disabled].flatMap(({ patch, declared }) =>
+      patch ? [[`${patch.owner.name} ${declared}`, patch]] : [],
+    ),
+  );
   return contents.flatMap(({ declared, owner }) =>
     described.flatMap((key) => {
       const seen = new Map<string, Entry>();
@@ -28,8 +32,16 @@ function entryFaults({ contents, nodes, disabled, site }: Manifest): Diagnostic[
           return { code: "duplicate-name", message, help: "Merge the two entries.", span: entry.span };
         }
         if (used.has(`${owner.name} ${name}`) || owner !== site.root) return [];
-        const help = `${didYouMean(name, nodes.map((each) => each.declared))}Its settings and tests have no effect.`;
-        return warning({ code: "unmatched-properties", message: `None of the ${key} is named ${name}.`, help, span: entry.span });
+        const help = `${didYouMean(
+          name,
+          nodes.map((each) => each.declared),
+        )}Its settings and tests have no effect.`;
+        return warning({
+          code: "unmatched-properties",
+          message: `None of the ${key} is named ${name}.`,
+          help,
+          span: entry.span,
+        });
       });
     }),
   );
@@ -41,10 +53,20 @@ function idleOverrides({ contents }: Manifest): Diagnostic[] {
     const [name, { text: within, span }] = [entry.need("name"), entry.at("overrides")];
     if (within === undefined) return [];
     const original = all.find((each) => each.owner.name === within && each.entry.need("name") === name)?.entry;
-    const tables = (source: Entry): string[] => source.at("tables").items().map((table) => table.need("name"));
-    const missing = original ? tables(entry).filter((table) => !tables(original).includes(table)).map((table) => `${name}.${table}`) : [name];
+    const tables = (source: Entry): string[] =>
+      source
+        .at("tables")
+        .items()
+        .map((table) => table.need("name"));
+    const missing = original
+      ? tables(entry)
+          .filter((table) => !tables(original).includes(table))
+          .map((table) => `${name}.${table}`)
+      : [name];
     const help = "This override has no effect. Correct its names, or remove it.";
-    return missing.map((each) => warning({ code: "unmatched-override", message: `The package ${within} has no source ${each}.`, help, span }));
+    return missing.map((each) =>
+      warning({ code: "unmatched-override", message: `The package ${within} has no source ${each}.`, help, span }),
+    );
   });
 }
 
@@ -70,7 +92,14 @@ function misspelt(entry: Entry, under: string): Diagnostic[] {
   return entry.entries().flatMap(([key, value]) => {
     if (known.includes(key)) return key in knownKeys ? value.items().flatMap((item) => misspelt(item, key)) : [];
     const hint = key.length > 3 && key !== "type" ? didYouMean(key, known) : "";
-    return hint ? warning({ code: "unknown-key", message: `The key ${key} has no effect.`, help: hint.trim(), span: value.keySpan }) : [];
+    return hint
+      ? warning({
+          code: "unknown-key",
+          message: `The key ${key} has no effect.`,
+          help: hint.trim(),
+          span: value.keySpan,
+        })
+      : [];
   });
 }
 
@@ -115,6 +144,8 @@ function functionFiles({ site: { options, root } }: Manifest): Diagnostic[] {
 
 /** Errors and warnings. */
 export const audit = (manifest: Manifest): Diagnostic[] => [
-  ...[entryFaults, idleOverrides, unknownGroups, deprecations, idleSettings, functionFiles].flatMap((find) => find(manifest)),
+  ...[entryFaults, idleOverrides, unknownGroups, deprecations, idleSettings, functionFiles].flatMap((find) =>
+    find(manifest),
+  ),
   ...(manifest.contents[0]?.schemas ?? []).flatMap(({ entry }) => misspelt(entry, "")),
 ];

@@ -1,11 +1,12 @@
 /** Data tests and the constraints of contracts, as checks. */
-import { constraintChecks } from "./constraints.js";
-import { storedAs } from "./node.js";
+
 import type { Check } from "../../core/model/assertions.js";
 import { spliced, str, withReplay } from "../jinja/index.js";
 import { badSetting, textAt } from "./config.js";
+import { constraintChecks } from "./constraints.js";
 import type { Entry } from "./entry.js";
 import type { Manifest } from "./manifest.js";
+import { storedAs } from "./node.js";
 import { hasContract } from "./nodes.js";
 import { tableAt } from "./relation.js";
 import { columnsOf, type Resource, tagsOf } from "./resource.js";
@@ -14,21 +15,24 @@ import { renderQuery } from "./template.js";
 function storageOf({ site }: Manifest, test: Resource): Check["storedIn"] {
   const { config, span, location } = test;
   const kind = storedAs(test) ?? (site.flags.storeFailures ? "table" : "ephemeral");
-  if (!["table", "view", "ephemeral"].includes(kind)) throw badSetting(config, "store_failures_as", span, "table, view or ephemeral");
-  return kind === "ephemeral" ? undefined : { table: tableAt(location, site.profile.home ?? ""), isView: kind === "view" };
+  if (!["table", "view", "ephemeral"].includes(kind))
+    throw badSetting(config, "store_failures_as", span, "table, view or ephemeral");
+  return kind === "ephemeral"
+    ? undefined
+    : { table: tableAt(location, site.profile.home ?? ""), isView: kind === "view" };
 }
 
 function checkOf(manifest: Manifest, test: Resource): Check {
   const { name, span, config } = test;
   const limit = textAt(config, "limit");
-const severity = textAt(config, "severity")?.toLowerCase() ?? "error";
-if (severity !== "warn" && severity !== "error") throw badSetting(config, "severity", span, "warn or error");
+  const severity = textAt(config, "severity")?.toLowerCase() ?? "error";
+  if (severity !== "warn" && severity !== "error") throw badSetting(config, "severity", span, "warn or error");
   return {
     name,
     span,
     severity,
-failsOnWarning: manifest.site.flags.onWarning("LogTestResult") === "error",
-storedIn: storageOf(manifest, test),
+    failsOnWarning: manifest.site.flags.onWarning("LogTestResult") === "error",
+    storedIn: storageOf(manifest, test),
     errorIf: textAt(config, "error_if"),
     warnIf: textAt(config, "warn_if"),
     failureCount: textAt(config, "fail_calc"),

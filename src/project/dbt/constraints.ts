@@ -1,8 +1,8 @@
 /** The constraints of an enforced contract, as checks that new rows pass before they are published. */
-import type { Template } from "../../core/model/body.js";
-import { evaluateAt, referencesIn } from "./parse.js";
+
 import { failure, usageError } from "../../core/diagnostic.js";
 import type { Check } from "../../core/model/assertions.js";
+import type { Template } from "../../core/model/body.js";
 import { quoted } from "../../core/token.js";
 import { spliced, str, truthy, withReplay } from "../jinja/index.js";
 import { textAt, unsupported } from "./config.js";
@@ -11,6 +11,7 @@ import { textsOf } from "./fields.js";
 import type { Manifest } from "./manifest.js";
 import { modelConstraints } from "./node.js";
 import { hasContract } from "./nodes.js";
+import { evaluateAt, referencesIn } from "./parse.js";
 
 import { Relation } from "./relation.js";
 import { columnsOf, type Resource } from "./resource.js";
@@ -26,7 +27,10 @@ interface Constraint {
 function constraintsOf(model: Resource): Constraint[] {
   const ofColumn = (column: Entry): Constraint[] => {
     const name = truthy(column.at("quote").value) ? quoted(column.need("name")) : column.need("name");
-    return column.at("constraints").items().map((entry) => ({ entry, columns: [name] }));
+    return column
+      .at("constraints")
+      .items()
+      .map((entry) => ({ entry, columns: [name] }));
   };
   return [
     ...columnsOf(model).flatMap(ofColumn),
@@ -38,11 +42,14 @@ function constraintsOf(model: Resource): Constraint[] {
 export function withForeignKeys(site: Site, model: Resource): Resource {
   const targets = model.kind === "model" ? constraintsOf(model).flatMap(({ entry }) => entry.at("to").items()) : [];
   if (targets.length === 0) return model;
-  const others = referencesIn(site, model, targets).filter(({ kind, name }) => kind !== "ref" || name !== model.declared);
+  const others = referencesIn(site, model, targets).filter(
+    ({ kind, name }) => kind !== "ref" || name !== model.declared,
+  );
   return { ...model, references: [...model.references, ...others] };
 }
 
-const mistake = ({ span }: Entry, message: string, help: string): Error => usageError({ code: "bad-config", message, help, span });
+const mistake = ({ span }: Entry, message: string, help: string): Error =>
+  usageError({ code: "bad-config", message, help, span });
 
 /** The table that a foreign key points to, and its columns. */
 function targetOf(entry: Entry, evaluate: (call: Entry) => string): readonly [string, readonly string[]] {
@@ -50,23 +57,33 @@ function targetOf(entry: Entry, evaluate: (call: Entry) => string): readonly [st
   if (entry.at("to").text && columns.length > 0) return [evaluate(entry.at("to")), columns];
   const [, table, listed] = /^\s*(.+?)\s*\((.+)\)\s*$/s.exec(entry.at("expression").text ?? "") ?? [];
   if (table && listed) return [table, listed.split(",")];
-  throw mistake(entry, "This foreign key does not name a table and its columns.", "Give it `to: ref('...')` and `to_columns: [...]`.");
+  throw mistake(
+    entry,
+    "This foreign key does not name a table and its columns.",
+    "Give it `to: ref('...')` and `to_columns: [...]`.",
+  );
 }
 
 type Rule = (constraint: Constraint, table: string, evaluate: (call: Entry) => string) => string;
 
-const filled = (columns: readonly string[], prefix = ""): string => columns.map((name) => `${prefix}${name} is not null`).join(" and ");
+const filled = (columns: readonly string[], prefix = ""): string =>
+  columns.map((name) => `${prefix}${name} is not null`).join(" and ");
 
 /** Each gives a query of the rows that break it. */
 const rules = {
   not_null: ({ columns }, table) => `select * from ${table} where not (${filled(columns)})`,
   unique: ({ columns }, table) =>
     `select ${columns.join(", ")} from ${table} where ${filled(columns)} group by ${columns.join(", ")} having count(*) > 1`,
-  check: ({ entry }, table) => `select * from ${table} where not (${entry.need("expression").replace(/^\s*check\b/i, "")}\n)`,
+  check: ({ entry }, table) =>
+    `select * from ${table} where not (${entry.need("expression").replace(/^\s*check\b/i, "")}\n)`,
   foreign_key({ entry, columns }, table, evaluate) {
     const [parent, keys] = targetOf(entry, evaluate);
     if (keys.length !== columns.length)
-      throw mistake(entry, "This foreign key and its target differ in their number of columns.", "List as many on each side.");
+      throw mistake(
+        entry,
+        "This foreign key and its target differ in their number of columns.",
+        "List as many on each side.",
+      );
     const match = columns.map((name, at) => `parent.${keys[at]?.trim()} = child.${name}`).join(" and ");
     return `select * from ${table} as child where ${filled(columns, "child.")} and not exists (select 1 from ${parent} as parent where ${match})`;
   },
@@ -84,8 +101,13 @@ function rulesOf({ entry, columns }: Constraint): [string, Rule][] {
     return expression ? [[type, isCheck ? rules.check : rules.custom]] : [];
   }
   if (!["not_null", "unique", "primary_key", "foreign_key"].includes(type))
-    throw mistake(entry, `${type} is no type of constraint.`, "Choose not_null, unique, primary_key, foreign_key or check.");
-  if (columns.length === 0) throw mistake(entry, `This ${type} constraint has no columns.`, "Give it `columns: [...]`.");
+    throw mistake(
+      entry,
+      `${type} is no type of constraint.`,
+      "Choose not_null, unique, primary_key, foreign_key or check.",
+    );
+  if (columns.length === 0)
+    throw mistake(entry, `This ${type} constraint has no columns.`, "Give it `columns: [...]`.");
   if (type === "not_null") return [[type, rules.not_null]];
   if (type === "foreign_key") return [[type, rules.foreign_key]];
   return [...(type === "primary_key" ? [["not_null", rules.not_null] as [string, Rule]] : []), [type, rules.unique]];
@@ -105,7 +127,9 @@ export function constraintChecks(manifest: Manifest, model: Resource): Check[] {
         withReplay((wait) => {
           const table = str(new Relation(model.location));
           const evaluate = (call: Entry): string => {
-            const isOwn = referencesIn(manifest.site, model, [call]).some((each) => manifest.find(each, model) === model);
+            const isOwn = referencesIn(manifest.site, model, [call]).some(
+              (each) => manifest.find(each, model) === model,
+            );
             const environment = runningEnvironment(manifest, model, { connection: { context, wait } });
             return isOwn ? table : str(evaluateAt(`${call.text}.render()`, call.span, environment, {}));
           };

@@ -40,5 +40,9 @@ export async function runModel(manifest: Manifest, resource: Resource, code: Spa
     extensions: target?.extensions ?? [],
     settings: { ...target?.settings, ...target?.sessionSettings },
   };
-  return runPython(options, { name, code, request, runner: "run_dbt_model.py", importPaths: profile.modulePaths }, context);
+  return runPython(
+    options,
+    { name, code, request, runner: "run_dbt_model.py", importPaths: profile.modulePaths },
+    context,
+  );
 }

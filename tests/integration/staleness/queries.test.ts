@@ -1,4 +1,4 @@
-/** Projects of random queries: two, or as many as `scripts/histories.mjs --queries` asks for. */
+/** Projects of random queries: two, or as many as `scripts/histories.mjs --queries` asks for. Every other one is written for dbt. */
 import { expect, test } from "vitest";
 import { Tally } from "../../support/histories/methods.js";
 import { replay } from "../../support/histories/replay.js";
@@ -12,8 +12,9 @@ const tally = new Tally();
 
 for (let seed = first; seed < first + runs; seed++) {
   const advice = `Seed ${seed}. To replay it: npm run test:queries -- --seed ${seed} --runs 1 --keep`;
-  test(`the queries of project ${seed} stay equal to their rebuilds`, async () =>
-    replay(quickWarehouse(), await queryHistory(seed), advice, tally));
+  const asDbt = seed % 2 === 0;
+  test(`the queries of ${asDbt ? "dbt " : ""}project ${seed} stay equal to their rebuilds`, async () =>
+    replay(quickWarehouse(), await queryHistory(seed, { asDbt }), advice, tally));
 }
 
 // Rebuilding everything would pass the tests above. One project is too few to judge by.

@@ -48,6 +48,8 @@ export type Step =
   | { readonly kind: "verify" };
 
 export interface History {
+  /** It is written as a dbt project, whose models are then all tables and views. */
+  readonly asDbt?: boolean;
   readonly sources: readonly Source[];
   /** In dependency order, which edits keep. */
   readonly models: readonly Model[];

@@ -130,7 +130,7 @@ export async function replay(warehouse: Warehouse, history: History, advice = ""
   const { sources, models, steps } = history;
   // Every commit waits for the disk, unless that is memory.
   const dir = realpathSync(mkdtempSync(join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), "ingot-history-")));
-  const stage = new Stage(dir, warehouse, await Oracle.open(), sources, tally);
+  const stage = new Stage(dir, warehouse, await Oracle.open(), sources, tally, history.asDbt);
   let taken = 0;
   try {
     await stage.setUp(models);

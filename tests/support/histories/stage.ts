@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { ingot, type Ran, writeFiles } from "../cli.js";
 import type { Warehouse } from "../warehouse.js";
+import { asTemplate, dbtFiles } from "./as-dbt.js";
 import type { Fault, History, Model, Source } from "./history.js";
 import type { Tally } from "./methods.js";
 import { type Oracle, wholeRows } from "./oracle.js";
@@ -32,14 +33,16 @@ export class Stage {
     readonly oracle: Oracle,
     private readonly sources: readonly Source[],
     readonly tally: Tally,
+    private readonly asDbt = false,
   ) {}
 
   async setUp(models: History["models"]): Promise<void> {
     const { dir, warehouse } = this;
     writeFiles(dir, { "ingot.yml": `targets:\n  dev: ${warehouse.target}\n` });
+    if (this.asDbt) writeFiles(dir, dbtFiles(this.sources));
     for (const { name, columns, settings, inFiles } of this.sources) {
       const place = inFiles ? `path: data/${name}/*.parquet` : `name: ${warehouse.schema}.${name}`;
-      writeFiles(dir, { [`models/${name}.yml`]: `${place}\n${settings}\n` });
+      if (!this.asDbt) writeFiles(dir, { [`models/${name}.yml`]: `${place}\n${settings}\n` });
       const create = `CREATE TABLE ${name} (${columns})`;
       await this.oracle.rows(create);
       if (!inFiles) this.waiting.push(`${create} ${warehouse.tableFormat}`);
@@ -49,7 +52,8 @@ export class Stage {
 
   edit(model: Model): void {
     this.models.set(model.name, model);
-    writeFiles(this.dir, { [`models/${model.name}.sql`]: `---\n${model.frontmatter}\n---\n${model.sql}\n` });
+    const text = this.asDbt ? asTemplate(model, this.sources) : `---\n${model.frontmatter}\n---\n${model.sql}\n`;
+    writeFiles(this.dir, { [`models/${model.name}.sql`]: text });
   }
 
   async change(sql: string): Promise<void> {

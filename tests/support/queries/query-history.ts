@@ -81,11 +81,12 @@ async function draftsOver(dice: Dice, tables: readonly Table[], fills: readonly 
 }
 
 /** `twins` allows the types that only a DuckDB target keeps as they are. */
-export async function queryHistory(seed: number, { twins = true } = {}): Promise<History> {
+export async function queryHistory(seed: number, { twins = true, asDbt = false } = {}): Promise<History> {
   const dice = new Dice(seed);
   const tables = randomTables(dice, dice.oneIn(3) && twins);
   const fills = tables.flatMap((table) => table.first());
   const world = { dice, tables, drafts: await draftsOver(dice, tables, fills, MODELS) };
   const steps = [...fills, run, ...dice.some(3, 4, () => round(world)).flat()];
-  return { sources: tables.map(({ source }) => source), models: world.drafts.map(({ model }) => model), steps };
+  const sources = tables.map(({ source }) => (asDbt ? { ...source, inFiles: false } : source));
+  return { asDbt, sources, models: world.drafts.map(({ model }) => model), steps };
 }

@@ -123,7 +123,7 @@ export async function* jobOf(compiled: Compiled, model: Model, situation: Situat
   const watched = watchesOf(planned).flatMap((watch, at): Watched[] => {
     const now = inputs.get(watch.scan.input);
     const [hasLog, hashes] = [
-      isKeptByKey(compiled.find(watch.scan.input)),
+      isKeptByKey(compiled.find(watch.scan.input)) && !now?.keepsNoLog,
       canHash(abilities, watch.read) && !layout.readsOrder,
     ];
     const seen = isKeyed && hashes && watch.isLinked && !hasLog ? seenOf(model.table, watch, at, abilities) : undefined;

@@ -4,7 +4,7 @@ import type { Break } from "../../links/links.js";
 import { breaksOf } from "../../links/stages.js";
 import type { Model } from "../../model/project.js";
 import { companionTable } from "../../relation.js";
-import type { Maintainer } from "../maintainer.js";
+import type { Maintainer, Maintenance } from "../maintainer.js";
 import type { Compiled } from "../situation.js";
 import { asWhole, planWhole, standingOf, staysFresh, wholeMaintenance } from "../whole.js";
 import { Fallback } from "./fallback.js";
@@ -26,34 +26,38 @@ async function refusalsOf(compiled: Compiled, model: Model): Promise<Diagnostic[
   return first && watchesOf(stages).every(({ scan }) => isBroken(scan.input)) ? [neverIncremental(model, first)] : [];
 }
 
+export function plainMaintenance(compiled: Compiled, model: Model): Maintenance {
+  const { table } = model;
+  const fallback = new Fallback();
+  return {
+    ...wholeMaintenance(compiled, model),
+    layout: () => compiled.layout(model),
+    async *plan(situation) {
+      fallback.isArmed = false;
+      if (situation.isRetry) {
+        const outcome = yield* planWhole(compiled, model, situation);
+        return { ...outcome, work: { ...outcome.work, why: fallback.why } };
+      }
+      const standing = await standingOf(compiled, model, situation);
+      const { stored, causes } = standing;
+      if (stored && causes.length === 0) {
+        const helpers = stored.whole?.keyed?.helpers.map((role) => companionTable(table, role)) ?? [];
+        return { ...(yield* staysFresh(model, stored)), helpers };
+      }
+      const job = yield* jobOf(compiled, model, situation, standing);
+      fallback.isArmed = true;
+      return yield* planByKey({ model, situation, standing, job }, fallback);
+    },
+    recovers: fallback.recovers,
+  };
+}
+
 export const byKey: Maintainer<Model> = {
   ...asWhole,
   async prepare(compiled, model) {
-    const { strategy, table } = model;
+    const { strategy } = model;
     const refusals =
       strategy.kind === "table" && strategy.refresh === "incremental" ? await refusalsOf(compiled, model) : [];
-    if (refusals.length > 0) return { refusals, downgrade: "if-allowed" };
-    const fallback = new Fallback();
-    return {
-      ...wholeMaintenance(compiled, model),
-      layout: () => compiled.layout(model),
-      async *plan(situation) {
-        fallback.isArmed = false;
-        if (situation.isRetry) {
-          const outcome = yield* planWhole(compiled, model, situation);
-          return { ...outcome, work: { ...outcome.work, why: fallback.why } };
-        }
-        const standing = await standingOf(compiled, model, situation);
-        const { stored, causes } = standing;
-        if (stored && causes.length === 0) {
-          const helpers = stored.whole?.keyed?.helpers.map((role) => companionTable(table, role)) ?? [];
-          return { ...(yield* staysFresh(model, stored)), helpers };
-        }
-        const job = yield* jobOf(compiled, model, situation, standing);
-        fallback.isArmed = true;
-        return yield* planByKey({ model, situation, standing, job }, fallback);
-      },
-      recovers: fallback.recovers,
-    };
+    return refusals.length > 0 ? { refusals, downgrade: "if-allowed" } : plainMaintenance(compiled, model);
   },
 };

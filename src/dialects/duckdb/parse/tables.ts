@@ -13,6 +13,9 @@ export const namesFile = ({ qualified_name: { path } }: RawTable): boolean =>
 const isQuery = (node: object): node is RawQuery => "cte_map" in node;
 const isTable = (node: object): node is RawTable => "type" in node && node.type === "BASE_TABLE";
 
+export const filesIn = (node: object): string[] =>
+  isTable(node) && namesFile(node) ? [...node.qualified_name.path] : partsOf(node).flatMap(filesIn);
+
 export function tablesIn(root: RawQuery, text: string, ranges: Ranges): TableMention[] {
   // By position, because the parser copies some expressions, such as the operand of a simple CASE.
   const found = new Map<number, TableMention>();

@@ -1,10 +1,12 @@
 /** Whether a node's table was built from the SQL that the project has now. No row is read. */
 
+import { isEphemeral } from "../../../compiler/compiler.js";
 import { IngotError } from "../../../core/diagnostic.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import { traitsOf } from "../../../core/maintain/table.js";
-import type { ProjectNode } from "../../../core/model/project.js";
-import { stateKey } from "../../../core/state/keys.js";
+import type { Template } from "../../../core/model/body.js";
+import type { Model, ProjectNode } from "../../../core/model/project.js";
+import { renderedKey, stateKey } from "../../../core/state/keys.js";
 import { foreign } from "../../../core/state/provenance.js";
 import { situationOf } from "../../execute/build.js";
 import { maintenance } from "../../execute/compiled.js";
@@ -12,12 +14,17 @@ import { connect } from "../../execute/connection.js";
 import type { Session } from "../../state/session.js";
 import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
+import { isAsRendered } from "./rendered.js";
 
 /** "partly": a run with a window left some partitions as other SQL made them. */
 export type Currency = "wholly" | "partly" | "not";
 
+const isTemplate = (node: ProjectNode): node is Model & { readonly body: Template } =>
+  node.kind === "model" && node.body.kind === "template";
+
 async function currencyOf(session: Session, node: Buildable, key: string): Promise<Currency> {
   const { ws, store, backend } = session;
+  if (isTemplate(node)) return (await isAsRendered(session, node)) ? "wholly" : "not";
   const record = await store.record(key);
   // Only its record says what a seed's table holds.
   if (!record || !(record.intact || (node.kind === "model" && (await backend.describe(node.table))))) return "not";
@@ -36,7 +43,8 @@ async function currencyOf(session: Session, node: Buildable, key: string): Promi
 export async function builtStates(ws: Workspace, nodes: readonly ProjectNode[]): Promise<Map<string, Currency>> {
   const session = await openSession(ws, {});
   const recorded = nodes.flatMap((node) => {
-    const key = traitsOf(node)?.recordKey?.(node.table);
+    const isRendered = isTemplate(node) && !isEphemeral(node);
+    const key = (isRendered ? renderedKey : traitsOf(node)?.recordKey)?.(node.table);
     return key && node.kind !== "source" ? { node, key } : [];
   });
   session.store.prefetch(recorded.map(({ key }) => key));

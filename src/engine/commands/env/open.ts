@@ -4,7 +4,6 @@
  */
 
 import { isEphemeral } from "../../../compiler/compiler.js";
-import { usageError } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
 import { traitsOf } from "../../../core/maintain/table.js";
 import type { ProjectNode } from "../../../core/model/project.js";
@@ -15,15 +14,6 @@ import { builtStates } from "./built.js";
 import { entryNamed, environmentName, type Holding, listEnvironments, listing } from "./register.js";
 import { movedTo } from "./relocate.js";
 import { keepsHistory, rowsDigest, transferOf } from "./transfer.js";
-
-function refuseTemplates({ project }: Workspace): void {
-  if (!project.nodes.some((node) => node.kind === "model" && node.body.kind === "template")) return;
-  throw usageError({
-    code: "no-environments",
-    message: `A ${project.format} project has no environments: its SQL names tables directly, and ingot keeps no record of it.`,
-    help: "Give it a second target with another schema or database, and choose that with --target.",
-  });
-}
 
 const isIncremental = (node: ProjectNode): boolean => keepsHistory(node) || traitsOf(node)?.isIncremental === true;
 
@@ -63,7 +53,6 @@ async function preparation(
 export async function openEnvironment(production: Workspace, typed: string, mayBeNew: boolean): Promise<Workspace> {
   const { project, graph } = production;
   const name = environmentName(typed);
-  refuseTemplates(production);
   const entries = await listEnvironments(production);
   const entry = mayBeNew ? entries.find((each) => each.name === name) : entryNamed(production, entries, name);
   const changed = [...(await builtStates(production, project.nodes))].flatMap(([node, built]) =>

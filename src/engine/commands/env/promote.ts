@@ -2,21 +2,23 @@
 
 import type { Backend } from "../../../backends/backend.js";
 import { isEphemeral } from "../../../compiler/compiler.js";
-import { type Diagnostic, IngotError, isError, present } from "../../../core/diagnostic.js";
+import { type Diagnostic, IngotError, isError, present, wholeFile } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
+import { annotations } from "../../../core/maintain/annotations.js";
 import { maintainerOf, traitsOf } from "../../../core/maintain/table.js";
+import { remembering, renderingOf } from "../../../core/maintain/templates/record.js";
 import { viewDefinition } from "../../../core/maintain/view.js";
 import { gathersHistory } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
-import type { Plan } from "../../../core/plan/plan.js";
+import { commit, type Plan, type Planner, writing } from "../../../core/plan/plan.js";
 import { companionTable } from "../../../core/relation.js";
 import { sameClock } from "../../../core/state/table.js";
 import { CHECK_FAILED } from "../../checks/check.js";
 import { guardsAmong } from "../../checks/gates.js";
 import { situationOf } from "../../execute/build.js";
 import { compiledOf } from "../../execute/compiled.js";
-import { connect } from "../../execute/connection.js";
-import { execute } from "../../execute/executor.js";
+import { type Connection, connect } from "../../execute/connection.js";
+import { Executor } from "../../execute/executor.js";
 import { type Admission, admit } from "../../safety/admit.js";
 import type { History } from "../../safety/history.js";
 import type { Consent } from "../../state/consent.js";
@@ -113,6 +115,13 @@ async function transferTo(session: Session, { name, table }: ProjectNode): Promi
   if (node.kind !== "model" || maintainerOf(node).stores !== "view")
     return transferOf(session, node, table, node.table);
   const situation = situationOf(session, node, connect(ws, backend), { kind: "stale" });
+  if (node.body.kind === "template") {
+    const made = await renderingOf(session.store, table);
+    // A view with a secret is a table.
+    if (!made?.view) return transferOf(session, node, table, node.table);
+    const query = await situation.templates.bind(node, wholeFile(`<view ${name}>`, made.view.sql), "unneeded");
+    return [...writing([{ kind: "view", table: node.table, query }]), remembering(node.table, made)];
+  }
   const { define, blank } = await viewDefinition(compiledOf(ws), node, situation);
   return define(blank);
 }
@@ -125,6 +134,22 @@ async function failedChecks(ws: Workspace, nodes: readonly ProjectNode[]): Promi
     if (gate.after.some((each) => moved.has(each))) found.push(...(await gate.run()).filter(isError));
   const help = `Mend the data or the SQL, and run \`ingot build --env ${name}\`. Nothing was changed.`;
   return found.map((each) => (each.code === CHECK_FAILED ? { ...each, help } : each));
+}
+
+/** One transaction. A copy of a table has no comments or indexes, so each gets its own again. */
+async function* moving(
+  session: Session,
+  connection: Connection,
+  nodes: readonly ProjectNode[],
+  plans: readonly Plan[],
+): Planner<void> {
+  for (const [at, { name }] of nodes.entries()) {
+    const [node, plan = []] = [session.ws.compiler.node(name), plans[at]];
+    yield plan;
+    if (node.kind !== "source")
+      yield* annotations(node, situationOf(session, node, connection, { kind: "stale" }), plan);
+  }
+  yield [commit];
 }
 
 type PromoteOptions = Consent & { readonly dryRun?: boolean };
@@ -143,9 +168,10 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
     ws.warn({ code: "not-promoted", message, help: "If the model is wanted, bring it back and run it." });
   }
   if (!dryRun) {
-    const plan = (await Promise.all(nodes.map((node) => transferTo(session, node)))).flat();
+    const plans = await Promise.all(nodes.map((node) => transferTo(session, node)));
     await claim();
-    await execute(session, plan);
+    const connection = connect(production, session.backend);
+    await new Executor(session, connection).run(moving(session, connection, nodes, plans));
     await dropEnvironment(production, name);
   }
   const below = descendants(ws.graph, built.keys());

@@ -7,6 +7,7 @@ import { holdsLoad } from "../../../core/maintain/history.js";
 import { layoutOf } from "../../../core/maintain/load/write.js";
 import { findWhole } from "../../../core/maintain/situation.js";
 import { traitsOf } from "../../../core/maintain/table.js";
+import { remembering, renderingOf } from "../../../core/maintain/templates/record.js";
 import { loadMethodOf } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
 import type { Plan, Step } from "../../../core/plan/plan.js";
@@ -36,6 +37,7 @@ async function tableTransfer(session: Session, node: ProjectNode, from: TableNam
   const [recorded, seed] = [load ? undefined : await store.recorded(from), await store.record(seedKey(from))];
   // Where someone else has changed the rows, the record is first held against them.
   const state = recorded && (await findWhole({ state: store }, from, recorded));
+  const rendered = await renderingOf(store, from);
   const layout =
     node.kind === "model" && loadMethodOf(node) ? layoutOf(node, info.columns) : state?.clock && { clock: state.clock };
   const carried = (key: string, record: StoredRecord | undefined): Step =>
@@ -48,6 +50,7 @@ async function tableTransfer(session: Session, node: ProjectNode, from: TableNam
     state ? { kind: "record", table: to, state: { ...state, whole } } : { kind: "forget", key: stateKey(to) },
     carried(loadKey(to), load),
     carried(seedKey(to), seed?.intact ? seed : undefined),
+    ...(rendered ? [remembering(to, rendered)] : []),
   ];
 }
 

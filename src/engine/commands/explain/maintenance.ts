@@ -1,16 +1,22 @@
 /** How a change in each input of a model is followed. */
 
-import { placeOf, type Span } from "../../../core/diagnostic.js";
+import { IngotError, placeOf, type Span } from "../../../core/diagnostic.js";
 import { outputsOf } from "../../../core/ir/build.js";
 import { scansOf } from "../../../core/ir/walk.js";
 import { columnsOfLink } from "../../../core/links/links.js";
 import { breaksOf, holdsPartials, type Stage, type Stages } from "../../../core/links/stages.js";
+import { plainMaintenance } from "../../../core/maintain/keys/maintainer.js";
 import { watchesOf } from "../../../core/maintain/keys/watch.js";
 import { dimensionsOf } from "../../../core/maintain/partitions/dimensions.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
+import { type Approach, approachTo } from "../../../core/maintain/templates/approach.js";
 import type { Model } from "../../../core/model/project.js";
+import { isKeptByKey } from "../../../core/model/strategy.js";
 import { edgesOf } from "../../../core/plan/unit.js";
-import { maintenance } from "../../execute/compiled.js";
+import { situationOf } from "../../execute/build.js";
+import { compiledOf, maintenance } from "../../execute/compiled.js";
+import { Rehearsal } from "../../execute/rehearsal.js";
+import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 
 export type Following =
@@ -38,9 +44,33 @@ function followingIn(stages: Stages, input: string, areOwnColumns: boolean): Fol
   return { by: "keys", columns: [...new Set(columns.map(({ name }) => name))] };
 }
 
+/** As a run would find it now. Undefined where the target cannot be read, or the template not be rendered yet. */
+async function approachNow(ws: Workspace, model: Model): Promise<Approach | undefined> {
+  try {
+    const session = await openSession(ws, { dryRun: true });
+    const rehearsal = new Rehearsal(ws, session.backend, false);
+    const situation = situationOf(session, model, rehearsal.connect(), { kind: "stale" });
+    return await situation.templates
+      .render(model, {})
+      .then((rendered) => approachTo(compiledOf(ws), model, situation, rendered))
+      .finally(() => rehearsal.close());
+  } catch (error) {
+    if (error instanceof IngotError && !ws.signal?.aborted) return undefined;
+    throw error;
+  }
+}
+
 /** Empty for a view, and for a model that keeps another tool's meaning. */
 export async function followingsOf(ws: Workspace, model: Model): Promise<Followings> {
-  const { unit, partials, layout, declined } = await maintenance(ws, model);
+  const approach = model.body.kind === "template" && isKeptByKey(model) ? await approachNow(ws, model) : undefined;
+  if (approach && approach.kind !== "keys") {
+    const inputs = approach.kind === "whole" ? approach.seen.scans.map(({ input }) => input) : [];
+    const named = inputs.length > 0 ? inputs : ws.graph.inputsOf(model.name);
+    return new Map(named.map((input) => [input, { by: "whole", why: approach.why }]));
+  }
+  const { unit, partials, layout, declined } = approach
+    ? { ...plainMaintenance(approach.compiled, model), declined: undefined }
+    : await maintenance(ws, model);
   const { stages = [], forFewGroups } =
     (await (unit && dimensionsOf(unit).length > 0 ? ws.compiler.layout(model, unit) : layout?.())) ?? {};
   const orPartials = (each: Following): Following =>

@@ -74,7 +74,8 @@ const presumingTables = (store: StoredState): StoredState => ({
 
 /** Backfill is a run over the period; NewData is what rows landing in that period of an input make stale. */
 export async function statementsByTrigger(ws: Workspace, model: Model, period: Window): Promise<Triggered[]> {
-  if (!maintainerOf(model).isDerived) return [{ trigger: "Backfill", statements: await dryRunOf(ws, model, period) }];
+  if (!maintainerOf(model).isDerived || model.body.kind === "template")
+    return [{ trigger: "Backfill", statements: await dryRunOf(ws, model, period) }];
   const target = await ws.backend().catch(() => undefined);
   const backend = target ?? (await ws.backend().catch((error: unknown) => unreachable(ws, error)));
   const { unit, plan } = await maintenance(ws, model);

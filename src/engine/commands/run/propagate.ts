@@ -41,7 +41,7 @@ async function dirtyingEdges(ws: Workspace, model: Model): Promise<readonly Edge
   const { name, clock, assumptions } = model;
   const [{ partials }, { isDerived, isIncremental, stores }] = [await maintenance(ws, model), maintainerOf(model)];
   if (partials && !clock) return edgesOf(partials.unit);
-  if (clock && isDerived && !isIncremental && stores !== "nothing") {
+  if (clock && model.body.kind === "sql" && isDerived && !isIncremental && stores !== "nothing") {
     const analysis = await ws.compiler.analysis(name);
     if (analysis.refusals.length === 0) return edgesOf({ analysis, ignored: assumptions.ignoreChanges });
   }

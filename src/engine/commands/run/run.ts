@@ -9,9 +9,8 @@ import { ancestors, descendants } from "../../../core/graph.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import type { Asked } from "../../../core/maintain/situation.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
-import type { Ending } from "../../../core/model/artifacts.js";
 import type { Model, Project, ProjectNode } from "../../../core/model/project.js";
-import { commit, just, scripts } from "../../../core/plan/plan.js";
+import { commit, just } from "../../../core/plan/plan.js";
 import type { Gate } from "../../checks/gates.js";
 import { guardsAmong } from "../../checks/gates.js";
 import { endingsOf } from "../../checks/result.js";
@@ -20,7 +19,7 @@ import { connect } from "../../execute/connection.js";
 import type { Commit } from "../../execute/executor.js";
 import { Executor, execute } from "../../execute/executor.js";
 import { Rehearsal } from "../../execute/rehearsal.js";
-import { renderContextOn } from "../../execute/templates.js";
+import { voiding } from "../../execute/scripts.js";
 import type { Admission } from "../../safety/admit.js";
 import type { Session } from "../../state/session.js";
 import { sessionFor } from "../../state/session.js";
@@ -31,6 +30,7 @@ import type { Agenda } from "./build-all.js";
 import { Run } from "./build-all.js";
 import type { Chosen, RunOptions } from "./choose.js";
 import { choose } from "./choose.js";
+import { projectHooks } from "./hooks.js";
 import { settlingLogs } from "./logs.js";
 import type { Preflight } from "./preflight.js";
 import { preflight } from "./preflight.js";
@@ -40,22 +40,6 @@ import type { NodeResult, RunResult } from "./report.js";
 import { tidying } from "./tidy.js";
 
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
-
-async function projectHooks(
-  session: Session,
-  connection: Connection,
-  when: "start" | "end",
-  nodes: readonly Ending[],
-): Promise<readonly Commit[]> {
-  const { ws } = session;
-  const context = connection.transcript ? renderContextOn(ws, connection) : ws.renderContext();
-  const statements = await ws.project.hooks?.(when, context, nodes);
-  return execute(
-    session,
-    scripts(statements).flatMap((step) => [step, commit]),
-    connection,
-  );
-}
 
 async function keepSignals({ ws, backend, store, inputs }: Session): Promise<void> {
   const inferred = inferredRecords(ws);
@@ -213,7 +197,7 @@ async function proceed(
     askedOf: (name) => asked?.get(name) ?? otherwise,
   };
   const rehearsal = dryRun ? new Rehearsal(ws, session.backend, statements) : undefined;
-  const done = await carryOut(session, agenda, rehearsal).finally(() => rehearsal?.close());
+  const done = await carryOut(session, agenda, rehearsal).finally(() => rehearsal?.close() ?? voiding(session));
   const all = [...diagnostics, ...refusals, ...done.diagnostics];
   return {
     ...done,

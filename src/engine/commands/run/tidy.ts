@@ -4,6 +4,8 @@ import { isEphemeral } from "../../../compiler/compiler.js";
 import { helpedBy } from "../../../core/maintain/helpers.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
+import { renderingOf } from "../../../core/maintain/templates/record.js";
+import { hasTemplates } from "../../../core/model/strategy.js";
 import type { Plan, Step } from "../../../core/plan/plan.js";
 import { writing } from "../../../core/plan/plan.js";
 import { companionTable, type TableName, tableKey, tableName } from "../../../core/relation.js";
@@ -19,6 +21,7 @@ type Settled = ReadonlyMap<Buildable, Pick<Built, "helpers">>;
 /** Whether a table that no model has any more was this project's, and its helpers hold no history that it still shows. */
 async function isAbandoned(session: Session, table: TableName): Promise<boolean> {
   const { ws, backend, store } = session;
+  if (hasTemplates(ws.project)) return (await renderingOf(store, table))?.project === ws.project.name;
   const claim = await claimOn(session, table);
   if (!claim || claim.project !== ws.project.declaredName) return false;
   if (!(await backend.describe(table))) return true;
@@ -28,7 +31,7 @@ async function isAbandoned(session: Session, table: TableName): Promise<boolean>
 
 async function idleHelpers(session: Session, settled: Settled, logs: readonly TableName[]): Promise<TableName[]> {
   const { project, environment } = session.ws;
-  const plain = [...settled.keys()].filter((node) => !takesItsName(session, node));
+  const plain = [...settled.keys()];
   const [known, ran] = [project.nodes, plain].map((nodes) => new Set(nodes.map(({ table }) => tableKey(table))));
   const inUse = new Set([...logs, ...[...settled.values()].flatMap(({ helpers = [] }) => helpers)].map(tableKey));
 
@@ -49,7 +52,9 @@ async function idleHelpers(session: Session, settled: Settled, logs: readonly Ta
 
 /** A model that became ephemeral leaves no table or view behind. */
 async function retired(session: Session, settled: Settled): Promise<TableName[]> {
-  const tables = [...settled.keys()].flatMap((node) => (isEphemeral(node) ? node.table : []));
+  const tables = [...settled.keys()].flatMap((node) =>
+    isEphemeral(node) && !takesItsName(session, node) ? node.table : [],
+  );
   const built = await Promise.all(tables.map((table) => wasBuilt(session, table)));
   return tables.filter((_, at) => built[at]);
 }

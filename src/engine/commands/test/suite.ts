@@ -1,13 +1,14 @@
 /** Runs the selected checks and tests. */
+
+import PQueue from "p-queue";
 import { isError } from "../../../core/diagnostic.js";
 import type { Project } from "../../../core/model/project.js";
-import { runHooks } from "../hooks.js";
-import PQueue from "p-queue";
 import type { Selection } from "../../../core/selectors.js";
 import { runCheck } from "../../checks/check.js";
 import { type AssertionResult, endingsOf, judged, skipped } from "../../checks/result.js";
 import { type Assertion, selectAssertions } from "../../checks/select.js";
 import type { Workspace } from "../../workspace.js";
+import { runHooks } from "../hooks.js";
 import type { Trial } from "./test.js";
 
 export interface SuiteOptions extends Selection {

@@ -18,7 +18,10 @@ export function catalogJson({ site, resources }: Manifest, tables: readonly Stor
         if (!found || (resource.kind === "source") !== isSource) return [];
         const { table, isView, comment = null } = found;
         const place = { database: resource.location.database ?? null, schema: table.schema, name: table.name };
-        const columns = found.columns.map(({ name, type, comment = null }, at) => [name, { type, index: at + 1, name, comment }]);
+        const columns = found.columns.map(({ name, type, comment = null }, at) => [
+          name,
+          { type, index: at + 1, name, comment },
+        ]);
         const entry = {
           metadata: { type: isView ? "VIEW" : "BASE TABLE", ...place, comment, owner: null },
           ...{ columns: Object.fromEntries(columns), stats: noStatistics, unique_id: uniqueId(resource) },

@@ -26,7 +26,11 @@ export function resultsOf({ nodes }: Manifest, runs: readonly Ending[]): Result[
     const test = kind === "check" ? "test" : kind === "test" ? "unit_test" : "";
     const resource = named.get(`${test} ${name}`);
     return resource
-      ? { ...rest, resource, status: own<string>(test ? testWords : kind === "source" ? sourceWords : nodeWords, status) ?? "success" }
+      ? {
+          ...rest,
+          resource,
+          status: own<string>(test ? testWords : kind === "source" ? sourceWords : nodeWords, status) ?? "success",
+        }
       : [];
   });
 }
@@ -84,13 +88,22 @@ const resultJson = (manifest: Manifest, { resource, ...result }: Result): JsonOb
 /** The hooks that were rendered have run. A fault that is no node's is that of the hooks at the end. */
 function hookResults({ nodes, compiled }: Manifest, moment: string, fault?: string): Result[] {
   const ran = nodes.filter((each) => each.kind === "operation" && each.tags?.includes(moment) && compiled.has(each));
-  return ran.map((resource) => ({ resource, status: fault ? "error" : "success", message: fault, failures: fault ? 1 : 0 }));
+  return ran.map((resource) => ({
+    resource,
+    status: fault ? "error" : "success",
+    message: fault,
+    failures: fault ? 1 : 0,
+  }));
 }
 
 function operationJson({ macros, site }: Manifest, { macro, failed }: NonNullable<Report["operation"]>): JsonObject {
   const [id] = [site.root, ...site.packages].flatMap((owner) => macros.calledIn(`{{ ${macro}() }}`, owner));
   const result = { status: failed ? "error" : "success", failures: Number(failed) };
-  return plainResultJson(id ?? `macro.${site.root.name}.${macro}`, { ...result, startedAt: site.options.startedAt, seconds: elapsedSeconds(site) });
+  return plainResultJson(id ?? `macro.${site.root.name}.${macro}`, {
+    ...result,
+    startedAt: site.options.startedAt,
+    seconds: elapsedSeconds(site),
+  });
 }
 
 export function runResultsJson(manifest: Manifest, { endings = [], operation, fault }: Report): JsonObject {

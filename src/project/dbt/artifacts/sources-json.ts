@@ -9,7 +9,10 @@ import { elapsedSeconds, metadataOf, timeText } from "./metadata.js";
 
 const words = { passed: "pass", warned: "warn", failed: "error" };
 
-function ageJson(source: Resource, { status, loadedAt = yearOne, measuredAt, seconds, message }: SourceAge): JsonObject {
+function ageJson(
+  source: Resource,
+  { status, loadedAt = yearOne, measuredAt, seconds, message }: SourceAge,
+): JsonObject {
   const unique_id = uniqueId(source);
   if (status === "error") return { unique_id, status: "runtime error", error: message ?? null };
   const started = measuredAt - Math.round(seconds * 1000);

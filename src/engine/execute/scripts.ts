@@ -1,0 +1,81 @@
+/** Every statement of a hook, a script or a template passes here, so that the run knows what it may have changed. */
+
+import { namesOf } from "../../compiler/names.js";
+import { failure, type IngotError, wholeFile } from "../../core/diagnostic.js";
+import { traitsOf } from "../../core/maintain/table.js";
+import type { ProjectNode } from "../../core/model/project.js";
+import { renderedKey, seedKey, stateKey } from "../../core/state/keys.js";
+import { effectOf, writesFiles, writtenBy } from "../../core/syntax/effects.js";
+import { significant } from "../../core/syntax/tokens.js";
+import { splitTokens, type Token } from "../../core/token.js";
+import { sameName } from "../../core/types.js";
+import type { Session } from "../state/session.js";
+import type { Environment, Workspace } from "../workspace.js";
+import type { Connection } from "./connection.js";
+
+export const LEAVES_ENVIRONMENT = "leaves-environment";
+
+const leaves = ({ name }: Environment, what: string): IngotError =>
+  failure({
+    code: LEAVES_ENVIRONMENT,
+    message: `A hook or a script would write ${what}, which is outside environment ${name}.`,
+    help: "Try this change on a second target, with --target.",
+  });
+
+/** Nothing that runs in an environment may write production's tables or files. */
+function refuseToLeave({ project, environment }: Workspace, statement: readonly Token[]): void {
+  if (!environment) return;
+  if (writesFiles(statement)) throw leaves(environment, "a file");
+  const path = writtenBy(statement);
+  const schema = path && namesOf(project).table(path)?.schema;
+  const isInside = project.nodes.some(({ usualTable, table }) => usualTable && sameName(table.schema, schema ?? ""));
+  if (path && !isInside) throw leaves(environment, path.join("."));
+}
+
+/** `author` stands for the work that sends the statements. Call `endScripts` when that has ended. */
+export function watching(session: Session, connection: Connection, author: object): Connection {
+  const [{ ws, scripts }, { commitNow }] = [session, connection];
+  return {
+    ...connection,
+    async script(sql, hints) {
+      const tokens = significant(await ws.frontEnd.tokenize(wholeFile("<statement>", sql)));
+      for (const statement of splitTokens(tokens, ";")) {
+        refuseToLeave(ws, statement);
+        scripts.note(author, effectOf(statement));
+      }
+      return connection.script(sql, hints);
+    },
+    another: () => watching(session, connection.another(), author),
+    ...(commitNow && {
+      commitNow() {
+        if (ws.environment) throw leaves(ws.environment, "whatever it likes");
+        scripts.noteProgram(author);
+        return commitNow();
+      },
+    }),
+  };
+}
+
+/** The work of `author` is committed or undone. After a program, nothing that was read of the target still holds. */
+export function endScripts({ scripts, store, inputs, views }: Session, author: object): void {
+  if (!scripts.end(author)) return;
+  store.reread(() => true);
+  inputs.forget();
+  views.clear();
+}
+
+/** The record by which the node can be fresh. */
+function freshnessKey(node: ProjectNode): string | undefined {
+  const key = traitsOf(node)?.recordKey;
+  return key === stateKey || key === seedKey || key === renderedKey ? key(node.table) : undefined;
+}
+
+/** What a script has touched is made anew by the next run, as the other tool would, for the script to touch it again. */
+export async function voiding({ ws, backend, scripts }: Session): Promise<void> {
+  const keys = ws.project.nodes.flatMap((node) => (scripts.hasNamed(node.table) && freshnessKey(node)) || []);
+  const stored = keys.length > 0 ? [...(await backend.readState(keys)).keys()] : [];
+  if (stored.length === 0) return;
+  await backend.transaction(async (transaction) => {
+    for (const key of stored) await transaction.putState(key, undefined);
+  });
+}

@@ -1,0 +1,72 @@
+/** Tells a maintainer what the SQL that a template gave reads, at this point of a run. */
+
+import { plainOf } from "../../compiler/plain.js";
+import { type Look, lookAt, type Surroundings, Unseen } from "../../compiler/sight.js";
+import type { Span } from "../../core/diagnostic.js";
+import { digest } from "../../core/fingerprint.js";
+import { ancestors } from "../../core/graph.js";
+import type { Sight } from "../../core/maintain/situation.js";
+import { renderingOf } from "../../core/maintain/templates/record.js";
+import type { Model } from "../../core/model/project.js";
+import { settingsOf } from "../../core/plan/basis.js";
+import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import type { TableInfo } from "../../core/result.js";
+import type { Session } from "../state/session.js";
+import type { Connection } from "./connection.js";
+
+/** The IR means the same under these, and under no others that change results. */
+const understood = /^(timezone|default_collation)=/;
+
+/** For each run, the columns of the tables that it will not write any more, while no script runs. */
+const memories = new WeakMap<Session, Map<string, Promise<TableInfo | undefined>>>();
+
+function surroundings(session: Session, connection: Connection, reader: Model): Surroundings {
+  const { ws, store, scripts, views } = session;
+  const shapes = memories.get(session) ?? new Map<string, Promise<TableInfo | undefined>>();
+  memories.set(session, shapes);
+  const { unbuilt } = ws.compiler;
+  return {
+    rows: connection.rows,
+    describe: connection.describe,
+    shapeOf(table, node) {
+      if (node && unbuilt.has(node.name)) return connection.describe(table);
+      const key = `${scripts.version} ${tableKey(table)}`;
+      const shape = shapes.get(key) ?? connection.describe(table);
+      shapes.set(key, shape);
+      return shape;
+    },
+    viewSql: async (node) => views.get(node.name) ?? (await renderingOf(store, node.table))?.view?.sql,
+    doubtAbout(table, kind, node) {
+      const name = node?.name ?? tableLabel(table);
+      if (node === reader) return "it reads its own table";
+      if (kind === "view" && scripts.hasNamed(table)) return `a hook or a script has touched the view ${name}`;
+      const isRacing = node && unbuilt.has(name) && !ancestors(ws.graph, [reader.name]).has(name);
+      return isRacing ? `it reads ${name} without depending on it, and this run builds that too` : undefined;
+    },
+  };
+}
+
+const tablesOf = ({ bindings }: Look): TableName[] =>
+  bindings.flatMap(({ table, view }) => [table, ...(view ? tablesOf(view) : [])]);
+
+export async function sightOf(session: Session, connection: Connection, model: Model, sql: Span): Promise<Sight> {
+  const { ws, scripts } = session;
+  if (scripts.hasNamed(model.table)) return { unseen: "a hook or a script touches its table" };
+  const hasTouched = scripts.watch();
+  const around = surroundings(session, connection, model);
+  const look = await lookAt(ws, around, model.name, sql).catch((error: unknown) =>
+    error instanceof Unseen ? error : Promise.reject(error),
+  );
+  if (look instanceof Unseen) return { unseen: look.message };
+  const replaced = look.functions.find((name) => scripts.hasMade(name));
+  if (replaced) return { unseen: `a hook or a script defines ${replaced}()` };
+  const [settings, byScripts] = [settingsOf(ws.project.target), scripts.settings];
+  const isUnderstood = byScripts.length === 0 && settings.every((setting) => understood.test(setting));
+  const obstacle = look.obstacle ?? (isUnderstood ? undefined : "a setting changes what SQL means");
+  return {
+    code: digest([look.code, settings, byScripts]),
+    scans: look.scans,
+    isDisturbed: () => hasTouched([model.table, ...tablesOf(look)]),
+    plain: async (declared) => obstacle ?? plainOf(ws, around, model, look, declared),
+  };
+}

@@ -1,0 +1,16 @@
+/** A project of random queries, as dbt would have it. Its target stays that of its ingot.yml. */
+import type { Model, Source } from "./history.js";
+
+export const dbtFiles = (sources: readonly Source[]): Record<string, string> => ({
+  "dbt_project.yml": "name: random\nprofile: random\n",
+  "models/sources.yml": JSON.stringify({ sources: [{ name: "main", tables: sources.map(({ name }) => ({ name })) }] }),
+});
+
+export function asTemplate({ sql, stored }: Model, sources: readonly Source[]): string {
+  const reference = (name: string): string => {
+    if (sources.some((source) => source.name === name)) return `{{ source('main', '${name}') }}`;
+    return /^m\d+$/.test(name) ? `{{ ref('${name}') }}` : name;
+  };
+  const text = sql.replaceAll("{", "{{ '{' }}").replace(/\b\w+(?= AS \w)/g, reference);
+  return `{{ config(materialized='${stored}') }}\n${text}\n`;
+}
