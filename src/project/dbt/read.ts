@@ -15,10 +15,12 @@ import { withFreshness } from "./freshness.js";
 import { hooksOf } from "./hooks.js";
 import { type Manifest, manifestOf } from "./manifest.js";
 import { nodesOf } from "./nodes.js";
+import { checkProject } from "./project-file.js";
 import type { Resource } from "./resource.js";
 import { readContents } from "./schema-files.js";
 import { readSite, type Site } from "./site.js";
 import { readSources } from "./sources.js";
+import { toolOf } from "./tool.js";
 import { readUnitTests, unitTestsOf } from "./unit-tests.js";
 
 function readManifest(site: Site, warn: (found: Diagnostic) => void): Manifest {
@@ -51,6 +53,7 @@ export async function readDbtProject(options: ReadOptions): Promise<Project> {
   const findings = audit(manifest);
   if (findings.some(isError)) throw new IngotError(findings.filter(isError), "usage");
   warnings.push(...findings);
+  warnings.push(...checkProject(manifest));
   return {
     format: "dbt",
     name: site.root.name,
@@ -65,6 +68,7 @@ export async function readDbtProject(options: ReadOptions): Promise<Project> {
     artifacts: { write: (report) => writeArtifacts(manifest, report) },
     runStamps: [str(site.names.invocation_id), ...timeStamps(options.startedAt)],
     jobs: site.profile.threads,
+    tool: toolOf(manifest),
     warnings,
   };
 }
