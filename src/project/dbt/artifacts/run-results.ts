@@ -85,7 +85,7 @@ const resultJson = (manifest: Manifest, { resource, ...result }: Result): JsonOb
     relation_name: relationName(resource),
   });
 
-/** The hooks that were rendered have run. A fault that is no node's is that of the hooks at the end. */
+/** The hooks that were rendered have run. A fault that is no node's is theirs. */
 function hookResults({ nodes, compiled }: Manifest, moment: string, fault?: string): Result[] {
   const ran = nodes.filter((each) => each.kind === "operation" && each.tags?.includes(moment) && compiled.has(each));
   return ran.map((resource) => ({
@@ -108,10 +108,11 @@ function operationJson({ macros, site }: Manifest, { macro, failed }: NonNullabl
 
 export function runResultsJson(manifest: Manifest, { endings = [], operation, fault }: Report): JsonObject {
   const { site } = manifest;
+  const last = hookResults(manifest, "on-run-end", fault);
   const results = [
-    ...hookResults(manifest, "on-run-start"),
+    ...hookResults(manifest, "on-run-start", endings.length > 0 ? undefined : fault),
     ...resultsOf(manifest, endings),
-    ...hookResults(manifest, "on-run-end", fault),
+    ...last,
   ];
   return {
     metadata: metadataOf(site, "run-results/v6"),
