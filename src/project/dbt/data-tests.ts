@@ -1,4 +1,5 @@
 /** Generic and singular tests, under the names and ids that dbt gives them. */
+
 import { type Diagnostic, usageError, warning } from "../../core/diagnostic.js";
 import { quoted } from "../../core/token.js";
 import { type Environment, repr, spliced, str, truthy, type Value } from "../jinja/index.js";
@@ -8,6 +9,7 @@ import { fromFile } from "./discover.js";
 import type { Entry } from "./entry.js";
 import { digest, type Fields, textsOf } from "./fields.js";
 import { isEnabled } from "./manifest.js";
+import { versionValue } from "./node.js";
 import { type Draft, evaluateAt, parseResource } from "./parse.js";
 import { columnsOf, isRelation, type Resource, uniqueId } from "./resource.js";
 import { type Contents, descriptionOf, withExtension } from "./schema-files.js";
@@ -165,7 +167,11 @@ function genericTest(site: Site, use: Use): Resource {
       attached_node: subject.kind === "source" ? null : uniqueId(subject),
       refs: references
         .filter(({ kind }) => kind === "ref")
-        .map(({ name, within, version }) => ({ name, package: name === about.name ? null : within, version })),
+        .map(({ name, within, version }) => ({
+          name,
+          package: name === about.name ? null : within,
+          version: versionValue(version),
+        })),
     }),
     render(environment) {
       const given = argumentsOf(use).map(([key, entry]): [Value, Value] => [key, argumentValue(entry, environment)]);

@@ -98,7 +98,8 @@ export function configFields(resource: Resource): Fields {
     else if (isFields(fallback)) fields[key] = { ...fallback, ...fieldsIn(value) };
     else if (Array.isArray(fallback)) fields[key] = listOf(value);
     else if (key === "enabled" || key === "full_refresh") fields[key] = flagAt(config, key) ?? fallback;
-    else if (key !== "materialized" || fallback !== undefined) fields[key] = value;
+    else if (fallback !== undefined || !(key === "materialized" || (key === "tags" && !truthy(value))))
+      fields[key] = value;
   }
   const stored = kind === "test" ? storedAs(resource) : undefined;
   return stored ? { ...fields, store_failures: stored !== "ephemeral", store_failures_as: stored } : fields;
@@ -141,7 +142,7 @@ export const modelConstraints = (resource: Resource): Entry[] =>
   propertyOf(resource, "constraints")?.at("constraints").items() ?? [];
 
 /** YAML reads `v: 2` as a number. */
-const versionValue = (text: string | undefined): Field =>
+export const versionValue = (text: string | undefined): Field =>
   text !== undefined && /^\d+$/.test(text) ? BigInt(text) : text;
 
 /** By a constraint, or else by the tests of its columns. */
