@@ -51,6 +51,7 @@ test("tables, views and seeds are fresh until something changes, and tables foll
   const { json } = await ingotOk(dir, "status", "--json");
   expect(json.models.map(({ name, status }) => `${name} ${status}`).sort()).toEqual([
     "big stale",
+    "labels fresh",
     "stg fresh",
     "totals stale",
   ]);

@@ -8,7 +8,10 @@ import { promisify } from "node:util";
 const run = promisify(execFile);
 const pins = ["dbt-core==1.11.16", "dbt-duckdb==1.12.0", "duckdb==2.0.1"];
 const home = process.env.INGOT_DBT_VENV ?? join(homedir(), ".cache", "ingot", "dbt-venv");
-const program = (name: string): string => join(home, process.platform === "win32" ? "Scripts" : "bin", name);
+export const program = (name: string): string => join(home, process.platform === "win32" ? "Scripts" : "bin", name);
+
+/** It has duckdb, so it serves for Python models too. */
+export const dbtPython = program("python");
 
 export async function installDbt(): Promise<void> {
   if (!existsSync(program("python"))) await run("python3", ["-m", "venv", home]);
