@@ -8,8 +8,6 @@ import { groupsOf } from "./consumers.js";
 import type { Entry } from "./entry.js";
 import { textsOf } from "./fields.js";
 import type { Manifest } from "./manifest.js";
-import { propertyOf } from "./node.js";
-import type { Resource } from "./resource.js";
 
 const described = ["models", "seeds", "snapshots", "analyses"];
 
@@ -113,15 +111,6 @@ function unknownGroups({ contents, nodes }: Manifest): Diagnostic[] {
   });
 }
 
-function deprecations({ resources, site }: Manifest): Diagnostic[] {
-  return resources.flatMap((model: Resource) => {
-    const { text, span } = propertyOf(model, "deprecation_date")?.at("deprecation_date") ?? {};
-    if (text === undefined || !(Date.parse(text) < site.options.startedAt)) return [];
-    const help = "Move its readers to another model or version, and then disable or remove it.";
-    return warning({ code: "deprecated-model", message: `${model.name} is past its deprecation date.`, help, span });
-  });
-}
-
 /** Each is named once. DuckDB has no users, so dbt-duckdb passes over grants too. */
 function idleSettings({ site, resources }: Manifest): Diagnostic[] {
   const { type } = site.profile.target;
@@ -144,8 +133,6 @@ function functionFiles({ site: { options, root } }: Manifest): Diagnostic[] {
 
 /** Errors and warnings. */
 export const audit = (manifest: Manifest): Diagnostic[] => [
-  ...[entryFaults, idleOverrides, unknownGroups, deprecations, idleSettings, functionFiles].flatMap((find) =>
-    find(manifest),
-  ),
+  ...[entryFaults, idleOverrides, unknownGroups, idleSettings, functionFiles].flatMap((find) => find(manifest)),
   ...(manifest.contents[0]?.schemas ?? []).flatMap(({ entry }) => misspelt(entry, "")),
 ];

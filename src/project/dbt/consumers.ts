@@ -43,7 +43,7 @@ function exposureOf(site: Site, declared: Declared): Resource {
   const references = referencesIn(site, resource, entry.at("depends_on").items());
   return {
     ...resource,
-    references: ["source", "ref", "metric"].flatMap((kind) => references.filter((each) => each.kind === kind)),
+    references,
     fields: (self) => ({
       ...{ type: entry.need("type"), owner: ownerOf(entry), description: descriptionOf(entry) ?? "" },
       ...pick(entry, { label: null, maturity: null, url: null }),
@@ -56,7 +56,7 @@ function exposureOf(site: Site, declared: Declared): Resource {
 /** The Jinja of a filter is MetricFlow's to render. */
 const filterOf = (entry: Entry): Field =>
   optional(entry, () => ({
-    where_filters: textsOf(entry.rendered(undefined)).map((text) => ({ where_sql_template: text })),
+    where_filters: textsOf(entry.rendered(undefined)).map((text) => ({ where_sql_template: text.trim() })),
   }));
 
 const windowOf = (entry: Entry): Field =>

@@ -215,8 +215,11 @@ export function readDataTests(
   subjects: readonly Resource[],
   warn: (found: Diagnostic) => void,
 ): Resource[] {
+  // The entry of a disabled model may describe the one that stands in for it.
+  const entryOf = ({ patch, name }: Resource): string => `${patch?.owner.name} ${name}`;
+  const taken = new Set(subjects.filter(isEnabled).map(entryOf));
   const uses = subjects
-    .filter(isRelation)
+    .filter((each) => isRelation(each) && (isEnabled(each) || !each.patch || !taken.has(entryOf(each))))
     .flatMap(usesOf)
     .map((use) => ({ use, absent: absentPackage(site, use) }));
   const missed = uses.filter(({ use }) => isEnabled(use.subject));

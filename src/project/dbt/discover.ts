@@ -7,12 +7,12 @@ import { memoized } from "../../core/memo.js";
 import { orUnreadable, readText } from "../files.js";
 import { blockName, type ParsedTemplate, parseTemplate, renderSpan, spliced, str } from "../jinja/index.js";
 import { templateAt } from "./builtins.js";
-import { type Layer, layerOf } from "./config.js";
+import { flagAt, type Layer, layerOf } from "./config.js";
 import type { Entry } from "./entry.js";
 import { checksumOf, type Fields } from "./fields.js";
 import { type Draft, parseResource, renderHooks } from "./parse.js";
 import { fromPython, isPython } from "./python-calls.js";
-import type { Resource } from "./resource.js";
+import { configOf, type Resource } from "./resource.js";
 import { type Contents, type Declared, fileIn, withExtension } from "./schema-files.js";
 import type { PackageFile, Site } from "./site.js";
 
@@ -123,25 +123,31 @@ function operationsOf(site: Site, { owner }: Contents): Resource[] {
 
 const plurals = { model: "models", snapshot: "snapshots", seed: "seeds", analysis: "analyses" } as const;
 
-/** A package's resource may also be described by another package, unless that has its own file of the name. */
+/** One package may describe a resource of another, unless it has an enabled one of that name itself. */
 function describedFor(
+  site: Site,
   contents: Contents,
   all: readonly Contents[],
   kind: keyof typeof plurals,
 ): Map<string, Described> {
   const entries = (each: Contents): [string, Described][] => each.declared(plurals[kind]).flatMap(versionsOf);
-  const foreign = all.flatMap((other) => {
-    if (other === contents || contents.files[kind].length === 0 || kind === "snapshot") return [];
-    const stems = new Set(withExtension(other.files[kind], ".sql", ".py", ".csv").map(({ stem }) => stem));
-    return entries(other).filter(([stem]) => !stems.has(stem));
-  });
+  const filesIn = (each: Contents): PackageFile[] => withExtension(each.files[kind], ".sql", ".py", ".csv");
+  const stems = new Set(filesIn(contents).map(({ stem }) => stem));
+  const isOn = ({ owner }: Contents, { folders, stem }: PackageFile): boolean =>
+    flagAt(configOf(site, { kind, owner, fqn: [owner.name, ...folders, stem] }).config, "enabled") !== false;
+  const others = kind === "snapshot" || stems.size === 0 ? [] : all.filter((other) => other !== contents);
+  const foreign = others.flatMap((other) =>
+    entries(other).filter(
+      ([stem]) => stems.has(stem) && !filesIn(other).some((file) => file.stem === stem && isOn(other, file)),
+    ),
+  );
   return new Map([...foreign, ...entries(contents)]);
 }
 
 export function discover(site: Site, contents: Contents, all: readonly Contents[]): Resource[] {
   const { owner, files, declared } = contents;
   const reader = (kind: keyof typeof plurals) => {
-    const described = describedFor(contents, all, kind);
+    const described = describedFor(site, contents, all, kind);
     return (stem: string, folders: readonly string[], body: Body): Resource => {
       const about: Described = described.get(stem) ?? { name: stem, declared: stem, properties: [] };
       const fqn = [owner.name, ...folders, about.declared, ...(about.version ? [`v${about.version.v}`] : [])];

@@ -53,7 +53,11 @@ export const textsOf = (entry: Entry | undefined): string[] => entry?.items().fl
 export const digest = (algorithm: "md5" | "sha256", text: string | Uint8Array): string =>
   createHash(algorithm).update(text).digest("hex");
 
-export const checksumOf = (text: string): Fields => ({ name: "sha256", checksum: digest("sha256", text.trim()) });
+/** Python does not strip a byte-order mark. */
+export const checksumOf = (text: string): Fields => ({
+  name: "sha256",
+  checksum: digest("sha256", text.startsWith("\uFEFF") ? text.trimEnd() : text.trim()),
+});
 
 export const isObject = (json: Json | undefined): json is JsonObject =>
   typeof json === "object" && json !== null && !Array.isArray(json);

@@ -1,4 +1,4 @@
-/** Which macros a template calls. It is read from the text, so a call in a branch that is not taken counts too. */
+/** Which macros a template calls. */
 import { blockName, type Statement, str } from "../jinja/index.js";
 import { listOf } from "./config.js";
 import type { Resource } from "./resource.js";
@@ -16,9 +16,12 @@ export interface MacroDefinition {
 export interface MacroGraph {
   /** Those of the project and its packages. */
   definitions(): MacroDefinition[];
-  /** Unique ids, in the order of their first call. */
+  /** Unique ids. They are read from the text, so a call in a branch that is not taken counts too. */
   calledIn(template: string, owner: Package): string[];
+  /** Those that it called while the project was read, in that order. This is all that dbt knows before a run. */
   calledBy(resource: Resource): string[];
+  /** Those, and any others in its text and its hooks. */
+  namedBy(resource: Resource): string[];
 }
 
 const tag = /\{#.*?#\}|\{\{.*?\}\}|\{%.*?%\}/gs;
@@ -39,9 +42,9 @@ function nameOf(block: Statement): string | undefined {
 function textOfBlock({ tag, span }: Statement): string {
   const end = new RegExp(`\\{%-?\\s*end${tag}\\s*(?:-%\\}\\s*|%\\})`, "g");
   end.lastIndex = span.end;
-  const before = span.file.text.slice(0, span.start);
-  // A tag that trims the space beside it takes that space with it.
-  const start = span.file.text.startsWith("{%-", span.start) ? before.trimEnd().length : span.start;
+  const before = span.file.text.slice(0, span.start).trimEnd();
+  // A tag that trims the space beside it takes that space with it, unless the tag before it did.
+  const start = span.file.text.startsWith("{%-", span.start) && !before.endsWith("-%}") ? before.length : span.start;
   const text = span.file.text.slice(start, end.test(span.file.text) ? end.lastIndex : undefined);
   return end.lastIndex === span.file.text.length ? text.trimEnd() : text;
 }
@@ -75,12 +78,26 @@ export function macroGraph({ macros, packages, root }: Site): MacroGraph {
     return [...new Set(ids)];
   }
 
+  function calledBy({ calls = [], owner, subject }: Resource): string[] {
+    const ids = calls.flatMap((called) => {
+      const [name = "", within] = called.split(".").reverse();
+      return idIn(within === undefined ? [owner.name, root.name, "dbt"] : [within], [name]);
+    });
+    // A generic test is called last and listed first. dbt does not render these two when it reads a project.
+    const [test = ""] = subject ? ids.slice(-1) : [];
+    if (test === "macro.dbt.test_unique" || test === "macro.dbt.test_not_null") return [test];
+    return [...new Set(test ? [test, ...ids] : ids)];
+  }
+
   return {
     calledIn,
-    calledBy({ code = "", config, owner, subject }) {
+    calledBy,
+    namedBy(resource) {
+      const { code = "", config, owner, subject } = resource;
       const hooks = ["pre_hook", "post_hook"].flatMap((key) => listOf(config.get(key)?.value));
       const texts = hooks.map((hook) => str(hook instanceof Map ? hook.get("sql") : hook));
-      return calledIn([code, subject ? "{{ get_where_subquery() }}" : "", ...texts].join("\n"), owner);
+      const text = [code, subject ? "{{ get_where_subquery() }}" : "", ...texts].join("\n");
+      return [...new Set([...calledBy(resource), ...calledIn(text, owner)])];
     },
     definitions: () =>
       packages.flatMap((owner) =>

@@ -204,14 +204,19 @@ export function referenceFields({ references }: Resource): Record<"refs" | "sour
   const of = (kind: string) => references.filter((each) => each.kind === kind);
   return {
     refs: of("ref").map(({ name, within, version }) => ({ name, package: within, version: versionValue(version) })),
-    sources: of("source").map(({ within, name }) => [within, name]),
+    sources: [...new Map(of("source").map(({ within, name }) => [`${within}.${name}`, [within, name]])).values()],
     metrics: of("metric").map(({ name }) => [name]),
   };
 }
 
 export const dependsOnFields = (resource: Resource): Fields => ({
   macros: resource.links?.macrosOf(resource) ?? [],
-  nodes: resource.links?.parents(resource).map(uniqueId) ?? [],
+  // dbt lists sources first.
+  nodes:
+    resource.links
+      ?.parents(resource)
+      .toSorted((a, b) => Number(b.kind === "source") - Number(a.kind === "source"))
+      .map(uniqueId) ?? [],
 });
 
 export function relationName(resource: Resource): string | undefined {

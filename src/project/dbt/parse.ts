@@ -1,6 +1,15 @@
 /** The first rendering of a resource, which learns its configuration, its parents and its table. */
 import { IngotError, type Span, wholeFile } from "../../core/diagnostic.js";
-import { type Environment, fn, renderTemplate, renderValue, str, truthy, type Value } from "../jinja/index.js";
+import {
+  type Environment,
+  fn,
+  HostObject,
+  renderTemplate,
+  renderValue,
+  str,
+  truthy,
+  type Value,
+} from "../jinja/index.js";
 import { templateAt } from "./builtins.js";
 import { calledLayer, type Layer, listOf, textAt } from "./config.js";
 import { environmentOf } from "./context.js";
@@ -59,6 +68,25 @@ function locate(site: Site, resource: Resource): Location {
   };
 }
 
+/** Notes the calls of a template itself. The macros that it calls see `environment` as it is. */
+function notingCalls(environment: Environment, calls: string[]): Environment {
+  function noting(name: string, value: Value | undefined): Value | undefined {
+    if (value instanceof HostObject && value.behaviour.type === "package") {
+      const { behaviour } = value;
+      return new HostObject({
+        ...behaviour,
+        attribute: (member) => noting(`${name}.${member}`, behaviour.attribute?.(member)),
+      });
+    }
+    if (typeof value !== "function") return value;
+    return (args, keywords) => {
+      calls.push(name);
+      return value(args, keywords);
+    };
+  }
+  return { ...environment, lookUp: (name) => noting(name, environment.lookUp(name)) };
+}
+
 /** `layers` puts what the template's own `config()` calls say among the other layers of its files. */
 export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) => Layer[]): Resource {
   const inline: [string, Setting][] = [];
@@ -73,6 +101,8 @@ export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) 
       return new Relation({ ...location, identifier: reference.name });
     },
   });
+  const calls: string[] = [];
+  const noted = notingCalls(environment, calls);
   let { fault } = draft;
   const attempt = (work: () => unknown): void => {
     try {
@@ -82,13 +112,13 @@ export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) 
       fault ??= error;
     }
   };
-  attempt(() => draft.render?.(environment));
+  attempt(() => draft.render?.(noted));
   const resource = { ...early, ...(inline.length > 0 && configured()) };
   attempt(() => {
-    renderHooks(resource.config.get("pre_hook"), environment);
-    renderHooks(resource.config.get("post_hook"), environment);
+    renderHooks(resource.config.get("pre_hook"), noted);
+    renderHooks(resource.config.get("post_hook"), noted);
   });
-  return { ...resource, fault, location: locate(site, resource) };
+  return { ...resource, fault, calls, location: locate(site, resource) };
 }
 
 /** What calls such as `ref('x')` name, where YAML has them without braces. */

@@ -69,6 +69,8 @@ export interface Resource {
   /** What a source is read from, in place of its table. */
   readonly external?: string | undefined;
   readonly references: readonly Reference[];
+  /** What its templates called by name, such as `star` or `dbt_utils.star`, when they were first rendered. */
+  readonly calls?: readonly string[];
   /** Why it cannot run. The rest of the project still can. */
   readonly fault?: IngotError | undefined;
   /** Set once the whole project is read. */

@@ -17,12 +17,16 @@ export function compiledPath({ owner, file }: Resource): string {
   return posix.join("compiled", owner.name, original, isOwnFile ? "" : path);
 }
 
-function compiledNode({ site, compiled }: Manifest, resource: Resource): JsonObject {
-  const sql = isNode(resource) ? compiled.get(resource) : undefined;
-  if (!sql) return nodeOf(resource);
+/** With every macro that it may call, so that `state:modified` misses none. */
+function compiledNode({ site, compiled, macros }: Manifest, resource: Resource): JsonObject {
+  const parsed = nodeOf(resource);
+  if (!isNode(resource)) return parsed;
+  const node = { ...parsed, depends_on: { ...parsed.depends_on, macros: macros.namedBy(resource) } };
+  const sql = compiled.get(resource);
+  if (!sql) return node;
   const path = relative(site.options.root, resolve(site.flags.targetPath, compiledPath(resource)));
   return {
-    ...nodeOf(resource),
+    ...node,
     ...{ compiled_path: path.replaceAll(sep, "/"), compiled: true, compiled_code: textOf(sql) },
     ...{ extra_ctes_injected: true, extra_ctes: [] },
   };
@@ -95,12 +99,13 @@ function grouped<Item>(
 export function manifestJson(manifest: Manifest): JsonObject {
   const { site, nodes, orphans, disabled, parents } = manifest;
   const listed = listedIn(manifest);
+  const entries = new Map(sections.map((name) => [name, listed(name).map((each) => compiledNode(manifest, each))]));
   const ids = [...nodes, ...orphans].map(uniqueId);
   const edges = nodes
     .flatMap((each) => parents(each).map((parent) => [uniqueId(each), uniqueId(parent)] as const))
     .sort();
   const macros = macrosOf(manifest).map(jsonOf);
-  const called = [...[...nodes, ...orphans].map(nodeOf), ...macros].flatMap(
+  const called = [...(entries.get("nodes") ?? []), ...macros].flatMap(
     (each) => objectAt(each, "depends_on").macros ?? [],
   );
   return {
@@ -114,9 +119,7 @@ export function manifestJson(manifest: Manifest): JsonObject {
       },
       quoting: { database: true, schema: true, identifier: true, column: null },
     },
-    ...Object.fromEntries(
-      sections.map((name) => [name, byId(listed(name).map((each) => compiledNode(manifest, each)))]),
-    ),
+    ...Object.fromEntries([...entries].map(([name, each]) => [name, byId(each)])),
     macros: byId([...[...new Set(called.map(String))].map(builtInMacro), ...macros]),
     docs: byId(docsOf(manifest)),
     groups: jsonOf(groupsOf(manifest.contents)),
