@@ -13,7 +13,7 @@ import { checksumOf, type Fields } from "./fields.js";
 import { type Draft, parseResource, renderHooks } from "./parse.js";
 import { fromPython, isPython } from "./python-calls.js";
 import { configOf, type Resource } from "./resource.js";
-import { type Contents, type Declared, fileIn, withExtension } from "./schema-files.js";
+import { asWritten, type Contents, type Declared, fileIn, withExtension } from "./schema-files.js";
 import type { PackageFile, Site } from "./site.js";
 
 type Described = Pick<Resource, "name" | "declared" | "key" | "version" | "properties" | "patch" | "fields">;
@@ -53,7 +53,7 @@ export function fromFile(site: Site, { owner }: Contents, file: PackageFile): Bo
   return {
     ...templated(parseTemplate(text), { ...text, end: 0 }),
     file: fileIn(site, owner, file),
-    code: textOf(text).trim(),
+    code: asWritten(site, text.file)(textOf(text).trim()),
   };
 }
 
@@ -86,7 +86,8 @@ const snapshotBlock = /\{%-?\s*snapshot\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endsnapshot\
 
 function snapshotsIn(site: Site, { owner }: Contents, each: PackageFile): [string, Body][] {
   const text = readText(site.options.root, each.path);
-  const written = new Map([...textOf(text).matchAll(snapshotBlock)].map(([, name, code]) => [name, code]));
+  const whole = asWritten(site, text.file)(textOf(text));
+  const written = new Map([...whole.matchAll(snapshotBlock)].map(([, name, code]) => [name, code]));
   return parseTemplate(text, ["snapshot"])
     .filter(({ tag }) => tag === "snapshot")
     .map((block) => [
@@ -94,7 +95,7 @@ function snapshotsIn(site: Site, { owner }: Contents, each: PackageFile): [strin
       {
         ...templated(block.body, block.span),
         ...{ file: fileIn(site, owner, each), code: written.get(blockName(block)) ?? "" },
-        fields: () => ({ checksum: checksumOf(textOf(text)) }),
+        fields: () => ({ checksum: checksumOf(whole) }),
       },
     ]);
 }

@@ -1,6 +1,7 @@
 /** The YAML files that describe models, sources and tests, and the Markdown files that hold their descriptions. */
+import { statSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
-import { IngotError } from "../../core/diagnostic.js";
+import { IngotError, type SourceFile } from "../../core/diagnostic.js";
 import { readText } from "../files.js";
 import { fn, str, TemplateFault } from "../jinja/index.js";
 import { environmentWith, variable, yamlRenderer } from "./builtins.js";
@@ -38,6 +39,14 @@ export const fileIn = ({ options }: Site, owner: Package, { path, folders }: Pac
   original: relative(resolve(options.root, owner.folder), resolve(options.root, path)).replaceAll(sep, "/"),
   path: [...folders, path.slice(path.lastIndexOf("/") + 1)].join("/"),
 });
+
+/** Gives a part of a file its CRLF line ends back, since dbt keeps and hashes them. The file's size tells whether it has them. */
+export function asWritten({ options }: Site, { path, text }: SourceFile): (part: string) => string {
+  const dropped =
+    (statSync(resolve(options.root, path), { throwIfNoEntry: false })?.size ?? 0) - Buffer.byteLength(text);
+  const isCrlf = dropped > 0 && dropped >= text.split("\n").length - 1;
+  return (part) => (isCrlf ? part.replaceAll("\n", "\r\n") : part);
+}
 
 export const withExtension = (files: readonly PackageFile[], ...extensions: string[]): PackageFile[] =>
   files.filter((file) => extensions.includes(file.extension));

@@ -1,13 +1,15 @@
 /** manifest.json. */
+
 import { posix, relative, resolve, sep } from "node:path";
-import { textOf } from "../../../core/diagnostic.js";
+import { type SourceFile, textOf } from "../../../core/diagnostic.js";
+import { memoized } from "../../../core/memo.js";
 import { groupsOf } from "../consumers.js";
 import { digest, type Fields, fieldsIn, type JsonObject, jsonOf, objectAt, pick } from "../fields.js";
 import { listedIn, sections } from "../graph.js";
 import type { Manifest } from "../manifest.js";
 import { isNode, nodeOf } from "../node.js";
 import { groupOf, type Resource, uniqueId } from "../resource.js";
-import { descriptionOf } from "../schema-files.js";
+import { asWritten, descriptionOf } from "../schema-files.js";
 import { metadataOf, timeText } from "./metadata.js";
 
 /** From the target folder. What is declared in a YAML file goes in a folder of that file's name. */
@@ -39,6 +41,7 @@ function macrosOf({ site, macros, contents }: Manifest): Fields[] {
       .flatMap(({ declared }) => declared("macros"))
       .map((patch) => [`macro.${patch.owner.name}.${patch.entry.need("name")}`, patch]),
   );
+  const fileOf = memoized((file: SourceFile) => asWritten(site, file));
   return macros.definitions().map(({ id, name, owner, block, text }) => {
     const patch = patches.get(id);
     const entry = patch?.entry;
@@ -51,7 +54,7 @@ function macrosOf({ site, macros, contents }: Manifest): Fields[] {
     return {
       ...{ name, resource_type: "macro", package_name: owner.name, path, original_file_path: path, unique_id: id },
       ...{
-        macro_sql: text,
+        macro_sql: fileOf(block.span.file)(text),
         depends_on: { macros: macros.calledIn(text, owner) },
         description: descriptionOf(entry) ?? "",
       },
