@@ -69,17 +69,13 @@ def as_relation(result, session):
 
     if isinstance(result, duckdb.DuckDBPyRelation):
         return result
-    # A stream of batches may still be reading from the model's own connection.
-    cursor = session.connection.cursor()
-    try:
-        return cursor.register("_ingot_result", result).sql("FROM _ingot_result")
-    except duckdb.InvalidInputException as error:
-        if type(result).__module__ != "builtins":
-            raise
+    if type(result).__module__ == "builtins":
         raise Refusal(
             "model() returned %s, which is no table." % ("None" if result is None else "a " + type(result).__name__),
             "Return a DuckDB relation, a pandas or Polars data frame, or an Arrow table.",
-        ) from error
+        )
+    # A stream of batches may still be reading from the model's own connection.
+    return session.connection.cursor().register("_ingot_result", result).sql("FROM _ingot_result")
 
 
 def run(link):

@@ -74,6 +74,7 @@ export function sensorOf(run: Run, target: Target, asset: Asset, kind: "query" |
     while (!(await isMet())) {
       const left = deadline - Date.now();
       if (sensorMode !== "wait" || left <= 0) throw unmet();
+      context.note(`not met yet; the next look is in ${Math.ceil(Math.min(pause, left) / 1000)}s`);
       const { signal } = context;
       // Whoever is to bring the data may need the database's file.
       await context.unlocked("shared", () => sleep(Math.min(pause, left), undefined, { signal }).catch(() => {}));
