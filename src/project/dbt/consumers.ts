@@ -56,7 +56,7 @@ function exposureOf(site: Site, declared: Declared): Resource {
 /** The Jinja of a filter is MetricFlow's to render. */
 const filterOf = (entry: Entry): Field =>
   optional(entry, () => ({
-    where_filters: textsOf(entry.rendered(undefined)).map((text) => ({ where_sql_template: text.trim() })),
+    where_filters: textsOf(entry.rendered(undefined)).map((text) => ({ where_sql_template: text })),
   }));
 
 const windowOf = (entry: Entry): Field =>

@@ -10,8 +10,8 @@ import type { Entry } from "./entry.js";
 import { digest, type Fields, textsOf } from "./fields.js";
 import { isEnabled } from "./manifest.js";
 import { versionValue } from "./node.js";
-import { type Draft, evaluateAt, parseResource } from "./parse.js";
-import { columnsOf, isRelation, type Resource, uniqueId } from "./resource.js";
+import { type Draft, evaluateAt, isReplaced, parseResource } from "./parse.js";
+import { columnsOf, isRelation, type Reference, type Resource, uniqueId } from "./resource.js";
 import { type Contents, descriptionOf, withExtension } from "./schema-files.js";
 import type { Site } from "./site.js";
 
@@ -180,7 +180,20 @@ function genericTest(site: Site, use: Use): Resource {
       return spliced(span, [str(evaluateAt(`${macroName(test)}(**_arguments)`, span, environment, { _arguments }))]);
     },
   };
-  return parseResource(site, draft, (inline) => [inline, calledLayer(settings)]);
+  const layers = (inline: Layer): Layer[] => [inline, calledLayer(settings)];
+  // Most tests are these two, and what they read is known without rendering them.
+  const isPlain = (test === "unique" || test === "not_null") && argumentsOf(use).length === 0;
+  if (!isPlain || [macroName(test), "get_where_subquery", "ref", "source"].some((each) => isReplaced(site, each)))
+    return parseResource(site, draft, layers);
+  const { render, ...unrendered } = draft;
+  const kind = subject.kind === "source" ? "source" : "ref";
+  const references: Reference[] = [{ kind, within: about.within, name: about.name, version: subject.version?.v, span }];
+  return {
+    ...parseResource(site, unrendered, layers),
+    ...(render && { render }),
+    references,
+    calls: [macroName(test)],
+  };
 }
 
 function singularTests(site: Site, contents: Contents): Resource[] {

@@ -1,5 +1,5 @@
 /** The entries of dbt's manifest are written once as fields, which become values for templates and JSON for files. */
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { HostObject, str, Undefined, type Value } from "../jinja/index.js";
 import type { Entry } from "./entry.js";
 
@@ -26,9 +26,9 @@ function fieldValue(field: Field): Value {
 }
 
 export function jsonOf(fields: Fields): JsonObject {
-  const json: Record<string, Json> = Object.create(null);
-  for (const name of Object.keys(fields)) json[name] = fieldJson(fields[name]);
-  return { ...json };
+  const json: Record<string, Json> = {};
+  for (const name in fields) if (name !== "__proto__") json[name] = fieldJson(fields[name]);
+  return json;
 }
 
 function fieldJson(field: Field): Json {
@@ -50,8 +50,7 @@ export const pick = (entry: Entry | undefined, defaults: Fields): Fields =>
 
 export const textsOf = (entry: Entry | undefined): string[] => entry?.items().flatMap(({ text }) => text ?? []) ?? [];
 
-export const digest = (algorithm: "md5" | "sha256", text: string | Uint8Array): string =>
-  createHash(algorithm).update(text).digest("hex");
+export const digest = (algorithm: "md5" | "sha256", text: string | Uint8Array): string => hash(algorithm, text);
 
 /** Python does not strip a byte-order mark. */
 export const checksumOf = (text: string): Fields => ({

@@ -83,9 +83,9 @@ export function macroGraph({ macros, packages, root }: Site): MacroGraph {
       const [name = "", within] = called.split(".").reverse();
       return idIn(within === undefined ? [owner.name, root.name, "dbt"] : [within], [name]);
     });
-    // A generic test is called last and listed first. dbt does not render these two when it reads a project.
+    // A generic test is called last and listed first.
     const [test = ""] = subject ? ids.slice(-1) : [];
-    if (test === "macro.dbt.test_unique" || test === "macro.dbt.test_not_null") return [test];
+
     return [...new Set(test ? [test, ...ids] : ids)];
   }
 

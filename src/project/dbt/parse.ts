@@ -49,22 +49,31 @@ export const evaluateAt = (call: string, place: Span, environment: Environment, 
     lookUp: (name) => (Object.hasOwn(names, name) ? names[name] : environment.lookUp(name)),
   });
 
+/** Whether the project or a package has its own version of one of dbt's macros. */
+export const isReplaced = ({ packages, macros }: Site, name: string): boolean =>
+  packages.some((each) => [name, `default__${name}`, `duckdb__${name}`].some((spelt) => macros.find(each.name, spelt)));
+
+/** Most projects keep dbt's rules, and following those here spares three renderings for each node. */
 function locate(site: Site, resource: Resource): Location {
-  const { kind, config, span, location } = resource;
-  const environment = environmentOf(site, resource, { resolve: () => null });
-  // As in dbt, these macros see a node before its schema file describes it.
-  const node = resourceValue({ ...resource, properties: [], fields: () => ({}) });
-  const generated = (key: string, fallback: string | null = null): string | undefined =>
-    optionalText(
-      evaluateAt(`generate_${key}_name(custom, node)`, span, environment, {
-        custom: config.has(key) ? (textAt(config, key) ?? null) : fallback,
-        node,
-      }),
+  const { kind, declared, version, config, span, location } = resource;
+  function named(key: string, usual: (custom: string | undefined) => string | undefined): string | undefined {
+    const custom = key === "schema" && kind === "test" && !config.has(key) ? AUDIT_SCHEMA : textAt(config, key);
+    if (!isReplaced(site, `generate_${key}_name`)) return usual(custom?.trim());
+    // As in dbt, these macros see a node before its schema file describes it.
+    const node = resourceValue({ ...resource, properties: [], fields: () => ({}) });
+    const environment = environmentOf(site, resource, { resolve: () => null });
+    return optionalText(
+      evaluateAt(`generate_${key}_name(custom, node)`, span, environment, { custom: custom ?? null, node }),
     )?.trim();
+  }
   return {
-    database: location.database && (textAt(config, "target_database") ?? generated("database")),
-    schema: textAt(config, "target_schema") ?? generated("schema", kind === "test" ? AUDIT_SCHEMA : null),
-    identifier: generated("alias"),
+    database:
+      location.database &&
+      (textAt(config, "target_database") ?? named("database", (custom) => custom || location.database)),
+    schema:
+      textAt(config, "target_schema") ??
+      named("schema", (custom) => (custom === undefined ? location.schema : `${location.schema}_${custom}`)),
+    identifier: named("alias", (custom) => custom || declared + (version ? `_v${version.v.replaceAll(".", "_")}` : "")),
   };
 }
 
@@ -94,6 +103,8 @@ export function parseResource(site: Site, draft: Draft, layers: (inline: Layer) 
   const configured = (): ReturnType<typeof configOf> => configOf(site, draft, ...layers(calledLayer(inline)));
   const location = { database: site.profile.database, schema: site.profile.target.schema, identifier: draft.declared };
   const early: Resource = { ...draft, ...configured(), location, references };
+  if (!draft.render && !early.config.has("pre_hook") && !early.config.has("post_hook"))
+    return { ...early, location: locate(site, early) };
   const environment = environmentOf(site, early, {
     configure: (key, setting) => inline.push([key, setting]),
     resolve(reference) {
