@@ -34,7 +34,9 @@ export const recordedAs = <T>(name: string, flag: Flag<T>): Flag<T> => withOptio
 
 /** The flags that no variable sets. */
 const typedOnly = new Set(
-  "selector output output_keys inline limit args lock upgrade models record_timing_info".split(" "),
+  "selector output output_keys inline limit args lock upgrade models compile empty_catalog record_timing_info".split(
+    " ",
+  ),
 );
 
 /** Older names of variables, which dbt still reads. */
@@ -123,6 +125,15 @@ const refused = (flag: Flag<unknown>, help: string): Flag<unknown> => ({
     const name = /--[\w-]+/.exec(flag.options[0]?.syntax ?? "")?.[0];
     if (flag.read(...typed)) throw badArguments(`ingot does not support dbt's ${name}.`, help);
   },
+});
+
+export const dbtDocs = ofDbt({
+  compile: {
+    ...onOff("--compile", "dbt: put the compiled SQL in manifest.json, which is the default; --no-compile does not"),
+    read: (typed: readonly string[] = []) => typed.at(-1) !== "false",
+  },
+  empty_catalog: onOff("--empty-catalog", "dbt: list no table in catalog.json"),
+  static: refused(toggle("--static", "dbt: not supported"), "For a site in one file, use --format html."),
 });
 
 const levels = ["debug", "info", "warn", "error", "none"];

@@ -1,5 +1,7 @@
 /** Runs one command: lends it workspaces and progress, then closes them and reports, whatever happened. */
+
 import { text as readAll } from "node:stream/consumers";
+import { isError } from "../core/diagnostic.js";
 import { Secrets } from "../core/secrets/secrets.js";
 import type { WorkspaceOptions } from "../engine/commands/open.js";
 import type { EngineEvent, Workspace } from "../engine/workspace.js";
@@ -76,7 +78,9 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
 
   function recorded({ report: ended, ...result }: CommandResult): CommandResult {
     try {
-      if (ended) workspaces[0]?.project.artifacts?.write(ended);
+      const hasCulprit = ended?.endings?.some(({ status }) => status === "failed" || status === "error");
+      const fault = hasCulprit ? undefined : result.diagnostics?.find(isError)?.message;
+      if (ended) workspaces[0]?.project.artifacts?.write({ ...ended, fault });
       return result;
     } catch (error) {
       return combine(result, resultOfError(error, io, secrets));

@@ -18,6 +18,7 @@ export const loaders: { readonly [Name in CommandName]: () => Promise<{ readonly
   query: () => import("./commands/query.js"),
   compile: () => import("./commands/compile.js"),
   diff: () => import("./commands/diff.js"),
+  "source freshness": () => import("./commands/source-freshness.js"),
   "docs generate": () => import("./commands/docs-generate.js"),
   verify: () => import("./commands/verify.js"),
   test: () => import("./commands/test.js"),

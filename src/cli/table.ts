@@ -1,5 +1,6 @@
 /** Every command, argument and flag. The parser, `--help`, docs/cli.md and each command's types come from here. */
 import {
+  dbtDocs,
   dbtEmpty,
   dbtInline,
   dbtKinds,
@@ -58,6 +59,7 @@ export interface CommandSpec {
 /** The first words of the commands that have two. */
 export const families: Readonly<Record<string, string>> = {
   docs: "Write the project's documentation",
+  source: "Check the freshness of a dbt project's sources",
   env: "List and drop environments",
 };
 
@@ -252,6 +254,8 @@ export const commands = {
       format: withDefault(choice("--format <format>", "what to write", ["markdown", "json", "html"]), "markdown"),
       output: text("-o, --output <dir>", "the folder to write to (default: target/docs in the project)"),
       ...consent,
+      ...dbtDocs,
+      jobs,
     },
   },
   verify: {
@@ -363,6 +367,14 @@ export const commands = {
     examples: ["ingot show --select orders --limit 10", `ingot show --inline "from {{ ref('orders') }}" --output json`],
     args: {},
     flags: { ...selection, fullRefresh, jobs, ...dbtInline, ...dbtLimit },
+  },
+  "source freshness": {
+    section: dbt,
+    summary: "Hold the newest row of each source against its freshness limits",
+    details: "Exits 1 if a source is past its error_after, or cannot be measured.",
+    examples: ["ingot source freshness --select source:landing"],
+    args: {},
+    flags: { ...selection, jobs, ...ofDbt({ output: text("-o, --output <file>", "where sources.json goes") }) },
   },
   "run-operation": {
     section: dbt,

@@ -10,10 +10,11 @@ const retriable = ["build", "run", "seed", "snapshot", "test", "compile", "run-o
 const notRepeated = ["project_dir", "profiles_dir", "target_path", "warn_error", "quiet", "show", "write_json"];
 
 /** The words that give an option its recorded value. */
-function wordsFor({ syntax, dbt }: OptionSpec, args: Readonly<Record<string, unknown>>): string[] {
+function wordsFor({ syntax, dbt, negatable }: OptionSpec, args: Readonly<Record<string, unknown>>): string[] {
   const value = dbt && !notRepeated.includes(dbt.name) ? args[dbt.name] : undefined;
   const flag = /--[\w-]+/.exec(syntax)?.[0];
-  if (value === undefined || value === null || value === false || flag === undefined) return [];
+  if (value === undefined || value === null || flag === undefined) return [];
+  if (value === false) return negatable ? [`--no${flag.slice(1)}`] : [];
   if (value === true) return [flag];
   return [value].flat().map((each) => `${flag}=${typeof each === "object" ? JSON.stringify(each) : each}`);
 }

@@ -2,15 +2,16 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import { endingsOf } from "../../engine/checks/result.js";
-import { test } from "../../engine/commands/test/suite.js";
+import { test, writesInTests } from "../../engine/commands/test/suite.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
 import { junitReport } from "../render/junit.js";
 
 export const command: Command<"test"> = async ({ flags, open, cwd }) => {
-  const reading = await open("read");
-  // A server has no scratch space but the target itself.
-  const ws = flags.incremental && !abilitiesOf(reading.project.target).isEmbedded ? await open("write") : reading;
+  const ws = await open("read", {
+    // A server has no scratch space but the target itself.
+    writesIn: (project) => writesInTests(project) || (flags.incremental && !abilitiesOf(project.target).isEmbedded),
+  });
   const results = await test(ws, flags);
   if (flags.junit !== undefined) {
     const path = resolve(cwd, flags.junit);

@@ -52,6 +52,8 @@ export interface WorkspaceOptions {
   readonly failFast?: boolean | undefined;
   /** @internal */
   readonly invocation?: ReadOptions["invocation"];
+  /** @internal Whether this project needs "write" after all. */
+  readonly writesIn?: ((project: Project) => boolean) | undefined;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline?: boolean | undefined;
   /** @internal Gains those that the project reads. */
@@ -215,7 +217,8 @@ async function openProduction(options: WorkspaceOptions): Promise<Workspace> {
   const frontEnd = openFrontEnd();
   try {
     const project = await readProject(readOptions(options, frontEnd, startedAt));
-    return await workspaceOn(project, frontEnd, { ...options, startedAt });
+    const access = options.writesIn?.(project) ? "write" : options.access;
+    return await workspaceOn(project, frontEnd, { ...options, access, startedAt });
   } catch (error) {
     frontEnd.close();
     throw error;

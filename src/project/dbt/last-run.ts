@@ -45,6 +45,6 @@ export interface LastRun {
 export function lastRun(options: ReadOptions, flags: Flags): LastRun {
   const { args, results } = readArtifact(options, flags.state ?? flags.targetPath, "run_results.json", runResults);
   const again = ["error", "fail", "skipped", "runtime error", "partial success", flags.isOn("warn_error") && "warn"];
-  if (results.length === 0) return { args, unfinished: undefined };
+  if (results.every(({ unique_id }) => unique_id.startsWith("operation."))) return { args, unfinished: undefined };
   return { args, unfinished: results.filter(({ status }) => again.includes(status)).map(({ unique_id }) => unique_id) };
 }

@@ -1,7 +1,6 @@
 /** The keys of dbt_project.yml that configure no node, and the rules that hold over a whole project. */
 import { type Diagnostic, IngotError, usageError, warning, wholeFile } from "../../core/diagnostic.js";
 import { didYouMean } from "../../core/suggest.js";
-import { parseInstant } from "../../core/time.js";
 import { str, truthy } from "../jinja/index.js";
 import { textAt, unsupported } from "./config.js";
 import type { Entry } from "./entry.js";
@@ -143,24 +142,12 @@ function refuseBarredRefs(manifest: Manifest): void {
   if (barred.length > 0) throw new IngotError(barred, "usage");
 }
 
-const pastDeprecation = ({ site, resources }: Manifest): Diagnostic[] =>
-  resources.flatMap((model) => {
-    const until = model.properties.findLast((entry) => entry.at("deprecation_date").text)?.at("deprecation_date");
-    if (!until || (parseInstant(until.text?.slice(0, 19) ?? "") ?? Infinity) > site.options.startedAt) return [];
-    const message = `${model.name} has passed its deprecation date.`;
-    return { code: "deprecated-model", message, help: "Disable it, or remove it.", span: until.span };
-  });
-
 /** Gives the warnings, and throws where dbt would not go on. */
 export function checkProject(manifest: Manifest): Diagnostic[] {
   const { site } = manifest;
   refuseOtherVersions(site);
   refuseBarredRefs(manifest);
-  return [
-    ...missingPackages(site),
-    ...unknownKeys(site),
-    ...functionFiles(site),
-    ...unusedConfig(manifest),
-    ...pastDeprecation(manifest),
-  ].map(warning);
+  return [...missingPackages(site), ...unknownKeys(site), ...functionFiles(site), ...unusedConfig(manifest)].map(
+    warning,
+  );
 }
