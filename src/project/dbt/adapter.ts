@@ -235,6 +235,10 @@ function statementNames({ answer }: Database, isConnected: boolean): Names {
   };
 }
 
+/** dbt-duckdb has these too, for the use of its own materializations. */
+const unsupportedMethods =
+  /^(parse_index|store_relation|external_\w+|foreign_key_dependents|existing_key_constraint_types|batch_id_for_model|get_temp_relation_path|get_catalog_integration|build_catalog_relation|get_partitions_metadata|standardize_grants_dict|(assert_)?valid_snapshot_target\w*|run_sql_for_tests)$/;
+
 export function databaseNames(site: Site, namespace: Namespace, connection: Connection | undefined): Names {
   const database = databaseOf(site.profile, connection);
   const execute = fn(["sql", "auto_begin", "fetch", "limit"], (sql, _, fetch, limit) => {
@@ -263,7 +267,7 @@ export function databaseNames(site: Site, namespace: Namespace, connection: Conn
     }),
   };
   let methods: Names | undefined;
-  function method(name: string): Value {
+  function method(name: string): Value | undefined {
     // Packages dispatch in nearly every macro, and mostly need nothing else.
     if (name === "dispatch") return namespace.dispatch;
     methods ??= { ...plainMethods(site, namespace), ...catalogMethods(site, database), ...connected };
@@ -271,7 +275,7 @@ export function databaseNames(site: Site, namespace: Namespace, connection: Conn
       if (connection) throw notSupported(`adapter.${name}`, "Do the same in SQL, with run_query.");
       return new Undefined(`adapter.${name}`);
     };
-    return own(methods, name) ?? missing;
+    return own(methods, name) ?? (unsupportedMethods.test(name) ? missing : undefined);
   }
   const loadRelation = fn(["relation"], database.find);
   return {

@@ -1,6 +1,5 @@
 /** The names that dbt gives to every template, in YAML as in SQL. */
 import { createHash } from "node:crypto";
-import { dump } from "js-yaml";
 import { IngotError, type Span, wholeFile } from "../../core/diagnostic.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import {
@@ -14,25 +13,28 @@ import {
   isTuple,
   iterate,
   jsonText,
+  mappingObject,
   moment,
   noKeywords,
   own,
+  parseJson,
   parseTemplate,
   renderValue,
   setOf,
   str,
   TemplateFault,
-  toData,
-  tuple,
+  truthy,
   type Value,
 } from "../jinja/index.js";
 import { parseEntry } from "./entry.js";
-import { itertoolsModule, pytzModule, regexModule } from "./modules.js";
+import { itertoolsModule, zipped } from "./modules/itertools.js";
+import { pytzModule } from "./modules/pytz.js";
+import { regexModule } from "./modules/re.js";
+import { yamlText } from "./modules/to-yaml.js";
 
 export type Names = Readonly<Record<string, Value>>;
 
-/** JSON is YAML too. */
-const decoding = fn(["string", "default"], (text, fallback) => {
+const decoding = fn(["value", "default"], (text, fallback) => {
   try {
     return parseEntry(wholeFile("", str(text))).value;
   } catch (error) {
@@ -40,12 +42,6 @@ const decoding = fn(["string", "default"], (text, fallback) => {
     throw error;
   }
 });
-
-const zip: Callable = (lists) => {
-  const columns = lists.map(iterate);
-  const length = Math.min(...columns.map((column) => column.length));
-  return (columns[0] ?? []).slice(0, length).map((_, at) => tuple(columns.map((column) => column[at] ?? null)));
-};
 
 const set = fn(["value", "default"], (value = null, fallback) =>
   isIterable(value) ? setOf(iterate(value)) : fallback,
@@ -143,6 +139,8 @@ export function exceptionsWith(warn: Callable): Value {
   });
 }
 
+const modules = { pytz: pytzModule, re: regexModule, itertools: itertoolsModule };
+
 export function commonNames(options: ReadOptions): Names {
   const { startedAt, env } = options;
   const now = BigInt(startedAt) * 1000n;
@@ -152,18 +150,16 @@ export function commonNames(options: ReadOptions): Names {
     run_started_at: moment(now, "aware"),
     invocation_id: crypto.randomUUID(),
     thread_id: "MainThread",
-    modules: hostObject("module", {
-      datetime: datetimeModule(now),
-      pytz: pytzModule,
-      re: regexModule,
-      itertools: itertoolsModule,
-    }),
+    modules: mappingObject("module", (name) => (name === "datetime" ? datetimeModule(now) : own(modules, name))),
     log: () => "",
     print: () => "",
-    fromjson: decoding,
+    fromjson: fn(["string", "default"], (text, fallback) => {
+      const value = parseJson(str(text));
+      return value === undefined ? fallback : value;
+    }),
     fromyaml: decoding,
     tojson: fn(["value", "default", "sort_keys"], (value = null, _, sortKeys) => jsonText(value, sortKeys)),
-    toyaml: fn(["value"], (value) => dump(toData(value), { noArrayIndent: true })),
+    toyaml: fn(["value", "default", "sort_keys"], (value = null, _, sortKeys) => yamlText(value, truthy(sortKeys))),
     dbt_metadata_envs: new Map(
       Object.entries(env).flatMap(([name, value = ""]) =>
         name.startsWith(metadataPrefix) ? [[name.slice(metadataPrefix.length), value] as const] : [],
@@ -171,8 +167,8 @@ export function commonNames(options: ReadOptions): Names {
     ),
     diff_of_two_dicts: fn(["dict_a", "dict_b"], differenceOf),
     try_or_compiler_error: orRaising,
-    zip: (lists, keywords) => (lists.every(isIterable) ? zip(lists, keywords) : (keywords.get("default") ?? null)),
-    zip_strict: zip,
+    zip: (lists, keywords) => (lists.every(isIterable) ? zipped(lists) : (keywords.get("default") ?? null)),
+    zip_strict: zipped,
     set,
     set_strict: fn(["value"], (value) => setOf(iterate(value))),
     local_md5: fn(["value"], (value) => createHash("md5").update(str(value)).digest("hex")),

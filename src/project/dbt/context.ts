@@ -12,6 +12,7 @@ import {
   fn,
   hostObject,
   isAbsent,
+  mappingObject,
   moment,
   own,
   renderTemplate,
@@ -65,7 +66,7 @@ function configObject(resource: Resource, phase: Phase): Value {
   const entry = (from: Value | undefined, name: string): Value | undefined =>
     from instanceof Map ? from.get(name) : undefined;
   const setting = (name: string): Value | undefined =>
-    config.get(name)?.value ?? (phase.connection && dictOf(configFields(resource)).get(name));
+    either(config.get(name)?.value, () => phase.connection && dictOf(configFields(resource)).get(name));
   const meta = (name: string): Value | undefined => entry(setting("meta"), name);
   const checked = (value: Value | undefined, validator: Value | undefined): Value | undefined => {
     if (phase.connection && !isAbsent(validator) && !isAbsent(value)) call(validator, [value]);
@@ -73,7 +74,10 @@ function configObject(resource: Resource, phase: Phase): Value {
   };
   const getter = (find: typeof setting): Callable =>
     fn(["name", "default", "validator"], (name, fallback, validator) =>
-      checked(find(str(name)) ?? fallback, validator),
+      checked(
+        either(find(str(name)), () => fallback),
+        validator,
+      ),
     );
   const requirer = (find: typeof setting): Callable =>
     fn(["name", "validator"], (name, validator) => {
@@ -108,6 +112,10 @@ function referrer(kind: Reference["kind"], resource: Resource, phase: Phase): Ca
     return phase.resolve({ kind, within, name, version, span: currentTag() ?? resource.span });
   };
 }
+
+/** Unlike `??`, it keeps None. */
+const either = (value: Value | undefined, otherwise: () => Value | undefined): Value | undefined =>
+  value === undefined ? otherwise() : value;
 
 const hooksOf = (hooks: Setting | undefined): Value =>
   listOf(hooks?.value).map(
@@ -147,9 +155,14 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
   const known = new Map<string, Value | undefined>();
   const environment: Environment = {
     filters: sqlFilters,
+    hasIterators: true,
     undefinedValues: connection ? undefined : "lenient",
     lookUp(name) {
-      if (!known.has(name)) known.set(name, namespace.macro(name) ?? builtin(name) ?? namespace.package(name));
+      if (!known.has(name))
+        known.set(
+          name,
+          either(namespace.macro(name) ?? builtin(name), () => namespace.package(name)),
+        );
       return known.get(name);
     },
   };
@@ -210,11 +223,8 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
     defer_relation: () => null,
     validation: () => validation,
     ...Object.fromEntries(Object.entries(refusals).map(([name, help]) => [name, () => refusing(name, help)])),
-    builtins: () => hostObject("builtins", {}, { attribute: builtin }),
-    context: () => {
-      const get = fn(["key", "default"], (key, fallback) => environment.lookUp(str(key)) ?? fallback);
-      return hostObject("context", {}, { attribute: (name) => (name === "get" ? get : environment.lookUp(name)) });
-    },
+    builtins: () => mappingObject("builtins", builtin),
+    context: () => mappingObject("context", environment.lookUp),
     ...phase.names,
   };
   let database: Names | undefined;

@@ -4,8 +4,8 @@ import {
   call,
   type Environment,
   fn,
-  hostObject,
   macroOf,
+  mappingObject,
   str,
   TemplateFault,
   Undefined,
@@ -46,7 +46,7 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
   const visible = [owner.name, root.name, "dbt"];
 
   /** Each of ingot's own macros is both the default implementation and the macro that dispatches to it. */
-  function macroIn(from: string, name: string): Value | undefined {
+  function makeMacro(from: string, name: string): Value | undefined {
     const replaced = overridden(`${from}.${name}`);
     if (replaced) return replaced;
     const block = macros.find(from, name);
@@ -57,11 +57,18 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
     return standIn && isStandIn(standIn) ? macroOf(standIn, environment) : undefined;
   }
 
+  const made = new Map<string, Value | undefined>();
+  function macroIn(from: string, name: string): Value | undefined {
+    const key = `${from}.${name}`;
+    if (!made.has(key)) made.set(key, makeMacro(from, name));
+    return made.get(key);
+  }
+
   function searchOrder(from: string | undefined): readonly string[] {
     if (from === undefined) return visible;
     const rules = root.settings.at("dispatch").items();
     const order = rules.find((rule) => rule.at("macro_namespace").text === from)?.at("search_order");
-    return order?.items().map(({ value }) => str(value)) ?? [root.name, from];
+    return order?.items().map(({ value }) => str(value)) ?? (macros.has(from) ? [root.name, from] : visible);
   }
 
   function implementation(name: string, from: string | undefined): Value {
@@ -88,7 +95,7 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
     macro: (name) => overridden(name) ?? first(visible, (each) => macroIn(each, name)),
     package: (from) =>
       macros.has(from) || site.absent.includes(from)
-        ? hostObject("package", {}, { attribute: (name) => member(from, name) })
+        ? mappingObject("package", (name) => member(from, name))
         : undefined,
     dispatch: fn(["macro_name", "macro_namespace"], (name, from) => implementation(str(name), optionalText(from))),
   };

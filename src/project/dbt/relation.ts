@@ -104,7 +104,6 @@ function attributeOf(state: RelationState, name: string): Value | undefined {
     }),
   );
   const members: Readonly<Record<string, Value>> = {
-    metadata: new Map<Value, Value>([["type", "DuckDBRelation"]]),
     path: hostObject("Path", { database, schema, identifier }),
     quote_policy: policyValue(state.unquoted),
     include_policy: policyValue(state.hidden),
@@ -118,7 +117,9 @@ function attributeOf(state: RelationState, name: string): Value | undefined {
     replace_path: (_, keywords) => changed(pathOf(new Map(keywords))),
     information_schema: informationSchema,
     information_schema_only: informationSchema,
-    get: fn(["key", "default"], (key, fallback) => attributeOf(state, str(key)) ?? fallback),
+    get: fn(["key", "default"], (key, fallback) =>
+      key === "metadata" ? new Map([["type", "DuckDBRelation"]]) : (attributeOf(state, str(key)) ?? fallback),
+    ),
   };
   return own(members, name) ?? relationClass().behaviour.attribute?.(name);
 }

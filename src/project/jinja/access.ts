@@ -1,5 +1,6 @@
 /** Attributes, items and slices. */
 import {
+  type Dict,
   equal,
   HostObject,
   isTuple,
@@ -13,10 +14,17 @@ import {
   type Value,
 } from "./values.js";
 
-/** The entry of a dict. A Map tells tuples and objects apart by identity, so those keys are searched for. */
-export function entryOf(dict: ReadonlyMap<Value, Value>, key: Value): Value | undefined {
-  if (typeof key !== "object" || dict.has(key)) return dict.get(key);
-  return [...dict].find(([known]) => equal(known, key))?.[1];
+/** The key as the dict holds it. A Map tells tuples and objects apart by identity, and 1 from 1.0. */
+export function keyIn(dict: ReadonlyMap<Value, Value>, key: Value): Value {
+  if (typeof key === "string" || typeof key === "bigint" || dict.has(key)) return key;
+  return [...dict.keys()].find((known) => equal(known, key)) ?? key;
+}
+
+export const entryOf = (dict: ReadonlyMap<Value, Value>, key: Value): Value | undefined => dict.get(keyIn(dict, key));
+
+export function dictFrom(pairs: Iterable<readonly [Value, Value]>, into: Dict = new Map()): Dict {
+  for (const [key, item] of pairs) into.set(keyIn(into, key), item);
+  return into;
 }
 
 function lookUp(owner: Value, key: Value): Value | undefined {
@@ -59,5 +67,5 @@ export function sliceOf(owner: Value, [start, stop, step]: readonly (Value | und
   for (let at = bound(start, stride > 0 ? low : high); stride > 0 ? at < end : at > end; at += stride)
     picked.push(items[at] ?? null);
   if (typeof owner === "string") return picked.join("");
-  return isTuple(owner) ? tuple(picked) : picked;
+  return isTuple(owner) || owner instanceof HostObject ? tuple(picked) : picked;
 }

@@ -1,145 +1,89 @@
 /** Python's `datetime` module. */
 import { attributeOf } from "./access.js";
 import {
+  dateOf,
+  day,
+  dayOfYear,
+  fieldNames,
+  fieldsOf,
+  floorDivide,
+  fractionOf,
+  fromFields,
+  fromIsoWeek,
+  isoCalendar,
+  type Offset,
+  offsetIn,
+  offsetText,
+  second,
+  strftime,
+  strptime,
+} from "./calendar.js";
+import {
   type Behaviour,
   type Callable,
+  equal,
   fn,
   HostObject,
   hostObject,
   numberArgument,
   numeric,
   own,
+  repr,
   str,
   TemplateFault,
+  truthy,
   tuple,
   type Value,
 } from "./values.js";
-
-const second = 1_000_000n;
-const day = 86_400n * second;
-const floorDivide = (a: bigint, b: bigint): bigint => (a - (((a % b) + b) % b)) / b;
-const pad = (value: number | bigint, width = 2): string => String(value).padStart(width, "0");
-const months = "January February March April May June July August September October November December".split(" ");
-const weekdays = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
+import { firstOffset, offsetAt, offsetOnClock, summerTime, Zone, type ZoneId } from "./zone.js";
 
 /** A zone as it is at one time. As with pytz, arithmetic keeps it. */
-interface Offset {
-  readonly micros: bigint;
-  readonly label: string;
+interface Zoned {
   readonly zone: Zone;
+  readonly offset: Offset;
 }
 
 /** "aware" is a datetime that knows it is in UTC. */
-type MomentKind = "date" | "naive" | "aware" | Offset;
+type MomentKind = "date" | "naive" | "aware" | Zoned;
 
-export class Zone extends HostObject {
-  private readonly name: string;
-
-  /** By its IANA name. */
-  constructor(name: string) {
-    // The offset that holds at the wall time taken for UTC is at most an hour wrong, so a second look mends it.
-    const localize = fn(["dt"], (value) => {
-      const offset = this.at(microsOf(value) - this.at(microsOf(value)).micros);
-      return moment(microsOf(value) - offset.micros, offset);
-    });
-    super({ type: "timezone", text: () => name, attribute: (key) => own({ zone: name, localize }, key) });
-    this.name = name;
-  }
-
-  at(instant: bigint): Offset {
-    if (this.name === "UTC") return { micros: 0n, label: "UTC", zone: this };
-    const written = (timeZoneName: "short" | "longOffset"): string =>
-      new Intl.DateTimeFormat("en-US", { timeZone: this.name, timeZoneName }).formatToParts(dateOf(instant)).at(-1)
-        ?.value ?? "";
-    return { micros: offsetIn(written("longOffset")), label: written("short"), zone: this };
-  }
-}
-
-export const utc = new Zone("UTC");
-
-function offsetIn(text: string): bigint {
-  const [, sign = "+", hours = "0", minutes = "0"] = /([-+])(\d\d):?(\d\d)?/.exec(text) ?? [];
-  return BigInt(`${sign}1`) * (BigInt(hours) * 60n + BigInt(minutes)) * 60n * second;
-}
-
-const offsetText = ({ micros }: Offset, colon: string): string =>
-  (micros < 0n ? "-" : "+") + strftime(micros < 0n ? -micros : micros, `%H${colon}%M`);
-
-const dateOf = (micros: bigint): Date => new Date(Number(floorDivide(micros, 1000n)));
-const fractionOf = (micros: bigint): bigint => micros - floorDivide(micros, second) * second;
-const dayOfYear = (date: Date): number =>
-  Math.floor((date.getTime() - Date.UTC(date.getUTCFullYear(), 0, 1)) / 86_400_000) + 1;
-
-function isoCalendar(date: Date): [number, number, number] {
-  const weekday = date.getUTCDay() || 7;
-  const thursday = new Date(date.getTime() + (4 - weekday) * 86_400_000);
-  return [thursday.getUTCFullYear(), Math.ceil(dayOfYear(thursday) / 7), weekday];
-}
-
-/** Formats microseconds since 1970 with C's `%` codes, in English. */
-export function strftime(micros: bigint, format: string, offset?: Offset): string {
-  const date = dateOf(micros);
-  const [month = "", weekday = ""] = [months[date.getUTCMonth()], weekdays[date.getUTCDay()]];
-  const codes: Record<string, string> = {
-    Y: pad(date.getUTCFullYear(), 4),
-    y: pad(date.getUTCFullYear() % 100),
-    m: pad(date.getUTCMonth() + 1),
-    d: pad(date.getUTCDate()),
-    e: String(date.getUTCDate()).padStart(2),
-    H: pad(date.getUTCHours()),
-    I: pad(date.getUTCHours() % 12 || 12),
-    M: pad(date.getUTCMinutes()),
-    S: pad(date.getUTCSeconds()),
-    f: pad(fractionOf(micros), 6),
-    p: date.getUTCHours() < 12 ? "AM" : "PM",
-    j: pad(dayOfYear(date), 3),
-    B: month,
-    b: month.slice(0, 3),
-    A: weekday,
-    a: weekday.slice(0, 3),
-    w: String(date.getUTCDay()),
-    u: String(isoCalendar(date)[2]),
-    V: pad(isoCalendar(date)[1]),
-    G: String(isoCalendar(date)[0]),
-    U: pad(Math.floor((dayOfYear(date) + 6 - date.getUTCDay()) / 7)),
-    W: pad(Math.floor((dayOfYear(date) + 7 - isoCalendar(date)[2]) / 7)),
-    s: String(floorDivide(micros, second)),
-    z: offset ? offsetText(offset, "") : "",
-    Z: offset?.label ?? "",
-    "%": "%",
+export function zoneOf(id: ZoneId): Zone {
+  const onClock = (value: Value | undefined, isSummer?: Value): Offset =>
+    offsetOnClock(id, microsOf(value), truthy(isSummer));
+  const members: Readonly<Record<string, Value>> = {
+    zone: typeof id === "string" ? id : null,
+    localize: fn(["dt", "is_dst"], (value, isSummer) => {
+      const offset = onClock(value, isSummer);
+      return moment(microsOf(value) - offset.micros, { zone, offset });
+    }),
+    normalize: fn(["dt"], (value) => inZone(microsOf(value), zone)),
+    utcoffset: fn(["dt"], (value) => duration(onClock(value).micros)),
+    tzname: fn(["dt"], (value) => onClock(value).label),
   };
-  codes.F = `${codes.Y}-${codes.m}-${codes.d}`;
-  codes.R = `${codes.H}:${codes.M}`;
-  codes.T = `${codes.R}:${codes.S}`;
-  codes.X = codes.T;
-  codes.D = `${codes.m}/${codes.d}/${codes.y}`;
-  codes.x = codes.D;
-  codes.c = `${codes.a} ${codes.b} ${codes.e} ${codes.T} ${codes.Y}`;
-  return format.replace(
-    /%(-?)(.)/g,
-    (whole, bare, code) => (bare ? codes[code]?.replace(/^[0 ]+(?=.)/, "") : codes[code]) ?? whole,
-  );
+  const zone: Zone = new Zone(id, (name) => own(members, name));
+  return zone;
 }
 
-/** The usual ways to print a time to the second. */
-export const timeStamps = (milliseconds: number): string[] =>
-  ["%F %T", "%FT%T", "%Y%m%d%H%M%S", "%Y%m%d_%H%M%S", "%Y_%m_%d_%H_%M_%S"].map((format) =>
-    strftime(BigInt(milliseconds) * 1000n, format),
-  );
+export const utc = zoneOf("UTC");
 
-const fieldNames = ["year", "month", "day", "hour", "minute", "second", "microsecond"];
-const fieldsOf = (micros: bigint): number[] => strftime(micros, "%Y %m %d %H %M %S %f").split(" ").map(Number);
+const atOffset = (wall: bigint, offset: bigint | undefined): HostObject =>
+  offset === undefined ? moment(wall, "naive") : inZone(wall - offset, offset === 0n ? utc : zoneOf(offset));
 
-function fromFields(fields: readonly number[]): bigint {
-  const [year = 1900, month = 1, dayOfMonth = 1, hour = 0, minute = 0, seconds = 0, micros = 0] = fields;
-  const date = new Date(Date.UTC(2000, 0, 1, hour, minute, seconds));
-  date.setUTCFullYear(year, month - 1, dayOfMonth);
-  const result = BigInt(date.getTime()) * 1000n + BigInt(micros);
-  if (fieldsOf(result).some((field, at) => field !== (fields[at] ?? field))) {
-    throw new TemplateFault(`There is no such date or time: ${fields.join(", ")}.`);
-  }
-  return result;
+/** A tuple whose items also have names. */
+function record(type: string, fields: Readonly<Record<string, number>>): HostObject {
+  const items = tuple(Object.values(fields).map(BigInt));
+  const named = Object.fromEntries(Object.keys(fields).map((name, at) => [name, items[at] ?? null]));
+  return hostObject(type, named, {
+    items: () => items,
+    text: () => repr(items),
+    equals: (other) => equal(items, other),
+  });
 }
+
+/** The arguments of a constructor, less the zeros at their end. */
+const shownFields = (fields: readonly number[], least: number): string =>
+  fields.slice(0, Math.max(least, fields.findLastIndex(Boolean) + 1)).join(", ");
+
+const timeSpecs = { hours: 2, minutes: 5, seconds: 8, milliseconds: 12, microseconds: 15 };
 
 function microsOf(value: Value | undefined): bigint {
   if (value instanceof HostObject && typeof value.behaviour.key === "bigint") return value.behaviour.key;
@@ -152,53 +96,74 @@ function microsOf(value: Value | undefined): bigint {
 const isA = (value: Value, type: string): boolean => value instanceof HostObject && value.behaviour.type === type;
 
 const inZone = (instant: bigint, zone: Value | undefined): HostObject =>
-  moment(instant, zone instanceof Zone ? zone.at(instant) : "naive");
+  moment(instant, zone instanceof Zone ? { zone, offset: offsetAt(zone.id, instant) } : "naive");
 
 /** The time that a clock in the zone shows as `wall`. */
 function onWall(wall: bigint, zone: Value | undefined): HostObject {
-  const offset = zone instanceof Zone ? zone.at(wall) : undefined;
-  return moment(wall - (offset?.micros ?? 0n), offset ?? "naive");
+  if (!(zone instanceof Zone)) return moment(wall, "naive");
+  const offset = firstOffset(zone.id);
+  return moment(wall - offset.micros, { zone, offset });
 }
 
 /** A date or a datetime, from microseconds since 1970. */
 export function moment(given: bigint, kind: MomentKind): HostObject {
   const micros = kind === "date" ? floorDivide(given, day) * day : given;
   const type = kind === "date" ? "date" : "datetime";
-  const offset = kind === "aware" ? utc.at(micros) : typeof kind === "object" ? kind : undefined;
+  const zoned =
+    kind === "aware" ? { zone: utc, offset: offsetAt("UTC", 0n) } : typeof kind === "object" ? kind : undefined;
+  const { zone = null, offset } = zoned ?? {};
   const wall = micros + (offset?.micros ?? 0n);
-  const iso = (separator: string): string =>
-    strftime(wall, kind === "date" ? "%F" : `%F${separator}%T${fractionOf(wall) ? ".%f" : ""}`) +
-    (offset ? offsetText(offset, ":") : "");
-  const methods: Record<string, Callable> = {
+  function iso(separator: string, spec = "auto"): string {
+    if (kind === "date") return strftime(wall, "%F");
+    const clock = strftime(wall, "%T.%f").slice(0, own(timeSpecs, spec) ?? (fractionOf(wall) ? 15 : 8));
+    return strftime(wall, "%F") + separator + clock + (offset ? offsetText(offset, ":") : "");
+  }
+  const methods = (): Record<string, Callable> => ({
     strftime: fn(["format"], (format) => strftime(wall, str(format), offset)),
-    isoformat: fn(["sep"], (separator = "T") => iso(str(separator))),
+    isoformat: fn(["sep", "timespec"], (separator = "T", spec = "auto") => iso(str(separator), str(spec))),
+    ctime: () => strftime(wall, "%c"),
+    utcoffset: () => (offset ? duration(offset.micros) : null),
+    tzname: () => offset?.label ?? null,
+    dst: () => (zoned ? duration(summerTime(zoned.zone.id, micros, zoned.offset)) : null),
+    timetuple() {
+      const [tm_year = 0, tm_mon = 0, tm_mday = 0, tm_hour = 0, tm_min = 0, tm_sec = 0] = fieldsOf(wall);
+      const days = { tm_wday: isoCalendar(dateOf(wall))[2] - 1, tm_yday: dayOfYear(dateOf(wall)), tm_isdst: -1 };
+      return record("struct_time", { tm_year, tm_mon, tm_mday, tm_hour, tm_min, tm_sec, ...days });
+    },
     date: () => moment(wall, "date"),
     time: () => timeOfDay(wall),
-    timetz: () => timeOfDay(wall, offset?.zone),
+    timetz: () => timeOfDay(wall, zone),
     weekday: () => BigInt(isoCalendar(dateOf(wall))[2] - 1),
     isoweekday: () => BigInt(isoCalendar(dateOf(wall))[2]),
-    isocalendar: () => tuple(isoCalendar(dateOf(wall)).map(BigInt)),
+    isocalendar() {
+      const [year, week, weekday] = isoCalendar(dateOf(wall));
+      return record("IsoCalendarDate", { year, week, weekday });
+    },
     toordinal: () => floorDivide(wall, day) + 719_163n,
     timestamp: () => Number(micros) / 1e6,
-    astimezone: fn(["tz"], (zone) => inZone(micros, zone ?? utc)),
+    astimezone: fn(["tz"], (other) => inZone(micros, other ?? utc)),
     replace: fn([...fieldNames, "tzinfo"], (...args) => {
       const changed = fromFields(fieldsOf(wall).map((field, at) => numberArgument(args[at], field)));
       return args[7] === undefined ? moment(changed - wall + micros, kind) : onWall(changed, args[7]);
     }),
-  };
+  });
   const operate: Behaviour["operate"] = (operator, other, flipped) => {
     if (isA(other, "timedelta") && operator === "+") return moment(micros + microsOf(other), kind);
     if (operator !== "-" || flipped) return undefined;
-    if (isA(other, "timedelta")) return moment(micros - microsOf(other), kind);
+    // A date moves by the whole days alone.
+    if (isA(other, "timedelta"))
+      return moment(micros - (kind === "date" ? floorDivide(microsOf(other), day) * day : microsOf(other)), kind);
     return isA(other, type) ? duration(micros - microsOf(other)) : undefined;
   };
   const attribute = (name: string): Value | undefined => {
-    if (name === "tzinfo") return offset?.zone ?? null;
-    const field = fieldsOf(wall)[fieldNames.indexOf(name)];
-    return field === undefined ? own(methods, name) : BigInt(field);
+    if (name === "tzinfo") return zone;
+    const at = fieldNames.slice(0, kind === "date" ? 3 : undefined).indexOf(name);
+    return at < 0 ? own(methods(), name) : BigInt(fieldsOf(wall)[at] ?? 0);
   };
   const format = (pattern: string): string => strftime(wall, pattern, offset);
-  return new HostObject({ type, key: micros, text: () => iso(" "), format, attribute, operate });
+  const shown = (): string =>
+    `datetime.${type}(${shownFields(fieldsOf(wall), kind === "date" ? 3 : 5)}${zone ? `, tzinfo=${repr(zone)}` : ""})`;
+  return new HostObject({ type, key: micros, text: () => iso(" "), repr: shown, format, attribute, operate });
 }
 
 const timeNames = [...fieldNames.slice(3), "tzinfo"];
@@ -207,7 +172,7 @@ const timeNames = [...fieldNames.slice(3), "tzinfo"];
 function timeOfDay(wall: bigint, zone: Value = null): HostObject {
   const micros = wall - floorDivide(wall, day) * day;
   // Only UTC has one offset on every day.
-  const offset = zone === utc ? utc.at(0n) : undefined;
+  const offset = zone === utc ? offsetAt("UTC", 0n) : undefined;
   const format = (pattern: string): string => strftime(fromFields([1900]) + micros, pattern, offset);
   const text = (): string => format(fractionOf(micros) ? "%T.%f" : "%T") + (offset ? offsetText(offset, ":") : "");
   const fields = fieldsOf(micros).slice(3);
@@ -218,7 +183,12 @@ function timeOfDay(wall: bigint, zone: Value = null): HostObject {
     strftime: fn(["format"], (pattern) => format(str(pattern))),
     replace: newTime(fields, zone),
   };
-  return hostObject("time", attributes, { key: micros, text, format });
+  return hostObject("time", attributes, {
+    key: micros,
+    text,
+    format,
+    repr: () => `datetime.time(${shownFields(fields, 2)})`,
+  });
 }
 
 const newTime = (defaults: readonly number[], zone: Value): Callable =>
@@ -246,6 +216,13 @@ const limitsOf = (kind: "date" | "naive"): Record<string, Value> => ({
   max: moment(fromFields([9999, 12, 31]) + day - 1n, kind),
 });
 
+function betweenDurations(operator: string, a: bigint, b: bigint): Value | undefined {
+  if (operator === "+" || operator === "-") return duration(operator === "+" ? a + b : a - b);
+  if (b === 0n) return undefined;
+  if (operator === "/") return Number(a) / Number(b);
+  return operator === "//" ? floorDivide(a, b) : operator === "%" ? duration(a - floorDivide(a, b) * b) : undefined;
+}
+
 export function duration(micros: bigint): HostObject {
   const days = floorDivide(micros, day);
   const rest = micros - days * day;
@@ -254,19 +231,21 @@ export function duration(micros: bigint): HostObject {
     if (operator === "*" && numeric(other) !== undefined)
       return duration(BigInt(Math.round(Number(micros) * numberArgument(other))));
     if (operator === "-" && flipped && other === 0n) return duration(-micros);
-    if (!isA(other, "timedelta")) return undefined;
-    if (operator === "/") return Number(micros) / Number(microsOf(other));
-    return operator === "+"
-      ? duration(micros + microsOf(other))
-      : operator === "-"
-        ? duration(micros - microsOf(other))
-        : undefined;
+    if (flipped) return undefined;
+    if (isA(other, "timedelta")) return betweenDurations(operator, micros, microsOf(other));
+    if (!numeric(other)) return undefined;
+    if (operator === "/") return duration(BigInt(Math.round(Number(micros) / numberArgument(other))));
+    return operator === "//" && typeof other === "bigint" ? duration(floorDivide(micros, other)) : undefined;
   };
+  const parts = { days, seconds: rest / second, microseconds: rest % second };
+  const shown = Object.entries(parts).flatMap(([name, count]) => (count ? `${name}=${count}` : []));
   return hostObject(
     "timedelta",
-    { days, seconds: rest / second, microseconds: rest % second, total_seconds: () => Number(micros) / 1e6 },
+    { ...parts, total_seconds: () => Number(micros) / 1e6 },
     {
       key: micros,
+      isTrue: micros !== 0n,
+      repr: () => `datetime.timedelta(${shown.join(", ") || 0})`,
       operate,
       text: () => (days === 0n ? clock() : `${days} day${days * days === 1n ? "" : "s"}, ${clock()}`),
     },
@@ -284,26 +263,34 @@ export function parseMoment(text: string, kind?: "date" | "naive"): HostObject |
     ...match.slice(1, 7).map((field) => Number(field ?? 0)),
     Number(fraction.padEnd(6, "0").slice(0, 6)),
   ]);
-  return moment(local - offsetIn(zone ?? ""), zone ? "aware" : (kind ?? (match[4] ? "naive" : "date")));
+  return zone ? atOffset(local, offsetIn(zone)) : moment(local, kind ?? (match[4] ? "naive" : "date"));
 }
 
-function strptime(text: string, format: string): HostObject {
-  const patterns: Record<string, string> = { Y: "\\d{4}", f: "\\d{1,6}", b: "[a-z]{3}", B: "[a-z]+", z: "Z|\\+00:?00" };
-  const source = format.replace(/%(.)|[^\w\s]/g, (whole, code) =>
-    code ? `(?<${code}>${patterns[code] ?? "\\d\\d?"})` : `\\${whole}`,
-  );
-  const groups =
-    /^(?:[^%]|%[YymdHMSfbBz])*$/.test(format) && new Set(format.match(/%./g)).size === format.match(/%./g)?.length
-      ? new RegExp(`^${source}$`, "i").exec(text)?.groups
-      : undefined;
-  if (!groups)
-    throw new TemplateFault(`Cannot read "${text}" with the format "${format}".`, "Correct the text or the format.");
-  const { Y, y, m, d = 1, H = 0, M = 0, S = 0, f = "", b, B, z } = groups;
-  const named = (b ?? B)?.toLowerCase();
-  const month = named ? months.findIndex((name) => name.toLowerCase().startsWith(named)) + 1 : (m ?? 1);
-  const year = Y ?? (y ? Number(y) + (Number(y) < 69 ? 2000 : 1900) : 1900);
-  return moment(fromFields([year, month, d, H, M, S, f.padEnd(6, "0")].map(Number)), z ? "aware" : "naive");
+/** Python also reads the forms without dashes and colons, and an hour alone. */
+function fromIsoText(text: string, kind: "date" | "naive"): HostObject {
+  const spelled = text
+    .replace(/^(\d{4})(\d\d)(\d\d)/, "$1-$2-$3")
+    .replace(
+      /^(.{10}).(\d\d):?(\d\d)?:?(\d\d)?/,
+      (_, date, hour, minute = "00", seconds = "00") => `${date}T${hour}:${minute}:${seconds}`,
+    );
+  const found = parseMoment(spelled, kind);
+  if (found) return found;
+  throw new TemplateFault(`Cannot read "${text}" as an ISO date.`, "Write it as 2026-03-01, or use strptime.");
 }
+
+/** `datetime.isoformat(x)` is `x.isoformat()`. */
+const unbound = (names: string): Record<string, Callable> =>
+  Object.fromEntries(
+    names.split(" ").map((name): [string, Callable] => [
+      name,
+      ([self = null, ...args], keywords) => {
+        const method = attributeOf(self, name);
+        if (typeof method === "function") return method(args, keywords);
+        throw new TemplateFault(`${name} takes a date or a time, not "${str(self)}".`, "Read text with strptime().");
+      },
+    ]),
+  );
 
 const units = {
   days: day,
@@ -322,42 +309,53 @@ export function datetimeModule(now: bigint): HostObject {
       const wall = fromFields(args.slice(0, 7).map((field) => numberArgument(field, 0)));
       return kind === "date" ? moment(wall, kind) : onWall(wall, args[7]);
     });
-  const fromIso = (kind: "date" | "naive"): Callable =>
-    fn(["text"], (text) => parseMoment(str(text), kind) ?? strptime(str(text), "%Y%m%d"));
-  const format = fn(["value", "format"], (value, pattern) => strftime(microsOf(value), str(pattern)));
+  const fromSeconds = (seconds: Value | undefined): bigint => BigInt(Math.round(numberArgument(seconds) * 1e6));
+  const shared = (kind: "date" | "naive"): Record<string, Value> => ({
+    ...unbound("strftime isoformat weekday isoweekday isocalendar toordinal replace date time timestamp astimezone"),
+    ...limitsOf(kind),
+    resolution: duration(kind === "date" ? day : 1n),
+    today: () => moment(now, kind),
+    fromisoformat: fn(["text"], (text) => fromIsoText(str(text), kind)),
+    fromordinal: fn(["ordinal"], (count) => moment(BigInt(numberArgument(count) - 719_163) * day, kind)),
+    fromisocalendar: fn(["year", "week", "day"], (year, week, weekday) =>
+      moment(fromIsoWeek(numberArgument(year), numberArgument(week), numberArgument(weekday)), kind),
+    ),
+    fromtimestamp: fn(["timestamp", "tz"], (seconds, zone) =>
+      zone ? inZone(fromSeconds(seconds), zone) : moment(fromSeconds(seconds), kind),
+    ),
+  });
   const datetime = {
+    ...shared("naive"),
     now: fn(["tz"], (zone) => inZone(now, zone)),
     utcnow: () => moment(now, "naive"),
-    today: () => moment(now, "naive"),
-    fromisoformat: fromIso("naive"),
-    fromtimestamp: fn(["timestamp", "tz"], (seconds, zone) =>
-      inZone(BigInt(Math.round(numberArgument(seconds) * 1e6)), zone),
-    ),
-    strptime: fn(["text", "format"], (text, pattern) => strptime(str(text), str(pattern))),
-    strftime: format,
+    utcfromtimestamp: fn(["timestamp"], (seconds) => moment(fromSeconds(seconds), "naive")),
+    strptime: fn(["text", "format"], (text, pattern) => {
+      const { wall, offset } = strptime(str(text), str(pattern));
+      return atOffset(wall, offset);
+    }),
     combine,
-    ...limitsOf("naive"),
   };
-  const lengths = Object.values(units);
+  const timedelta = fn(Object.keys(units), (...counts) =>
+    duration(
+      Object.values(units).reduce(
+        (total, length, at) => total + BigInt(Math.round(numberArgument(counts[at], 0) * Number(length))),
+        0n,
+      ),
+    ),
+  );
+  const longest = 999_999_999n * day;
   return hostObject("module", {
     datetime: hostObject("class", datetime, { call: construct("naive") }),
-    date: hostObject(
-      "class",
-      { today: () => moment(now, "date"), fromisoformat: fromIso("date"), strftime: format, ...limitsOf("date") },
-      { call: construct("date") },
-    ),
+    date: hostObject("class", shared("date"), { call: construct("date") }),
     time: hostObject(
       "class",
       { min: timeOfDay(0n), max: timeOfDay(-1n), fromisoformat: fn(["text"], timeFromIso) },
       { call: newTime([0, 0, 0, 0], null) },
     ),
-    timedelta: fn(Object.keys(units), (...counts) =>
-      duration(
-        lengths.reduce(
-          (total, length, at) => total + BigInt(Math.round(numberArgument(counts[at], 0) * Number(length))),
-          0n,
-        ),
-      ),
+    timedelta: hostObject(
+      "class",
+      { min: duration(-longest), max: duration(longest + day - 1n), resolution: duration(1n) },
+      { call: timedelta },
     ),
     timezone: hostObject("class", { utc }),
   });

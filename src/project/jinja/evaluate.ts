@@ -1,9 +1,10 @@
 /** Expressions. */
 import { didYouMean } from "../../core/suggest.js";
-import { attributeOf, itemOf, sliceOf } from "./access.js";
-import { type Argument, type Expression, testPrefix } from "./expression.js";
+import { attributeOf, dictFrom, itemOf, sliceOf } from "./access.js";
+import type { Argument, Expression } from "./expression.js";
 import { filters, mapFilter } from "./filters.js";
-import { constants, globals } from "./globals.js";
+import { globals } from "./globals.js";
+import { OneShot } from "./iterator.js";
 import { methodOf } from "./methods.js";
 import { operate } from "./operators.js";
 import { passes } from "./predicates.js";
@@ -31,6 +32,8 @@ export interface Environment {
   readonly filters?: Readonly<Record<string, Callable>> | undefined;
   /** "strict": printing an undefined value is a fault. "lenient": even its attributes and calls are just undefined. */
   readonly undefinedValues?: "strict" | "lenient" | undefined;
+  /** `map`, `select` and their kin give iterators, as in Python, and not lists. */
+  readonly hasIterators?: boolean | undefined;
 }
 
 export interface Scope {
@@ -40,7 +43,7 @@ export interface Scope {
 }
 
 function resolve(name: string, scope: Scope): Value {
-  let value = own(constants, name);
+  let value: Value | undefined;
   for (let at: Scope | undefined = scope; at && value === undefined; at = at.parent) value = at.names.get(name);
   if (value === undefined) value = scope.environment.lookUp(name);
   if (value === undefined) value = own(globals, name);
@@ -58,23 +61,19 @@ export function call(callee: Value, args: readonly Value[], keywords: Keywords =
 export function evaluateArguments(written: readonly Argument[], scope: Scope): [Value[], Map<string, Value>] {
   const args: Value[] = [];
   const keywords = new Map<string, Value>();
-  for (const argument of written) {
-    if (argument.type === "KeywordArgumentExpression")
-      keywords.set(argument.key.value, evaluate(argument.value, scope));
-    else if (argument.type === "SpreadExpression") args.push(...iterate(evaluate(argument.argument, scope)));
-    else if (argument.type === "KeywordSpreadExpression") {
-      const spread = evaluate(argument.argument, scope);
-      for (const key of iterate(spread)) keywords.set(str(key), itemOf(spread, key));
-    } else args.push(evaluate(argument, scope));
+  for (const { key, value: expression } of written) {
+    const value = evaluate(expression, scope);
+    if (key === undefined) args.push(value);
+    else if (key === "*") args.push(...iterate(value));
+    else if (key === "**") for (const name of iterate(value)) keywords.set(str(name), itemOf(value, name));
+    else keywords.set(key, value);
   }
   return [args, keywords];
 }
 
+const iteratorFilters = new Set("map select reject selectattr rejectattr unique reverse batch slice items".split(" "));
+
 function filterNamed(name: string, environment: Environment): Callable {
-  if (name.startsWith(testPrefix)) {
-    const words = name.split(" ");
-    return ([value = null, argument]) => passes(words.at(-1) ?? "", value, argument) === (words.length === 2);
-  }
   if (name === "map") return mapFilter((inner) => filterNamed(inner, environment));
   const found = own(environment.filters ?? {}, name) ?? own(filters, name);
   if (found) return found;
@@ -85,96 +84,100 @@ function filterNamed(name: string, environment: Environment): Callable {
   );
 }
 
-function applyFilter(filter: Expression, value: Value, scope: Scope): Value {
-  const [callee, written] = filter.type === "CallExpression" ? [filter.callee, filter.args] : [filter, []];
-  if (callee.type !== "Identifier")
-    throw new TemplateFault("A filter's name must follow the bar.", "Put the filtered value in parentheses.");
-  if (
-    value instanceof Undefined &&
-    scope.environment.undefinedValues === "strict" &&
-    !/^(d|default|is .*)$/.test(callee.value)
-  ) {
-    throw value.fault();
-  }
+type Node<Kind> = Expression & { readonly kind: Kind };
+
+function applied({ kind, name, operand, args: written }: Node<"filter" | "test">, scope: Scope): Value {
+  const { environment } = scope;
+  const value = evaluate(operand, scope);
   const [args, keywords] = evaluateArguments(written, scope);
-  return filterNamed(callee.value, scope.environment)([value, ...args], keywords);
+  if (kind === "test") {
+    if (name !== "filter") return passes(name, value, args[0] ?? [...keywords.values()][0]);
+    return value === "map" || own({ ...filters, ...environment.filters }, str(value)) !== undefined;
+  }
+  if (value instanceof Undefined && environment.undefinedValues === "strict" && name !== "d" && name !== "default")
+    throw value.fault();
+  if (value instanceof Undefined && !environment.undefinedValues && (name === "int" || name === "float"))
+    throw value.fault();
+  const result = filterNamed(name, environment)([value, ...args], keywords);
+  return environment.hasIterators && Array.isArray(result) && iteratorFilters.has(name) ? new OneShot(result) : result;
 }
 
 const forgiven = (value: Value, scope: Scope): boolean =>
   value instanceof Undefined && scope.environment.undefinedValues === "lenient";
 
-function member(
-  { object, property, computed }: Extract<Expression, { type: "MemberExpression" }>,
-  scope: Scope,
-): Value {
-  const owner = evaluate(object, scope);
+function member(expression: Node<"attribute" | "item" | "slice">, scope: Scope): Value {
+  const owner = evaluate(expression.owner, scope);
   if (forgiven(owner, scope)) return owner;
-  if (property.type === "SliceExpression") {
+  if (expression.kind === "slice") {
     return sliceOf(
       owner,
-      [property.start, property.stop, property.step].map((bound) => bound && evaluate(bound, scope)),
+      expression.bounds.map((bound) => bound && evaluate(bound, scope)),
     );
   }
-  if (computed || property.type !== "Identifier") return itemOf(owner, evaluate(property, scope));
-  const value = methodOf(owner, property.value) ?? attributeOf(owner, property.value);
-  return value instanceof Undefined && object.type === "Identifier"
-    ? new Undefined(`${object.value}.${property.value}`)
+  if (expression.kind === "item") {
+    const key = evaluate(expression.key, scope);
+    const item = itemOf(owner, key);
+    return item instanceof Undefined && typeof key === "string" ? (methodOf(owner, key) ?? item) : item;
+  }
+  const value = methodOf(owner, expression.name) ?? attributeOf(owner, expression.name);
+  return value instanceof Undefined && expression.owner.kind === "name"
+    ? new Undefined(`${expression.owner.name}.${expression.name}`)
     : value;
 }
 
-const orderings = ["<", "<=", ">", ">="];
-
-function binary(
-  { operator: { value: operator }, left, right }: Extract<Expression, { type: "BinaryExpression" }>,
-  scope: Scope,
-): Value {
+function binary({ operator, left, right }: Node<"binary">, scope: Scope): Value {
   const first = evaluate(left, scope);
   if (operator === "and") return truthy(first) ? evaluate(right, scope) : first;
   if (operator === "or") return truthy(first) ? first : evaluate(right, scope);
-  // `a < b < c` means `a < b and b < c`.
-  if (orderings.includes(operator) && left.type === "BinaryExpression" && orderings.includes(left.operator.value)) {
-    return first && operate(operator, evaluate(left.right, scope), evaluate(right, scope));
-  }
   return operate(operator, first, evaluate(right, scope));
 }
 
+/** `a < b < c` means `a < b and b < c`. */
+function compared({ first, rest }: Node<"compare">, scope: Scope): boolean {
+  let left = evaluate(first, scope);
+  return rest.every(([operator, operand]) => {
+    const before = left;
+    left = evaluate(operand, scope);
+    return truthy(operate(operator, before, left));
+  });
+}
+
 export function evaluate(expression: Expression, scope: Scope): Value {
-  switch (expression.type) {
-    case "Identifier":
-      return resolve(expression.value, scope);
-    case "IntegerLiteral":
-      return BigInt(expression.value);
-    case "FloatLiteral":
-    case "StringLiteral":
+  switch (expression.kind) {
+    case "name":
+      return resolve(expression.name, scope);
+    case "constant":
       return expression.value;
-    case "ArrayLiteral":
-      return expression.value.map((item) => evaluate(item, scope));
-    case "TupleLiteral":
-      return tuple(expression.value.map((item) => evaluate(item, scope)));
-    case "ObjectLiteral":
-      return new Map([...expression.value].map(([key, item]) => [evaluate(key, scope), evaluate(item, scope)]));
-    case "MemberExpression":
+    case "list":
+      return expression.items.map((item) => evaluate(item, scope));
+    case "tuple":
+      return tuple(expression.items.map((item) => evaluate(item, scope)));
+    case "dict":
+      return dictFrom(expression.pairs.map(([key, item]) => [evaluate(key, scope), evaluate(item, scope)]));
+    case "attribute":
+    case "item":
+    case "slice":
       return member(expression, scope);
-    case "CallExpression": {
+    case "call": {
       const callee = evaluate(expression.callee, scope);
       const [args, keywords] = evaluateArguments(expression.args, scope);
       return forgiven(callee, scope) ? callee : call(callee, args, keywords);
     }
-    case "BinaryExpression":
+    case "binary":
       return binary(expression, scope);
-    case "UnaryExpression": {
-      const operand = evaluate(expression.argument, scope);
-      return expression.operator.value === "not" ? !truthy(operand) : operate(expression.operator.value, 0n, operand);
+    case "compare":
+      return compared(expression, scope);
+    case "unary": {
+      const operand = evaluate(expression.operand, scope);
+      if (expression.operator === "not") return !truthy(operand);
+      return operate(expression.operator, typeof operand === "number" ? -0 : 0n, operand);
     }
-    case "FilterExpression":
-      return applyFilter(expression.filter, evaluate(expression.operand, scope), scope);
-    case "SelectExpression":
-      if (truthy(evaluate(expression.test, scope))) return evaluate(expression.lhs, scope);
+    case "filter":
+    case "test":
+      return applied(expression, scope);
+    case "choice":
+      if (truthy(evaluate(expression.test, scope))) return evaluate(expression.yes, scope);
+      if (expression.no) return evaluate(expression.no, scope);
       return scope.environment.undefinedValues === "strict" ? "" : new Undefined("The missing else");
-    case "Ternary":
-      return evaluate(
-        truthy(evaluate(expression.condition, scope)) ? expression.trueExpr : expression.falseExpr,
-        scope,
-      );
   }
 }

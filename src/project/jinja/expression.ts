@@ -1,167 +1,237 @@
-/** The one place that knows @huggingface/jinja: it parses the inside of a tag. Its tree is not exported, so it is spelled out here. */
-import { parse, tokenize } from "@huggingface/jinja";
+/** Jinja's grammar of expressions, with its own order of operators: `~` binds tighter than `+`, and a sign than `**`. */
 import { limits } from "../../core/limits.js";
-import { TemplateFault } from "./values.js";
+import { notAnExpression, type Token, tokensOf } from "./tokens.js";
+import { own, type Value } from "./values.js";
 
-interface Name {
-  readonly type: "Identifier";
-  readonly value: string;
+export interface Argument {
+  /** A keyword, or "*" and "**" for a list and a dict that are spread. */
+  readonly key?: string | undefined;
+  readonly value: Expression;
 }
 
-export interface Call {
-  readonly type: "CallExpression";
-  readonly callee: Expression;
+interface Applied {
+  readonly name: string;
+  readonly operand: Expression;
   readonly args: readonly Argument[];
 }
 
-export interface Slice {
-  readonly type: "SliceExpression";
-  readonly start?: Expression;
-  readonly stop?: Expression;
-  readonly step?: Expression;
-}
-
-export type Argument =
-  | Expression
-  | { readonly type: "KeywordArgumentExpression"; readonly key: Name; readonly value: Expression }
-  | { readonly type: "SpreadExpression"; readonly argument: Expression }
-  | { readonly type: "KeywordSpreadExpression"; readonly argument: Expression };
-
-interface Operator {
-  readonly value: string;
-}
-
 export type Expression =
-  | Name
-  | Call
-  | { readonly type: "IntegerLiteral" | "FloatLiteral"; readonly value: number }
-  | { readonly type: "StringLiteral"; readonly value: string }
-  | { readonly type: "ArrayLiteral" | "TupleLiteral"; readonly value: readonly Expression[] }
-  | { readonly type: "ObjectLiteral"; readonly value: ReadonlyMap<Expression, Expression> }
+  | { readonly kind: "name"; readonly name: string }
+  | { readonly kind: "constant"; readonly value: Value }
+  | { readonly kind: "list" | "tuple"; readonly items: readonly Expression[] }
+  | { readonly kind: "dict"; readonly pairs: readonly (readonly [Expression, Expression])[] }
+  | { readonly kind: "attribute"; readonly owner: Expression; readonly name: string }
+  | { readonly kind: "item"; readonly owner: Expression; readonly key: Expression }
+  | { readonly kind: "slice"; readonly owner: Expression; readonly bounds: readonly (Expression | undefined)[] }
+  | { readonly kind: "call"; readonly callee: Expression; readonly args: readonly Argument[] }
+  | (Applied & { readonly kind: "filter" | "test" })
+  | { readonly kind: "unary"; readonly operator: string; readonly operand: Expression }
+  | { readonly kind: "binary"; readonly operator: string; readonly left: Expression; readonly right: Expression }
+  | { readonly kind: "compare"; readonly first: Expression; readonly rest: readonly (readonly [string, Expression])[] }
   | {
-      readonly type: "MemberExpression";
-      readonly object: Expression;
-      readonly property: Expression | Slice;
-      readonly computed: boolean;
-    }
-  | {
-      readonly type: "BinaryExpression";
-      readonly operator: Operator;
-      readonly left: Expression;
-      readonly right: Expression;
-    }
-  | { readonly type: "UnaryExpression"; readonly operator: Operator; readonly argument: Expression }
-  | { readonly type: "FilterExpression"; readonly operand: Expression; readonly filter: Expression }
-  | { readonly type: "SelectExpression"; readonly lhs: Expression; readonly test: Expression }
-  | {
-      readonly type: "Ternary";
-      readonly condition: Expression;
-      readonly trueExpr: Expression;
-      readonly falseExpr: Expression;
+      readonly kind: "choice";
+      readonly test: Expression;
+      readonly yes: Expression;
+      readonly no?: Expression | undefined;
     };
 
-type Token = ReturnType<typeof tokenize>[number];
+const constants: Readonly<Record<string, Value>> = {
+  ...{ true: true, false: false, none: null },
+  ...{ True: true, False: false, None: null },
+};
 
-const token = (type: Token["type"], value: string): Token => ({ type, value });
-const isName = (found: Token | undefined, ...names: string[]): boolean =>
-  found?.type === "Identifier" && names.includes(found.value);
-const keywords = ["and", "or", "not", "in", "is", "if", "else"];
+/** From the loosest to the tightest. */
+const arithmetic = [["+", "-"], ["~"], ["*", "/", "//", "%"], ["**"]];
+const comparisons = ["==", "!=", "<", "<=", ">", ">=", "in"];
 
-/** Names that no template can spell: the builder of tuples, and the prefix that makes a test a filter. */
-export const tupleBuilder = "(,)";
-export const testPrefix = "is ";
+class Parser {
+  private readonly tokens: readonly Token[];
+  private at = 0;
+  private depth = 0;
 
-/** Respells the literals that Python reads and the library does not: `"\d"`, `1e3`, `1_000` and ints past 2^53. */
-function respellLiterals(source: string): string {
-  return source.replace(
-    /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<![\w.])\d[\d_]*(?:\.\d+)?(?:e[-+]?\d+)?/gis,
-    (literal) => {
-      if (literal.startsWith("'") || literal.startsWith('"')) {
-        return literal
-          .replaceAll("\r\n", "\n")
-          .replace(/\\(.)/gs, (pair, next) =>
-            next === "\n" ? "" : "ntrbfvxu'\"\\".includes(next) ? pair : `\\${pair}`,
-          );
-      }
-      const digits = literal.replaceAll("_", "");
-      if (/e/i.test(digits)) return `("${digits}"|float)`;
-      return digits.length > 15 && !digits.includes(".") ? `("${digits}"|int)` : digits;
-    },
-  );
-}
-
-function closingOf(tokens: readonly Token[], open: number): number {
-  let depth = 0;
-  for (let at = open; at < tokens.length; at++) {
-    const type = tokens[at]?.type ?? "";
-    if (type.startsWith("Open") && ++depth > limits.nesting) throw new RangeError("too deep");
-    if (type.startsWith("Close") && --depth === 0) return at;
+  constructor(private readonly source: string) {
+    this.tokens = tokensOf(source);
   }
-  return tokens.length;
-}
 
-/** The end of the argument of `x is sameas y`, which has no parentheses. */
-function bareArgumentEnd(tokens: readonly Token[], from: number): number {
-  const first = tokens[from];
-  const starts = ["Identifier", "StringLiteral", "NumericLiteral", "OpenSquareBracket", "OpenCurlyBracket"];
-  if (!first || !starts.includes(first.type) || isName(first, ...keywords)) return from;
-  let end = first.type.startsWith("Open") ? closingOf(tokens, from) + 1 : from + 1;
-  for (
-    let next = tokens[end]?.type;
-    next === "Dot" || next === "OpenParen" || next === "OpenSquareBracket";
-    next = tokens[end]?.type
-  ) {
-    end = next === "Dot" ? end + 2 : closingOf(tokens, end) + 1;
+  /** `a, b` is a tuple, and so is `a,`. */
+  sequence(close?: string): Expression {
+    const first = this.expression();
+    if (!this.take(",")) return this.closing(close, first);
+    return { kind: "tuple", items: [first, ...this.listUpTo(close, () => this.expression())] };
   }
-  return end;
-}
 
-/** The library's tests take no arguments and its tuples need two items, so both become calls. */
-function widenGrammar(tokens: Token[]): Token[] {
-  for (let at = 0; at < tokens.length; at++) {
-    const [previous, current] = [tokens[at - 1], tokens[at]];
-    if (isName(current, "is") && previous?.type !== "Dot") {
-      const words = tokens.slice(at, at + (isName(tokens[at + 1], "not") ? 3 : 2)).map(({ value }) => value);
-      tokens.splice(at, words.length, token("Pipe", "|"), token("Identifier", words.join(" ")));
-      const end = bareArgumentEnd(tokens, at + 2);
-      if (end > at + 2) {
-        tokens.splice(end, 0, token("CloseParen", ")"));
-        tokens.splice(at + 2, 0, token("OpenParen", "("));
-      }
-    } else if (current?.type === "OpenParen") {
-      const isCall =
-        previous?.type.startsWith("Close") || (previous?.type === "Identifier" && !isName(previous, ...keywords));
-      const close = closingOf(tokens, at);
-      if (!isCall && (close === at + 1 || tokens[close - 1]?.type === "Comma")) {
-        tokens.splice(at, 0, token("Identifier", tupleBuilder));
-      }
+  private sees(text: string | undefined, ahead = 0): boolean {
+    return this.tokens[this.at + ahead]?.text === text;
+  }
+
+  private take(...texts: readonly string[]): string | undefined {
+    const text = this.tokens[this.at]?.text;
+    return text !== undefined && texts.includes(text) ? this.tokens[this.at++]?.text : undefined;
+  }
+
+  /** Steps past `text`, or checks for the end if there is none. */
+  private closing<T>(text: string | undefined, result: T): T {
+    if (!this.sees(text)) throw notAnExpression(this.source);
+    this.at++;
+    return result;
+  }
+
+  private name(): string {
+    const token = this.tokens[this.at++];
+    if (token?.kind !== "name") throw notAnExpression(this.source);
+    return token.text;
+  }
+
+  private listUpTo<T>(close: string | undefined, item: () => T): T[] {
+    const items: T[] = [];
+    while (!this.sees(close)) {
+      items.push(item());
+      if (!this.take(",")) break;
+    }
+    return this.closing(close, items);
+  }
+
+  private nested(parse: () => Expression): Expression {
+    if (++this.depth > limits.nesting) throw notAnExpression(this.source);
+    const result = parse();
+    this.depth--;
+    return result;
+  }
+
+  private expression(): Expression {
+    return this.nested(() => {
+      let result = this.or();
+      while (this.take("if"))
+        result = {
+          kind: "choice",
+          yes: result,
+          test: this.or(),
+          no: this.take("else") ? this.expression() : undefined,
+        };
+      return result;
+    });
+  }
+
+  private chain(operators: readonly string[], operand: () => Expression): Expression {
+    let left = operand();
+    for (let operator = this.take(...operators); operator; operator = this.take(...operators))
+      left = { kind: "binary", operator, left, right: operand() };
+    return left;
+  }
+
+  private or(): Expression {
+    return this.chain(["or"], () => this.chain(["and"], () => this.not()));
+  }
+
+  private not(): Expression {
+    if (this.take("not")) return { kind: "unary", operator: "not", operand: this.nested(() => this.not()) };
+    const [first, rest] = [this.binary(0), [] as [string, Expression][]];
+    for (;;) {
+      const isNegated = this.sees("not") && this.sees("in", 1) && this.take("not");
+      const operator = this.take(...comparisons);
+      if (!operator) return rest.length > 0 ? { kind: "compare", first, rest } : first;
+      rest.push([isNegated ? "not in" : operator, this.binary(0)]);
     }
   }
-  return tokens;
+
+  private binary(level: number): Expression {
+    const operators = arithmetic[level];
+    return operators ? this.chain(operators, () => this.binary(level + 1)) : this.filtered(this.signed());
+  }
+
+  private signed(): Expression {
+    const operator = this.take("-", "+");
+    if (operator) return { kind: "unary", operator, operand: this.nested(() => this.signed()) };
+    return this.suffixed(this.primary());
+  }
+
+  private primary(): Expression {
+    const token = this.tokens[this.at++];
+    if (token?.kind === "name") {
+      const value = own(constants, token.text);
+      return value === undefined ? { kind: "name", name: token.text } : { kind: "constant", value };
+    }
+    if (token?.kind === "literal") {
+      let { value } = token;
+      // Strings that stand side by side are one.
+      for (let next = this.tokens[this.at]; next?.kind === "literal"; next = this.tokens[++this.at]) {
+        if (typeof value !== "string" || typeof next.value !== "string") break;
+        value += next.value;
+      }
+      return { kind: "constant", value };
+    }
+    if (token?.text === "(") return this.take(")") ? { kind: "tuple", items: [] } : this.sequence(")");
+    if (token?.text === "[") return { kind: "list", items: this.listUpTo("]", () => this.expression()) };
+    if (token?.text !== "{") throw notAnExpression(this.source);
+    const pair = () => [this.closing(":", this.expression()), this.expression()] as const;
+    return { kind: "dict", pairs: this.listUpTo("}", pair) };
+  }
+
+  private subscript(owner: Expression): Expression {
+    const bound = (): Expression | undefined => (this.sees(":") || this.sees("]") ? undefined : this.expression());
+    const bounds = [bound()];
+    while (bounds.length < 3 && this.take(":")) bounds.push(bound());
+    const [key] = bounds;
+    if (bounds.length > 1) return this.closing("]", { kind: "slice", owner, bounds });
+    if (!key) throw notAnExpression(this.source);
+    if (!this.take(",")) return this.closing("]", { kind: "item", owner, key });
+    const items = [key, ...this.listUpTo("]", () => this.expression())];
+    return { kind: "item", owner, key: { kind: "tuple", items } };
+  }
+
+  private suffixed(start: Expression): Expression {
+    let owner = start;
+    for (let sign = this.take(".", "[", "("); sign; sign = this.take(".", "[", "(")) {
+      if (sign === "[") owner = this.subscript(owner);
+      else if (sign === "(") owner = { kind: "call", callee: owner, args: this.arguments() };
+      else if (this.tokens[this.at]?.kind === "literal") owner = { kind: "item", owner, key: this.primary() };
+      else owner = { kind: "attribute", owner, name: this.name() };
+    }
+    return owner;
+  }
+
+  private arguments(): Argument[] {
+    return this.listUpTo(")", () => {
+      const key = this.sees("=", 1) ? this.closing("=", this.name()) : this.take("*", "**");
+      return { key, value: this.expression() };
+    });
+  }
+
+  /** A test may have one argument without parentheses, as in `x is sameas y`. */
+  private test(operand: Expression): Expression {
+    const [isNegated, name] = [this.take("not"), this.name()];
+    const next = this.tokens[this.at];
+    const isBare = next && (next.kind === "sign" ? "[{".includes(next.text) : !/^(else|or|and|if)$/.test(next.text));
+    const args = this.take("(") ? this.arguments() : isBare ? [{ value: this.suffixed(this.primary()) }] : [];
+    const test: Expression = { kind: "test", name, operand, args };
+    return isNegated ? { kind: "unary", operator: "not", operand: test } : test;
+  }
+
+  private filtered(start: Expression): Expression {
+    let operand = start;
+    for (let sign = this.take("|", "is", "("); sign; sign = this.take("|", "is", "(")) {
+      if (sign === "is") operand = this.test(operand);
+      else if (sign === "(") operand = { kind: "call", callee: operand, args: this.arguments() };
+      else operand = { kind: "filter", operand, name: this.name(), args: this.take("(") ? this.arguments() : [] };
+    }
+    return operand;
+  }
 }
 
 const parsed = new Map<string, Expression>();
 
-/** `a, b` is a tuple. */
 export function parseExpression(source: string): Expression {
-  const known = parsed.get(source);
-  if (known) return known;
-  let body: readonly unknown[] = [];
-  try {
-    if (source.trim()) body = parse(widenGrammar(tokenize(`{{ (${respellLiterals(source)}) }}`))).body;
-  } catch {
-    // The library's messages speak of its token types; the caret under the tag says more.
+  let expression = parsed.get(source);
+  if (!expression) {
+    expression = new Parser(source).sequence();
+    parsed.set(source, expression);
   }
-  if (body.length !== 1) {
-    const help = source.includes("{{")
-      ? "Inside a tag, write names without {{ }}."
-      : "Check its brackets, quotes and commas.";
-    throw new TemplateFault("This is not a Jinja expression.", help, "template-syntax");
-  }
-  const expression = body[0] as Expression;
-  parsed.set(source, expression);
   return expression;
 }
 
 /** `a, b=1` as it would stand in a call. */
-export const parseArguments = (source: string): readonly Argument[] => (parseExpression(`_(${source})`) as Call).args;
+export function parseArguments(source: string): readonly Argument[] {
+  const call = parseExpression(`_(${source})`);
+  if (call.kind !== "call") throw notAnExpression(source);
+  return call.args;
+}

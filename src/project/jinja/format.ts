@@ -1,9 +1,7 @@
 /** Python's ways of putting values into text: `%`, `str.format` and `json.dumps`. */
 import { attributeOf, itemOf } from "./access.js";
 import {
-  compare,
   HostObject,
-  isAbsent,
   isTuple,
   type Keywords,
   numberArgument,
@@ -11,7 +9,6 @@ import {
   repr,
   str,
   TemplateFault,
-  truthy,
   type Value,
 } from "./values.js";
 
@@ -21,30 +18,50 @@ export function fixed(value: number, digits: number): string {
   return /^50*$/.test(rest) && Number(last) % 2 === 0 ? kept.replace(/\.$/, "") : value.toFixed(digits);
 }
 
+const exponential = (number: number, digits: number): string =>
+  number.toExponential(digits).replace(/e([+-])(\d)$/, "e$10$2");
+
+/** The `g` format. It has an exponent for a number of more than `widest` digits. */
+function general(number: number, digits: number, widest = digits): string {
+  const [mantissa = "", power = ""] = exponential(number, digits - 1).split("e");
+  const trimmed = (text: string): string => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
+  const isPlain = Number(power) >= -4 && Number(power) < widest;
+  return isPlain ? trimmed(fixed(number, digits - 1 - Number(power))) : `${trimmed(mantissa)}e${power}`;
+}
+
 function converted(value: Value, type: string, precision: number | undefined): string {
-  if (type === "r") return repr(value);
+  if (/[EFGX]/.test(type)) return converted(value, type.toLowerCase(), precision).toUpperCase();
+  if (type === "r" || type === "a") return repr(value);
   if (type === "" && precision !== undefined && typeof value === "number")
-    return repr(Number(value.toPrecision(precision || 1)));
+    return general(value, precision || 1, (precision || 1) - 1).replace(/^-?\d+$/, "$&.0");
   if (type === "" || type === "s") return str(value).slice(0, precision);
+  if (type === "c") return typeof value === "string" ? value : String.fromCodePoint(numberArgument(value));
   const number = numberArgument(value);
+  if (!Number.isFinite(number) && typeof value !== "bigint") return str(value);
   if (type === "f") return fixed(number, precision ?? 6);
   if (type === "%") return `${fixed(number * 100, precision ?? 6)}%`;
-  if (type === "e") return number.toExponential(precision ?? 6).replace(/e([+-])(\d)$/, "e$10$2");
-  if (type === "g") return String(Number(number.toPrecision(precision ?? 6)));
+  if (type === "e") return exponential(number, precision ?? 6);
+  if (type === "g" || (type === "n" && typeof value === "number")) return general(number, (precision ?? 6) || 1);
   const whole = typeof value === "bigint" ? value : BigInt(Math.trunc(number));
-  const digits = whole.toString({ x: 16, X: 16, o: 8, b: 2 }[type] ?? 10);
-  return type === "X" ? digits.toUpperCase() : digits;
+  return whole.toString({ x: 16, o: 8, b: 2 }[type] ?? 10);
 }
 
 function formatted(value: Value, specification: string): string {
-  const match = /^(?:(.)?([<>^]))?([-+ ])?(0)?(\d+)?([,_])?(?:\.(\d+))?([srdifegxXob%])?$/s.exec(specification);
+  const match = /^(?:(.)?([<>^=]))?([-+ ])?(#)?(0)?(\d+)?([,_])?(?:\.(\d+))?([sradiucnfFeEgGxXob%])?$/s.exec(
+    specification,
+  );
   if (!match) throw new TemplateFault(`The format "${specification}" is not supported.`, "Use a simpler format.");
-  const [, fill, align, sign = "-", zero, width = "0", comma, precision, type = ""] = match;
-  let text = converted(value, type, precision === undefined ? undefined : Number(precision));
+  const [, fill, align, sign = "-", prefixed, zero, width = "0", comma, precision, type = ""] = match;
+  const subject = typeof value === "boolean" && specification && !/[sra]/.test(type) ? BigInt(value) : value;
+  let text = converted(subject, type, precision === undefined ? undefined : Number(precision));
   if (comma) text = text.replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, comma));
-  if (sign !== "-" && !text.startsWith("-")) text = sign + text;
-  if (zero && !align) return zeroFilled(text, Number(width));
-  return padded(text, Number(width), align ?? (numeric(value) === undefined ? "<" : ">"), fill ?? " ");
+  const isNumber = numeric(value) !== undefined && !/[srac]/.test(type);
+  const [minus = ""] = (isNumber && /^-/.exec(text)) || [];
+  const lead = (minus || (isNumber && sign !== "-" ? sign : "")) + (prefixed && /[xob]/i.test(type) ? `0${type}` : "");
+  const [digits, filler] = [text.slice(minus.length), fill ?? zero ?? " "];
+  if (align === "=" || (zero && !align && isNumber))
+    return lead + padded(digits, Number(width) - lead.length, ">", filler);
+  return padded(lead + digits, Number(width), align ?? (isNumber ? ">" : "<"), filler);
 }
 
 export function padded(text: string, width: number, align: string, fill: string): string {
@@ -65,14 +82,15 @@ const missing = (): TemplateFault =>
 export function percentFormat(template: string, values: Value): string {
   const positional = Array.isArray(values) && isTuple(values) ? [...values] : [values];
   return template.replace(
-    /%(?:\((\w+)\))?([-+0]*)(\d*)(\.\d+)?([a-zX%])/g,
+    /%(?:\(([^)]*)\))?([-+0 #]*)(\d*)(\.\d+)?([a-zEFGX%])/g,
     (_, name, flags: string, width, precision = "", type) => {
       if (type === "%") return "%";
       const value = name && values instanceof Map ? values.get(name) : positional.shift();
       if (value === undefined) throw missing();
-      const zero = flags.includes("0") ? "0" : "";
-      const align = flags.includes("-") ? "<" : zero ? "" : ">";
-      return formatted(value, `${align}${flags.includes("+") ? "+" : ""}${zero}${width}${precision}${type}`);
+      const flag = (...signs: string[]): string => signs.find((sign) => flags.includes(sign)) ?? "";
+      const zero = flag("-") || /[sr]/.test(type) ? "" : flag("0");
+      const align = flag("-") ? "<" : zero ? "" : ">";
+      return formatted(value, `${align}${flag("+", " ")}${flag("#")}${zero}${width}${precision}${type}`);
     },
   );
 }
@@ -97,19 +115,4 @@ export function braceFormat(template: string, args: readonly Value[], keywords: 
       return own ? own(specification) : formatted(value, specification);
     });
   return fill(template);
-}
-
-export function jsonText(value: Value, sortKeys: Value | undefined): string {
-  if (isAbsent(value)) return "null";
-  if (typeof value === "boolean") return String(value);
-  if (numeric(value) !== undefined) return str(value);
-  if (Array.isArray(value)) return `[${value.map((item) => jsonText(item, sortKeys)).join(", ")}]`;
-  if (value instanceof Map) {
-    const entries = truthy(sortKeys) ? [...value].sort(([a], [b]) => compare(a, b)) : [...value];
-    return `{${entries.map(([key, item]) => `${jsonText(str(key), false)}: ${jsonText(item, sortKeys)}`).join(", ")}}`;
-  }
-  return JSON.stringify(str(value)).replace(
-    /[\u007f-\uffff]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
 }

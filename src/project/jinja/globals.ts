@@ -1,8 +1,17 @@
 /** The names that every template has. */
-import { tupleBuilder } from "./expression.js";
-import { dictOf } from "./methods.js";
-import { longestSequence } from "./operators.js";
-import { type Callable, fn, HostObject, numberArgument, own, TemplateFault, tuple, type Value } from "./values.js";
+import { longestSequence } from "./iterator.js";
+import { dictOf, fromKeys } from "./methods.js";
+import {
+  type Callable,
+  fn,
+  HostObject,
+  hostObject,
+  numberArgument,
+  own,
+  repr,
+  TemplateFault,
+  type Value,
+} from "./values.js";
 
 /** Thrown by `return(x)`, and caught where the macro was called. Not an Error: a stack trace would only cost time. */
 export class Returned {
@@ -28,6 +37,7 @@ const namespace: Callable = (args, keywords) => {
   return new HostObject({
     type: "namespace",
     attribute: (name) => held.get(name),
+    text: () => `<Namespace ${repr(held)}>`,
     assign: (name, value) => held.set(name, value),
   });
 };
@@ -46,11 +56,10 @@ const cycler: Callable = (items) => {
 };
 
 export const globals: Readonly<Record<string, Value>> = {
-  [tupleBuilder]: (items) => tuple([...items]),
   range,
   namespace,
   cycler,
-  dict: dictOf,
+  dict: hostObject("class", { fromkeys: fromKeys }, { call: dictOf }),
   joiner: fn(["sep"], (separator = ", ") => {
     let calls = 0;
     return () => (calls++ === 0 ? "" : separator);
@@ -58,13 +67,4 @@ export const globals: Readonly<Record<string, Value>> = {
   return: fn(["data"], (value = null) => {
     throw new Returned(value);
   }),
-};
-
-export const constants: Readonly<Record<string, Value>> = {
-  true: true,
-  True: true,
-  false: false,
-  False: false,
-  none: null,
-  None: null,
 };

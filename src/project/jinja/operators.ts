@@ -1,13 +1,13 @@
 import { entryOf } from "./access.js";
 import { operateOnDecimals } from "./decimal.js";
 import { percentFormat } from "./format.js";
+import { lazily, longestSequence } from "./iterator.js";
 import { operateOnSets } from "./sets.js";
 import {
   compare,
   equal,
   HostObject,
   isTuple,
-  iterate,
   numeric,
   str,
   TemplateFault,
@@ -17,13 +17,12 @@ import {
   type Value,
 } from "./values.js";
 
-/** The longest sequence that `range` or `*` may make; Jinja's sandbox has the same limit on `range`. */
-export const longestSequence = 100_000;
-
 export function contains(container: Value, item: Value): boolean {
   if (typeof container === "string") return container.includes(str(item));
   if (container instanceof Map) return entryOf(container, item) !== undefined;
-  return iterate(container).some((each) => equal(each, item));
+  if (container instanceof HostObject && container.behaviour.has) return container.behaviour.has(item);
+  for (const each of lazily(container)) if (equal(each, item)) return true;
+  return false;
 }
 
 export const comparisons: Readonly<Record<string, (a: Value, b: Value) => boolean>> = {
@@ -63,7 +62,9 @@ function repeated(sequence: Value, count: Value): Value | undefined {
   if (count > longestSequence)
     throw new TemplateFault(`A sequence cannot be repeated more than ${longestSequence} times.`);
   const times = Math.max(0, Number(count));
-  return typeof sequence === "string" ? sequence.repeat(times) : Array.from({ length: times }, () => sequence).flat();
+  if (typeof sequence === "string") return sequence.repeat(times);
+  const items = Array.from({ length: times }, () => sequence).flat();
+  return isTuple(sequence) ? tuple(items) : items;
 }
 
 function tryOperate(operator: string, a: Value, b: Value): Value | undefined {

@@ -1,6 +1,9 @@
 /** Jinja's tests: what may follow `is`. */
 import { didYouMean } from "../../core/suggest.js";
+import { OneShot } from "./iterator.js";
 import { comparisons, operate } from "./operators.js";
+import { isSetLike } from "./sets.js";
+import { isLower, isUpper } from "./strings.js";
 import { equal, HostObject, isIterable, numeric, own, str, TemplateFault, Undefined, type Value } from "./values.js";
 
 const leaves = (value: Value, divisor: Value, remainder: bigint): boolean =>
@@ -20,11 +23,13 @@ const predicates: Readonly<Record<string, (value: Value, argument: Value) => boo
   string: (value) => typeof value === "string",
   mapping: (value) => value instanceof Map || (value instanceof HostObject && value.behaviour.mapping === true),
   iterable: isIterable,
-  sequence: isIterable,
+  sequence: (value) => isIterable(value) && !isSetLike(value) && !(value instanceof OneShot),
   callable: (value) =>
     typeof value === "function" || (value instanceof HostObject && value.behaviour.call !== undefined),
-  lower: (value) => str(value) === str(value).toLowerCase(),
-  upper: (value) => str(value) === str(value).toUpperCase(),
+  lower: (value) => isLower(str(value)),
+  upper: (value) => isUpper(str(value)),
+  escaped: () => false,
+  test: (value) => own({ ...predicates, ...aliases, filter: "" }, str(value)) !== undefined,
   odd: (value) => leaves(value, 2n, 1n),
   even: (value) => leaves(value, 2n, 0n),
   divisibleby: (value, divisor) => leaves(value, divisor, 0n),

@@ -4,6 +4,7 @@ import { limits } from "../../core/limits.js";
 import { call, type Environment, evaluate, evaluateArguments, type Scope } from "./evaluate.js";
 import { type Argument, type Expression, parseArguments, parseExpression } from "./expression.js";
 import { Returned } from "./globals.js";
+import { longestSequence } from "./iterator.js";
 import { loopOver } from "./loop.js";
 import { joinParts, type Part } from "./parts.js";
 import { assignmentOf, blockName, type ParsedTemplate, type Statement } from "./syntax.js";
@@ -38,22 +39,22 @@ const malformed = (tag: string): TemplateFault =>
   new TemplateFault(`This ${tag} tag is malformed.`, "Correct the Jinja syntax.", "template-syntax");
 
 function assign(target: Expression, value: Value, scope: Scope): void {
-  if (target.type === "Identifier") scope.names.set(target.value, value);
-  else if (target.type === "TupleLiteral") {
+  if (target.kind === "name") scope.names.set(target.name, value);
+  else if (target.kind === "tuple") {
     const items = iterate(value);
-    if (items.length !== target.value.length)
-      throw new TemplateFault(`Cannot unpack ${items.length} values into ${target.value.length} names.`);
-    for (const [at, part] of target.value.entries()) assign(part, items[at] ?? null, scope);
+    if (items.length !== target.items.length)
+      throw new TemplateFault(`Cannot unpack ${items.length} values into ${target.items.length} names.`);
+    for (const [at, part] of target.items.entries()) assign(part, items[at] ?? null, scope);
   } else {
-    if (target.type !== "MemberExpression" || target.property.type !== "Identifier") throw malformed("set");
-    const owner = evaluate(target.object, scope);
+    if (target.kind !== "attribute") throw malformed("set");
+    const owner = evaluate(target.owner, scope);
     if (!(owner instanceof HostObject && owner.behaviour.assign)) {
       throw new TemplateFault(
         "Only the attributes of a namespace can be set.",
         "Make the object with namespace(), or use update() on a dict.",
       );
     }
-    owner.behaviour.assign(target.property.value, value);
+    owner.behaviour.assign(target.name, value);
   }
 }
 
@@ -84,7 +85,7 @@ function runFor({ head, body, otherwise }: Statement, scope: Scope, output: Part
   const [, names, source, recursive] = /^(.+?)\bin\b(\s*\S.*?)(\srecursive\s*)?$/s.exec(head) ?? [];
   if (names === undefined || source === undefined) throw malformed("for");
   const [target, written] = [parseExpression(names), parseExpression(source)];
-  const [sequence, condition] = written.type === "SelectExpression" ? [written.lhs, written.test] : [written];
+  const [sequence, condition] = written.kind === "choice" && !written.no ? [written.yes, written.test] : [written];
   const holding = (item: Value): Scope => {
     const inner = childOf(scope);
     assign(target, item, inner);
@@ -92,7 +93,10 @@ function runFor({ head, body, otherwise }: Statement, scope: Scope, output: Part
   };
   function over(given: Value | undefined, depth: number, into: Part[]): Jump {
     if (depth > deepestCalls) throw new TemplateFault(`The loop calls itself more than ${deepestCalls} deep.`);
-    const items = iterate(given).filter((item) => !condition || truthy(evaluate(condition, holding(item))));
+    // As in Python, the loop sees what its own body adds to the list or takes from it.
+    const all = iterate(given);
+    const items = condition ? all.filter((item) => truthy(evaluate(condition, holding(item)))) : all;
+    const count = items.length;
     const recurse: Callable = ([children]) => {
       const parts: Part[] = [];
       over(children, depth + 1, parts);
@@ -100,11 +104,12 @@ function runFor({ head, body, otherwise }: Statement, scope: Scope, output: Part
     };
     const loopAt = loopOver(items, depth, recursive ? recurse : undefined);
     for (const [at, item] of items.entries()) {
+      if (at > count + longestSequence) throw new TemplateFault("The loop keeps adding to its own list.");
       const inner = holding(item);
       inner.names.set("loop", loopAt(at));
       if (run(body, inner, into) === "break") break;
     }
-    return items.length === 0 ? run(otherwise, childOf(scope), into) : undefined;
+    return count === 0 ? run(otherwise, childOf(scope), into) : undefined;
   }
   return over(evaluate(sequence, scope), 0, output);
 }
@@ -122,14 +127,11 @@ function macro(name: string, parameters: () => readonly Argument[], body: Parsed
     const declared = parameters();
     for (const [at, parameter] of declared.entries()) {
       const [key, fallback] =
-        parameter.type === "KeywordArgumentExpression" ? [parameter.key, parameter.value] : [parameter];
-      if (key.type !== "Identifier") throw malformed("macro");
-      const given = at < args.length ? args[at] : keywords.get(key.value);
-      rest.delete(key.value);
-      scope.names.set(
-        key.value,
-        given !== undefined ? given : fallback ? evaluate(fallback, scope) : new Undefined(key.value),
-      );
+        parameter.value.kind === "name" && !parameter.key ? [parameter.value.name] : [parameter.key, parameter.value];
+      if (key === undefined) throw malformed("macro");
+      const given = at < args.length ? args[at] : keywords.get(key);
+      if (at >= args.length) rest.delete(key);
+      scope.names.set(key, given !== undefined ? given : fallback ? evaluate(fallback, scope) : new Undefined(key));
     }
     if (rest.has("caller")) scope.names.set("caller", rest.get("caller") ?? null);
     rest.delete("caller");
@@ -147,7 +149,8 @@ function macro(name: string, parameters: () => readonly Argument[], body: Parsed
           `Macros call each other more than ${deepestCalls} deep.`,
           `Give ${name} a case that ends the recursion.`,
         );
-      return untilReturn(() => capture(body, scope));
+      // A `return` in the body of a call block ends the macro that the block is in.
+      return name === "caller" ? capture(body, scope) : untilReturn(() => capture(body, scope));
     } finally {
       calls--;
     }
@@ -164,15 +167,19 @@ function untilReturn(work: () => Value): Value {
 }
 
 function defineMacro(block: Statement, home: Scope): Callable {
-  const parameters = (): readonly Argument[] =>
-    parseArguments(block.head.slice(block.head.indexOf("(") + 1, block.head.lastIndexOf(")")));
-  return macro(blockName(block), parameters, block.body, home);
+  const written = block.head.slice(block.head.indexOf("(") + 1, block.head.lastIndexOf(")"));
+  let parameters: readonly Argument[] | undefined;
+  const declared = (): readonly Argument[] => {
+    parameters ??= parseArguments(written);
+    return parameters;
+  };
+  return macro(blockName(block), declared, block.body, home);
 }
 
 function runCall({ head, body }: Statement, scope: Scope): Value {
   const [, parameters = "", written = ""] = /^(?:\(([^)]*)\))?(.*)$/s.exec(head) ?? [];
   const expression = parseExpression(written);
-  if (expression.type !== "CallExpression") throw malformed("call");
+  if (expression.kind !== "call") throw malformed("call");
   const [args, keywords] = evaluateArguments(expression.args, scope);
   return call(
     evaluate(expression.callee, scope),
@@ -201,6 +208,15 @@ function runOne(statement: Statement, scope: Scope, output: Part[]): Jump {
       return runFor(statement, scope, output);
     case "with":
       return run(body, { ...childOf(scope), names: evaluateArguments(parseArguments(head), scope)[1] }, output);
+    case "block":
+      return run(body, childOf(scope), output);
+    case "autoescape":
+      if (!truthy(evaluate(parseExpression(head), scope))) return run(body, scope, output);
+      throw new TemplateFault(
+        "ingot does not support autoescape.",
+        "Escape each value with `| e`.",
+        "unsupported-feature",
+      );
     case "break":
     case "continue":
       return tag;

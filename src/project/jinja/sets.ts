@@ -43,7 +43,7 @@ export function keysOf(dict: ReadonlyMap<Value, Value>): Value[] {
 }
 
 const isKeys = (value: Value): boolean => Array.isArray(value) && keyLists.has(value);
-const isSetLike = (value: Value): boolean =>
+export const isSetLike = (value: Value): boolean =>
   isKeys(value) || (value instanceof HostObject && value.behaviour.type === "set");
 
 /** Undefined where the operator or the operands are not those of sets. */

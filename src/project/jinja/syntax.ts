@@ -16,13 +16,13 @@ export interface Statement {
 
 export type ParsedTemplate = readonly Statement[];
 
-const blockTags = ["if", "for", "macro", "call", "filter", "with"];
+const blockTags = ["if", "for", "macro", "call", "filter", "with", "block", "autoescape"];
 const plainTags = ["set", "do", "print", "break", "continue"];
 const none: ParsedTemplate = [];
 
 /** The two sides of `a, b = c`; nothing for the head of a `{% set a %}` block. */
 export function assignmentOf(head: string): readonly [string, string] | undefined {
-  const match = /^([\w\s,.()]+)=(.*)$/s.exec(head);
+  const match = /^([\p{L}\p{N}_\s,.()]+)=(.*)$/su.exec(head);
   return match ? [match[1] ?? "", match[2] ?? ""] : undefined;
 }
 
@@ -61,6 +61,12 @@ export function parseTemplate(source: Span, customBlocks: readonly string[] = []
     const isBlock = blockTags.includes(tag) || customBlocks.includes(tag) || (tag === "set" && !assignmentOf(head));
     if (!isBlock) {
       if (tag === "text" || tag === "output" || plainTags.includes(tag)) return statement;
+      if (["include", "import", "from", "extends"].includes(tag))
+        throw syntaxError(
+          `A template cannot ${tag === "from" ? "import" : tag} another file.`,
+          span,
+          "Call a macro instead.",
+        );
       throw syntaxError(
         `Unexpected tag {% ${tag} %}.`,
         span,

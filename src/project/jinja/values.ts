@@ -50,6 +50,10 @@ export interface Behaviour {
   format?(spec: string): string;
   equals?(other: Value): boolean;
   readonly call?: Callable;
+  /** Whether it counts as true, where neither its key nor its items say so. */
+  readonly isTrue?: boolean;
+  /** `x in this`, where that is not a search of its items. */
+  has?(item: Value): boolean;
   /** It passes `is mapping`. */
   readonly mapping?: boolean;
   /** Equality, order and, if it is a number, arithmetic go by this. */
@@ -73,6 +77,16 @@ export const hostObject = (
   attributes: Readonly<Record<string, Value>>,
   more: Partial<Behaviour> = {},
 ): HostObject => new HostObject({ type, attribute: (name) => own(attributes, name), ...more });
+
+/** One that dbt gives as a dict, so that `in` and `get` work on it. `find` gives the value of a name. */
+export const mappingObject = (type: string, find: (name: string) => Value | undefined): HostObject =>
+  new HostObject({
+    type,
+    mapping: true,
+    has: (name) => find(str(name)) !== undefined,
+    attribute: (name) =>
+      name === "get" ? fn(["key", "default"], (key, fallback) => find(str(key)) ?? fallback) : find(name),
+  });
 
 /** A table look-up that a template cannot steer to `constructor` or `__proto__`. */
 export const own = <T>(table: Readonly<Record<string, T>>, name: string): T | undefined =>
@@ -110,6 +124,7 @@ function floatText(value: number): string {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "nan" : value > 0 ? "inf" : "-inf";
   const size = Math.abs(value);
   if (size !== 0 && (size >= 1e16 || size < 1e-4)) return value.toExponential().replace(/e([+-])(\d)$/, "e$10$2");
+  if (Object.is(value, -0)) return "-0.0";
   return Number.isInteger(value) ? value.toFixed(1) : String(value);
 }
 
@@ -123,6 +138,16 @@ export function str(value: Value | undefined): string {
 
 const escapes: Readonly<Record<string, string>> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
+/** A character as Python escapes it: `\x00`, `\u200b`. */
+export function codeOf(character: string): string {
+  const hex = (character.codePointAt(0) ?? 0).toString(16);
+  return hex.length <= 2
+    ? `\\x${hex.padStart(2, "0")}`
+    : hex.length <= 4
+      ? `\\u${hex.padStart(4, "0")}`
+      : `\\U${hex.padStart(8, "0")}`;
+}
+
 /** Python's `repr`. Templates lean on it to print a tuple as the list of an IN. */
 export function repr(value: Value): string {
   if (value === null) return "None";
@@ -130,7 +155,7 @@ export function repr(value: Value): string {
   if (typeof value === "bigint") return String(value);
   if (typeof value === "number") return floatText(value);
   if (typeof value === "string") {
-    const escaped = value.replace(/[\\\n\r\t]/g, (character) => escapes[character] ?? character);
+    const escaped = value.replace(/(?! )[\\\p{C}\p{Z}]/gu, (character) => escapes[character] ?? codeOf(character));
     return value.includes("'") && !value.includes('"') ? `"${escaped}"` : `'${escaped.replaceAll("'", "\\'")}'`;
   }
   if (Array.isArray(value)) {
@@ -146,7 +171,8 @@ export function truthy(value: Value | undefined): boolean {
   if (value instanceof Undefined) return false;
   if (Array.isArray(value)) return value.length > 0;
   if (value instanceof Map) return value.size > 0;
-  if (value instanceof HostObject) return value.behaviour.key !== 0 && value.behaviour.items?.().length !== 0;
+  if (value instanceof HostObject)
+    return value.behaviour.isTrue ?? (value.behaviour.key !== 0 && value.behaviour.items?.().length !== 0);
   return Boolean(value);
 }
 
@@ -192,7 +218,7 @@ export function equal(a: Value, b: Value): boolean {
   if (a instanceof HostObject && a.behaviour.equals) return a.behaviour.equals(b);
   if (b instanceof HostObject && b.behaviour.equals) return b.behaviour.equals(a);
   if (Array.isArray(a) && Array.isArray(b)) {
-    return a.length === b.length && a.every((item, at) => equal(item, b[at] ?? null));
+    return a.length === b.length && isTuple(a) === isTuple(b) && a.every((item, at) => equal(item, b[at] ?? null));
   }
   if (a instanceof Map && b instanceof Map) {
     return a.size === b.size && [...a].every(([key, item]) => b.has(key) && equal(item, b.get(key) ?? null));
@@ -215,8 +241,13 @@ export function compare(a: Value, b: Value): number {
   );
 }
 
-export const distinct = (items: readonly Value[]): Value[] =>
-  items.filter((item, at) => items.findIndex((other) => equal(item, other)) === at);
+export function distinct(items: readonly Value[]): Value[] {
+  const [texts, others] = [new Set<string>(), [] as Value[]];
+  return items.filter((item) => {
+    if (typeof item === "string") return texts.size < texts.add(item).size;
+    return !others.some((other) => equal(item, other)) && others.push(item) > 0;
+  });
+}
 
 /** Plain data, such as parsed YAML or JSON, as a fresh value. A whole number becomes an int. */
 export function toValue(data: unknown): Value {

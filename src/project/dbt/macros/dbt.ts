@@ -7,7 +7,7 @@ export const dbtMacros = `
   {{ custom_schema_name | trim if target.name == 'prod' and custom_schema_name is not none else target.schema }}
 {%- endmacro %}
 {% macro generate_alias_name(custom_alias_name=none, node=none) -%}
-  {{ custom_alias_name or node.name ~ ('_v' ~ node.version | replace('.', '_') if node.version) }}
+  {{ custom_alias_name | trim if custom_alias_name else node.name ~ ('_v' ~ node.version | replace('.', '_') if node.version) }}
 {%- endmacro %}
 {% macro generate_database_name(custom_database_name=none, node=none) -%}
   {{ custom_database_name or target.database }}
@@ -17,11 +17,13 @@ export const dbtMacros = `
 {% macro before_begin(sql) %}{{ return({'sql': sql, 'transaction': false}) }}{% endmacro %}
 {% macro after_commit(sql) %}{{ return({'sql': sql, 'transaction': false}) }}{% endmacro %}
 {% macro in_transaction(sql) %}{{ return({'sql': sql, 'transaction': true}) }}{% endmacro %}
-{% macro should_store_failures() %}{{ return(false) }}{% endmacro %}
+{% macro should_store_failures() -%}
+  {{ return(flags.STORE_FAILURES if config.get('store_failures') is none else config.get('store_failures')) }}
+{%- endmacro %}
 {% macro get_columns_in_relation(relation) %}{{ return(adapter.get_columns_in_relation(relation)) }}{% endmacro %}
 {% macro get_column_schema_from_query(sql) %}{{ return(adapter.get_column_schema_from_query(sql)) }}{% endmacro %}
 {% macro get_columns_in_query(select_sql) -%}
-  {{ return(adapter.get_column_schema_from_query(select_sql) | map(attribute='name') | list) }}
+  {{ return(run_query('select * from (' ~ select_sql ~ '\\n) as _shape limit 0').column_names | list if execute else []) }}
 {%- endmacro %}
 {% macro get_quoted_csv(column_names) -%}
   {% for name in column_names %}{{ adapter.quote(name) }}{{ ', ' if not loop.last }}{% endfor %}
@@ -38,30 +40,78 @@ export const dbtMacros = `
 {% macro make_temp_relation(base_relation, suffix='__dbt_tmp') -%}
   {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix, type=base_relation.type)) }}
 {%- endmacro %}
+{% macro drop_schema(relation) %}{% do adapter.drop_schema(relation) %}{% endmacro %}
+{% macro drop_schema_named(schema_name) %}{% do adapter.drop_schema(api.Relation.create(schema=schema_name)) %}{% endmacro %}
+{% macro location_exists(location) %}{{ return(adapter.location_exists(location)) }}{% endmacro %}
+{% macro information_schema_name(database) %}INFORMATION_SCHEMA{% endmacro %}
 {% macro list_schemas(database) -%}
-  {{ return(run_query("select schema_name from information_schema.schemata where catalog_name ilike '" ~ (database or '%') ~ "'")) }}
+  {% set name = adapter.escape_sql_string(database | trim('"') | lower) if database -%}
+  {{ return(run_query("select schema_name from information_schema.schemata" ~ (" where lower(catalog_name) = '" ~ name ~ "'" if name))) }}
+{%- endmacro %}
+{% macro check_schema_exists(information_schema, schema) -%}
+  {{ return(run_query('select ' ~ adapter.check_schema_exists(information_schema.database, schema) | int)) }}
 {%- endmacro %}
 {% macro list_relations_without_caching(schema_relation) -%}
   {% set sql -%}
     select table_catalog as database, table_name as name, table_schema as schema, if(table_type = 'VIEW', 'view', 'table') as type
-    from information_schema.tables where lower(table_schema) = '{{ schema_relation.schema | lower }}'
+    from information_schema.tables
+    where lower(table_schema) = '{{ adapter.escape_sql_string(schema_relation.schema | lower) }}'
+    {%- if schema_relation.database %} and lower(table_catalog) = '{{ adapter.escape_sql_string(schema_relation.database | lower) }}'{% endif %}
   {%- endset -%}
   {{ return(run_query(sql)) }}
+{%- endmacro %}
+{% macro sql_convert_columns_in_relation(table) -%}
+  {% set columns = [] %}{% for row in table %}{% do columns.append(api.Column(*row)) %}{% endfor %}{{ return(columns) }}
+{%- endmacro %}
+{% macro validate_sql(sql) -%}
+  {% call statement('validate_sql') %}explain {{ sql }}{% endcall %}{{ return(load_result('validate_sql')) }}
+{%- endmacro %}
+{% macro get_true_sql() %}TRUE{% endmacro %}
+{% macro get_binding_char() %}?{% endmacro %}
+{% macro get_limit_subquery_sql(sql, limit) %}{{ sql }}{{ '\\nlimit ' ~ limit if limit is not none }}{% endmacro %}
+{% macro get_limit_sql(sql, limit) %}{{ dbt.get_limit_subquery_sql(sql, limit) }}{% endmacro %}
+{% macro snapshot_hash_arguments(args) -%}
+  md5({% for each in args %}{{ " || '|' || " if not loop.first }}coalesce(cast({{ each }} as varchar), ''){% endfor %})
+{%- endmacro %}
+{% macro snapshot_string_as_time(timestamp) %}'{{ timestamp }}'::timestamp{% endmacro %}
+{% macro convert_datetime(date_str, date_fmt) -%}
+  {{ return(modules.datetime.datetime.strptime(date_str | string, date_fmt)) }}
+{%- endmacro %}
+{% macro dates_in_range(start_date_str, end_date_str=none, in_fmt='%Y%m%d', out_fmt='%Y%m%d') -%}
+  {% set start = dbt.convert_datetime(start_date_str, in_fmt) -%}
+  {% set count = (dbt.convert_datetime(end_date_str or start_date_str, in_fmt) - start).days + 1 -%}
+  {% if count < 1 %}{{ exceptions.raise_compiler_error('The range of dates ends before it starts.') }}{% endif -%}
+  {% set days = [] -%}
+  {% for later in range(count) -%}
+    {% set day = start + modules.datetime.timedelta(later) %}{% do days.append(day.strftime(out_fmt) if out_fmt else day) -%}
+  {% endfor -%}
+  {{ return(days) }}
+{%- endmacro %}
+{% macro partition_range(raw_partition_date, date_fmt='%Y%m%d') -%}
+  {% set ends = (raw_partition_date | string).split(',') -%}
+  {% if ends | length > 2 %}{{ exceptions.raise_compiler_error('A range is one date, or two with a comma between.') }}{% endif -%}
+  {{ return(dbt.dates_in_range(ends[0], ends[-1], date_fmt)) }}
 {%- endmacro %}
 {% macro py_current_timestring() %}{{ run_started_at.strftime('%Y%m%d%H%M%S%f') }}{% endmacro %}
 
 {% macro type_string() %}TEXT{% endmacro %}
-{% macro type_timestamp() %}TIMESTAMP{% endmacro %}
-{% macro type_float() %}FLOAT{% endmacro %}
+{% macro type_timestamp() %}timestamp{% endmacro %}
+{% macro type_float() %}{{ 'DOUBLE' if adapter.behavior.duckdb_float_as_double else 'float' }}{% endmacro %}
 {% macro type_numeric() %}numeric(28,6){% endmacro %}
 {% macro type_bigint() %}bigint{% endmacro %}
-{% macro type_int() %}INT{% endmacro %}
-{% macro type_boolean() %}BOOLEAN{% endmacro %}
+{% macro type_int() %}integer{% endmacro %}
+{% macro type_boolean() %}boolean{% endmacro %}
 
 {% macro cast(field, type) %}cast({{ field }} as {{ type }}){% endmacro %}
 {% macro safe_cast(field, type) %}try_cast({{ field }} as {{ type }}){% endmacro %}
 {% macro cast_bool_to_text(field) %}cast({{ field }} as TEXT){% endmacro %}
-{% macro equals(expr1, expr2) %}({{ expr1 }} = {{ expr2 }}){% endmacro %}
+{% macro equals(expr1, expr2) -%}
+  {% if adapter.behavior.enable_truthy_nulls_equals_macro -%}
+    (({{ expr1 }}) is not distinct from ({{ expr2 }}))
+  {%- else -%}
+    ({{ expr1 }} = {{ expr2 }})
+  {%- endif %}
+{%- endmacro %}
 {% macro except() %}except{% endmacro %}
 {% macro intersect() %}intersect{% endmacro %}
 
@@ -88,7 +138,7 @@ export const dbtMacros = `
 {%- endmacro %}
 {% macro array_append(array, new_element) %}array_append({{ array }}, {{ new_element }}){% endmacro %}
 {% macro array_concat(array_1, array_2) %}array_cat({{ array_1 }}, {{ array_2 }}){% endmacro %}
-{% macro array_construct(inputs=[], data_type='INT') -%}
+{% macro array_construct(inputs=[], data_type='integer') -%}
   [{{ inputs | join(', ') }}]{{ '::' ~ data_type ~ '[]' if not inputs }}
 {%- endmacro %}
 
@@ -99,7 +149,7 @@ export const dbtMacros = `
 {% macro date(year, month, day) %}make_date({{ year }}, {{ month }}, {{ day }}){% endmacro %}
 {% macro date_trunc(datepart, date) %}date_trunc('{{ datepart }}', {{ date }}){% endmacro %}
 {% macro dateadd(datepart, interval, from_date_or_timestamp) -%}
-  {% set step = {'quarter': '3 month', 'week': '7 day'}.get(datepart | lower, '1 ' ~ datepart) -%}
+  {% set step = {'quarter': '3 month', 'week': '7 day'}.get(datepart | lower, '1 ' ~ datepart | lower) -%}
   ({{ from_date_or_timestamp }} + cast({{ interval }} as bigint) * interval {{ step }})
 {%- endmacro %}
 {% macro datediff(first_date, second_date, datepart) -%}
