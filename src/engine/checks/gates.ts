@@ -10,7 +10,7 @@ import { NOT_BUILT, runCheck } from "./check.js";
 import type { AssertionResult, Finding } from "./result.js";
 import { judged, skipped } from "./result.js";
 import type { Assertion } from "./select.js";
-import { selectAssertions } from "./select.js";
+import { assertionsOf } from "./select.js";
 
 /** A step between nodes, such as a data check. It is left out if a node that it waits for fails. */
 export interface Gate {
@@ -83,7 +83,7 @@ export function gateFor(
 
 /** Those of the checks that pass `wanted` and are guards. */
 export async function guardsAmong(ws: Workspace, wanted: (check: Assertion & Check) => boolean): Promise<Gate[]> {
-  const all = ws.project.checks.length > 0 ? await selectAssertions(ws, {}) : [];
+  const all = ws.project.checks.length > 0 ? await assertionsOf(ws) : [];
   return all.flatMap((each) =>
     each.kind === "check" && isGuard(ws, each) && wanted(each) ? gateFor(ws, each, () => checkIfBuilt(ws, each)) : [],
   );
