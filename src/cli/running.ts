@@ -3,7 +3,7 @@ import { derived, integer, selectAll } from "../core/ir/build.js";
 import type { Selection } from "../core/selectors.js";
 import type { RunResult } from "../engine/commands/run/report.js";
 import type { Workspace } from "../engine/workspace.js";
-import type { CommandResult, FlagsOf } from "./command.js";
+import type { CommandResult, FlagsOf, Services } from "./command.js";
 import { printable } from "./render/text.js";
 
 type Choosing = Pick<FlagsOf<"run">, "select" | "exclude" | "scope" | "tags" | "excludeTags" | "downstream">;
@@ -21,6 +21,14 @@ export function selectionOf(
     exclude: [...exclude, ...tagged(excludeTags)],
   };
 }
+
+/** Tells the reader all that is selected, also by arguments, since templates and `retry` depend on it. */
+export const selecting = (
+  { invocation }: Services["options"],
+  { select, exclude }: Selection,
+): Pick<Services["options"], "invocation"> => ({
+  invocation: invocation && { ...invocation, args: { ...invocation.args, select, exclude } },
+});
 
 const SHOWN_ROWS = 10;
 

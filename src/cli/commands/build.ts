@@ -3,13 +3,14 @@ import { build } from "../../engine/commands/build.js";
 import type { Command } from "../command.js";
 import { assertionsResult } from "../render/assertions.js";
 import { runResult } from "../render/run.js";
-import { selectionOf, withFirstRows } from "../running.js";
+import { selecting, selectionOf, withFirstRows } from "../running.js";
 
-export const command: Command<"build"> = async ({ args, flags, open }) => {
-  const ws = await open("write");
+export const command: Command<"build"> = async ({ args, flags, open, options }) => {
+  const selection = selectionOf(flags, args.models);
+  const ws = await open("write", selecting(options, selection));
   const result = await build(ws, {
     ...flags,
-    ...selectionOf(flags, args.models),
+    ...selection,
     window: flags.window ?? flags.period,
     backfill: flags.includeUpstreams,
     fullRefresh: flags.fullRefresh || flags.rebaseIncremental,

@@ -12,7 +12,8 @@ export const command: Command<"ls"> = async ({ flags, open }) => {
   if (models.length > 0 && flags.select.length + kinds.length > 0)
     throw badArguments("--models excludes --select and --resource-type.", "Write --select with --resource-type model.");
   const selection = { select: [...flags.select, ...models], exclude, scope };
-  if (project.tool && !flags.json) return { text: project.tool.list(selection).join("\n"), report: {} };
+  const listed = project.tool?.list(selection);
+  if (listed && !flags.json) return { text: listed.join("\n"), report: {} };
   const foreign = project.tool ? undefined : kinds.find((kind) => !["model", "seed", "source"].includes(kind));
   if (foreign) throw badArguments(`Only a dbt project lists the kind ${foreign}.`, "Choose from: model, seed, source.");
   const nodes = selectNodes(project, graph, selection)
@@ -34,7 +35,7 @@ export const command: Command<"ls"> = async ({ flags, open }) => {
     table ?? "",
   ]);
   return {
-    json: { nodes },
+    json: { nodes, listed },
     // With --quiet, only names, for scripts.
     text: flags.quiet
       ? nodes.map(({ name }) => name).join("\n")

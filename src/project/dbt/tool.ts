@@ -83,13 +83,16 @@ export function toolOf(manifest: Manifest): Tool {
             render: (context) => withReplay((wait) => renderQuery(manifest, each, { connection: { context, wait } })),
           }),
         ),
-    render(sql, context) {
+    async render(sql, context) {
       const template = parseTemplate(sql);
       const inline = operationOf(manifest, "inline_query", {
         span: sql,
         render: (names) => renderSpan(template, names, sql.file.path),
       });
-      return withReplay((wait) => renderQuery(manifest, inline, { connection: { context, wait } }));
+      const rendered = await withReplay((wait) => renderQuery(manifest, inline, { connection: { context, wait } }));
+      // It is no node, so the artifacts leave it out.
+      manifest.compiled.delete(inline);
+      return rendered;
     },
     async call(macro, context) {
       const { call, span } = macroNamed(manifest, macro);

@@ -14,6 +14,10 @@ export interface Cleaned {
   readonly warnings: readonly Diagnostic[];
 }
 
+/** What dbt and ingot write beside compiled SQL. */
+const generated =
+  /(\.(log|msgpack|gpickle|html|md|py)|(manifest|run_results|catalog|sources|summary|info|document)\.json)$/;
+
 export const clean = (given: Omit<WorkspaceOptions, "access">): Promise<Cleaned> =>
   inDbtProject(given, async (options) => {
     const { folders, packages } = cleanTargets(options);
@@ -32,7 +36,7 @@ export const clean = (given: Omit<WorkspaceOptions, "access">): Promise<Cleaned>
       if (isDatabase(file.replace(/\.wal$/, ""))) return "is a DuckDB database";
       if (holds(packages, file) || file.endsWith(".sql")) return undefined;
       if (project) return useOf(project, file);
-      return /\.(parquet|csv|tsv|jsonl|ndjson|gz)$/i.test(file) ? "may belong to a source" : undefined;
+      return generated.test(file) ? undefined : "may be data, which cannot be told until the project can be read";
     }
 
     /** Whether it is gone. A link is removed, and never followed. */

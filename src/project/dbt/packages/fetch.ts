@@ -19,7 +19,9 @@ const DOWNLOAD_MILLISECONDS = 60_000;
 
 export const withoutLogin = (text: string): string => text.replace(/(?<=:\/\/)[^/\s]*@/g, "");
 
-/** The place is that of the entry's file, since its line may hold a token. */
+const withoutUrls = (text: string): string => text.replace(/\S+:\/\/\S+/g, "its address");
+
+/** It has no span, since the entry's line may hold a token. */
 export const notFetched = (declared: Entry, why: string, help: string): IngotError =>
   failure({
     code: "package-not-fetched",
@@ -41,7 +43,9 @@ async function run(
     const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
     if (code === "ENOENT") throw notFetched(declared, `${program} was not found.`, `Install ${program}.`);
     const [reason = `${program} failed.`] = stderr.split("\n").filter((line) => /^(fatal|error|tar|gzip):/.test(line));
-    throw notFetched(declared, reason, "Check its address and revision, and your access to it.");
+    // It may quote a part of the address, in which a credential from env_var would not be recognised.
+    const shown = addressOf(declared).includes("{") ? reason.replace(/'.*'/, "its address") : reason;
+    throw notFetched(declared, shown, "Check its address and revision, and your access to it.");
   }
 }
 
@@ -75,7 +79,10 @@ async function download(declared: Entry, url: string, { signal }: Fetching): Pro
     return Buffer.from(await response.arrayBuffer());
   } catch (error) {
     signal?.throwIfAborted();
-    const why = `${url.split("?")[0]} did not answer with it (${(error as Error).message}).`;
+    const { message, cause } = error as Error & { cause?: { code?: string } };
+    const why = URL.canParse(url)
+      ? `${new URL(url).host} did not give it (${cause?.code ?? withoutUrls(message)}).`
+      : "its address is no URL.";
     throw notFetched(declared, why, "Check its name and your network, or declare it with git: or local: instead.");
   }
 }
