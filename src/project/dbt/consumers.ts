@@ -2,7 +2,7 @@
 import { str } from "../jinja/index.js";
 import { type Layer, layerOf, textAt } from "./config.js";
 import type { Entry } from "./entry.js";
-import { type Field, type Fields, fieldsIn, pick, textsOf } from "./fields.js";
+import { type Field, type Fields, fieldsIn, jsonOf, pick, textsOf } from "./fields.js";
 import { configFields, referenceFields, relationName } from "./node.js";
 import { referencesIn } from "./parse.js";
 import { configOf, groupOf, type Reference, type Resource, tagsOf } from "./resource.js";
@@ -98,7 +98,10 @@ function typeParameters(self: Resource, entry: Entry): Fields {
   const given = entry.at("type_params");
   const cumulative = given.at("cumulative_type_params").isMap ? given.at("cumulative_type_params") : given;
   return {
-    ...{ measure: optional(given.at("measure"), measureInput), input_measures: inputMeasures(self) },
+    ...{
+      measure: optional(given.at("measure"), measureInput),
+      input_measures: [...new Map(inputMeasures(self).map((each) => [JSON.stringify(jsonOf(each)), each])).values()],
+    },
     numerator: optional(given.at("numerator"), metricInput),
     denominator: optional(given.at("denominator"), metricInput),
     ...{

@@ -63,9 +63,15 @@ export class Entry implements Setting {
     if (typeof data === "function") return data();
     if (Array.isArray(data)) return this.items().map(({ value = null }) => value);
     if (isRecord(data)) return new Map(this.entries().map(([key, { value = null }]) => [key, value]));
-    return this.render && typeof data === "string" && /\{[{%#]/.test(data)
-      ? this.render(data, this.span)
-      : (data as Value);
+    if (typeof data !== "string") return data as Value;
+    const text = data.endsWith("\n") && this.endsFile ? data.slice(0, -1) : data;
+    return this.render && /\{[{%#]/.test(text) ? this.render(text, this.span) : text;
+  }
+
+  /** dbt strips a file before it reads it, so a block of text at its end has no last newline. */
+  private get endsFile(): boolean {
+    const { file, start, end } = this.span;
+    return /\.ya?ml$/.test(file.path) && /[|>]/.test(file.text.charAt(start)) && end >= file.text.trimEnd().length;
   }
 
   get text(): string | undefined {

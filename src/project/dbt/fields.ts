@@ -31,12 +31,15 @@ export function jsonOf(fields: Fields): JsonObject {
   return json;
 }
 
+/** dbt keeps the dates and times of YAML as text in ISO form. */
+export const isoText = (value: Value): string => str(value).replace(/^(\d{4}-\d\d-\d\d) /, "$1T");
+
 function fieldJson(field: Field): Json {
   if (typeof field === "string" || typeof field === "boolean" || typeof field === "number") return field;
   if (typeof field === "bigint") return Number(field);
   if (field === undefined || field === null || field instanceof Undefined) return null;
   if (isList(field)) return field.map(fieldJson);
-  if (typeof field === "function" || field instanceof HostObject) return str(field);
+  if (typeof field === "function" || field instanceof HostObject) return isoText(field);
   return jsonOf(field instanceof Map ? fieldsIn(field) : field);
 }
 

@@ -7,7 +7,7 @@ import { spliced, tuple, type Value, withReplay } from "../jinja/index.js";
 import { resultsOf, resultValue } from "./artifacts/run-results.js";
 import type { Manifest } from "./manifest.js";
 import { renderHooks } from "./parse.js";
-import { isRelation, uniqueId } from "./resource.js";
+import { isRelation } from "./resource.js";
 import { runningEnvironment } from "./template.js";
 
 /** Those of packages run before the project's own. */
@@ -31,7 +31,6 @@ function runHooks(
     built.map(({ resource: { location } }) => [`${location.database}.${location.schema}`, location]),
   );
   const names: Record<string, () => Value> = {
-    selected_resources: () => results.map(({ resource }) => uniqueId(resource)),
     results: () => (when === "end" ? results.map((result) => resultValue(manifest, result)) : []),
     schemas: () => [...new Set([...places.values()].map(({ schema = null }) => schema))],
     database_schemas: () => [...places.values()].map(({ database = null, schema = null }) => tuple([database, schema])),

@@ -4,10 +4,10 @@ import { CsvError, parse } from "csv-parse/sync";
 import { failure, present, usageError } from "../../core/diagnostic.js";
 import type { MockRows, MockValue, UnitTest } from "../../core/model/assertions.js";
 import { readText } from "../files.js";
-import { repr, str, type Value, withReplay } from "../jinja/index.js";
+import { HostObject, repr, str, type Value, withReplay } from "../jinja/index.js";
 import { type Layer, layerOf } from "./config.js";
 import type { Entry } from "./entry.js";
-import { dictOf, digest, type Fields, fieldsIn, pick, textsOf } from "./fields.js";
+import { dictOf, digest, type Fields, fieldsIn, isoText, pick, textsOf } from "./fields.js";
 import { isEnabled, type Manifest } from "./manifest.js";
 import { referencesIn } from "./parse.js";
 import { isPython } from "./python-calls.js";
@@ -26,10 +26,10 @@ function mockValue(value: Value): MockValue {
   return value === null || (typeof value !== "object" && typeof value !== "function") ? value : str(value);
 }
 
-function csvRows(text: string, entry: Entry): Row[] {
+function csvRows(text: string, entry: Entry, empty: "" | null = null): Row[] {
   try {
     const options = { skip_empty_lines: true, relax_column_count_less: true, relax_quotes: true };
-    return parse<Row>(text, { ...options, columns: true, cast: (cell) => cell || null });
+    return parse<Row>(text, { ...options, columns: true, cast: (cell) => cell || empty });
   } catch (error) {
     if (error instanceof CsvError) throw mistake(entry, `These rows are not CSV: ${error.message}.`, "Correct them.");
     throw error;
@@ -48,12 +48,13 @@ function inputOf(manifest: Manifest, model: Resource, entry: Entry): Resource {
   return input;
 }
 
-/** Rows, or the text of a query. An input that gives neither is a seed, and has the rows of its file. */
+const isSeedRead = (entry: Entry): boolean => ["rows", "fixture"].every((key) => entry.at(key).value === undefined);
+
+/** Rows, or the text of a query. An input that gives neither is a seed, and has the rows of its file, all as text. */
 function rowsOf(entry: Entry, { options: { root } }: Site, { files }: Contents, seed?: Resource): Row[] | string {
   const format = entry.at("format").text ?? "dict";
   const name = entry.at("fixture").text;
-  if (format === "dict" && seed && entry.at("rows").value === undefined)
-    return csvRows(readText(root, seed.span.file.path).file.text, entry);
+  if (seed && isSeedRead(entry)) return csvRows(readText(root, seed.span.file.path).file.text, entry, "");
   if (format === "dict")
     return entry
       .at("rows")
@@ -68,10 +69,15 @@ function rowsOf(entry: Entry, { options: { root } }: Site, { files }: Contents, 
   return format === "sql" ? text : csvRows(text, entry);
 }
 
-const mockRows = (rows: readonly Row[] | string): MockRows =>
+/** `absent` is what stands for NULL. */
+const mockRows = (rows: readonly Row[] | string, absent: "" | null = null): MockRows =>
   typeof rows === "string"
     ? { sql: rows }
-    : rows.map((row) => Object.fromEntries(Object.entries(row).map(([name, value]) => [name, mockValue(value)])));
+    : rows.map((row) =>
+        Object.fromEntries(
+          Object.entries(row).map(([name, value]) => [name, value === absent ? null : mockValue(value)]),
+        ),
+      );
 
 /** dbt swaps the first row that has no NULL to the top. */
 function fixtureFields(entry: Entry, given: readonly Row[] | string): Fields {
@@ -79,6 +85,12 @@ function fixtureFields(entry: Entry, given: readonly Row[] | string): Fields {
   const rows =
     typeof given === "string" || full < 1 ? given : given.with(0, present(given[full])).with(full, present(given[0]));
   return { rows, ...pick(entry, { format: "dict", fixture: null }) };
+}
+
+function withoutTimes(value: Value): Value {
+  if (Array.isArray(value)) return value.map(withoutTimes);
+  if (value instanceof Map) return new Map([...value].map(([key, item]) => [key, withoutTimes(item)]));
+  return value instanceof HostObject ? isoText(value) : value;
 }
 
 const formatNames: Readonly<Record<string, string>> = { dict: "Dict", csv: "CSV", sql: "SQL" };
@@ -94,7 +106,7 @@ function checksumOf(
     const shown = [...dictOf(fields ?? {})].map(([key, value]) =>
       key === "format"
         ? `format=<UnitTestFormat.${formatNames[str(value)]}: ${repr(value)}>`
-        : `${str(key)}=${repr(value)}`,
+        : `${str(key)}=${repr(withoutTimes(value))}`,
     );
     return fields ? `UnitTest${type}(${shown.join(", ")})` : "None";
   };
@@ -193,7 +205,10 @@ function unitTestOf(manifest: Manifest, test: Resource): UnitTest {
     model: model.name,
     mocks: given.map(({ each, input }) => ({
       input: input.name,
-      rows: mockRows(rowsOf(each, site, contents, input.kind === "seed" ? input : undefined)),
+      rows: mockRows(
+        rowsOf(each, site, contents, input.kind === "seed" ? input : undefined),
+        isSeedRead(each) ? "" : null,
+      ),
       span: each.span,
     })),
     expected: mockRows(rowsOf(entry.at("expect"), site, contents)),

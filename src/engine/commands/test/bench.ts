@@ -9,7 +9,7 @@ import { scansOf } from "../../../core/ir/walk.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
 import type { Model, ProjectNode, Source } from "../../../core/model/project.js";
-import { tableName } from "../../../core/relation.js";
+import { tableKey, tableName } from "../../../core/relation.js";
 import type { Catalog } from "../../../core/resolve/catalog.js";
 import { didYouMean } from "../../../core/suggest.js";
 import { type Field, findNamed, typeText } from "../../../core/types.js";
@@ -66,6 +66,14 @@ async function mockedNode(ws: Workspace, node: ProjectNode, rows: Written): Prom
 
 const withNodes = (ws: Workspace, nodes: readonly ProjectNode[]): Workspace =>
   ws.variant([...new Map([...ws.project.nodes, ...nodes].map((node) => [node.name, node])).values()]);
+
+/** Rendered SQL names tables, so another node with the table of a mocked one would be read in its place. */
+function twinsAside({ project }: Workspace, mocked: readonly ProjectNode[]): ProjectNode[] {
+  const tables = new Set(mocked.map(({ table }) => tableKey(table)));
+  return project.nodes
+    .filter((node) => tables.has(tableKey(node.table)) && !mocked.includes(node))
+    .map((node) => ({ ...node, table: { ...node.table, name: `${node.name} (not mocked)` } }));
+}
 
 /** The test's query, and the models that it names. A mock of a model that reads itself stands for that read alone. */
 async function bodyOf(ws: Workspace, { body }: UnitTest, isMocked: (name: string) => boolean) {
@@ -127,10 +135,8 @@ export async function benchFor(project: Workspace, test: UnitTest): Promise<Benc
   const mocks = new Map(given.map(({ node, rows }) => [node.name, rows]));
   // Upstream first, since a mock may be what gives a later one its types.
   const position = ({ node }: (typeof given)[number]): number => project.graph.order.indexOf(node.name);
-  let ws = withNodes(
-    project,
-    given.map(({ node }) => node),
-  );
+  const mocked = given.map(({ node }) => node);
+  let ws = withNodes(project, [...(test.body.kind === "template" ? twinsAside(project, mocked) : []), ...mocked]);
   for (const { node, rows } of given.toSorted((a, b) => position(a) - position(b)))
     ws = withNodes(ws, [await mockedNode(ws, node, rows)]);
 

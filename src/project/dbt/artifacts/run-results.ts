@@ -82,7 +82,7 @@ const plainResultJson = (id: string, result: Omit<Result, "resource">, more: Fie
 const resultJson = (manifest: Manifest, { resource, ...result }: Result): JsonObject =>
   plainResultJson(uniqueId(resource), result, {
     ...compiledFields(manifest, resource),
-    relation_name: relationName(resource),
+    relation_name: resource.kind === "seed" ? null : relationName(resource),
   });
 
 /** The hooks that were rendered have run. A fault that is no node's is theirs. */
@@ -94,6 +94,22 @@ function hookResults({ nodes, compiled }: Manifest, moment: string, fault?: stri
     message: fault,
     failures: fault ? 1 : 0,
   }));
+}
+
+/** A build has a result for each selected exposure and saved query, though there is nothing to do for them. */
+function idleResults({ site, nodes, parents }: Manifest, results: readonly Result[]): Result[] {
+  const idle = nodes.filter(({ kind }) => kind === "exposure" || kind === "saved_query");
+  if (site.flags.which !== "build" || idle.length === 0 || results.length === 0) return [];
+  const unbuilt = new Set(
+    results.flatMap(({ resource, status }) => (status === "error" || status === "skipped" ? resource : [])),
+  );
+  return idle
+    .filter((each) => site.selection.ids?.().has(uniqueId(each)))
+    .map((resource) =>
+      parents(resource).some((each) => unbuilt.has(each))
+        ? { resource, status: "skipped" }
+        : { resource, status: "no-op", message: "NO-OP", failures: 0 },
+    );
 }
 
 function operationJson({ macros, site }: Manifest, { macro, failed }: NonNullable<Report["operation"]>): JsonObject {
@@ -108,11 +124,12 @@ function operationJson({ macros, site }: Manifest, { macro, failed }: NonNullabl
 
 export function runResultsJson(manifest: Manifest, { endings = [], operation, fault }: Report): JsonObject {
   const { site } = manifest;
-  const last = hookResults(manifest, "on-run-end", fault);
+  const ended = resultsOf(manifest, endings);
   const results = [
     ...hookResults(manifest, "on-run-start", endings.length > 0 ? undefined : fault),
-    ...resultsOf(manifest, endings),
-    ...last,
+    ...ended,
+    ...idleResults(manifest, ended),
+    ...hookResults(manifest, "on-run-end", fault),
   ];
   return {
     metadata: metadataOf(site, "run-results/v6"),

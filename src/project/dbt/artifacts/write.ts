@@ -38,8 +38,9 @@ function holds(path: string, text: string): boolean {
 function writeCompiled({ site: { flags, options }, compiled }: Manifest): void {
   for (const [resource, sql] of compiled) {
     const path = join(flags.targetPath, compiledPath(resource));
+    if (!isNode(resource) || resource.kind === "snapshot") continue;
     // The name of a test is the user's text, and may hold `..`.
-    if (!isNode(resource) || !path.startsWith(join(flags.targetPath, "compiled") + sep)) continue;
+    if (!path.startsWith(join(flags.targetPath, "compiled") + sep)) continue;
     const text = options.secrets?.hide(textOf(sql)) ?? textOf(sql);
     if (!holds(path, text)) replace(path, text);
   }
