@@ -64,18 +64,20 @@ def load(path):
     return module.model
 
 
-def as_relation(result, session):
+def save(result, session):
     import duckdb
 
     if isinstance(result, duckdb.DuckDBPyRelation):
-        return result
+        return save_relation(result, session.next_file())
     if type(result).__module__ == "builtins":
         raise Refusal(
             "model() returned %s, which is no table." % ("None" if result is None else "a " + type(result).__name__),
             "Return a DuckDB relation, a pandas or Polars data frame, or an Arrow table.",
         )
     # A stream of batches may still be reading from the model's own connection.
-    return session.connection.cursor().register("_ingot_result", result).sql("FROM _ingot_result")
+    with session.connection.cursor() as cursor:
+        cursor.register("_ingot_result", result)
+        return save_relation(cursor.sql("FROM _ingot_result"), session.next_file())
 
 
 def run(link):
@@ -84,7 +86,7 @@ def run(link):
 
     session = Session(link)
     result = load(link.request["file"])(Dbt(link.request, session), session.connection)
-    rows = save_relation(as_relation(result, session), session.next_file())
+    rows = save(result, session)
     session.write_back()
     return rows
 
