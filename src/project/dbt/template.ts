@@ -107,6 +107,7 @@ export function runningEnvironment(
     return void registerExternal(manifest, listOf(selected).map(str), environmentFor, connection);
   });
   const names = {
+    this: () => new Relation({ ...resource.location, unquoted: unquotedParts(site, resource) }),
     graph: () => graphValue(manifest),
     selected_resources: () => [...(site.selection.ids?.() ?? [])],
     defer_relation() {

@@ -6,7 +6,7 @@ import { isObject, type Json } from "../fields.js";
 import { isNode, nodeOf } from "../node.js";
 import { groupOf, type Resource, tagsOf, uniqueId } from "../resource.js";
 import type { Saved } from "./saved.js";
-import { badSelector, type Criterion } from "./spec.js";
+import { badSelector, type Criterion, methodOf } from "./spec.js";
 
 type Test = (resource: Resource) => boolean;
 
@@ -162,9 +162,9 @@ const methods: Readonly<Record<string, (value: string, scope: Scope) => Test>> =
   source_status: (value, { saved }) => among(saved.bySourceStatus(value)),
 };
 
-export function testOf({ method, value, span }: Criterion, scope: Scope): Test {
-  const bare = /[\\/]/.test(value) ? "path" : /\.(sql|py|csv)$/i.test(value) ? "file" : "fqn";
-  const [name = "", ...path] = (method ?? bare).split(".");
+export function testOf(criterion: Criterion, scope: Scope): Test {
+  const { method, value, span } = criterion;
+  const [name = "", ...path] = methodOf(criterion).split(".");
   if (name === "config" && path.length > 0) return byConfig(value, path);
   const make = path.length === 0 ? own(methods, name) : undefined;
   if (make) return make(value, scope);

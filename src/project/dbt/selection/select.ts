@@ -78,7 +78,10 @@ function specOf(manifest: Manifest, selectors: Selectors, { select = [], exclude
       texts.flatMap((text) => (isWhole(text.replace(/^\+|\+$/g, "")) ? text : text.trim().split(/\s+/))),
       flags.indirectSelection,
     );
-  return { kind: "difference", parts: [spec(select.length > 0 ? select : ["path:."]), spec(exclude)] };
+  return {
+    kind: "difference",
+    parts: [spec(select.length > 0 ? select : ["path:."]), spec(exclude.filter((text) => text.trim() !== ""))],
+  };
 }
 
 /** dbt only warns of it, and does nothing. A mistyped name should not pass for a run that had nothing to do. */

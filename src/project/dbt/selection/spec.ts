@@ -1,10 +1,11 @@
 /** What a selection says, on the command line or in selectors.yml. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type IngotError, type Span, usageError } from "../../../core/diagnostic.js";
+import { type IngotError, present, type Span, usageError } from "../../../core/diagnostic.js";
 import { truthy } from "../../jinja/index.js";
 import { environmentWith, yamlRenderer } from "../builtins.js";
 import { type Entry, readEntry } from "../entry.js";
+import type { JsonObject } from "../fields.js";
 import { type IndirectMode, indirectMode } from "../flags.js";
 import type { Site } from "../site.js";
 
@@ -35,6 +36,10 @@ export type Spec = Criterion | Combination;
 
 export const badSelector = (message: string, help: string, span?: Span): IngotError =>
   usageError({ code: "bad-selector", message, help, span });
+
+/** What a value with no method before it is taken for. */
+export const methodOf = ({ method, value }: Criterion): string =>
+  method ?? (/[\\/]/.test(value) ? "path" : /\.(sql|py|csv)$/i.test(value) ? "file" : "fqn");
 
 function criterionOf(text: string, indirect: IndirectMode, span?: Span): Criterion {
   const [, at, up, method, value = "", down] = /^(@)?(?:(\d*)\+)?(?:([\w.]+):)?(.*?)(?:\+(\d*))?$/s.exec(text) ?? [];
@@ -110,14 +115,55 @@ function definitionOf(entry: Entry, earlier: Selectors["named"], indirect: Indir
   return less(criterion, entry.at("exclude").items());
 }
 
-export function readSelectors({ options: { root }, names, flags }: Site): Selectors {
+function entriesOf({ options: { root }, names }: Site): Entry[] {
+  if (!existsSync(join(root, "selectors.yml"))) return [];
+  return readEntry(root, "selectors.yml")
+    .rendered(yamlRenderer(environmentWith(names)))
+    .at("selectors")
+    .items();
+}
+
+const isDefault = (entry: Entry): boolean => /^true$/i.test(entry.at("default").text ?? "");
+
+export function readSelectors(site: Site): Selectors {
   const named = new Map<string, Spec>();
-  if (!existsSync(join(root, "selectors.yml"))) return { named, byDefault: undefined };
-  const file = readEntry(root, "selectors.yml").rendered(yamlRenderer(environmentWith(names)));
-  const entries = file.at("selectors").items();
+  const entries = entriesOf(site);
   for (const entry of entries)
-    named.set(entry.need("name"), definitionOf(entry.at("definition"), named, flags.indirectSelection));
-  const [first, second] = entries.filter((entry) => /^true$/i.test(entry.at("default").text ?? ""));
+    named.set(entry.need("name"), definitionOf(entry.at("definition"), named, site.flags.indirectSelection));
+  const [first, second] = entries.filter(isDefault);
   if (second) throw badSelector("Two selectors are the default.", "Keep default: true on one of them.", second.span);
   return { named, byDefault: first && named.get(first.need("name")) };
+}
+
+function definitionJson(spec: Spec, usual: IndirectMode): JsonObject {
+  const listed = (parts: readonly Spec[]): JsonObject[] => parts.map((part) => definitionJson(part, usual));
+  if (spec.kind === "criterion") {
+    const reach = (key: string, steps: number): JsonObject =>
+      steps > 0 ? { [key]: true, ...(steps < Infinity && { [`${key}_depth`]: steps }) } : {};
+    return {
+      ...{ method: methodOf(spec), value: spec.value, ...reach("parents", spec.up), ...reach("children", spec.down) },
+      ...(spec.withChildrensParents && { childrens_parents: true }),
+      ...(spec.indirect !== usual && { indirect_selection: spec.indirect }),
+    };
+  }
+  if (spec.kind !== "difference") return { [spec.kind]: listed(spec.parts) };
+  const [base = spec, ...others] = spec.parts;
+  const exclude = listed(others.flatMap((each) => (each.kind === "union" ? each.parts : each)));
+  if (base.kind === "criterion") return { ...definitionJson(base, usual), exclude };
+  const [kind, parts] = base.kind === "difference" ? ["union", [base]] : [base.kind, base.parts];
+  return { [kind]: [...listed(parts), { exclude }] };
+}
+
+/** The `selectors` of manifest.json, each in its long form. */
+export function selectorsJson(site: Site): JsonObject {
+  const { named } = readSelectors(site);
+  const described = entriesOf(site).map((entry) => {
+    const [name, description] = [entry.need("name"), entry.at("description").text];
+    const definition = definitionJson(present(named.get(name)), site.flags.indirectSelection);
+    return [
+      name,
+      { name, ...(description && { description }), ...(isDefault(entry) && { default: true }), definition },
+    ];
+  });
+  return Object.fromEntries(described);
 }
