@@ -97,6 +97,10 @@ class Session:
     def _relations(self):
         return {tuple(row[:3]): row[3] for row in self._run(RELATIONS).fetchall()}
 
+    def _reads_copy(self, key):
+        sql = "SELECT sql FROM duckdb_views() WHERE database_name = ? AND schema_name = ? AND view_name = ?"
+        return os.path.basename(self._link.request["folder"]) in self._run(sql, key).fetchall()[0][0]
+
     def _state(self, key):
         content = self._run("SELECT count(*), sum(hash(_row)) FROM %s AS _row" % quoted(*key)).fetchall()
         return self._relations()[key], content
@@ -109,9 +113,14 @@ class Session:
                 self._link.query("DROP TABLE %s" % quoted(*key))
         for key, definition in relations.items():
             before, table = self._copied.get(key), quoted(*key)
-            if not definition and key not in self._copied:
-                self._link.tell(kind="unkept", what="the view %s.%s" % key[1:])
-            if not definition or key[0] != self._home or before == self._state(key):
+            is_copy = key in self._copied and not before and not definition and self._reads_copy(key)
+            # A database that the model has attached itself is written in place.
+            if is_copy or key[0] not in [self._home] + [database for database, _, _ in self._copied]:
+                continue
+            if not definition or key[0] != self._home:
+                self._link.tell(kind="unkept", what="%s.%s.%s" % key)
+                continue
+            if before == self._state(key):
                 continue
             if before and before[0] == definition:
                 self._link.query("DELETE FROM %s" % table)

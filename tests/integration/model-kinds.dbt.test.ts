@@ -53,10 +53,14 @@ describe("a Python model of dbt", () => {
   test("that fails shows its line, and leaves the old tables", async () => {
     const dir = dbtProject({
       "models/inlined.sql": "{{ config(materialized='ephemeral') }} select 1 as n",
-      "models/m.py": model("session.execute('create table log as select 0 as n')", "return dbt.ref('inlined')"),
+      "models/m.py": model(
+        "session.execute('create table log as select 0 as n')",
+        "session.execute('create view seen as from log')",
+        "return dbt.ref('inlined')",
+      ),
       "models/reader.sql": "select * from {{ ref('m') }}",
     });
-    await ok(dir, "build");
+    expect((await ok(dir, "build")).stderr).toContain("made shop.main.seen in its session");
     const failing = model("session.execute('delete from log')", "print('so far')", "return ratio(0)");
     writeFiles(dir, { "models/m.py": `${failing}\ndef ratio(n):\n    return 1 / n\n` });
     const { code, stdout, stderr } = await ingot(dir, "build");

@@ -89,8 +89,8 @@ async function converse(
     if (message.kind === "query") child.stdin.write(`${JSON.stringify((await context.query(message.sql)).rows)}\n`);
     else if (message.kind === "unkept") {
       const help = "Make it a model of its own, or create it in a hook.";
-      const text = `${job.name} made ${message.what} in its session, and that is not kept.`;
-      context.warn(warning({ code: "unkept-view", message: text, help, span: lineIn(job.code, null) }));
+      const text = `${job.name} made ${message.what} in its session, which keeps only the tables of the target's own database.`;
+      context.warn(warning({ code: "not-kept", message: text, help, span: lineIn(job.code, null) }));
     } else return message;
   }
   return undefined;
