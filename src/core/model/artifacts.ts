@@ -29,8 +29,9 @@ export interface SourceAge {
   readonly message?: string | undefined;
 }
 
-/** The table of a node, as the target has it. */
+/** The table of a node, or that in which a check keeps its rows, as the target has it. */
 export interface StoredTable {
+  readonly kind: "node" | "check";
   readonly name: string;
   readonly table: TableName;
   readonly isView: boolean;

@@ -2,10 +2,11 @@
 import { isEphemeral } from "../../compiler/compiler.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { StoredTable } from "../../core/model/artifacts.js";
-import type { ProjectNode } from "../../core/model/project.js";
 import type { TextRow } from "../../core/result.js";
 import { typeText } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
+
+type Wanted = Pick<StoredTable, "kind" | "name" | "table">;
 
 const everyColumn = `SELECT nullif(database_name, current_database()), schema_name, table_name, is_view, objects.comment,
     column_name, data_type, columns.comment
@@ -17,11 +18,11 @@ const everyColumn = `SELECT nullif(database_name, current_database()), schema_na
 const keyOf = (parts: readonly (string | null | undefined)[]): string => JSON.stringify(parts).toLowerCase();
 
 /** In one query. */
-async function inDatabase(ws: Workspace, nodes: readonly ProjectNode[]): Promise<StoredTable[]> {
+async function inDatabase(ws: Workspace, nodes: readonly Wanted[]): Promise<StoredTable[]> {
   const byTable = new Map<string, TextRow[]>();
   for (const row of (await ws.renderContext().query(everyColumn)).rows)
     byTable.set(keyOf(row.slice(0, 3)), [...(byTable.get(keyOf(row.slice(0, 3))) ?? []), row.slice(3)]);
-  return nodes.flatMap(({ name, table }) => {
+  return nodes.flatMap(({ kind, name, table }) => {
     const rows = byTable.get(keyOf([table.catalog, table.schema, table.name]));
     if (!rows) return [];
     const [isView, comment] = rows[0] ?? [];
@@ -30,23 +31,28 @@ async function inDatabase(ws: Workspace, nodes: readonly ProjectNode[]): Promise
       type: type ?? "",
       comment: said ?? undefined,
     }));
-    return { name, table, isView: isView === "true", comment: comment ?? undefined, columns };
+    return { kind, name, table, isView: isView === "true", comment: comment ?? undefined, columns };
   });
 }
 
-/** A node that is not built is left out. */
+/** With those of the checks. What is not built is left out. */
 export async function storedTables(ws: Workspace, names: readonly string[]): Promise<StoredTable[]> {
-  const nodes = names.map(ws.compiler.node).filter((node) => !isEphemeral(node));
+  const nodes = [
+    ...names.map(ws.compiler.node).flatMap((node): Wanted[] => (isEphemeral(node) ? [] : [{ ...node, kind: "node" }])),
+    ...ws.project.checks.flatMap(({ name, storedIn }): Wanted[] =>
+      storedIn ? [{ kind: "check", name, table: storedIn.table }] : [],
+    ),
+  ];
   if (abilitiesOf(ws.project.target).isDatabase) return inDatabase(ws, nodes);
   const backend = await ws.backend();
-  const described = nodes.map(async ({ name, table }): Promise<StoredTable[]> => {
+  const described = nodes.map(async ({ kind, name, table }): Promise<StoredTable[]> => {
     const info = await backend.describe(table);
     const columns = info?.columns.map((column) => ({
       name: column.name,
       type: typeText(column.type),
       comment: undefined,
     }));
-    return columns ? [{ name, table, isView: info?.kind === "view", comment: undefined, columns }] : [];
+    return columns ? [{ kind, name, table, isView: info?.kind === "view", comment: undefined, columns }] : [];
   });
   return (await Promise.all(described)).flat();
 }

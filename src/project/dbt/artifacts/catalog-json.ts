@@ -2,19 +2,21 @@
 import type { StoredTable } from "../../../core/model/artifacts.js";
 import type { JsonObject } from "../fields.js";
 import type { Manifest } from "../manifest.js";
-import { uniqueId } from "../resource.js";
+import { isRelation, uniqueId } from "../resource.js";
 import { metadataOf } from "./metadata.js";
 
 const noStatistics = {
   has_stats: { id: "has_stats", label: "Has Stats?", value: false, include: false, description: null },
 };
 
-export function catalogJson({ site, resources }: Manifest, tables: readonly StoredTable[]): JsonObject {
-  const stored = new Map(tables.map((each) => [each.name, each]));
+export function catalogJson({ site, nodes }: Manifest, tables: readonly StoredTable[]): JsonObject {
+  const stored = new Map(tables.map((each) => [`${each.kind} ${each.name}`, each]));
   const section = (isSource: boolean): JsonObject =>
     Object.fromEntries(
-      resources.flatMap((resource) => {
-        const found = stored.get(resource.name);
+      nodes.flatMap((resource) => {
+        const found = stored.get(
+          `${isRelation(resource) ? "node" : resource.kind === "test" && "check"} ${resource.name}`,
+        );
         if (!found || (resource.kind === "source") !== isSource) return [];
         const { table, isView, comment = null } = found;
         const place = { database: resource.location.database ?? null, schema: table.schema, name: table.name };
