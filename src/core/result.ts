@@ -6,8 +6,6 @@ export type TextRow = readonly (string | null)[];
 export interface TextResult {
   readonly columns: readonly Field[];
   readonly rows: readonly TextRow[];
-  /** Of a statement that writes, where the backend tells: how many rows it has changed. */
-  readonly changedRows?: string | undefined;
 }
 
 export interface TableInfo {
