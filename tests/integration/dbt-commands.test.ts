@@ -121,13 +121,38 @@ test.each([
   expect(await outcome(dbtProject({ ...chain, ...files }, settings), ...args)).toEqual([exitCode, code]);
 });
 
+test("quoting decides how a relation is written, and a flag whose model a package's ref finds", async () => {
+  const files = {
+    ...{ "models/base.sql": "select 1", "packages.yml": "packages: [local: kit]", "kit/dbt_project.yml": "name: kit" },
+    "kit/models/base.sql": "{{ config(alias='kit_base') }} select 2",
+    "kit/models/reader.sql": "{{ this }} {{ ref('base') }}",
+  };
+  const compiled = async (settings) =>
+    (await ingotOk(dbtProject(files, settings), "compile", "-s", "reader", "--json")).json.models[0].sql;
+  expect(await compiled("quoting: {database: false, identifier: false}")).toBe('shop."main".reader shop."main".base');
+  expect(await compiled("flags: {require_ref_searches_node_package_before_root: true}")).toContain("kit_base");
+});
+
 describe("selection", () => {
+  test("a name is also a folder", async () => {
+    const paths = ["staging/stripe/pay", "marts/staging", "marts/orders"];
+    const dir = dbtProject(Object.fromEntries(paths.map((path) => [`models/${path}.sql`, "select 1"])));
+    const found: string[] = [];
+    for (const text of ["staging", "staging.stripe", "shop.marts.*", "path:models/marts/o*"])
+      found.push((await listed(dir, "-s", text)).join(" "));
+    expect(found).toEqual(["pay staging", "pay", "orders staging", "orders"]);
+  });
+
   test("a default selector decides what a bare command does, and --select overrides it", async () => {
     const selectors = "selectors: [{name: usual, default: true, definition: {union: ['fqn:*', {exclude: [other]}]}}]";
     const dir = dbtProject({ ...chain, "selectors.yml": selectors });
     await ingotOk(dir, "build");
     expect(await built(dir)).toEqual(["base", "mid"]);
-    expect(await listed(dir, "-s", "other")).toEqual(["other"]);
+    const named = (value) => ({ method: "fqn", value });
+    expect(JSON.parse(readFileSync(join(dir, "target/manifest.json"), "utf8")).selectors).toEqual({
+      usual: { name: "usual", default: true, definition: { union: [named("*"), { exclude: [named("other")] }] } },
+    });
+    expect(await listed(dir, "-s", "other", "--exclude", "")).toEqual(["other"]);
   });
 
   test("tests come with their models as --indirect-selection says", async () => {

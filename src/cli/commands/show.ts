@@ -10,9 +10,9 @@ const DEFAULT_LIMIT = 5;
 
 export const command: Command<"show"> = async ({ flags, open }) => {
   const { inline, select, selector, limit = DEFAULT_LIMIT } = flags;
+  const ws = await open("read");
   if ((inline === undefined) === (select.length === 0 && selector === undefined))
     throw badArguments("show needs either --select or --inline.", "Write ingot show --select NAME.");
-  const ws = await open("read");
   const [shown, rendered] = await previews(ws, { ...flags, limit });
   const [sections, results]: [string[], object[]] = [[], []];
   for (const { name, query } of shown) {

@@ -7,6 +7,7 @@ import { type LastRun, lastRun } from "../../../project/dbt/last-run.js";
 import { type Installed, installPackages } from "../../../project/dbt/packages/install.js";
 import { readProfile } from "../../../project/dbt/profile.js";
 import { readSettings } from "../../../project/dbt/site.js";
+import { readProject } from "../../../project/read.js";
 import { readOptions, type WorkspaceOptions } from "../open.js";
 import { isDbtRoot, notDbt } from "../root.js";
 
@@ -16,8 +17,9 @@ export async function inDbtProject<T>(given: Options, work: (options: ReadOption
   const frontEnd = openFrontEnd();
   try {
     const options = readOptions(given, frontEnd, Date.now());
-    if (!isDbtRoot(options.root)) throw notDbt(given.invocation?.command, options.root);
-    return await work(options);
+    if (isDbtRoot(options.root)) return await work(options);
+    // As under any command, a project that is missing or cannot be read is reported as that.
+    throw notDbt(given.invocation?.command, (await readProject(options)).root);
   } finally {
     frontEnd.close();
   }
