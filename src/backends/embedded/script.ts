@@ -2,6 +2,7 @@
 import type { DuckDBConnection, DuckDBMaterializedResult } from "@duckdb/node-api";
 import * as duckdb from "@duckdb/node-api";
 import type { TextResult, TextRow } from "../../core/result.js";
+import { types } from "../../core/types.js";
 import { fromDuckType } from "../../dialects/duckdb/types.js";
 import type { Session } from "./session.js";
 import { textRows } from "./vectors.js";
@@ -35,10 +36,18 @@ async function runEach(
   return result;
 }
 
-/** A statement that is no query gives no columns. `onCount` hears how many rows each INSERT or CREATE has added. */
+/**
+ * A statement that writes rows gives their `Count`, and any other that is no query gives no columns.
+ * `onCount` hears how many rows each INSERT or CREATE has added.
+ */
 export function runScript(session: Session, sql: string, onCount?: (count: unknown) => void): Promise<TextResult> {
   return session.call(async (connection) => {
     const result = await runEach(connection, sql, onCount);
+    if (result?.returnType === duckdb.ResultReturnType.CHANGED_ROWS && result.rowCount > 0)
+      return {
+        columns: [{ name: "Count", type: types.BIGINT }],
+        rows: [[String(result.getChunk(0).getColumnValues(0)[0])]],
+      };
     if (result?.returnType !== duckdb.ResultReturnType.QUERY_RESULT || result.columnCount === 0)
       return { columns: [], rows: [] };
     const columns = result

@@ -235,6 +235,28 @@ function statementNames({ answer }: Database, isConnected: boolean): Names {
   };
 }
 
+const doneByMacros =
+  "get_columns_in_relation create_schema drop_schema drop_relation truncate_relation rename_relation";
+
+/** dbt does these through macros of the same names, which a project may replace. Its macro may in turn call dbt's. */
+function replaceable(methods: Names, namespace: Namespace, connection: Connection | undefined): Names {
+  const replaced = doneByMacros.split(" ").flatMap((name) => {
+    const [macro, usual = null] = [connection && namespace.replacement(name), methods[name]];
+    let isInside = false;
+    const method: Callable = (args, keywords) => {
+      if (!macro || isInside) return call(usual, args, keywords);
+      isInside = true;
+      try {
+        return call(macro, args, keywords);
+      } finally {
+        isInside = false;
+      }
+    };
+    return macro ? [[name, method] as const] : [];
+  });
+  return { ...methods, ...Object.fromEntries(replaced) };
+}
+
 /** dbt-duckdb has these too, for the use of its own materializations. */
 const unsupportedMethods =
   /^(parse_index|store_relation|external_\w+|foreign_key_dependents|existing_key_constraint_types|batch_id_for_model|get_temp_relation_path|get_catalog_integration|build_catalog_relation|get_partitions_metadata|standardize_grants_dict|(assert_)?valid_snapshot_target\w*|run_sql_for_tests)$/;
@@ -270,7 +292,11 @@ export function databaseNames(site: Site, namespace: Namespace, connection: Conn
   function method(name: string): Value | undefined {
     // Packages dispatch in nearly every macro, and mostly need nothing else.
     if (name === "dispatch") return namespace.dispatch;
-    methods ??= { ...plainMethods(site, namespace), ...catalogMethods(site, database), ...connected };
+    methods ??= {
+      ...plainMethods(site, namespace),
+      ...connected,
+      ...replaceable(catalogMethods(site, database), namespace, connection),
+    };
     const missing: Callable = () => {
       if (connection) throw notSupported(`adapter.${name}`, "Do the same in SQL, with run_query.");
       return new Undefined(`adapter.${name}`);

@@ -27,7 +27,7 @@ import { envVar, exceptionsWith, type Names, sqlFilters, templateAt, variable } 
 import { flagAt, listOf, textAt } from "./config.js";
 import type { Entry, Setting } from "./entry.js";
 import { dictOf } from "./fields.js";
-import { namespaceOf } from "./namespace.js";
+import { namespaceOf, unwritten } from "./namespace.js";
 import { configFields, resourceValue } from "./node.js";
 import { optionalText, Relation } from "./relation.js";
 import type { Reference, Resource } from "./resource.js";
@@ -161,7 +161,7 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
       if (!known.has(name))
         known.set(
           name,
-          either(namespace.macro(name) ?? builtin(name), () => namespace.package(name)),
+          either(namespace.macro(name) ?? builtin(name), () => namespace.package(name) ?? unwritten(name)),
         );
       return known.get(name);
     },

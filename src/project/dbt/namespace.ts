@@ -19,6 +19,8 @@ export interface Namespace {
   /** A macro that needs no package before its name. */
   macro(name: string): Value | undefined;
   package(name: string): Value | undefined;
+  /** The project's own macro in place of one that dbt's adapter calls, if it has one. */
+  replacement(name: string): Value | undefined;
   readonly dispatch: Callable;
 }
 
@@ -37,6 +39,18 @@ export const notInstalled = (owner: string, name: string): TemplateFault =>
     "Run `dbt deps` once, so that it is in dbt_packages.",
     "package-not-installed",
   );
+
+/** Macros that only dbt's own materializations and commands have use for. ingot does their work in other ways. */
+const internalMacros =
+  /^(?:(?:default|duckdb)__)?(?:get_catalog\w*|collect_freshness\w*|(?:build|post)_snapshot\w*|snapshot_(?:check\w+|timestamp_strategy|merge_sql|staging_table)|(?:create|reset)_csv_table|load_csv_rows|get_csv_sql|get_(?:test|unit_test|fixture|show|grant|revoke|show_grant|empty_schema|rename|replace)_sql|get_relation_last_modified|\w+_materialized_view(?:_as_sql|_sql)?|create_or_replace_(?:view|clone)|get_table_columns_and_constraints|render_write_options|write_to_file|store_relation|external_location|py_write_table)$/;
+
+export const unwritten = (name: string): Callable | undefined =>
+  internalMacros.test(name)
+    ? () => {
+        const help = "Write the statement in the project's own macro.";
+        throw new TemplateFault(`ingot does not support a call of dbt's ${name}.`, help, "unsupported-feature");
+      }
+    : undefined;
 
 const first = <T>(items: readonly T[], find: (item: T) => Value | undefined): Value | undefined =>
   items.reduce<Value | undefined>((found, item) => found ?? find(item), undefined);
@@ -74,7 +88,9 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
   function implementation(name: string, from: string | undefined): Value {
     const order = searchOrder(from);
     const prefixes = ["duckdb__", "default__"];
-    const found = first(order, (each) => first(prefixes, (prefix) => macroIn(each, prefix + name)));
+    const found =
+      first(order, (each) => first(prefixes, (prefix) => macroIn(each, prefix + name))) ??
+      (order.includes("dbt") ? unwritten(name) : undefined);
     if (found) return found;
     throw new TemplateFault(
       `There is no macro duckdb__${name} or default__${name} in ${[...new Set(order)].join(", ")}.`,
@@ -83,7 +99,7 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
   }
 
   function member(from: string, name: string): Value | undefined {
-    const found = macroIn(from, name) ?? (from === "dbt" ? builtin(name) : undefined);
+    const found = macroIn(from, name) ?? (from === "dbt" ? (builtin(name) ?? unwritten(name)) : undefined);
     if (found !== undefined || from === "dbt" || site.packages.some((each) => each.name === from)) return found;
     return () => {
       if (environment.undefinedValues === "lenient") return new Undefined(`${from}.${name}`);
@@ -93,6 +109,12 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
 
   return {
     macro: (name) => overridden(name) ?? first(visible, (each) => macroIn(each, name)),
+    replacement(name) {
+      const order = searchOrder("dbt");
+      const before = order.slice(0, order.includes("dbt") ? order.indexOf("dbt") : undefined);
+      const dispatched = (each: string) => first(["duckdb__", "default__"], (prefix) => macroIn(each, prefix + name));
+      return macroIn(root.name, name) ?? first(before, dispatched);
+    },
     package: (from) =>
       macros.has(from) || site.absent.includes(from)
         ? mappingObject("package", (name) => member(from, name))

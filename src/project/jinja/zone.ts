@@ -5,10 +5,15 @@ import { type Behaviour, HostObject, TemplateFault } from "./values.js";
 /** Each knows the abbreviations of its own part of the world. */
 const locales = ["en-US", "en-GB", "en-IN", "en-AU", "en-NZ", "en-ZA", "ja-JP"];
 
-const written = (timeZone: string, instant: bigint, timeZoneName: "short" | "longOffset", locale = "en-US"): string =>
-  new Intl.DateTimeFormat(locale, { timeZone, timeZoneName })
-    .formatToParts(dateOf(instant))
-    .find(({ type }) => type === "timeZoneName")?.value ?? "";
+/** Making one takes far longer than using it. */
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+function written(timeZone: string, instant: bigint, timeZoneName: "short" | "longOffset", locale = "en-US"): string {
+  const key = `${timeZone} ${timeZoneName} ${locale}`;
+  const format = formats.get(key) ?? new Intl.DateTimeFormat(locale, { timeZone, timeZoneName });
+  formats.set(key, format);
+  return format.formatToParts(dateOf(instant)).find(({ type }) => type === "timeZoneName")?.value ?? "";
+}
 
 /** A zone by its IANA name, or a fixed offset in microseconds. */
 export type ZoneId = string | bigint;
