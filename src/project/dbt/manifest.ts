@@ -113,9 +113,10 @@ export function manifestOf(site: Site, contents: readonly Contents[], all: reado
         (kind === "source" || within === undefined || owner.name === within) &&
         (wanted === undefined ? version?.latest !== false : version?.v === wanted),
     );
+    const isOwnFirst = site.flags.isOn("require_ref_searches_node_package_before_root");
     return (
-      matches.find(({ owner }) => owner === site.root) ??
-      matches.find(({ owner }) => owner === from.owner) ??
+      matches.find(({ owner }) => owner === (isOwnFirst ? from.owner : site.root)) ??
+      matches.find(({ owner }) => owner === site.root || owner === from.owner) ??
       matches[0]
     );
   }

@@ -10,6 +10,7 @@ import type { Manifest } from "../manifest.js";
 import { isNode, nodeOf } from "../node.js";
 import { groupOf, type Resource, uniqueId } from "../resource.js";
 import { asWritten, descriptionOf } from "../schema-files.js";
+import { selectorsJson } from "../selection/spec.js";
 import { metadataOf, timeText } from "./metadata.js";
 
 /** From the target folder. What is declared in a YAML file goes in a folder of that file's name. */
@@ -126,7 +127,7 @@ export function manifestJson(manifest: Manifest): JsonObject {
     macros: byId([...[...new Set(called.map(String))].map(builtInMacro), ...macros]),
     docs: byId(docsOf(manifest)),
     groups: jsonOf(groupsOf(manifest.contents)),
-    ...{ functions: {}, selectors: {} },
+    ...{ functions: {}, selectors: selectorsJson(site) },
     disabled: grouped(disabled.map((each) => [uniqueId(each), nodeOf(each)])),
     parent_map: grouped(edges, ids),
     child_map: grouped(
