@@ -38,12 +38,18 @@ export const skipped = ({ kind, name, span }: Asserted): AssertionResult => ({
 
 /** Each result with what the diagnostics say of it: its own, or those of the whole run that name it. */
 export const endingsOf = (
-  results: readonly (Ending & { readonly diagnostics?: readonly Diagnostic[] })[],
+  results: readonly (Ending & {
+    readonly diagnostics?: readonly Diagnostic[];
+    readonly blockedBy?: string | undefined;
+  })[],
   all: readonly Diagnostic[] = [],
 ): Ending[] =>
   results.map((result) => {
     const own = result.diagnostics ?? all.filter((each) => isError(each) && each.model === result.name);
-    return { ...result, message: own.map(({ message }) => message).join("\n") || undefined };
+    return {
+      ...result,
+      message: own.map(({ message }) => message).join("\n") || (result.blockedBy && `${result.blockedBy} failed.`),
+    };
   });
 
 /** A mistake in one check or test is its result, and stops no other. */

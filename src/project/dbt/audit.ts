@@ -1,5 +1,5 @@
 /** What schema files and settings say that has no effect, or that contradicts itself. */
-import { type Diagnostic, placeOf, warning } from "../../core/diagnostic.js";
+import { type Diagnostic, IngotError, placeOf, warning } from "../../core/diagnostic.js";
 import { didYouMean } from "../../core/suggest.js";
 import { listFiles, readText } from "../files.js";
 import { truthy } from "../jinja/index.js";
@@ -84,11 +84,22 @@ const knownKeys: Readonly<Record<string, string>> = {
   unit_tests: "name description config model given expect overrides versions",
 };
 
+function unrenderable(description: Entry): Diagnostic[] {
+  try {
+    void description.text;
+    return [];
+  } catch (error) {
+    if (!(error instanceof IngotError)) throw error;
+    return error.diagnostics.map((each) => warning({ ...each, help: "The description is kept as it is written." }));
+  }
+}
+
 /** dbt passes over a key that it does not know. One that is nearly a known key is a mistake. */
-function misspelt(entry: Entry, under: string): Diagnostic[] {
+function keyFaults(entry: Entry, under: string): Diagnostic[] {
   const known = words(knownKeys[under] ?? "");
   return entry.entries().flatMap(([key, value]) => {
-    if (known.includes(key)) return key in knownKeys ? value.items().flatMap((item) => misspelt(item, key)) : [];
+    if (key === "description") return unrenderable(value);
+    if (known.includes(key)) return key in knownKeys ? value.items().flatMap((item) => keyFaults(item, key)) : [];
     const hint = key.length > 3 && key !== "type" ? didYouMean(key, known) : "";
     return hint
       ? warning({
@@ -134,5 +145,5 @@ function functionFiles({ site: { options, root } }: Manifest): Diagnostic[] {
 /** Errors and warnings. */
 export const audit = (manifest: Manifest): Diagnostic[] => [
   ...[entryFaults, idleOverrides, unknownGroups, idleSettings, functionFiles].flatMap((find) => find(manifest)),
-  ...(manifest.contents[0]?.schemas ?? []).flatMap(({ entry }) => misspelt(entry, "")),
+  ...(manifest.contents[0]?.schemas ?? []).flatMap(({ entry }) => keyFaults(entry, "")),
 ];

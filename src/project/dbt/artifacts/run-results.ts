@@ -16,6 +16,8 @@ export interface Result extends Omit<Ending, "name" | "kind"> {
 
 const nodeWords = { failed: "error", skipped: "skipped" };
 const sourceWords = { passed: "pass", warned: "warn", failed: "error", error: "runtime error" };
+/** For a test that counts no rows. */
+const usualFailures = { passed: 0, failed: 1 };
 const testWords = { passed: "pass", warned: "warn", failed: "fail", error: "error", skipped: "skipped" };
 
 /** The check of a constraint is no node in dbt: its model fails. A fresh model is a success. */
@@ -28,6 +30,7 @@ export function resultsOf({ nodes }: Manifest, runs: readonly Ending[]): Result[
     return resource
       ? {
           ...rest,
+          ...(test && { failures: rest.failures ?? own(usualFailures, status) }),
           resource,
           status: own<string>(test ? testWords : kind === "source" ? sourceWords : nodeWords, status) ?? "success",
         }
@@ -51,7 +54,7 @@ function resultFields(result: Omit<Result, "resource">, time: (at: number) => Va
         : [phase("compile", startedAt, 0), phase("execute", startedAt, Math.round(seconds * 1000))],
     adapter_response: isDone ? { _message: "OK", ...(rows !== undefined && { rows_affected: BigInt(rows) }) } : {},
     message: message ?? (status === "success" ? "OK" : null),
-    failures: failures === undefined ? { pass: 0n, fail: 1n }[status] : BigInt(Math.trunc(failures) || 0),
+    failures: failures === undefined ? null : BigInt(Math.trunc(failures) || 0),
     batch_results: null,
   };
 }
