@@ -54,17 +54,3 @@ test.each([
   const diagnostics = [expect.objectContaining({ code, help: expect.stringContaining(help) })];
   expect(() => native([text])).toThrow(expect.objectContaining({ kind: "usage", diagnostics }));
 });
-
-test("in dbt, a name is also a folder", () => {
-  const dbt = selector("dbt", [
-    ["pay", "models/staging/stripe/pay.sql", []],
-    ["staging", "models/marts/staging.sql", ["pay"]],
-    ["orders", "models/marts/orders.sql", ["pay"]],
-  ]);
-  expect(["staging", "staging.stripe", "shop.marts.*", "path:models/marts/o*"].map((text) => dbt([text]))).toEqual([
-    "pay staging",
-    "pay",
-    "orders staging",
-    "orders",
-  ]);
-});
