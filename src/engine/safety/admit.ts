@@ -8,7 +8,7 @@ import { traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
 import { isKeptByKey } from "../../core/model/strategy.js";
 import { tableKey } from "../../core/relation.js";
-import { loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
+import { keysOfTable, loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
 import type { Session } from "../state/session.js";
 import { type History, historiesIn, rowsOf } from "./history.js";
 import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, recordsOf, takesItsName } from "./ownership.js";
@@ -63,11 +63,14 @@ async function trespassOf(session: Session, applicant: Applicant): Promise<Diagn
   return isFree || isAdopted ? undefined : notOurs(session, node, node.table, owner);
 }
 
+function hasHelpers(node: ProjectNode): boolean {
+  const traits = traitsOf(node);
+  return isKeptByKey(node) || Boolean(traits?.isDerived && traits.isIncremental);
+}
+
 /** A stranger's table may also have the name of a helper. */
 async function helperTrespassOf(session: Session, { node }: Applicant): Promise<Diagnostic | undefined> {
-  const traits = traitsOf(node);
-  const hasHelpers = isKeptByKey(node) || (traits?.isDerived && traits.isIncremental);
-  if (!hasHelpers || session.allowed.adopts(node)) return undefined;
+  if (!hasHelpers(node) || session.allowed.adopts(node)) return undefined;
   const helpers = await session.helpersOf(node.table);
   if (helpers.length === 0) return undefined;
   const owners = await ownersOf(session, helpers);
@@ -116,6 +119,9 @@ export async function admit(session: Session, nodes: readonly ProjectNode[], int
     owner: present(owners.get(tableKey(node.table)), "owner"),
     sources: node.kind === "source" ? [] : sourcesIn(node.table),
   }));
+  // One request for the records of all helper tables, and not one for each model.
+  const helpers = await Promise.all(nodes.filter(hasHelpers).map(({ table }) => session.helpersOf(table)));
+  session.store.prefetch(helpers.flat().flatMap(keysOfTable));
   const refusals = await Promise.all(
     applicants.map(
       async (each) =>

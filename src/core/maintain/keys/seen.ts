@@ -3,10 +3,10 @@
  * it has seen: for each row, the columns that its links need, and a hash of all that it reads.
  */
 import { present } from "../../diagnostic.js";
-import { addFingerprints, digest, sameFingerprint } from "../../fingerprint.js";
-import { columnNamed, compare, derived, emptyQuery, literal, outputsOf, ref, scan, selectAll } from "../../ir/build.js";
-import { countOf, select, sumOf } from "../../ir/compose.js";
-import type { Expr, FromItem, Query } from "../../ir/nodes.js";
+import { addFingerprints, digest, type Fingerprint, sameFingerprint } from "../../fingerprint.js";
+import { bindColumns, columnNamed, compare, emptyQuery, literal, outputsOf, scan, selectAll } from "../../ir/build.js";
+import { aggregate, countOf, select, sumOf } from "../../ir/compose.js";
+import type { Expr, Query, Scan } from "../../ir/nodes.js";
 import { fingerprintHash } from "../../ir/row-hash.js";
 import type { Abilities } from "../../model/abilities.js";
 import type { Plan, Planner } from "../../plan/plan.js";
@@ -16,7 +16,7 @@ import type { Content } from "../../state/content.js";
 import { contentTotal, differingPartitions, unsharedParts, wholeDigest } from "../../state/content.js";
 import { blankState, type TableState } from "../../state/table.js";
 import { type Window, windowsOf } from "../../time.js";
-import { findNamed } from "../../types.js";
+import { type Field, findNamed, types } from "../../types.js";
 import type { Situation } from "../situation.js";
 import { hasChange, type InputState } from "../staleness.js";
 import { inChangedBuckets, type Serial, serialIn } from "./buckets.js";
@@ -32,6 +32,7 @@ export interface Seen {
   readonly table: TableName;
   /** The target can hash all of the input's columns, and not only those that are read. */
   readonly hashesAll: boolean;
+  readonly hasRowIds: boolean;
   /** Changes with what its rows are made of. */
   readonly code: string;
 }
@@ -44,20 +45,22 @@ export function seenOf(owner: TableName, watch: Watch, at: number, abilities: Ab
     watch,
     role,
     hashesAll: canHash(abilities, scan.columns),
+    hasRowIds: abilities.isDatabase,
     table: companionTable(owner, role),
     code: digest([scan.input, scan.clock?.column, scan.clock?.grain, read, held]),
   };
 }
 
 /** With the clock too, so that only the partitions that differ are compared. */
-function rowsNow({ watch }: Seen, within?: readonly Window[]): Query {
-  const from = { ...wholeScan(watch), within };
+function rowsOf({ watch }: Seen, from: Scan, where?: Expr): Query {
   const kept = from.columns.filter(
     ({ name }) => findNamed(watch.held, name) || findNamed(from.columns, from.clock?.column ?? "")?.name === name,
   );
   const items = kept.map(({ name }) => ({ name, expr: columnNamed(from, name) }));
-  return select([...items, { name: HASH, expr: hashIn(from, watch) }], from);
+  return select([...items, { name: HASH, expr: hashIn(from, watch) }], from, { where });
 }
+
+const rowsNow = (seen: Seen, within?: readonly Window[]): Query => rowsOf(seen, { ...wholeScan(seen.watch), within });
 
 /** Its record, if the table is as that says. The record's `content` is what the input held. */
 export async function recallSeen(situation: Situation, { table, code }: Seen): Promise<TableState | undefined> {
@@ -78,26 +81,45 @@ async function windowsBetween({ state }: Situation, { clock, content: before }: 
 
 const hashOf = (values: readonly Expr[]): Expr => present(values.at(-1));
 
+/** DuckDB numbers a table's rows in the order of their insertion. */
+const ROW_ID: Field = { name: "rowid", type: types.BIGINT };
+
+/** A column that is higher in new rows than in any old one, if there is one, with its highest old value. */
+type Rising = Pick<Serial, "column" | "highest">;
+
+async function* byInsertion(situation: Situation, seen: Seen, gained: number): Planner<Rising | undefined> {
+  const { relation, columns } = seen.watch.scan;
+  if (!seen.hasRowIds || relation.kind !== "table" || findNamed(columns, ROW_ID.name)) return undefined;
+  if ((await situation.describe(relation))?.kind !== "table") return undefined;
+  const from = scan(relation, [ROW_ID]);
+  const [[last] = []] =
+    (yield* ask([{ from, values: [aggregate("max", [columnNamed(from, ROW_ID.name)], ROW_ID.type)] }])) ?? [];
+  return last === undefined ? undefined : { column: ROW_ID, highest: last - BigInt(gained) };
+}
+
 /**
- * A table often just gains rows whose key is higher than any before. If those account for all of the change in its
- * fingerprint, they are the change, and no other row need be read.
+ * A table often just gains rows, which come last or have a higher key than any before. If those account for all of the
+ * change in its fingerprint, they are the change, and no other row need be read.
  */
 async function* appended(
   seen: Seen,
-  { content }: TableState,
-  now: InputState,
-  { column: key, highest }: Serial,
+  before: Fingerprint,
+  after: Fingerprint,
+  rising: Rising | undefined,
 ): Planner<Query | undefined> {
-  const [before, after] = [contentTotal(content), contentTotal(now.content)];
-  if (!seen.hashesAll || hasChange(now.pending) || after.rows <= before.rows) return undefined;
-  const isHigher = (from: FromItem): Expr =>
-    compare(">", columnNamed(from, key.name), literal(String(highest), key.type));
-  const from = wholeScan(seen.watch);
-  const values = [countOf(), sumOf(fingerprintHash(from.columns.map((column) => ref(column))))];
-  const [higher] = (yield* ask([{ from, where: isHigher(from), values }])) ?? [];
-  const rows = derived(rowsNow(seen), "_rows");
-  return higher && sameFingerprint(addFingerprints(before, asFingerprint(higher)), after)
-    ? selectAll(rows, isHigher(rows))
+  if (!rising) return undefined;
+  const { column, highest } = rising;
+  const { columns } = seen.watch.scan;
+  function higher(): { readonly from: Scan; readonly where: Expr } {
+    const all = findNamed(columns, column.name) ? columns : [...columns, column];
+    const from = { ...wholeScan(seen.watch), columns: bindColumns(all) };
+    return { from, where: compare(">", columnNamed(from, column.name), literal(String(highest), column.type)) };
+  }
+  const [asked, { from, where }] = [higher(), higher()];
+  const hash = fingerprintHash(columns.map(({ name }) => columnNamed(asked.from, name)));
+  const [found] = (yield* ask([{ ...asked, values: [countOf(), sumOf(hash)] }])) ?? [];
+  return found && sameFingerprint(addFingerprints(before, asFingerprint(found)), after)
+    ? rowsOf(seen, from, where)
     : undefined;
 }
 
@@ -116,8 +138,12 @@ export async function* compareWithSeen(
     : [contentTotal(now.content).rows];
   if (counts.reduce((sum, rows) => sum + rows, 0) <= FEW_ROWS)
     return yield* patchBetween(seen.role, columns, [old, fresh], hashOf);
-  const serial = yield* serialIn(old);
-  const added = serial && !within ? yield* appended(seen, state, now, serial) : undefined;
+  const [before, after] = [contentTotal(state.content), contentTotal(now.content)];
+  const mayBeAppended = !within && seen.hashesAll && !hasChange(now.pending) && after.rows > before.rows;
+  const inserted = mayBeAppended ? yield* byInsertion(situation, seen, after.rows - before.rows) : undefined;
+  const last = yield* appended(seen, before, after, inserted);
+  const serial = last ? undefined : yield* serialIn(old);
+  const added = last ?? (mayBeAppended ? yield* appended(seen, before, after, serial) : undefined);
   const sides = added ? ([emptyQuery(columns), added] as const) : yield* inChangedBuckets(old, fresh, serial);
   return yield* patchBetween(seen.role, columns, sides, hashOf);
 }
