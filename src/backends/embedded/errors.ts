@@ -25,6 +25,16 @@ const causes = [
     help: "Use fewer --jobs or a smaller --batch-size, or raise memory_limit in the target's settings.",
   },
   {
+    signs: ["already exists!"],
+    code: "query-failed",
+    help: "Drop what has that name first, or choose another name.",
+  },
+  {
+    signs: ["attached in read-only mode"],
+    code: "query-failed",
+    help: "Write to another database, or remove read_only from the attachment.",
+  },
+  {
     signs: ["Catalog Error: Table with name"],
     code: "missing-table",
     help: "Build or load that table first, or correct its name.",

@@ -25,6 +25,7 @@ import { type Connection, type Database, databaseOf } from "./database.js";
 import type { Namespace } from "./namespace.js";
 import { optionalText, Relation, relationClass } from "./relation.js";
 import { Table } from "./result.js";
+import { runtimeConfig } from "./runtime-config.js";
 import type { Site } from "./site.js";
 
 export type { Connection };
@@ -144,7 +145,7 @@ function columnDefinition(column: Value): string {
 /** Those that need no connection. */
 function plainMethods(site: Site, namespace: Namespace): Names {
   const quote = (name: Value | undefined): string => quoted(str(name));
-  const { profile, root, flags } = site;
+  const { profile, flags } = site;
   const flag = (name: string): Value =>
     hostObject("BehaviorFlag", { no_warn: flags.isOn(name) }, { key: +flags.isOn(name) });
   return {
@@ -158,10 +159,7 @@ function plainMethods(site: Site, namespace: Namespace): Names {
     dispatch: namespace.dispatch,
     Relation: relationClass(unquotedIn(site)),
     behavior: hostObject("Behavior", {}, { attribute: flag }),
-    config: hostObject("RuntimeConfig", {
-      ...{ project_name: root.name, project_root: site.options.root, target_name: profile.target.name },
-      credentials: profile.value,
-    }),
+    config: runtimeConfig(site),
     type: () => "duckdb",
     get_binding_char: () => "?",
     external_root: () => profile.externalRoot,

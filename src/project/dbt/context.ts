@@ -17,6 +17,7 @@ import {
   own,
   renderTemplate,
   str,
+  strftime,
   TemplateFault,
   truthy,
   Undefined,
@@ -31,6 +32,7 @@ import { namespaceOf, unwritten } from "./namespace.js";
 import { configFields, resourceValue } from "./node.js";
 import { optionalText, Relation } from "./relation.js";
 import type { Reference, Resource } from "./resource.js";
+import { runtimeConfig } from "./runtime-config.js";
 import type { Site } from "./site.js";
 
 /** A template is rendered once to learn its configuration and parents, and again, with a connection, to run. */
@@ -180,11 +182,11 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
   const warn = fn(["msg"], (message) => {
     const span = currentTag();
     const diagnostic = { code: "template-warning", message: str(message).trim(), help: "", span };
-    connection?.wait.once(() => connection.context.warn(warning(diagnostic)));
+    connection?.wait.once(() => connection.context.warn(warning(diagnostic)), diagnostic.message);
     return "";
   });
   const show = (message: Value | undefined, level: "print" | "info" | "debug"): string => {
-    connection?.wait.once(() => connection.context.show?.(str(message), level));
+    connection?.wait.once(() => connection.context.show?.(str(message), level), str(message));
     return "";
   };
   const mockedEnv = (): Record<string, string | undefined> =>
@@ -195,14 +197,24 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
         .map(([name, { text }]) => [name, text]) ?? [],
     );
 
+  const resolver = (kind: "ref" | "source"): Value =>
+    hostObject(
+      "function",
+      {},
+      {
+        call: referrer(kind, resource, phase),
+        attribute: (name) => (name === "config" ? runtimeConfig(site) : undefined),
+      },
+    );
+
   const makers: Readonly<Record<string, () => Value>> = {
     execute: () => connection !== undefined,
     this: () => new Relation(resource.location),
     schema: () => resource.location.schema ?? null,
     database: () => resource.location.database ?? null,
     config: () => configObject(resource, phase),
-    ref: () => referrer("ref", resource, phase),
-    source: () => referrer("source", resource, phase),
+    ref: () => resolver("ref"),
+    source: () => resolver("source"),
     var: () => variable(findVariable, connection ? undefined : null),
     env_var: () => envVar({ ...site.options, env: { ...site.options.env, ...mockedEnv() } }, "project"),
     model: () => resourceValue(resource).set("batch", batchValue(connection?.context)),
@@ -215,6 +227,11 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
     print: () => fn(["msg"], (message) => show(message, "print")),
     write: () => () => "",
     env: () => site.profile.value,
+    py_current_timestring() {
+      // Each call gives a later time, on which the names of temporary tables rely.
+      let time = BigInt(site.options.startedAt) * 1000n;
+      return () => strftime(time++, "%Y%m%d%H%M%S%f");
+    },
     sql_now: () => "now()",
     pre_hooks: () => hooksOf(config.get("pre_hook")),
     post_hooks: () => hooksOf(config.get("post_hook")),

@@ -27,7 +27,7 @@ const noRows: TextResult = { columns: [], rows: [] };
 export function databaseOf(profile: Profile, connection: Connection | undefined): Database {
   /** Each request replays the template, so a table is described again only after a statement that may change it. */
   const described = new Map<string, TableInfo | undefined>();
-  const read = (sql: string): TextResult => connection?.wait(() => connection.context.query(sql)) ?? noRows;
+  const read = (sql: string): TextResult => connection?.wait(() => connection.context.query(sql), sql) ?? noRows;
   const query = (sql: string): TextResult => {
     described.clear();
     return read(sql);
@@ -50,7 +50,7 @@ export function databaseOf(profile: Profile, connection: Connection | undefined)
     if (!described.has(key))
       described.set(
         key,
-        connection?.wait(() => connection.context.describe(table)),
+        connection?.wait(() => connection.context.describe(table), key),
       );
     return described.get(key);
   }
@@ -63,7 +63,7 @@ export function databaseOf(profile: Profile, connection: Connection | undefined)
     return found && (found[1] === "VIEW" ? "view" : "table");
   }
 
-  const print = (text: string): void => connection?.wait.once(() => connection.context.show?.(text, "print"));
+  const print = (text: string): void => connection?.wait.once(() => connection.context.show?.(text, "print"), text);
   return {
     query,
     columnsOfQuery,

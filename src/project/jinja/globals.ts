@@ -1,5 +1,7 @@
 /** The names that every template has. */
+
 import { longestSequence } from "./iterator.js";
+import { changing } from "./journal.js";
 import { dictOf, fromKeys } from "./methods.js";
 import {
   type Callable,
@@ -38,7 +40,7 @@ const namespace: Callable = (args, keywords) => {
     type: "namespace",
     attribute: (name) => held.get(name),
     text: () => `<Namespace ${repr(held)}>`,
-    assign: (name, value) => held.set(name, value),
+    assign: (name, value) => changing(held).set(name, value),
   });
 };
 

@@ -63,6 +63,17 @@ test("each request of a replayed template is made once, in order", async () => {
   expect([text, asked]).toEqual(["123", ["a", "b", "c"]]);
 });
 
+test("a replay starts from the shared values as they were, and keeps the changes of its last attempt", async () => {
+  const [shared, asked] = [new Map([["seen", []]]), []];
+  const template = `{% do shared.seen.append(1) %}
+    {%- if 'a' not in shared %}{% do shared.update(a=1) %}{{ ask('a') }}{% endif %}{{ ask('b') }}{{ shared }}`;
+  const text = await withReplay((wait) => {
+    const ask = fn(["n"], (n) => wait(async () => asked.push(n) && n));
+    return render(template, { ask, shared });
+  });
+  expect([text, asked]).toEqual(["ab{'seen': [1], 'a': 1}", ["a", "b"]]);
+});
+
 describe("a fault has its place", () => {
   test.each([
     ["a\n {{ x.y }}", "t.sql:2:2 x is undefined."],

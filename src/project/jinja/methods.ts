@@ -1,5 +1,6 @@
 /** The methods of Python's lists, dicts and numbers. */
 import { dictFrom, entryOf, keyIn } from "./access.js";
+import { changing } from "./journal.js";
 import { keysOf } from "./sets.js";
 import { found, type Methods, stringMethods } from "./strings.js";
 import {
@@ -108,10 +109,12 @@ const numberMethods: Methods<bigint | number> = {
   bit_length: (self) => () => BigInt(self.toString(2).replace(/^[-0]/, "").length),
 };
 
+const changers = new Set("append extend insert pop popitem remove clear reverse sort update setdefault".split(" "));
+
 export function methodOf(owner: Value, name: string): Value | undefined {
   if (typeof owner === "string") return own(stringMethods, name)?.(owner);
-  if (Array.isArray(owner)) return own(listMethods, name)?.(owner);
-  if (owner instanceof Map) return own(dictMethods, name)?.(owner);
+  if (Array.isArray(owner)) return own(listMethods, name)?.(changers.has(name) ? changing(owner) : owner);
+  if (owner instanceof Map) return own(dictMethods, name)?.(changers.has(name) ? changing(owner) : owner);
   if (typeof owner !== "bigint" && typeof owner !== "number") return undefined;
   return name === "real" ? owner : own(numberMethods, name)?.(owner);
 }

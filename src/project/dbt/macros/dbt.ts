@@ -38,7 +38,7 @@ export const dbtMacros = `
   {{ return((found is not none, found or api.Relation.create(database, schema, identifier, type))) }}
 {%- endmacro %}
 {% macro make_temp_relation(base_relation, suffix='__dbt_tmp') -%}
-  {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix, type=base_relation.type)) }}
+  {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix ~ py_current_timestring(), type=base_relation.type)) }}
 {%- endmacro %}
 {% macro drop_schema(relation) %}{% do adapter.drop_schema(relation) %}{% endmacro %}
 {% macro drop_schema_named(schema_name) %}{% do adapter.drop_schema(api.Relation.create(schema=schema_name)) %}{% endmacro %}
@@ -92,7 +92,6 @@ export const dbtMacros = `
   {% if ends | length > 2 %}{{ exceptions.raise_compiler_error('A range is one date, or two with a comma between.') }}{% endif -%}
   {{ return(dbt.dates_in_range(ends[0], ends[-1], date_fmt)) }}
 {%- endmacro %}
-{% macro py_current_timestring() %}{{ run_started_at.strftime('%Y%m%d%H%M%S%f') }}{% endmacro %}
 
 {% macro type_string() %}TEXT{% endmacro %}
 {% macro type_timestamp() %}timestamp{% endmacro %}
