@@ -1,7 +1,7 @@
 /** Models that macros write: by a project's own materialization, or by one of dbt's that the project has altered. */
-import { failure, IngotError, type Span, textOf } from "../../core/diagnostic.js";
+import { failure, IngotError, isWritten, type Span, textOf } from "../../core/diagnostic.js";
 import type { WorkContext } from "../../core/model/body.js";
-import { str, truthy, type Value, withReplay } from "../jinja/index.js";
+import { currentTag, str, truthy, type Value, withReplay } from "../jinja/index.js";
 import type { Connection } from "./adapter.js";
 import { listOf, textAt } from "./config.js";
 import type { Manifest } from "./manifest.js";
@@ -65,6 +65,39 @@ const namesRelations = (result: Value): boolean => {
   return Array.isArray(relations) && relations.every((each) => each instanceof Relation);
 };
 
+const defines = /\bcreate\s+(?:or\s+replace\s+)?(?:view|macro|function)\b/i;
+
+/** The database keeps the text of a view or a function, so that must hold no credential. */
+function keepingSecrets({ options }: Site, { name, span }: Resource, context: WorkContext): WorkContext {
+  return {
+    ...context,
+    async query(sql) {
+      if (!defines.test(sql) || !options.secrets?.areIn(sql)) return context.query(sql);
+      throw failure({
+        code: "secret-in-definition",
+        message: `The materialization of ${name} would store a credential in the definition of a view or a function.`,
+        help: "Materialize the model as a table.",
+        span,
+      });
+    },
+  };
+}
+
+/** A statement that fails is shown at the tag that sent it. */
+const placing = (context: WorkContext): WorkContext => ({
+  ...context,
+  query(sql) {
+    const tag = currentTag();
+    return context.query(sql).catch((error: unknown) => {
+      if (!(error instanceof IngotError) || !isWritten(tag)) throw error;
+      throw new IngotError(
+        error.diagnostics.map((each) => ({ ...each, span: each.span ?? tag })),
+        error.kind,
+      );
+    });
+  },
+});
+
 /** Runs the materialization on the model's query. */
 export async function materialize(
   manifest: Manifest,
@@ -79,7 +112,7 @@ export async function materialize(
   let result: Value;
   try {
     result = await withReplay((wait) => {
-      const connection = { context, wait };
+      const connection = { context: keepingSecrets(manifest.site, resource, placing(context)), wait };
       const names = namesFor(manifest, resource, connection, textOf(query));
       return evaluateAt(`${macro}()`, span, runningEnvironment(manifest, resource, { connection, names }), {});
     });
