@@ -159,7 +159,7 @@ function missingOf(root: string, declared: readonly Entry[], installed: readonly
 export function readSite(options: ReadOptions): Site {
   const { given, project, flags, names: common } = readSettings(options);
   const profile = readProfile(project, common, options);
-  const names = { ...common, target: profile.value, project_name: project.need("name") };
+  const names = { ...common, target: profile.value, project_name: project.need("name"), selected_resources: [] };
   const packageAt = (folder: string, file: Entry): Package => {
     const settings = file.rendered(yamlRenderer(environmentWith(names)));
     return { name: settings.need("name"), folder, settings, ignored: ignoredIn(options.root, folder) };
