@@ -5,7 +5,7 @@ import { DAY_MICROS, formatInterval, HOUR_MICROS, type Interval } from "../../..
 import { outputsOf } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { needColumn } from "../../../core/maintain/load/increment.js";
-import { loadMethodOf } from "../../../core/model/history.js";
+import { hasQuery, loadMethodOf } from "../../../core/model/history.js";
 import type { LoadMethod } from "../../../core/model/load.js";
 import { type Model, noAssumptions, type ProjectNode } from "../../../core/model/project.js";
 import type { Analysis, Reach, Subject } from "../../../core/reach/analysis.js";
@@ -35,7 +35,7 @@ import { finestGrain, HORIZON, type IntervalFilter, intervalFilters, passedBy } 
 export type Windowed = Extract<LoadMethod, { kind: "microbatch" | "time-interval" }>;
 
 export function windowedMethod(node: ProjectNode | undefined): Windowed | undefined {
-  const method = loadMethodOf(node);
+  const method = node?.kind === "model" && hasQuery(node) ? loadMethodOf(node) : undefined;
   return method?.kind === "microbatch" || method?.kind === "time-interval" ? method : undefined;
 }
 
