@@ -139,7 +139,7 @@ test("the artifacts are dbt's, and each tool reads the other's", async () => {
       writeFileSync(join(dir, path), readFileSync(join(dir, path), "utf8").replace(from, to));
   const edited = [
     ...["metric.shop.twice", "model.shop.base", "model.shop.visits", "seed.shop.people", "snapshot.shop.names"],
-    ...["source.shop.landing.clicks", "unit_test.shop.base.days"],
+    ...["source.shop.landing.clicks", "unit_test.shop.base.days", "unit_test.shop.users.from_seed_v2"],
   ];
   const direct = [...modified, "--indirect-selection", "empty"];
   expect(await ingotLs(...direct)).toEqual(edited);
