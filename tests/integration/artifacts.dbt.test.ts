@@ -81,6 +81,8 @@ test("the artifacts are dbt's, and each tool reads the other's", async () => {
   const expectSame = (read) => expect(read(ours)).toEqual(read(theirs));
   expectSame((dir) => {
     const { groups, disabled, ...rest } = steady(dir, "built/manifest.json");
+    // It repeats `meta` and `docs`, and the published schema does not allow it.
+    for (const macro of Object.values<{ config?: unknown }>(rest.macros)) delete macro.config;
     return { ...rest, groups: Object.keys(groups), disabled: Object.keys(disabled).sort() };
   });
   expectSame((dir) =>

@@ -61,7 +61,6 @@ function macrosOf({ site, macros, contents }: Manifest): Fields[] {
       },
       ...{
         ...config,
-        config,
         patch_path: patch && `${owner.name}://${patch.file.original}`,
         supported_languages: null,
       },
