@@ -20,8 +20,8 @@ function copyOf(folder) {
 async function tablesIn(dir, database) {
   const query = (sql) => duck(join(dir, database), `SET file_search_path = '${dir}'; ${sql}`);
   const listed = await query(`
-    SELECT table_schema || '.' || table_name AS name, string_agg(column_name || ' ' || data_type, ', ' ORDER BY ordinal_position) AS columns
-    FROM information_schema.columns WHERE table_schema <> '_ingot' GROUP BY ALL`);
+    SELECT table_schema || '.' || table_name AS name, string_agg(column_name || ' ' || data_type || coalesce(' -- ' || COLUMN_COMMENT, ''), ', ' ORDER BY ordinal_position) AS columns
+    FROM information_schema.columns WHERE NOT suffix(table_schema, '_ingot') GROUP BY ALL`);
   const today = new Date(Date.now() - 86_400_000).toISOString().slice(0, 10);
   const isRecent = (cell) =>
     /^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$/.test(cell) && cell > today && !cell.startsWith("9999");
@@ -71,4 +71,46 @@ test("every strategy, helper and naming rule", async () => {
     await both(theirs, ours, "snapshot", "--vars", `{step: ${step}}`);
     await expectSameTables(theirs, ours, "features.duckdb", 35);
   }
+});
+
+test("plain tables that are kept by key, among hooks, comments and indexes", async () => {
+  const model = (sql, config = "") => `{{ config(materialized='table', ${config}) }} ${sql}`;
+  const files = {
+    "dbt_project.yml": `name: kept
+profile: kept
+models: {+persist_docs: {relation: true, columns: true}}
+on-run-start: "update raw.orders set amount = amount + 1 where id = 3"
+on-run-end: "create index last_touch on main.touched (customer)"`,
+    "profiles.yml": "kept: {target: dev, outputs: {dev: {type: duckdb, path: kept.duckdb}}}",
+    "seeds/names.csv": "customer,name\n1,Ana\n",
+    "models/all.yml": `sources: [{name: raw, tables: [{name: orders}]}]
+models: [{name: totals, description: "What's spent", columns: [{name: spent, description: In cents}]}]`,
+    "models/stg.sql": "select * from {{ source('raw', 'orders') }}",
+    "models/totals.sql": model(
+      "select customer, sum(amount) as spent, count(*), avg(amount) / 3 from {{ ref('stg') }} group by 1",
+      "indexes=[{'columns': ['customer'], 'unique': true}]",
+    ),
+    "models/named.sql": model(
+      "select * from {{ ref('totals') }} t left join {{ ref('names') }} n on t.customer = n.customer",
+    ),
+    "models/cut.sql": model("from {{ ref('totals') }}", "post_hook='delete from {{ this }} where customer > 4'"),
+    "models/touched.sql": model("select customer, spent from {{ ref('cut') }}"),
+  };
+  const [theirs, ours] = [tempProject(files), tempProject(files)];
+  const inBoth = (sql) => Promise.all([theirs, ours].map((dir) => duck(join(dir, "kept.duckdb"), sql)));
+  await inBoth(
+    "CREATE SCHEMA raw; CREATE TABLE raw.orders AS SELECT range AS id, range % 9 AS customer, range AS amount FROM range(90)",
+  );
+  await both(theirs, ours, "build");
+  await inBoth("DELETE FROM raw.orders WHERE customer = 2; INSERT INTO raw.orders VALUES (99, NULL, 5)");
+  const [, { json }] = await Promise.all([
+    dbt(theirs, "build"),
+    ingotOk(ours, "build", "--json", "--prefer-increments"),
+  ]);
+  expect(json.models.filter(({ method }) => method === "keys").map(({ name }) => name)).toEqual(["totals", "named"]);
+  await expectSameTables(theirs, ours, "kept.duckdb", 7);
+  const [expected, found] = await inBoth(
+    `SELECT table_name, comment, index_count FROM duckdb_tables() WHERE schema_name = 'main' ORDER BY 1`,
+  );
+  expect(found).toEqual(expected);
 });

@@ -223,6 +223,18 @@ test("persist_docs and indexes come with the table, which is still kept by key",
   await equals(stored, "SELECT NULL, 'It''s all', 'A view', 1");
 });
 
+test("an indexed incremental table can lose a column, and a hook can update an indexed table", async () => {
+  const indexes = "indexes=[{'columns': ['id'], 'unique': true}]";
+  const { build, equals } = await project({
+    "models/kept.sql": `{{ config(materialized='incremental', unique_key='id', on_schema_change='sync_all_columns', ${indexes}) }}
+      select 1 as id, {{ var('rest', '2 as v, 3 as w') }}`,
+    "models/hooked.sql": table("select 1 as id, 2 as v", `${indexes}, post_hook="update {{ this }} set v = 3"`),
+  });
+  await build();
+  await build("--vars", "{rest: '4::bigint as v'}");
+  await equals("(FROM kept, hooked, (SELECT count(*) FROM duckdb_indexes()))", "SELECT 1, 4, 1, 3, 2");
+});
+
 test("an environment holds what changed, writes nothing of production's, and is promoted", async () => {
   const { dir, sql, build, equals } = await project(
     {

@@ -1,13 +1,14 @@
 /** The comments and indexes that a project asks for on a table. They change no row. */
 
 import { digest } from "../fingerprint.js";
+import { scan, selectAll } from "../ir/build.js";
 import type { Annotations } from "../model/project.js";
-import type { Plan, Planner } from "../plan/plan.js";
-import { beforeCommits, scripts } from "../plan/plan.js";
-import { creates } from "../plan/write.js";
+import type { Plan, Planner, Step } from "../plan/plan.js";
+import { interleaving, read, scripts } from "../plan/plan.js";
+import { creates, type Write } from "../plan/write.js";
 import { quoteName, quoteTable, quoteText } from "../quote.js";
 import { type TableName, tableKey } from "../relation.js";
-import { findNamed } from "../types.js";
+import { findNamed, types } from "../types.js";
 import type { Buildable } from "./maintainer.js";
 import type { Situation } from "./situation.js";
 
@@ -40,17 +41,40 @@ async function commenting(node: Buildable, { comment, columns }: Annotations, si
   ];
 }
 
-/** What follows these steps in their transaction. A new table gets all, and a load its comments each time. */
-export async function* annotations(node: Buildable, situation: Situation, steps: Plan): Planner<void> {
-  const { annotations: wanted, table } = node;
-  const own = steps.flatMap((step) =>
-    step.kind === "write" && tableKey(step.write.table) === tableKey(table) ? step.write : [],
-  );
-  const isLoad = node.kind === "model" && node.strategy.kind === "load";
-  if (!wanted || !(isLoad ? own.length > 0 : own.some(creates))) return;
-  yield await commenting(node, wanted, situation);
-  if (own.some(creates)) yield scripts(creatingIndexes(table, wanted));
+const writesTo = (table: TableName, steps: Plan): Write[] =>
+  steps.flatMap((step) => (step.kind === "write" && tableKey(step.write.table) === tableKey(table) ? step.write : []));
+
+/** DuckDB drops or retypes no column of a table that has an index. */
+const needsNoIndex = (write: Write): boolean =>
+  write.kind === "alter" && write.changes.some(({ kind }) => kind !== "add");
+
+/** Whoever made them: dbt gives an index another name each time. */
+async function* droppingIndexes(table: TableName): Planner<void> {
+  const sql = `(SELECT index_name FROM duckdb_indexes() WHERE lower(schema_name) = lower(${quoteText(table.schema)})
+    AND lower(table_name) = lower(${quoteText(table.name)}))`;
+  const found = yield* read(selectAll(scan({ kind: "external", sql }, [{ name: "index_name", type: types.VARCHAR }])));
+  yield scripts(found?.rows.map(([name]) => `DROP INDEX IF EXISTS ${quoteTable({ ...table, name: name ?? "" })}`));
 }
 
-export const annotating = <Result>(node: Buildable, situation: Situation, planner: Planner<Result>): Planner<Result> =>
-  node.annotations ? beforeCommits(planner, (steps) => annotations(node, situation, steps)) : planner;
+/** What goes before a step. An index follows its table at once: DuckDB makes none over rows that are being changed. */
+async function* before(
+  node: Buildable,
+  wanted: Annotations,
+  situation: Situation,
+  step: Step,
+  earlier: Plan,
+): Planner<void> {
+  const { table } = node;
+  if (writesTo(table, earlier.slice(-1)).some((write) => creates(write) || needsNoIndex(write)))
+    yield scripts(creatingIndexes(table, wanted));
+  if (wanted.indexes.length > 0 && writesTo(table, [step]).some(needsNoIndex)) yield* droppingIndexes(table);
+  const isLoad = node.kind === "model" && node.strategy.kind === "load";
+  if (step.kind === "commit" && writesTo(table, earlier).some((write) => isLoad || creates(write)))
+    yield await commenting(node, wanted, situation);
+}
+
+/** The same Plans, in which a new table gets its annotations, and a load its comments each time. */
+export function annotating<Result>(node: Buildable, situation: Situation, planner: Planner<Result>): Planner<Result> {
+  const { annotations: wanted } = node;
+  return wanted ? interleaving(planner, (step, earlier) => before(node, wanted, situation, step, earlier)) : planner;
+}

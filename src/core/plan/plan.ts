@@ -109,19 +109,21 @@ export async function* blaming<Result>(span: Span, planner: Planner<Result>): Pl
   return next.value;
 }
 
-/** The same Plans, with more before each commit. `more` is given the steps since the last one. */
-export async function* beforeCommits<Result>(
+/** The same Plans, with what `more` gives before each step. It is also given the steps since the last commit. */
+export async function* interleaving<Result>(
   planner: Planner<Result>,
-  more: (steps: Plan) => Planner<unknown>,
+  more: (step: Step, earlier: Plan) => Planner<unknown> | undefined,
 ): Planner<Result> {
-  const pending: Step[] = [];
+  const earlier: Step[] = [];
   let next = await planner.next();
   while (!next.done) {
     const answer: Answer = {};
     for (const step of next.value) {
-      if (step.kind === "commit") yield* more(pending.splice(0));
-      else pending.push(step);
+      const inserted = more(step, earlier);
+      if (inserted) yield* inserted;
       Object.assign(answer, yield [step]);
+      if (step.kind === "commit") earlier.length = 0;
+      else earlier.push(step);
     }
     next = await planner.next(answer);
   }

@@ -2,7 +2,7 @@
 
 import type { Model, Project } from "../../model/project.js";
 import type { Planner } from "../../plan/plan.js";
-import { beforeCommits, commit } from "../../plan/plan.js";
+import { commit, interleaving } from "../../plan/plan.js";
 import type { Maintenance, Outcome } from "../maintainer.js";
 import type { Situation } from "../situation.js";
 import { type Rendering, remembering, rendering } from "./record.js";
@@ -29,7 +29,9 @@ export async function* remembered(
     yield [step];
     return true;
   }
-  const outcome = yield* beforeCommits(plan({ ...situation, templates: { ...templates, render } }), store);
+  const outcome = yield* interleaving(plan({ ...situation, templates: { ...templates, render } }), ({ kind }) =>
+    kind === "commit" ? store() : undefined,
+  );
   if (yield* store()) yield [commit];
   return outcome;
 }

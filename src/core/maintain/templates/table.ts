@@ -7,7 +7,7 @@ import type { Rendered } from "../../model/body.js";
 import type { Model } from "../../model/project.js";
 import { isNoMigration, migrationOf } from "../../plan/migration.js";
 import type { Planner } from "../../plan/plan.js";
-import { beforeCommits, commit, measure } from "../../plan/plan.js";
+import { commit, interleaving, measure } from "../../plan/plan.js";
 import { contentOf, contentTotal, noContent } from "../../state/content.js";
 import { stateKey } from "../../state/keys.js";
 import { blankState } from "../../state/table.js";
@@ -109,9 +109,9 @@ function templateTable(compiled: Compiled, model: Model): Pick<Maintenance, "pla
       const approach = await approachTo(compiled, model, situation, rendered);
       if (approach.kind === "always") return yield* rebuild(job, approach.why);
       canRetry = true;
-      return yield* beforeCommits(track(job, approach), async function* () {
-        if (approach.seen.isDisturbed()) throw disturbed();
-        yield [];
+      return yield* interleaving(track(job, approach), ({ kind }) => {
+        if (kind === "commit" && approach.seen.isDisturbed()) throw disturbed();
+        return undefined;
       });
     },
     recovers(error: unknown): boolean {

@@ -4,13 +4,13 @@ import type { Backend } from "../../../backends/backend.js";
 import { isEphemeral } from "../../../compiler/compiler.js";
 import { type Diagnostic, IngotError, isError, present, wholeFile } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
-import { annotations } from "../../../core/maintain/annotations.js";
+import { annotating } from "../../../core/maintain/annotations.js";
 import { maintainerOf, traitsOf } from "../../../core/maintain/table.js";
 import { remembering, renderingOf } from "../../../core/maintain/templates/record.js";
 import { viewDefinition } from "../../../core/maintain/view.js";
 import { gathersHistory } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
-import { commit, type Plan, type Planner, writing } from "../../../core/plan/plan.js";
+import { commit, just, type Plan, type Planner, writing } from "../../../core/plan/plan.js";
 import { companionTable } from "../../../core/relation.js";
 import { sameClock } from "../../../core/state/table.js";
 import { CHECK_FAILED } from "../../checks/check.js";
@@ -137,19 +137,12 @@ async function failedChecks(ws: Workspace, nodes: readonly ProjectNode[]): Promi
 }
 
 /** One transaction. A copy of a table has no comments or indexes, so each gets its own again. */
-async function* moving(
-  session: Session,
-  connection: Connection,
-  nodes: readonly ProjectNode[],
-  plans: readonly Plan[],
-): Planner<void> {
-  for (const [at, { name }] of nodes.entries()) {
-    const [node, plan = []] = [session.ws.compiler.node(name), plans[at]];
-    yield plan;
-    if (node.kind !== "source")
-      yield* annotations(node, situationOf(session, node, connection, { kind: "stale" }), plan);
-  }
-  yield [commit];
+function moving(session: Session, connection: Connection, nodes: readonly ProjectNode[], plan: Plan): Planner<unknown> {
+  const annotated = nodes.map(({ name }) => session.ws.compiler.node(name)).filter((node) => node.kind !== "source");
+  return annotated.reduce(
+    (planner, node) => annotating(node, situationOf(session, node, connection, { kind: "stale" }), planner),
+    just([...plan, commit]),
+  );
 }
 
 type PromoteOptions = Consent & { readonly dryRun?: boolean };
@@ -168,10 +161,10 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
     ws.warn({ code: "not-promoted", message, help: "If the model is wanted, bring it back and run it." });
   }
   if (!dryRun) {
-    const plans = await Promise.all(nodes.map((node) => transferTo(session, node)));
+    const plan = (await Promise.all(nodes.map((node) => transferTo(session, node)))).flat();
     await claim();
     const connection = connect(production, session.backend);
-    await new Executor(session, connection).run(moving(session, connection, nodes, plans));
+    await new Executor(session, connection).run(moving(session, connection, nodes, plan));
     await dropEnvironment(production, name);
   }
   const below = descendants(ws.graph, built.keys());
