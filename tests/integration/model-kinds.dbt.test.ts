@@ -119,13 +119,16 @@ describe("a Python asset of Bruin", () => {
         "/* @bruin\nname: main.first\nmaterialization: {type: table}\n@bruin */ SELECT {{ var.day }} AS n",
       "shop/assets/helper.py": "FACTOR = 10",
       "shop/assets/load.py": asset(
-        "name: main.loaded\ndepends: [main.first]\nconnection: local\nsecrets: [{key: till, inject_as: TILL}]",
+        // The check joins the two assets in one batch, whose transaction must end for the script.
+        `name: main.loaded\ndepends: [main.first]\nconnection: local\nsecrets: [{key: till, inject_as: TILL}]
+custom_checks: [{name: both, query: "SELECT count(*) FROM main.first, main.loaded", value: 1}]
+columns: [{name: day, foreign_key: {table: main.first, column: n}, checks: [{name: relationships}]}]`,
         `import duckdb, json, os
 from .helper import FACTOR
 print("using", os.environ["TILL"])
 facts = [FACTOR, os.environ["BRUIN_START_DATE"], len(os.environ["TILL"])]
 with duckdb.connect(json.loads(os.environ["local"])["path"]) as db:
-    db.execute("create or replace table loaded as select n * ? as n, ? as start, ? as size from first", facts)`,
+    db.execute("create or replace table loaded as select n as day, n * ? as n, ? as start, ? as size from first", facts)`,
       ),
       "shop/assets/last.sql":
         "/* @bruin\nname: main.last\ndepends: [main.loaded]\nmaterialization: {type: table}\n@bruin */ FROM main.loaded",
