@@ -216,7 +216,8 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
     ref: () => resolver("ref"),
     source: () => resolver("source"),
     var: () => variable(findVariable, connection ? undefined : null),
-    env_var: () => envVar({ ...site.options, env: { ...site.options.env, ...mockedEnv() } }, "project"),
+    env_var: () =>
+      envVar(overrides ? { ...site.options, env: { ...site.options.env, ...mockedEnv() } } : site.options, "project"),
     model: () => resourceValue(resource).set("batch", batchValue(connection?.context)),
     is_incremental: () => () =>
       textAt(config, "materialized") === "incremental" && connection?.context.incremental === true,

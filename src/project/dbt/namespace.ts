@@ -4,6 +4,7 @@ import {
   call,
   type Environment,
   fn,
+  isAbsent,
   macroOf,
   mappingObject,
   str,
@@ -119,6 +120,12 @@ export function namespaceOf(site: Site, { owner, environment, overridden, builti
       macros.has(from) || site.absent.includes(from)
         ? mappingObject("package", (name) => member(from, name))
         : undefined,
-    dispatch: fn(["macro_name", "macro_namespace"], (name, from) => implementation(str(name), optionalText(from))),
+    dispatch: fn(["macro_name", "macro_namespace", "packages"], (name, from, packages) => {
+      if (isAbsent(packages) && !Array.isArray(from)) return implementation(str(name), optionalText(from));
+      throw new TemplateFault(
+        "adapter.dispatch takes no list of packages.",
+        "Name one with macro_namespace, as dbt asks too.",
+      );
+    }),
   };
 }

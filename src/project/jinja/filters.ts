@@ -38,6 +38,7 @@ const onText = (body: (text: string) => Value): Callable => filter([], (value) =
 /** Follows a dotted `attribute=` argument. */
 function pluck(item: Value, path: Given): Value {
   if (isAbsent(path)) return item;
+  if (typeof path === "string" && !/^\d|\./.test(path)) return itemOf(item, path);
   return str(path)
     .split(".")
     .reduce((owner, step) => itemOf(owner, /^\d+$/.test(step) ? BigInt(step) : step), item);
@@ -51,9 +52,10 @@ function sortKey(item: Value, caseSensitive: Given, attribute: Given): Value {
 
 function sorted(items: Value, reverse: Given, caseSensitive: Given, attribute: Given): Value[] {
   const sign = truthy(reverse) ? -1 : 1;
-  return iterate(items).toSorted(
-    (a, b) => sign * compare(sortKey(a, caseSensitive, attribute), sortKey(b, caseSensitive, attribute)),
-  );
+  return iterate(items)
+    .map((item) => ({ item, key: sortKey(item, caseSensitive, attribute) }))
+    .sort((a, b) => sign * compare(a.key, b.key))
+    .map(({ item }) => item);
 }
 
 const endOf = (items: readonly Value[], at: number): Value =>

@@ -42,7 +42,10 @@ const listMethods: Methods<Value[]> = {
   clear: (self) => fn([], () => void self.splice(0)),
   reverse: (self) => fn([], () => void self.reverse()),
   sort: (self) =>
-    fn(["reverse"], (reverse) => void self.sort((a, b) => (truthy(reverse) ? compare(b, a) : compare(a, b)))),
+    fn(["key", "reverse"], (key, reverse) => {
+      const keyOf = (item: Value): Value => (typeof key === "function" ? key([item], noKeywords) : item);
+      return void self.sort((a, b) => (truthy(reverse) ? -1 : 1) * compare(keyOf(a), keyOf(b)));
+    }),
   index: (self) => fn(["item", "start"], (item, start) => BigInt(indexIn(self, item, numberArgument(start, 0)))),
   count: (self) => fn(["item"], (item = null) => BigInt(self.filter((each) => equal(each, item)).length)),
   copy: (self) => () => [...self],
