@@ -1,15 +1,14 @@
 /** Data tests and the constraints of contracts, as checks. */
 
 import type { Check } from "../../core/model/assertions.js";
-import { spliced, str, withReplay } from "../jinja/index.js";
+import { spliced, withReplay } from "../jinja/index.js";
 import { badSetting, textAt } from "./config.js";
 import { constraintChecks } from "./constraints.js";
-import type { Entry } from "./entry.js";
 import type { Manifest } from "./manifest.js";
 import { storedAs } from "./node.js";
-import { hasContract } from "./nodes.js";
+import { cannotReplace } from "./overrides.js";
 import { tableAt } from "./relation.js";
-import { columnsOf, type Resource, tagsOf } from "./resource.js";
+import { type Resource, tagsOf } from "./resource.js";
 import { renderQuery } from "./template.js";
 
 function storageOf({ site }: Manifest, test: Resource): Check["storedIn"] {
@@ -20,6 +19,23 @@ function storageOf({ site }: Manifest, test: Resource): Check["storedIn"] {
   return kind === "ephemeral"
     ? undefined
     : { table: tableAt(location, site.profile.home ?? ""), isView: kind === "view" };
+}
+
+/** The macros by which dbt judges a test. ingot does that itself, so it cannot follow a project's own. */
+const judges = {
+  test: ["materialization_test_duckdb", "materialization_test_default", "get_test_sql", "should_store_failures"],
+  unit_test: ["materialization_unit_duckdb", "materialization_unit_default", "get_unit_test_sql"],
+};
+
+export function refuseOwnJudge({ site }: Manifest, test: Resource): void {
+  const isStrict = site.flags.isOn("require_explicit_package_overrides_for_builtin_materializations");
+  for (const name of judges[test.kind === "test" ? "test" : "unit_test"]) {
+    const owners = !isStrict && name.startsWith("materialization") ? site.packages : [site.root];
+    for (const { name: from } of owners) {
+      const [block] = ["", "duckdb__", "default__"].flatMap((prefix) => site.macros.find(from, prefix + name) ?? []);
+      if (block) throw cannotReplace({ from, name, block }, test, "tests");
+    }
+  }
 }
 
 function checkOf(manifest: Manifest, test: Resource): Check {
@@ -44,6 +60,7 @@ function checkOf(manifest: Manifest, test: Resource): Check {
         dependsOn: manifest.dependsOn(test),
         render: (context) =>
           withReplay((wait) => {
+            refuseOwnJudge(manifest, test);
             const sql = renderQuery(manifest, test, { connection: { context, wait } });
             return {
               sql: limit === undefined ? sql : spliced(span, ["select * from (\n", sql, `\n) as _test limit ${limit}`]),

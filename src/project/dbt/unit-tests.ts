@@ -5,6 +5,7 @@ import { failure, present, usageError } from "../../core/diagnostic.js";
 import type { MockRows, MockValue, UnitTest } from "../../core/model/assertions.js";
 import { readText } from "../files.js";
 import { HostObject, repr, str, type Value, withReplay } from "../jinja/index.js";
+import { refuseOwnJudge } from "./checks.js";
 import { type Layer, layerOf } from "./config.js";
 import type { Entry } from "./entry.js";
 import { dictOf, digest, type Fields, fieldsIn, isoText, pick, textsOf } from "./fields.js";
@@ -219,6 +220,7 @@ function unitTestOf(manifest: Manifest, test: Resource): UnitTest {
       dependsOn: manifest.parents(model).map(({ name }) => name),
       render: (context) =>
         withReplay((wait) => {
+          refuseOwnJudge(manifest, test);
           const connection = { wait, context: { ...context, incremental: false, batch: undefined } };
           return { sql: renderQuery(manifest, model, { ...how, connection }) };
         }),

@@ -1,7 +1,9 @@
 /** What became of each node: `results` in on-run-end, and run_results.json. */
+
 import { textOf } from "../../../core/diagnostic.js";
 import type { Ending, Report } from "../../../core/model/artifacts.js";
 import { moment, own, type Value } from "../../jinja/index.js";
+import { listOf } from "../config.js";
 import { dictOf, type Fields, fieldsIn, type JsonObject, jsonOf } from "../fields.js";
 import type { Manifest } from "../manifest.js";
 import { relationName, resourceValue } from "../node.js";
@@ -64,16 +66,18 @@ function compiledFields({ compiled }: Manifest, resource: Resource): Fields {
   return { compiled: resource.kind === "seed" ? null : sql !== undefined, compiled_code: sql && textOf(sql) };
 }
 
+/** One of dbt's objects: it has these attributes, and `to_dict()` gives them with times as text. */
+const objectOf = (attributes: Map<Value, Value>, plain: Value = attributes): Value =>
+  new Map(attributes).set("to_dict", () => plain);
+
 export function resultValue(manifest: Manifest, result: Result): Value {
   const node = new Map([...resourceValue(result.resource), ...dictOf(compiledFields(manifest, result.resource))]);
-  const asDict = (): Value => dictOf({ ...resultFields(result, timeText), node });
+  const plain = dictOf({ ...resultFields(result, timeText), node });
   const fields = dictOf(resultFields(result, (at) => moment(BigInt(at) * 1000n, "naive")));
-  return fields
-    .set(
-      "node",
-      new Map(node).set("to_dict", () => node),
-    )
-    .set("to_dict", asDict);
+  const timing = listOf(fields.get("timing")).map((phase, at) =>
+    objectOf(dictOf(fieldsIn(phase)), listOf(plain.get("timing"))[at]),
+  );
+  return objectOf(fields.set("node", objectOf(node)).set("timing", timing), plain);
 }
 
 const plainResultJson = (id: string, result: Omit<Result, "resource">, more: Fields = {}): JsonObject =>
