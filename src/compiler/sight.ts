@@ -61,7 +61,7 @@ async function stampsOf(ws: CompileContext, { rows }: Surroundings, path: string
   if (/^(\w{2,}:\/\/|~)/.test(path) || !abilitiesOf(ws.project.target).isEmbedded)
     throw new Unseen("it reads a remote file");
   const glob = scan({ kind: "external", sql: `glob(${quoteText(path)})` }, [{ name: "file", type: types.VARCHAR }]);
-  const files = (await rows(selectAll(glob))).rows.map(([file]) => resolve(ws.project.root, file ?? "")).sort();
+  const files = (await rows(selectAll(glob))).rows.map(([file]) => resolve(file ?? "")).sort();
   const stamps = files.map((file) => {
     const stats = statSync(file, { bigint: true, throwIfNoEntry: false });
     return stats?.isFile() ? `${file} ${stampOf(stats)}` : "";

@@ -5,12 +5,14 @@ import { type Look, lookAt, type Surroundings, Unseen } from "../../compiler/sig
 import type { Span } from "../../core/diagnostic.js";
 import { digest } from "../../core/fingerprint.js";
 import { ancestors } from "../../core/graph.js";
+import { scan, selectAll } from "../../core/ir/build.js";
 import type { Sight } from "../../core/maintain/situation.js";
 import { renderingOf } from "../../core/maintain/templates/record.js";
 import type { Model } from "../../core/model/project.js";
 import { settingsOf } from "../../core/plan/basis.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
+import { sameName, types } from "../../core/types.js";
 import type { Session } from "../state/session.js";
 import type { Connection } from "./connection.js";
 
@@ -49,6 +51,19 @@ function surroundings(session: Session, connection: Connection, reader: Model): 
 const tablesOf = ({ bindings }: Look): TableName[] =>
   bindings.flatMap(({ table, view }) => [table, ...(view ? tablesOf(view) : [])]);
 
+/** A server or a SQLite file may change while it is read, and an increment must see one version of it throughout. */
+async function readsLiveData({ ws, scripts }: Session, connection: Connection, { scans }: Look): Promise<boolean> {
+  const { target } = ws.project;
+  if (!("database" in target) || (!target.attach?.length && scripts.version === 0)) return false;
+  const sql = "(SELECT database_name FROM duckdb_databases() WHERE type <> 'duckdb')";
+  const listed = scan({ kind: "external", sql }, [{ name: "database_name", type: types.VARCHAR }]);
+  const others = (await connection.rows(selectAll(listed))).rows.map(([name]) => name ?? "");
+  return scans.some(
+    ({ relation }) =>
+      relation.kind === "table" && others.some((name) => sameName(name, relation.catalog ?? relation.schema)),
+  );
+}
+
 export async function sightOf(session: Session, connection: Connection, model: Model, sql: Span): Promise<Sight> {
   const { ws, scripts } = session;
   if (scripts.hasNamed(model.table)) return { unseen: "a hook or a script touches its table" };
@@ -58,6 +73,7 @@ export async function sightOf(session: Session, connection: Connection, model: M
     error instanceof Unseen ? error : Promise.reject(error),
   );
   if (look instanceof Unseen) return { unseen: look.message };
+  if (await readsLiveData(session, connection, look)) return { unseen: "it reads another kind of database" };
   const replaced = look.functions.find((name) => scripts.hasMade(name));
   if (replaced) return { unseen: `a hook or a script defines ${replaced}()` };
   const [settings, byScripts] = [settingsOf(ws.project.target), scripts.settings];
