@@ -24,7 +24,7 @@ export const startingSettings = (target: DuckDbTarget): Record<string, string> =
 export function attachStatement({ path, alias, readOnly, options = [] }: Attachment): string {
   const all = [...options, ...(readOnly ? ["READ_ONLY"] : [])];
   const as = alias === undefined ? "" : ` AS ${quoteName(alias)}`;
-  return `ATTACH ${quoteText(path)}${as}${all.length > 0 ? ` (${all.join(", ")})` : ""}`;
+  return `ATTACH IF NOT EXISTS ${quoteText(path)}${as}${all.length > 0 ? ` (${all.join(", ")})` : ""}`;
 }
 
 export async function setUp(

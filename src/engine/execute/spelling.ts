@@ -48,6 +48,6 @@ export async function sessionStatements({ target, root, format }: Project): Prom
     ...sessionSettings,
     ...extensions.map((name) => `LOAD ${quoteText(name)}`),
     ...Object.entries(settings).map(([name, value]) => `SET ${quoteName(name)} = ${quoteText(value)}`),
-    ...attach.map((each) => attachStatement(each).replace("ATTACH", "ATTACH IF NOT EXISTS")),
+    ...attach.map(attachStatement),
   ];
 }
