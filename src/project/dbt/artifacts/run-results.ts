@@ -1,9 +1,10 @@
 /** What became of each node: `results` in on-run-end, and run_results.json. */
 
+import { counted } from "../../../core/counted.js";
 import { textOf } from "../../../core/diagnostic.js";
 import type { Ending, Report } from "../../../core/model/artifacts.js";
 import { moment, own, type Value } from "../../jinja/index.js";
-import { listOf } from "../config.js";
+import { listOf, textAt } from "../config.js";
 import { dictOf, type Fields, fieldsIn, type JsonObject, jsonOf } from "../fields.js";
 import type { Manifest } from "../manifest.js";
 import { relationName, resourceValue } from "../node.js";
@@ -22,22 +23,32 @@ const sourceWords = { passed: "pass", warned: "warn", failed: "error", error: "r
 const usualFailures = { passed: 0, failed: 1 };
 const testWords = { passed: "pass", warned: "warn", failed: "fail", error: "error", skipped: "skipped" };
 
+/** In dbt's words, which alerting tools parse. */
+function withVerdict(result: Result): Result {
+  const { resource, status, failures } = result;
+  if (resource.kind !== "test" || (status !== "fail" && status !== "warn")) return result;
+  const limit = textAt(resource.config, status === "fail" ? "error_if" : "warn_if") ?? "!= 0";
+  return { ...result, message: `Got ${counted(failures ?? 0, "result")}, configured to ${status} if ${limit}` };
+}
+
 /** The check of a constraint is no node in dbt: its model fails. A fresh model is a success. */
 export function resultsOf({ nodes }: Manifest, runs: readonly Ending[]): Result[] {
   const keyOf = (resource: Resource): string => `${isRelation(resource) ? "" : resource.kind} ${resource.name}`;
   const named = new Map(nodes.map((each) => [keyOf(each), each]));
-  return runs.flatMap(({ kind, name, status = "", ...rest }) => {
-    const test = kind === "check" ? "test" : kind === "test" ? "unit_test" : "";
-    const resource = named.get(`${test} ${name}`);
-    return resource
-      ? {
-          ...rest,
-          ...(test && { failures: rest.failures ?? own(usualFailures, status) }),
-          resource,
-          status: own<string>(test ? testWords : kind === "source" ? sourceWords : nodeWords, status) ?? "success",
-        }
-      : [];
-  });
+  return runs
+    .flatMap(({ kind, name, status = "", ...rest }) => {
+      const test = kind === "check" ? "test" : kind === "test" ? "unit_test" : "";
+      const resource = named.get(`${test} ${name}`);
+      return resource
+        ? {
+            ...rest,
+            ...(test && { failures: rest.failures ?? own(usualFailures, status) }),
+            resource,
+            status: own<string>(test ? testWords : kind === "source" ? sourceWords : nodeWords, status) ?? "success",
+          }
+        : [];
+    })
+    .map(withVerdict);
 }
 
 function resultFields(result: Omit<Result, "resource">, time: (at: number) => Value): Fields {
