@@ -17,7 +17,7 @@ import json, sys
 from dbt.cli.main import dbtRunner
 manifest, answers = None, []
 for words in json.loads(sys.argv[1]):
-    done = dbtRunner(manifest=manifest if words[0] == "ls" else None).invoke([*words, "--log-level", "none"])
+    done = dbtRunner(manifest=manifest if words[0] == "ls" else None).invoke([*words, "--log-level", "none", "--log-level-file", "none"])
     if words[0] == "parse": manifest = done.result
     answers.append({"ok": done.success, "lines": done.result if words[0] == "ls" else None})
 print(json.dumps(answers))`;
@@ -123,7 +123,7 @@ const selections = [
     "-m +report",
   ],
   ...["--output name", "--output path", "--output json --output-keys unique_id config.materialized depends_on.nodes"],
-].map((line) => ["ls", ...words(line), "--state", "saved"]);
+].map((line) => ["ls", ...words(line), "--state", "saved", "--no-write-json"]);
 
 test("deps pins and installs as dbt does, and each selection lists the same nodes", async () => {
   const repository = gitRepository();
@@ -154,7 +154,7 @@ test("deps pins and installs as dbt does, and each selection lists the same node
   });
   const [, , ...expected] = await dbtAll(theirs, [["source", "freshness"], ["parse"], ...selections]);
   for (const [at, line] of selections.entries()) {
-    const { stdout, stderr, code } = await ingot(theirs, ...line, "--no-write-json");
+    const { stdout, stderr, code } = await ingot(theirs, ...line);
     const found = { ok: code === 0, lines: stdout.split("\n").filter(Boolean) };
     expect.soft(found, `${line.join(" ")}\n${stderr}`).toEqual(expected[at]);
   }
@@ -191,7 +191,7 @@ test("--defer, --empty, --sample, run-operation and retry leave dbt's rows", asy
     const database = join(dir, "shop.duckdb");
     const tables = await duck(
       database,
-      "SELECT schema_name || '.' || table_name AS name FROM duckdb_tables() WHERE schema_name <> '_ingot' ORDER BY 1",
+      "SELECT schema_name || '.' || table_name AS name FROM duckdb_tables() WHERE NOT suffix(schema_name, '_ingot') ORDER BY 1",
     );
     const all = {};
     for (const { name } of tables) all[String(name)] = await duck(database, `FROM ${name} ORDER BY ALL`);
