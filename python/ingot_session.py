@@ -3,6 +3,7 @@
 A table of the target is copied in when a statement first names it. What the model has changed is copied back.
 """
 
+import contextlib
 import functools
 import itertools
 import os
@@ -14,6 +15,10 @@ from ingot_link import literal, packed, quoted, save_relation, unpacked
 
 TAKE_SQL = ("execute", "executemany", "sql", "query", "from_query", "table", "view", "append")
 
+# DuckDB takes these settings only as it starts.
+AT_START = re.compile(r"allow_|access_mode|custom_user_agent|duckdb_api|disable_database_invalidation", re.IGNORECASE)
+CALL = compile("_ingot_call()", __file__, "eval")
+
 RELATIONS = """
     SELECT database_name, schema_name, table_name, sql FROM duckdb_tables() WHERE NOT temporary
     UNION ALL
@@ -24,21 +29,32 @@ def _names(sql, name):
     return re.search(r"(?<!\w)%s(?!\w)" % re.escape(name), sql, re.IGNORECASE) is not None
 
 
+def _connect(path, profile, zone):
+    settings = {"TimeZone": zone, **profile["settings"]}
+    connection = duckdb.connect(path, config={name: settings[name] for name in settings if AT_START.match(name)})
+    for extension in profile["extensions"]:
+        try:
+            connection.execute("LOAD %s" % literal(extension))
+        except duckdb.Error:
+            connection.execute("INSTALL {0}; LOAD {0}".format(literal(extension)))
+    for statement in profile["secrets"]:
+        # This Python may lack the extension. Only a model that reads with the secret should fail for that.
+        with contextlib.suppress(duckdb.Error):
+            connection.execute(statement)
+    for name in sorted(settings, key=lambda name: name.lower() == "lock_configuration"):
+        if not AT_START.match(name):
+            connection.execute("SET GLOBAL %s = %s" % (quoted(name), literal(settings[name])))
+    return connection
+
+
 class Session:
     def __init__(self, link):
         self._link = link
         self._files = (os.path.join(link.request["folder"], "rows-%d.parquet" % at) for at in itertools.count())
         [[self._home, zone]] = link.query("SELECT current_database(), current_setting('TimeZone')")
         # The file gives the database its name, and lets large tables spill.
-        self.connection = duckdb.connect(os.path.join(link.request["folder"], self._home + ".duckdb"))
+        self.connection = _connect(os.path.join(link.request["folder"], self._home + ".duckdb"), link.request, zone)
         self._run = functools.partial(type(self.connection).execute, self.connection.cursor())
-        for extension in link.request["extensions"]:
-            try:
-                self._run("LOAD %s" % literal(extension))
-            except duckdb.Error:
-                self._run("INSTALL {0}; LOAD {0}".format(literal(extension)))
-        for name, value in {**link.request["settings"], "TimeZone": zone}.items():
-            self._run("SET GLOBAL %s = %s" % (quoted(name), literal(value)))
         self._uncopied = {tuple(row[:3]): row[3] for row in link.query(RELATIONS)}
         # What each copy held at first: None for a view.
         self._copied = {}
@@ -130,6 +146,3 @@ class Session:
                 self._link.query("CREATE SCHEMA IF NOT EXISTS %s; %s %s" % (quoted(*key[:2]), drop, definition))
             rows = save_relation(self.connection.sql("FROM %s" % table), self.next_file())
             self._link.query("INSERT INTO %s %s" % (table, rows))
-
-
-CALL = compile("_ingot_call()", __file__, "eval")

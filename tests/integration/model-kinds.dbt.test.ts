@@ -23,9 +23,9 @@ async function contentOf(database) {
     `SELECT table_name AS name, list((column_name, data_type, comment) ORDER BY column_index)::VARCHAR AS columns
      FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal GROUP BY ALL ORDER BY name`,
   );
-  for (const table of listed)
-    table.rows = await duck(database, `SELECT COLUMNS(*)::VARCHAR FROM ${table.name} ORDER BY ALL`);
-  return [listed, await duck(database, "SELECT table_name FROM duckdb_indexes() WHERE schema_name = 'main'")];
+  const texts = listed.map(({ name }) => `SELECT '${name}' AS name, _row::VARCHAR AS row FROM ${name} AS _row`);
+  const indexed = "SELECT table_name, 'index' FROM duckdb_indexes() WHERE schema_name = 'main'";
+  return [listed, await duck(database, `${[...texts, indexed].join(" UNION ALL ")} ORDER BY ALL`)];
 }
 
 const stamping = `{% macro create_table_as(temporary, relation, compiled_code, language='sql') %}

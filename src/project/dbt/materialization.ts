@@ -23,7 +23,7 @@ export interface Materialization {
 export function materializationOf(site: Site, resource: Resource): Materialization | undefined {
   const { kind, config, span } = resource;
   const name = textAt(config, "materialized") ?? "";
-  const [whole, part] = [ownMaterialization(site, resource), ownMacro(site, resource)];
+  const [whole, part] = [ownMaterialization(site, name), ownMacro(site, resource)];
   const altered = whole ?? part;
   if (altered && kind !== "model") throw cannotReplace(altered, resource, `${kind}s`);
   const strategy = name === "incremental" ? strategyName(resource) : undefined;

@@ -1,5 +1,5 @@
 /** Whether a project's own macros have a part in writing a resource's table. */
-import { failure } from "../../core/diagnostic.js";
+import { type Diagnostic, failure, warning } from "../../core/diagnostic.js";
 import { own, type Statement, str, truthy } from "../jinja/index.js";
 import { textAt, unsupported } from "./config.js";
 import type { Resource } from "./resource.js";
@@ -24,11 +24,10 @@ function first({ macros }: Site, packages: readonly string[], names: readonly st
 
 /** dbt-duckdb has its own of these, which outranks any that is written for the default adapter. */
 const forDuckDb = ["view", "table", "incremental", "external", "table_function"];
-const builtIn = [...forDuckDb, "ephemeral", "seed", "snapshot"];
+const builtIn = [...forDuckDb, "ephemeral", "seed", "snapshot", "test", "unit"];
 
 /** A package's materialization takes the place of one of dbt's only where the project's flags allow it. */
-export function ownMaterialization(site: Site, { config }: Resource): Found | undefined {
-  const name = textAt(config, "materialized") ?? "";
+export function ownMaterialization(site: Site, name: string): Found | undefined {
   const isStrict = site.root.settings.at("flags").at("require_explicit_package_overrides_for_builtin_materializations");
   const packages = builtIn.includes(name) && isStrict.value !== false ? [site.root] : site.packages;
   const adapters = forDuckDb.includes(name) ? ["duckdb"] : ["duckdb", "default"];
@@ -115,3 +114,11 @@ export const cannotReplace = ({ name, block }: Found, resource: Resource, what: 
       `Remove the macro, or leave ${resource.name} out with --exclude.`,
     ),
   );
+
+/** Tests are never run by macros. They still tell what they would under dbt's own, so this stops nothing. */
+export const unusedForTests = (site: Site): Diagnostic[] =>
+  ["test", "unit"].flatMap((name) => {
+    const help = "The tests run as under dbt's own, and nothing else that this macro does is done.";
+    const span = ownMaterialization(site, name)?.block.span;
+    return span ? warning(unsupported(`a project's own ${name} materialization`, span, help)) : [];
+  });

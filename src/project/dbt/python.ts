@@ -38,6 +38,7 @@ export async function runModel(manifest: Manifest, resource: Resource, code: Spa
     this: { ...location, text: str(new Relation(location)) },
     isIncremental: context.incremental && textAt(config, "materialized") === "incremental",
     extensions: target?.extensions ?? [],
+    secrets: target?.createSecrets ?? [],
     settings: { ...target?.settings, ...target?.sessionSettings },
   };
   return runPython(
