@@ -1,9 +1,14 @@
 /** A project of random queries, as dbt would have it. Its target stays that of its ingot.yml. */
 import type { Model, Source } from "./history.js";
 
-export const dbtFiles = (sources: readonly Source[]): Record<string, string> => ({
+const declared = ({ name, inFiles }: Source) => ({
+  name,
+  meta: inFiles ? { external_location: `data/${name}/*.parquet` } : {},
+});
+
+export const dbtFiles = (sources: readonly Source[], schema: string): Record<string, string> => ({
   "dbt_project.yml": "name: random\nprofile: random\n",
-  "models/sources.yml": JSON.stringify({ sources: [{ name: "main", tables: sources.map(({ name }) => ({ name })) }] }),
+  "models/sources.yml": JSON.stringify({ sources: [{ name: "main", schema, tables: sources.map(declared) }] }),
 });
 
 export function asTemplate({ sql, stored }: Model, sources: readonly Source[]): string {

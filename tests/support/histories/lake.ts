@@ -11,12 +11,12 @@ export const lake: Warehouse = {
 };
 
 /** No other program writes to the lake or runs SQL on it, so its sources are files. */
-export function onLake({ sources, models, steps }: History): History {
+export function onLake({ sources, steps, ...rest }: History): History {
   const possible = (step: Step): Step | Step[] =>
     step.kind === "printed-run"
       ? { kind: "run", flags: step.flags ?? [] }
       : ["tamper", "checked-build"].includes(step.kind)
         ? []
         : step;
-  return { models, sources: sources.map((source) => ({ ...source, inFiles: true })), steps: steps.flatMap(possible) };
+  return { ...rest, sources: sources.map((source) => ({ ...source, inFiles: true })), steps: steps.flatMap(possible) };
 }

@@ -39,7 +39,7 @@ export class Stage {
   async setUp(models: History["models"]): Promise<void> {
     const { dir, warehouse } = this;
     writeFiles(dir, { "ingot.yml": `targets:\n  dev: ${warehouse.target}\n` });
-    if (this.asDbt) writeFiles(dir, dbtFiles(this.sources));
+    if (this.asDbt) writeFiles(dir, dbtFiles(this.sources, warehouse.schema));
     for (const { name, columns, settings, inFiles } of this.sources) {
       const place = inFiles ? `path: data/${name}/*.parquet` : `name: ${warehouse.schema}.${name}`;
       if (!this.asDbt) writeFiles(dir, { [`models/${name}.yml`]: `${place}\n${settings}\n` });
