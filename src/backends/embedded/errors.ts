@@ -17,7 +17,7 @@ const causes = [
   {
     signs: ["Permission denied", "Read-only file system", "read-only mode"],
     code: "not-writable",
-    help: "Check the permissions of the file and of its folder. Commands that only read cannot change the database.",
+    help: "Check the permissions of the file and of its folder, and `read_only` in the target. Commands that only read cannot change the database.",
   },
   {
     signs: ["Out of Memory Error"],
@@ -28,11 +28,6 @@ const causes = [
     signs: ["already exists!"],
     code: "query-failed",
     help: "Drop what has that name first, or choose another name.",
-  },
-  {
-    signs: ["attached in read-only mode"],
-    code: "query-failed",
-    help: "Write to another database, or remove read_only from the attachment.",
   },
   {
     signs: ["Catalog Error: Table with name"],

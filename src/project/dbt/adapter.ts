@@ -21,6 +21,7 @@ import {
 } from "../jinja/index.js";
 import type { Names } from "./builtins.js";
 import { columnClass, columnOf } from "./column.js";
+import { copyMethods } from "./copy-options.js";
 import { type Connection, type Database, databaseOf } from "./database.js";
 import type { Namespace } from "./namespace.js";
 import { optionalText, Relation, relationClass } from "./relation.js";
@@ -156,6 +157,7 @@ function plainMethods(site: Site, namespace: Namespace): Names {
     // ingot keeps no cache of relations, DuckDB's text has no length to widen, and a transaction is always open.
     ...constant("", "cache_added cache_dropped cache_renamed"),
     ...constant(null, "expand_target_column_types ensure_transaction"),
+    ...copyMethods,
     dispatch: namespace.dispatch,
     Relation: relationClass(unquotedIn(site)),
     behavior: hostObject("Behavior", {}, { attribute: flag }),
@@ -257,7 +259,7 @@ function replaceable(methods: Names, namespace: Namespace, connection: Connectio
 
 /** dbt-duckdb has these too, for the use of its own materializations. */
 const unsupportedMethods =
-  /^(parse_index|store_relation|external_\w+|foreign_key_dependents|existing_key_constraint_types|batch_id_for_model|get_temp_relation_path|get_catalog_integration|build_catalog_relation|get_partitions_metadata|standardize_grants_dict|(assert_)?valid_snapshot_target\w*|run_sql_for_tests)$/;
+  /^(parse_index|store_relation|external_csv_\w+|foreign_key_dependents|existing_key_constraint_types|batch_id_for_model|get_temp_relation_path|get_catalog_integration|build_catalog_relation|get_partitions_metadata|standardize_grants_dict|(assert_)?valid_snapshot_target\w*|run_sql_for_tests)$/;
 
 export function databaseNames(site: Site, namespace: Namespace, connection: Connection | undefined): Names {
   const database = databaseOf(site.profile, connection);

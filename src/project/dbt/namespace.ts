@@ -43,7 +43,7 @@ export const notInstalled = (owner: string, name: string): TemplateFault =>
 
 /** Macros that only dbt's own materializations and commands have use for. ingot does their work in other ways. */
 const internalMacros =
-  /^(?:(?:default|duckdb)__)?(?:get_catalog\w*|collect_freshness\w*|(?:build|post)_snapshot\w*|snapshot_(?:check\w+|timestamp_strategy|merge_sql|staging_table)|(?:create|reset)_csv_table|load_csv_rows|get_csv_sql|get_(?:test|unit_test|fixture|show|grant|revoke|show_grant|empty_schema|rename|replace)_sql|get_relation_last_modified|\w+_materialized_view(?:_as_sql|_sql)?|create_or_replace_(?:view|clone)|get_table_columns_and_constraints|render_write_options|write_to_file|store_relation|external_location|py_write_table)$/;
+  /^(?:(?:default|duckdb)__)?(?:get_catalog\w*|collect_freshness\w*|(?:build|post)_snapshot\w*|snapshot_(?:check\w+|timestamp_strategy|merge_sql|staging_table)|(?:create|reset)_csv_table|load_csv_rows|get_csv_sql|get_(?:test|unit_test|fixture|show|grant|revoke|show_grant|rename|replace)_sql|get_relation_last_modified|\w+_materialized_view(?:_as_sql|_sql)?|create_or_replace_(?:view|clone)|store_relation|py_write_table)$/;
 
 export const unwritten = (name: string): Callable | undefined =>
   internalMacros.test(name)

@@ -66,6 +66,33 @@ export const dbtMacros = `
 {% macro validate_sql(sql) -%}
   {% call statement('validate_sql') %}explain {{ sql }}{% endcall %}{{ return(load_result('validate_sql')) }}
 {%- endmacro %}
+{% macro external_location(relation, config) -%}
+  {% set options = config.get('options', {}) -%}
+  {{ adapter.external_root() }}/{{ relation.identifier }}
+  {{- '.' ~ config.get('format', options.get('format', 'parquet')) if 'partition_by' not in options }}
+{%- endmacro %}
+{% macro render_write_options(config) -%}
+  {% set options = dict(config.get('options', {})) -%}
+  {% for key in ['format', 'delimiter'] if config.get(key) %}{% do options.update({key: config.get(key)}) %}{% endfor -%}
+  {% for key, value in options.items() %}{% do options.update({key: render(value)}) %}{% endfor -%}
+  {{ return(options) }}
+{%- endmacro %}
+{% macro write_to_file(relation, location, options) -%}
+  {% do run_query('copy ' ~ relation ~ " to '" ~ adapter.escape_sql_string(location) ~ "' (" ~ options ~ ')') %}
+{%- endmacro %}
+{% macro get_table_columns_and_constraints() -%}
+  ({{ (adapter.render_raw_columns_constraints(model.columns) + adapter.render_raw_model_constraints(model.constraints)) | join(', ') }})
+{%- endmacro %}
+{% macro get_column_names() -%}
+  {% for each in model.columns.values() %}{{ ', ' if not loop.first }}{{ adapter.quote(each.name) if each.quote else each.name }}{% endfor %}
+{%- endmacro %}
+{% macro get_select_subquery(sql) %}select {{ dbt.get_column_names() }} from ({{ sql }}
+  ) as model_subq{% endmacro %}
+{% macro get_empty_schema_sql(columns) -%}
+  select {% for each in columns.values() -%}
+    {{ ', ' if not loop.first }}cast(null as {{ each.data_type }}) as {{ adapter.quote(each.name) if each.quote else each.name }}
+  {%- endfor %}
+{%- endmacro %}
 {% macro get_true_sql() %}TRUE{% endmacro %}
 {% macro get_binding_char() %}?{% endmacro %}
 {% macro get_limit_subquery_sql(sql, limit) %}{{ sql }}{{ '\\nlimit ' ~ limit if limit is not none }}{% endmacro %}
