@@ -59,7 +59,7 @@ export const checkIfBuilt = (ws: Workspace, check: Assertion & Check): Promise<F
     throw error;
   });
 
-export const gateOf = (ws: Workspace, assertion: Assertion, run: Gate["run"]): Gate => ({
+const gateOf = (ws: Workspace, assertion: Assertion, run: Gate["run"]): Gate => ({
   name: `${assertion.kind} ${assertion.name}`,
   after: assertion.kind === "test" ? assertion.subjects.flatMap(ws.graph.inputsOf) : assertion.subjects,
   before: heldBack(ws, assertion),

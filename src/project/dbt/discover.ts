@@ -20,7 +20,7 @@ type Described = Pick<Resource, "name" | "declared" | "key" | "version" | "prope
 type Body = Pick<Draft, "span" | "render" | "fault" | "file" | "code" | "fields">;
 
 /** By the stem of each file that the entry may describe. */
-export function versionsOf(patch: Declared): [string, Described][] {
+function versionsOf(patch: Declared): [string, Described][] {
   const model = patch.entry;
   const declared = model.need("name");
   const versions = model.at("versions").items();
@@ -60,7 +60,7 @@ export function fromFile(site: Site, { owner }: Contents, file: PackageFile): Bo
 /** The settings that an entry may have beside `config`, or in it. */
 const lifted = ["meta", "docs", "group", "contract", "access"];
 
-export const patchLayers = (properties: readonly Entry[]): Layer[] =>
+const patchLayers = (properties: readonly Entry[]): Layer[] =>
   properties.flatMap((entry) => [entry.entries().filter(([key]) => lifted.includes(key)), layerOf(entry.at("config"))]);
 
 /** dbt knows a larger seed only by its path. */
@@ -100,7 +100,7 @@ function snapshotsIn(site: Site, { owner }: Contents, each: PackageFile): [strin
     ]);
 }
 
-export const moments = ["on-run-start", "on-run-end"] as const;
+const moments = ["on-run-start", "on-run-end"] as const;
 
 function operationsOf(site: Site, { owner }: Contents): Resource[] {
   return moments.flatMap((moment) =>

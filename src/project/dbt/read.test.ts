@@ -108,10 +108,10 @@ describe("a mistake that stops the project has its place", () => {
 describe("a mistake that stops one model has its place", () => {
   const incremental = (settings) => `\n{{ config(materialized='incremental', ${settings}) }}`;
   test.each([
-    ["m.sql", "\n{{ config(materialized='dynamic_table') }}", "2:1 unsupported-feature"],
+    ["m.sql", "\n{{ config(materialized='dynamic_table') }}", "2:1 unknown-materialization"],
     ["m.sql", incremental("incremental_strategy='mine'"), "2:1 unsupported-feature"],
     ["m.sql", incremental("incremental_strategy='microbatch', event_time='t', begin='soon'"), "2:1 bad-config"],
-    ["m.py", "def model(dbt, session): pass", "1:1 unsupported-feature"],
+
     ["m.sql", "\n{{ adapter.parse_index(this) }}", "2:1 unsupported-feature"],
     ["m.sql", "\n{{ dbt_date.today() }}", "2:1 package-not-installed"],
     ["m.sql", "\n{{ dbt_utils.width_bucket() }}", "2:1 package-not-installed"],

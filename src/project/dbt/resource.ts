@@ -1,11 +1,11 @@
 /** What dbt calls a node: anything that has a configuration and may be rendered. */
 import { type IngotError, nowhere, type Span } from "../../core/diagnostic.js";
-import { type Environment, str, type Value } from "../jinja/index.js";
-import { type Config, type Layer, mergeConfig, textAt, textsAt, treeLayer, valuesOf, writtenConfig } from "./config.js";
+import type { Environment } from "../jinja/index.js";
+import { type Config, type Layer, mergeConfig, textAt, textsAt, treeLayer, writtenConfig } from "./config.js";
 import type { Entry } from "./entry.js";
 import type { Fields } from "./fields.js";
-import { type Location, Relation } from "./relation.js";
-import { type Declared, descriptionOf } from "./schema-files.js";
+import type { Location } from "./relation.js";
+import type { Declared } from "./schema-files.js";
 import type { Package, Site } from "./site.js";
 
 export interface Reference {
@@ -143,39 +143,3 @@ export function columnsOf({ properties: [base, version] }: Resource): Entry[] {
 }
 
 export const uniqueId = ({ kind, owner, declared, key = declared }: Resource): string => `${kind}.${owner.name}.${key}`;
-
-const dict = (entries: Readonly<Record<string, Value>>): Map<Value, Value> => new Map(Object.entries(entries));
-const described = (entry: Entry | undefined): string => descriptionOf(entry) ?? "";
-
-/** `model`, `node` and the entries of `graph` in templates. */
-export function resourceValue(resource: Resource, parents: readonly Resource[] = []): Map<Value, Value> {
-  const { kind, declared, owner, fqn, span, config, location, version } = resource;
-  const { database = null, schema = null, identifier = null } = location;
-  const column = (entry: Entry): [Value, Value] => [
-    entry.need("name"),
-    dict({
-      name: entry.need("name"),
-      description: described(entry),
-      data_type: entry.at("data_type").value ?? null,
-      meta: entry.at("config").at("meta").value ?? entry.at("meta").value ?? new Map(),
-      tags: entry.at("tags").value ?? [],
-    }),
-  ];
-  return dict({
-    ...{ name: declared, resource_type: kind, package_name: owner.name, unique_id: uniqueId(resource), fqn: [...fqn] },
-    ...{ database, schema, identifier, alias: identifier, version: version?.v ?? null },
-    ...{ language: "sql", relation_name: isEphemeral(resource) ? null : str(new Relation(location)) },
-    ...(resource.source !== undefined && { source_name: resource.source }),
-    path: span.file.path
-      .split("/")
-      .slice(1 - fqn.length)
-      .join("/"),
-    original_file_path: span.file.path,
-    description: described(resource.properties[0]),
-    config: valuesOf(config),
-    tags: textsAt(config, "tags"),
-    meta: config.get("meta")?.value ?? null,
-    columns: new Map(columnsOf(resource).map(column)),
-    depends_on: dict({ nodes: parents.map(uniqueId) }),
-  });
-}
