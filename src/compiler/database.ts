@@ -42,7 +42,7 @@ const functionNames =
 /** DuckDB gives a view as its CREATE statement, where a quoted name may hold any word. */
 export const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
 
-function duckDb(ws: CompileContext): Database {
+export function duckDb(ws: CompileContext): Database {
   const { keyOf } = namesOf(ws.project);
   const readsOf = (sql: string): Promise<Reads> =>
     ws.frontEnd.reads(wholeFile("<generated>", sql), noDefinitions).catch(ifUnparsed);

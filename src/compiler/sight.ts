@@ -18,7 +18,7 @@ import type { Mentions } from "../core/resolve/mentions.js";
 import type { TableInfo } from "../core/result.js";
 import { type Field, types } from "../core/types.js";
 import type { CompileContext } from "./context.js";
-import { databaseOf, queryOfView } from "./database.js";
+import { type Database, queryOfView } from "./database.js";
 import { namesOf } from "./names.js";
 
 /** What a run knows, and the compiler does not. */
@@ -26,8 +26,10 @@ export interface Surroundings extends Pick<Reader, "describe" | "rows"> {
   shapeOf(table: TableName, node: ProjectNode | undefined): Promise<TableInfo | undefined>;
   /** The SQL from which a run made the node's view, if that is still as the run left it. */
   viewSql(node: ProjectNode): Promise<string | undefined>;
-  /** Why this table or view cannot be relied on to hold still, if it cannot. */
-  doubtAbout(table: TableName, kind: "table" | "view", node: ProjectNode | undefined): string | undefined;
+  /** The views of the target, as they are by now. */
+  database(): Database;
+  /** Why the node's table cannot be relied on to hold still, if it cannot. */
+  doubtAbout(node: ProjectNode): string | undefined;
 }
 
 export interface Binding {
@@ -79,7 +81,7 @@ export function lookAt(ws: CompileContext, around: Surroundings, owner: string, 
     const { input, table } = binding;
     if (within.includes(input)) throw new Unseen(`the view ${input} reads itself`);
     const own = node && (await around.viewSql(node));
-    const stored = own === undefined && isDatabase ? await databaseOf(ws).definition(table) : undefined;
+    const stored = own === undefined && isDatabase ? await around.database().definition(table) : undefined;
     const text = own ?? (stored && queryOfView(stored));
     if (text === undefined) throw new Unseen(`ingot cannot see into the view ${input}`);
     const found = await look(input, wholeFile(`<view ${input}>`, text), [...within, input], table);
@@ -104,7 +106,7 @@ export function lookAt(ws: CompileContext, around: Surroundings, owner: string, 
     const bound = async (): Promise<Binding> => {
       const info = await around.shapeOf(table, node);
       if (!info) throw new Unseen(node ? `${input} is not there yet` : `it reads ${input}, which is no stored table`);
-      const doubt = around.doubtAbout(table, info.kind, node);
+      const doubt = node && around.doubtAbout(node);
       if (doubt) throw new Unseen(doubt);
       const binding = { path, input, table, columns: info.columns };
       return info.kind === "table" ? binding : { ...binding, view: await viewLook(binding, node, within) };

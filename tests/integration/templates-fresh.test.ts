@@ -185,6 +185,26 @@ test("a hook that writes a table after its run has built it leaves nothing behin
   await equals("totals", totals);
 });
 
+test("a hook may drop a whole schema, or define a view or a type anew", async () => {
+  const { build, equals } = await project(
+    {
+      "models/apart.sql": table("select 1 as n", "schema='apart'"),
+      "models/viewed.sql": table("select count(*) as n from raw.few"),
+      "models/typed.sql": table("select try_cast('b' as letter) is null as n"),
+    },
+    `on-run-start:
+  - drop schema if exists main_apart cascade
+  - "create or replace view raw.few as from raw.orders where id < {{ var('n', 3) }}"
+  - "create or replace type letter as enum ('{{ var('letter', 'a') }}')"`,
+  );
+  await build();
+  expect(await build()).toEqual({ apart: "whole", viewed: "fresh", typed: "fresh" });
+  await build("--vars", "{n: 5}");
+  await equals("viewed", "SELECT 5");
+  await build("--vars", "{n: 5, letter: b}");
+  await equals("(FROM main_apart.apart, typed)", "SELECT 1, false");
+});
+
 test("a setting counts, whether a profile or a hook makes it", async () => {
   const { dir, build, equals } = await project(
     {

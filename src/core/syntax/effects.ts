@@ -6,7 +6,9 @@ import { isOneOf, levelFrom, nameAt, wordSet } from "./tokens.js";
 export interface Effect {
   /** The dotted names of all that it may write, create or drop. Keywords and columns may be among them. */
   readonly names: readonly (readonly string[])[];
-  /** Its text, if it changes a setting on which results may depend. */
+  /** It may also change what it does not name. */
+  readonly anywhere?: boolean | undefined;
+  /** Its text, if it changes a setting or a type on which results may depend. */
   readonly setting?: string | undefined;
   /** The macro that it creates. */
   readonly macro?: string | undefined;
@@ -76,6 +78,9 @@ export function effectOf(statement: readonly Token[]): Effect {
     ? subjectOf(statement)
     : undefined;
   if (macro) return { names: [], macro: macro.at(-1) };
+  if (/^(create (or replace )?|drop )type /i.test(text)) return { names: [], setting: text };
+  if (/^(call |execute |import |copy from database |(drop|alter) schema |drop .* cascade$)/is.test(text))
+    return { names: namesIn(statement), anywhere: true };
   const hasOneTarget = isOneOf(first, rowWriters) || (isWord(first, "create") && !writesRows);
   const end = hasOneTarget ? statement.findIndex((token) => isOneOf(token, afterTarget)) : -1;
   return { names: namesIn(end < 0 ? statement : statement.slice(0, end)) };

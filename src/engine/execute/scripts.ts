@@ -49,14 +49,15 @@ export function watching(session: Session, connection: Connection, author: objec
     ...(commitNow && {
       commitNow() {
         if (ws.environment) throw leaves(ws.environment, "whatever it likes");
-        scripts.noteProgram(author);
+        // Another process is about to get the target.
+        scripts.note(author, { names: [], anywhere: true });
         return commitNow();
       },
     }),
   };
 }
 
-/** The work of `author` is committed or undone. After a program, nothing that was read of the target still holds. */
+/** The work of `author` is committed or undone. If it could write anywhere, nothing that was read of the target still holds. */
 export function endScripts({ scripts, store, inputs, views }: Session, author: object): void {
   if (!scripts.end(author)) return;
   store.reread(() => true);

@@ -1,5 +1,6 @@
 /** Tells a maintainer what the SQL that a template gave reads, at this point of a run. */
 
+import { type Database, duckDb } from "../../compiler/database.js";
 import { plainOf } from "../../compiler/plain.js";
 import { type Look, lookAt, type Surroundings, Unseen } from "../../compiler/sight.js";
 import type { Span } from "../../core/diagnostic.js";
@@ -10,7 +11,7 @@ import type { Sight } from "../../core/maintain/situation.js";
 import { renderingOf } from "../../core/maintain/templates/record.js";
 import type { Model } from "../../core/model/project.js";
 import { settingsOf } from "../../core/plan/basis.js";
-import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import { type TableName, tableKey } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { sameName, types } from "../../core/types.js";
 import type { Session } from "../state/session.js";
@@ -19,30 +20,42 @@ import type { Connection } from "./connection.js";
 /** The IR means the same under these, and under no others that change results. */
 const understood = /^(timezone|default_collation)=/;
 
-/** For each run, the columns of the tables that it will not write any more, while no script runs. */
-const memories = new WeakMap<Session, Map<string, Promise<TableInfo | undefined>>>();
+/** What a run has seen of its target. It holds until a script changes something. */
+interface Memory {
+  readonly version: number;
+  readonly database: Database;
+  /** Of the tables that the run will not write any more. */
+  readonly shapes: Map<string, Promise<TableInfo | undefined>>;
+}
+
+const memories = new WeakMap<Session, Memory>();
+
+function memoryOf(session: Session): Memory {
+  const [known, { version }] = [memories.get(session), session.scripts];
+  const memory = known?.version === version ? known : { version, database: duckDb(session.ws), shapes: new Map() };
+  memories.set(session, memory);
+  return memory;
+}
 
 function surroundings(session: Session, connection: Connection, reader: Model): Surroundings {
   const { ws, store, scripts, views } = session;
-  const shapes = memories.get(session) ?? new Map<string, Promise<TableInfo | undefined>>();
-  memories.set(session, shapes);
   const { unbuilt } = ws.compiler;
   return {
     rows: connection.rows,
     describe: connection.describe,
+    database: () => memoryOf(session).database,
     shapeOf(table, node) {
       if (node && unbuilt.has(node.name)) return connection.describe(table);
-      const key = `${scripts.version} ${tableKey(table)}`;
-      const shape = shapes.get(key) ?? connection.describe(table);
-      shapes.set(key, shape);
+      const { shapes } = memoryOf(session);
+      const shape = shapes.get(tableKey(table)) ?? connection.describe(table);
+      shapes.set(tableKey(table), shape);
       return shape;
     },
-    viewSql: async (node) => views.get(node.name) ?? (await renderingOf(store, node.table))?.view?.sql,
-    doubtAbout(table, kind, node) {
-      const name = node?.name ?? tableLabel(table);
-      if (node === reader) return "it reads its own table";
-      if (kind === "view" && scripts.hasNamed(table)) return `a hook or a script has touched the view ${name}`;
-      const isRacing = node && unbuilt.has(name) && !ancestors(ws.graph, [reader.name]).has(name);
+    viewSql: async ({ name, table }) =>
+      scripts.hasNamed(table) ? undefined : (views.get(name) ?? (await renderingOf(store, table))?.view?.sql),
+    doubtAbout({ name }) {
+      if (name === reader.name) return "it reads its own table";
+      const isRacing = unbuilt.has(name) && !ancestors(ws.graph, [reader.name]).has(name);
       return isRacing ? `it reads ${name} without depending on it, and this run builds that too` : undefined;
     },
   };

@@ -67,7 +67,7 @@ export class InputBook {
     });
   }
 
-  /** Another program has had the target. */
+  /** Any table may have been written. */
   forget(): void {
     this.states.clear();
   }

@@ -6,8 +6,6 @@ import { sameName } from "../../core/types.js";
 
 interface Entry extends Effect {
   readonly author: object;
-  /** Another process had the target, and may have written anything. */
-  readonly isProgram?: boolean;
 }
 
 /** In `a.t`, `a` may be a database, whose schema is then main. */
@@ -24,22 +22,18 @@ export class ScriptBook {
   private changes = 0;
 
   /** Call it before the statement runs, and `end` for its author afterwards. */
-  note(author: object, effect: Omit<Entry, "author">): void {
-    if (effect.names.length === 0 && !effect.setting && !effect.macro && !effect.isProgram) return;
+  note(author: object, effect: Effect): void {
+    if (effect.names.length === 0 && !effect.setting && !effect.macro && !effect.anywhere) return;
     this.entries.push({ ...effect, author });
     this.atWork.add(author);
     this.changes++;
   }
 
-  noteProgram(author: object): void {
-    this.note(author, { names: [], isProgram: true });
-  }
-
-  /** Gives whether it ran a program. */
+  /** Gives whether it may have changed anything at all. */
   end(author: object): boolean {
     if (!this.atWork.delete(author)) return false;
     this.changes++;
-    return this.entries.some((entry) => entry.author === author && entry.isProgram);
+    return this.entries.some((entry) => entry.author === author && entry.anywhere);
   }
 
   /** While it stays the same, no script has changed anything. */
@@ -67,7 +61,7 @@ export class ScriptBook {
       this.entries.some(
         (entry) =>
           !over.has(entry) &&
-          (entry.isProgram || entry.names.some((path) => tables.some((table) => isNamedBy(path, table)))),
+          (entry.anywhere || entry.names.some((path) => tables.some((table) => isNamedBy(path, table)))),
       );
   }
 }
