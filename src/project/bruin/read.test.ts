@@ -146,6 +146,15 @@ test("an asset that ingot cannot run fails, and one that runs nothing still orde
     ]);
 });
 
+test("Python that returns rows is refused where the target is no DuckDB database", async () => {
+  const files = {
+    "assets/a.py": `"""@bruin\nmaterialization: {type: table}\n@bruin"""`,
+    "ingot.yml": "targets: {lake: {type: delta, path: lake}}",
+  };
+  const { perform } = await (await read(files, { target: "lake" })).nodes[0].body.render({});
+  expect((await mistakeOf(() => perform({}))).diagnostics.map(brief)).toEqual(["assets/a.py:1:1 unsupported-feature"]);
+});
+
 test("the target is an environment's connection, or one of ingot.yml", async () => {
   const files = { "assets/a.sql": asset(""), "ingot.yml": "targets: {lake: {type: delta, path: lake}}" };
   const targetOf = async (more) => {

@@ -160,12 +160,8 @@ function ofSql(resource: Resource): Strategy {
   if (name === "external") return external(resource);
   if (name === "table_function") return load("script");
   if (name === "incremental") return incremental(resource);
-  throw failure({
-    code: "unknown-materialization",
-    message: `There is no materialization ${name} for DuckDB.`,
-    help: "Use view, table, incremental, ephemeral, external or table_function, or define it among the macros.",
-    span: resource.config.get("materialized")?.span ?? resource.span,
-  });
+  const help = "Use view, table, incremental, ephemeral, external or table_function, or define it among the macros.";
+  throw refuse(resource, "materialized", `the materialization ${name}`, help);
 }
 
 function ofPython(resource: Resource): Load {
