@@ -112,6 +112,7 @@ describe("a mistake that stops one model has its place", () => {
     ["m.sql", incremental("incremental_strategy='mine'"), "2:1 unsupported-feature"],
     ["m.sql", incremental("incremental_strategy='microbatch', event_time='t', begin='soon'"), "2:1 bad-config"],
 
+    ["m.py", "def model(dbt, session): return dbt.ref(name)", "1:41 python-not-literal"],
     ["m.sql", "\n{{ adapter.parse_index(this) }}", "2:1 unsupported-feature"],
     ["m.sql", "\n{{ dbt_date.today() }}", "2:1 package-not-installed"],
     ["m.sql", "\n{{ dbt_utils.width_bucket() }}", "2:1 package-not-installed"],
