@@ -108,7 +108,7 @@ describe("a mistake that stops the project has its place", () => {
 describe("a mistake that stops one model has its place", () => {
   const incremental = (settings) => `\n{{ config(materialized='incremental', ${settings}) }}`;
   test.each([
-    ["m.sql", "\n{{ config(materialized='dynamic_table') }}", "2:1 unknown-materialization"],
+    ["m.sql", "\n{{ config(materialized='dynamic_table') }}", "2:1 unsupported-feature"],
     ["m.sql", incremental("incremental_strategy='mine'"), "2:1 unsupported-feature"],
     ["m.sql", incremental("incremental_strategy='microbatch', event_time='t', begin='soon'"), "2:1 bad-config"],
 
