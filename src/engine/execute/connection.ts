@@ -38,6 +38,8 @@ export interface Connection
   /** Ends the transaction even where commits are held back, for work that needs the target to be free. */
   readonly commitNow?: () => Promise<void>;
   rollBack(): Promise<void>;
+  /** Where scripts are watched: the same connection, for a statement of ingot's own. */
+  readonly unwatched?: Connection;
   /** For other work, which sees what this one does. */
   another(): Connection;
   /** Present in a dry run, which notes what it is to do and does none of it. */

@@ -45,6 +45,7 @@ export function watching(session: Session, connection: Connection, author: objec
       }
       return connection.script(sql, hints);
     },
+    unwatched: connection,
     another: () => watching(session, connection.another(), author),
     ...(commitNow && {
       commitNow() {
