@@ -8,6 +8,13 @@ const slow = { ...shared, testTimeout: 900_000 };
 // Its leases and timeouts last seconds, so it waits until no other file keeps the server busy.
 const sparkFailures = "tests/integration/spark-failures.spark.test.ts";
 
+// These need only Node too. They play whole projects, and would double the time of `npm test`.
+const long = [
+  "scenarios-*",
+  "staleness/{histories-*,queries,crashes}",
+  "{examples,tutorial,field-reports,printed-sql,explain-places,tpc-by-key,reach-property,microbatch-zones}",
+].map((name) => `tests/integration/${name}.test.ts`);
+
 export default defineConfig({
   test: {
     // The default leaves a core idle, which is half of a small machine.
@@ -18,9 +25,10 @@ export default defineConfig({
           ...shared,
           name: "local",
           include: ["{src,tests}/**/*.test.ts"],
-          exclude: Object.keys(suites).map((name) => `**/*.${name}.test.ts`),
+          exclude: [...Object.keys(suites).map((name) => `**/*.${name}.test.ts`), ...long],
         },
       },
+      { test: { ...shared, name: "long", include: long } },
       ...Object.entries(suites).map(([name, globalSetup]) => ({
         test: { ...slow, name, globalSetup, include: [`{src,tests}/**/*.${name}.test.ts`], exclude: [sparkFailures] },
       })),

@@ -25,7 +25,7 @@ const files = values.queries ? ["staleness/queries.test"] : halves.map((half) =>
 const vitest = fileURLToPath(new URL("../node_modules/vitest/vitest.mjs", import.meta.url));
 const { status } = spawnSync(
   process.execPath,
-  [vitest, "run", "--project", "local", ...files, ...args.filter((_, at) => !own.includes(at))],
+  [vitest, "run", "--project", "long", ...files, ...args.filter((_, at) => !own.includes(at))],
   {
     stdio: "inherit",
     env: {
