@@ -39,6 +39,11 @@ class Link:
         self.tell(kind="query", sql=sql)
         return json.loads(self._answers.readline())
 
+    def save(self, sql, path):
+        """Has the target write the rows of a query to a Parquet file."""
+        self.tell(kind="save", sql=sql, path=path)
+        self._answers.readline()
+
 
 class Refusal(Exception):
     """A mistake of the user's that the runner found."""

@@ -70,7 +70,7 @@ class Session:
         """Runs a query on the target, and gives one that reads its rows here."""
         columns = [row[:2] for row in self._link.query("DESCRIBE %s" % sql)]
         path = self.next_file()
-        self._link.query("COPY (SELECT %s FROM (%s\n)) TO %s (FORMAT parquet)" % (packed(columns), sql, literal(path)))
+        self._link.save("SELECT %s FROM (%s\n)" % (packed(columns), sql), path)
         return unpacked(columns, path)
 
     def _watch(self, method):

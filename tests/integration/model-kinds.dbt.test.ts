@@ -70,6 +70,19 @@ describe("a Python model of dbt", () => {
     expect([await rowsOf(dir, "m"), await rowsOf(dir, "log")]).toEqual([[{ n: "1" }], [{ n: "0" }]]);
   });
 
+  test("in an environment reads and writes the environment's tables", async () => {
+    const dir = dbtProject({
+      "models/base.sql": "select {{ var('n', 1) }} as n",
+      "models/m.py": model(
+        "base = dbt.ref('base')",
+        "return base.union(session.table('main.base')).sum('n').project('#1 as n')",
+      ),
+    });
+    await ok(dir, "run");
+    await ok(dir, "run", "--env", "trial", "--vars", "{n: 5}");
+    expect([await rowsOf(dir, "m"), await rowsOf(dir, "main__env_trial.m")]).toEqual([[{ n: "2" }], [{ n: "10" }]]);
+  });
+
   test("says what it lacks, and a dry run starts none", async () => {
     const dir = dbtProject({
       "models/imports.py": `import no_such_package\n${model("return None")}`,

@@ -32,6 +32,8 @@ export interface WorkContext extends RenderContext {
   /** Statements are only printed, and no program may be started. */
   readonly isDryRun: boolean;
   readonly signal: AbortSignal | undefined;
+  /** Writes the rows of a query to a Parquet file, for a program to read. */
+  save(sql: string, path: string): Promise<void>;
   /** A line for the log, or above the statements that a dry run prints. */
   note(message: string): void;
   /**

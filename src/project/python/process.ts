@@ -39,7 +39,10 @@ interface Failed {
 
 type Ending = Failed | { readonly kind: "done"; readonly rows: string | null };
 type Message =
-  Ending | { readonly kind: "query"; readonly sql: string } | { readonly kind: "unkept"; readonly what: string };
+  | Ending
+  | { readonly kind: "query"; readonly sql: string }
+  | { readonly kind: "save"; readonly sql: string; readonly path: string }
+  | { readonly kind: "unkept"; readonly what: string };
 
 /** How long a cancelled process may take to end by itself, and one that has ended to hand over its output. */
 const GRACE_MS = 2000;
@@ -82,11 +85,13 @@ async function converse(
   job: PythonJob,
   context: WorkContext,
 ): Promise<Ending | undefined> {
+  const answer = (value: unknown): boolean => child.stdin.write(`${JSON.stringify(value ?? null)}\n`);
   for await (const line of createInterface({ input: child.stdout })) {
     // A wrapper around the interpreter may print before the runner starts.
     if (!line.startsWith('{"kind"')) continue;
     const message: Message = JSON.parse(line);
-    if (message.kind === "query") child.stdin.write(`${JSON.stringify((await context.query(message.sql)).rows)}\n`);
+    if (message.kind === "query") answer((await context.query(message.sql)).rows);
+    else if (message.kind === "save") answer(await context.save(message.sql, message.path));
     else if (message.kind === "unkept") {
       const help = "Make it a model of its own, or create it in a hook.";
       const text = `${job.name} made ${message.what} in its session, which keeps only the tables of the target's own database.`;
