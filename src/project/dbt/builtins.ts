@@ -8,6 +8,7 @@ import {
   datetimeModule,
   type Environment,
   fn,
+  HostObject,
   hostObject,
   isIterable,
   isTuple,
@@ -24,6 +25,7 @@ import {
   str,
   TemplateFault,
   truthy,
+  typeName,
   type Value,
 } from "../jinja/index.js";
 import { parseEntry } from "./entry.js";
@@ -185,10 +187,29 @@ const filtersOf = (convert: Callable, asText = convert): Record<string, Callable
 
 /** dbt converts values only in YAML. */
 export const sqlFilters = filtersOf(([value = null]) => value);
-const yamlFilters = filtersOf(
-  ([value = null]) => (typeof value === "string" ? decoding([value, value], new Map()) : value),
-  ([value]) => str(value),
-);
+const native = (value: Value = null): Value =>
+  typeof value === "string" ? decoding([value, value], noKeywords) : value;
+
+/** dbt converts what `as_bool` marks only once it is the whole result. Until then it is text, so "False" counts as true. */
+class MarkedBool extends HostObject {
+  constructor(readonly given: Value) {
+    const text = str(given);
+    super({
+      type: "str",
+      text: () => text,
+      isTrue: text !== "",
+      equals: (other) => typeName(other) === "str" && str(other) === text,
+    });
+  }
+}
+
+const yamlFilters = {
+  ...filtersOf(
+    ([value]) => native(value),
+    ([value]) => str(value),
+  ),
+  as_bool: fn([""], (value = null) => new MarkedBool(value)),
+};
 
 /** A text that is no file of its own, as a template whose every tag counts as written at `place`. */
 export const templateAt = (text: string, place: Span): ReturnType<typeof parseTemplate> =>
@@ -197,7 +218,9 @@ export const templateAt = (text: string, place: Span): ReturnType<typeof parseTe
 /** Renders the Jinja in a YAML string. A string that is one `{{ }}` keeps the type of its value. */
 export const yamlRenderer =
   (environment: Environment) =>
-  (text: string, place: Span): Value =>
-    renderValue(templateAt(text, place), { ...environment, filters: yamlFilters });
+  (text: string, place: Span): Value => {
+    const value = renderValue(templateAt(text, place), { ...environment, filters: yamlFilters });
+    return value instanceof MarkedBool ? native(value.given) : value;
+  };
 
 export const environmentWith = (names: Names): Environment => ({ lookUp: (name) => own(names, name) });
