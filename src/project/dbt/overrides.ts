@@ -1,5 +1,5 @@
 /** Whether a project's own macros have a part in writing a resource's table. */
-import { type Diagnostic, failure, warning } from "../../core/diagnostic.js";
+import { failure } from "../../core/diagnostic.js";
 import { own, type Statement, str, truthy } from "../jinja/index.js";
 import { textAt, unsupported } from "./config.js";
 import type { Resource } from "./resource.js";
@@ -114,11 +114,3 @@ export const cannotReplace = ({ name, block }: Found, resource: Resource, what: 
       `Remove the macro, or leave ${resource.name} out with --exclude.`,
     ),
   );
-
-/** Tests are never run by macros. They still tell what they would under dbt's own, so this stops nothing. */
-export const unusedForTests = (site: Site): Diagnostic[] =>
-  ["test", "unit"].flatMap((name) => {
-    const help = "The tests run as under dbt's own, and nothing else that this macro does is done.";
-    const span = ownMaterialization(site, name)?.block.span;
-    return span ? warning(unsupported(`a project's own ${name} materialization`, span, help)) : [];
-  });
