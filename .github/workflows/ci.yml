@@ -19,6 +19,7 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - run: npm run test:long
 
   # The runner has Docker, so the tests start Spark from its official image.
   spark:

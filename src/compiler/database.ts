@@ -21,6 +21,8 @@ export interface Database {
   macro(name: string): Promise<Reads>;
   /** Macros and the functions of extensions count. */
   hasFunction(name: string): Promise<boolean>;
+  /** Those that its users have created, with the values of each enum. */
+  types(): Promise<readonly TextRow[]>;
 }
 
 async function listing(backend: Inspector, columns: readonly string[], sql: string): Promise<readonly TextRow[]> {
@@ -38,6 +40,10 @@ const macros = `
 
 const functionNames =
   "SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'macro')";
+
+const createdTypes = `
+  SELECT concat_ws(' ', schema_name, type_name, logical_type, to_json(labels)) AS type
+  FROM duckdb_types() WHERE NOT internal ORDER BY 1`;
 
 /** DuckDB gives a view as its CREATE statement, where a quoted name may hold any word. */
 export const queryOfView = (statement: string): string => statement.replace(/^(?:"[^"]*"|[^"])*? AS /, "");
@@ -58,6 +64,7 @@ export function duckDb(ws: CompileContext): Database {
   const definitions = lazy(async () => listing(await ws.backend(), ["function_name", "sql"], macros));
   const functions = lazy(async () => listing(await ws.backend(), ["function_name"], functionNames));
   return {
+    types: lazy(async () => listing(await ws.backend(), ["type"], createdTypes)),
     hasFunction: async (wanted) => (await functions()).some(([name]) => sameName(name ?? "", wanted)),
     has: async (table) => (await entries()).has(keyOf(table)),
     definition: async (table) => (await entries()).get(keyOf(table)) ?? undefined,
@@ -89,6 +96,7 @@ function spark(ws: CompileContext): Database {
     },
     macro: async () => noReads,
     hasFunction: async () => false,
+    types: async () => [],
   };
 }
 
@@ -99,6 +107,7 @@ const lake: Database = {
   view: async () => noReads,
   macro: async () => noReads,
   hasFunction: async () => false,
+  types: async () => [],
 };
 
 const known = new WeakMap<CompileContext["backend"], Database>();

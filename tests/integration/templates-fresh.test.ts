@@ -205,6 +205,31 @@ test("a hook may drop a whole schema, or define a view or a type anew", async ()
   await equals("(FROM main_apart.apart, typed)", "SELECT 1, false");
 });
 
+test("the same rows in a new order reach the models that rest on that order", async () => {
+  const { dir, build, equals } = await project({
+    "seeds/ranks.csv": "k\nb\na\n",
+    "models/copied.sql": table("from {{ ref('ranks') }}"),
+    "models/numbered.sql": table("select k, row_number() over () as n from {{ ref('copied') }}"),
+    "models/sorted.sql": table("from range(5) order by range {{ var('way', 'asc') }}"),
+    "models/top.sql": table("from {{ ref('sorted') }} limit 1"),
+  });
+  await build();
+  writeFiles(dir, { "seeds/ranks.csv": "k\na\nb\n" });
+  await ingotOk(dir, "seed");
+  await build("--vars", "{way: desc}");
+  await equals("(FROM numbered, top)", "VALUES ('a', 1, 4), ('b', 2, 4)");
+  expect(new Set(Object.values(await build("--vars", "{way: desc}")))).toEqual(new Set(["fresh"]));
+});
+
+test("a type that another program creates anew counts", async () => {
+  const { sql, build, equals } = await project({ "models/m.sql": table("select len(enum_range(null::mood)) as n") });
+  await sql("CREATE TYPE mood AS ENUM ('a')");
+  await build();
+  await sql("CREATE OR REPLACE TYPE mood AS ENUM ('a', 'b')");
+  await build();
+  await equals("m", "SELECT 2");
+});
+
 test("a setting counts, whether a profile or a hook makes it", async () => {
   const { dir, build, equals } = await project(
     {
@@ -265,7 +290,8 @@ test("an environment holds what changed, writes nothing of production's, and is 
       "models/t.yml":
         "models: [{name: totals, columns: [{name: customer, data_tests: [{accepted_values: {values: [0, 1], config: {enabled: \"{{ var('strict', false) }}\"}}}]}]}]",
     },
-    `on-run-end: "create or replace table raw.last as select '{{ var('by', 'prod') }}' as who"`,
+    `on-run-start: "create or replace macro who() as '{{ var('by', 'prod') }}'"
+on-run-end: "create or replace table raw.last as select '{{ var('by', 'prod') }}' as who"`,
   );
   await build();
   await build();
@@ -275,7 +301,7 @@ test("an environment holds what changed, writes nothing of production's, and is 
   const ran = await build("--env", "trial", "--vars", "{by: trial, strict: true}");
   expect(Object.keys(ran).sort()).toEqual(["big", "seen", "shown", "totals"]);
   await equals("totals", totals);
-  await equals("raw.last", "SELECT 'prod'");
+  await equals("(SELECT *, who() FROM raw.last)", "SELECT 'prod', 'prod'");
   await equals("seen", "VALUES (20), (20)");
   await equals("main__env_trial.seen", "VALUES (20), (20), (2)");
   expect((await ingot(dir, "diff", "--env", "trial")).code).toBe(1);

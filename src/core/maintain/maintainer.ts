@@ -90,8 +90,6 @@ export interface Outcome {
   readonly helpers?: readonly TableName[];
   /** The log of its changes, if it has added to that. */
   readonly log?: Log | undefined;
-  /** Of a view that a template gave: its SQL, which its readers inline. */
-  readonly definition?: string | undefined;
   /** What is to run once readers can see the new rows. */
   readonly afterwards?: () => Planner<unknown>;
 }

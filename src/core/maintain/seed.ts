@@ -12,7 +12,9 @@ import type { Compiled, Situation, StoredState } from "./situation.js";
 
 async function seedCode(compiled: Compiled, seed: Seed): Promise<string> {
   const rows = (await compiled.seedRows(seed)).digest;
-  return JSON.stringify(seed.annotations ? digest([rows, seed.annotations]) : rows);
+  return JSON.stringify(
+    seed.annotations || seed.hooks ? digest([rows, seed.annotations, seed.hooks !== undefined]) : rows,
+  );
 }
 
 /** Whether the table holds the file's rows. */
@@ -33,8 +35,8 @@ async function* planSeed(compiled: Compiled, seed: Seed, situation: Situation): 
   if (!isReadInPlace) yield [{ kind: "stage", name: "seed", query, local: true }];
   yield writing([{ kind: "replace-table", table, query: isReadInPlace ? query : stagedRows("seed", query) }]);
   yield* hooks.after();
-  const document = seed.hooks ? JSON.stringify("hooked") : await seedCode(compiled, seed);
-  yield [{ kind: "remember", key: seedKey(table), document, table }, commit];
+  const document = await seedCode(compiled, seed);
+  yield [{ kind: "remember", key: seedKey(table), document, table, isForReaders: true }, commit];
   return { work: { status: "ran" }, afterwards: hooks.afterCommit };
 }
 

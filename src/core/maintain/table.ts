@@ -15,7 +15,7 @@ import { byPartials } from "./partials/maintainer.js";
 import { byPartitions } from "./partitions/maintainer.js";
 import { asSeed } from "./seed.js";
 import type { Compiled, Declined } from "./situation.js";
-import { remembered } from "./templates/remembered.js";
+import { rememberedLoad } from "./templates/remembered.js";
 import { asTemplateTable } from "./templates/table.js";
 import { asTemplateView } from "./templates/view.js";
 import { asView } from "./view.js";
@@ -63,13 +63,13 @@ export function maintainerOf(node: Buildable): Maintainer {
 export const traitsOf = (node: ProjectNode | undefined): Maintainer | undefined =>
   node && node.kind !== "source" ? maintainerOf(node) : undefined;
 
-/** What any kind of node may need besides its rows. A template's view keeps the record of its SQL itself. */
+/** What any kind of node may need besides its rows. */
 function withTrimmings({ project }: Compiled, node: Buildable, maintenance: Maintenance): Maintenance {
   const annotated: Maintenance["plan"] = (situation) => annotating(node, situation, maintenance.plan(situation));
-  const isRemembered = node.kind === "model" && node.body.kind === "template" && maintainerOf(node).stores === "table";
+  const isRemembered = node.kind === "model" && node.body.kind === "template" && node.strategy.kind === "load";
   return {
     ...maintenance,
-    plan: isRemembered ? (situation) => remembered(project, node, annotated, situation) : annotated,
+    plan: isRemembered ? (situation) => rememberedLoad(project, node, annotated, situation) : annotated,
   };
 }
 

@@ -40,7 +40,14 @@ type Action =
       readonly rewritten?: readonly Window[] | "all" | undefined;
     }
   /** Stores a short record. One that names a `table` is trusted while that stays as it is. */
-  | { readonly kind: "remember"; readonly key: string; readonly document: string; readonly table?: TableName }
+  | {
+      readonly kind: "remember";
+      readonly key: string;
+      readonly document: string;
+      readonly table?: TableName;
+      /** The rest of the run reads it, and not the one that it replaces. */
+      readonly isForReaders?: boolean;
+    }
   | { readonly kind: "forget"; readonly key: string }
   /** `chunk` are the partitions that it completes. */
   | { readonly kind: "commit"; readonly chunk?: readonly Window[] }

@@ -42,7 +42,7 @@ export const writesFiles = (statement: readonly Token[]): boolean =>
 /** The words that may stand between the start of a statement and the name of what it writes. */
 const leading = wordSet(
   `create or replace ignore temp temporary unique drop alter truncate insert update delete merge copy comment on into
-  from table view macro function column if not exists`,
+  from table view macro function type column if not exists`,
 );
 
 function subjectOf(statement: readonly Token[]): string[] {
@@ -50,7 +50,7 @@ function subjectOf(statement: readonly Token[]): string[] {
   return nameAt(statement, at).path;
 }
 
-/** The name of what lasts beyond the session and is written: a table, a view or a schema. It is empty where that is not plain. */
+/** The name of what lasts beyond the session and is written: a table, a view, a macro or a type. */
 export function writtenBy(statement: readonly Token[]): readonly string[] | undefined {
   const text = statement.map((token) => token.text).join(" ");
   const onIndex = /^create (unique )?index /i.test(text) ? statement.findIndex((token) => isWord(token, "on")) : -1;
@@ -58,7 +58,8 @@ export function writtenBy(statement: readonly Token[]): readonly string[] | unde
   if (/^comment on column /i.test(text)) return subjectOf(statement).slice(0, -1);
   if (isWord(statement[0], "comment")) return subjectOf(statement);
   const isHarmless = /^(create (or replace )?(temp|temporary|secret|schema) |attach |detach )/i.test(text);
-  return isHarmless || effectOf(statement).names.length === 0 ? undefined : subjectOf(statement);
+  const { names, macro } = effectOf(statement);
+  return isHarmless || (names.length === 0 && !macro) ? undefined : subjectOf(statement);
 }
 
 /** `statement` has no comments. */
@@ -78,7 +79,7 @@ export function effectOf(statement: readonly Token[]): Effect {
     ? subjectOf(statement)
     : undefined;
   if (macro) return { names: [], macro: macro.at(-1) };
-  if (/^(create (or replace )?|drop )type /i.test(text)) return { names: [], setting: text };
+  if (/^(create (or replace )?|drop )type /i.test(text)) return { names: [subjectOf(statement)], setting: text };
   if (/^(call |execute |import |copy from database |(drop|alter) schema |drop .* cascade$)/is.test(text))
     return { names: namesIn(statement), anywhere: true };
   const hasOneTarget = isOneOf(first, rowWriters) || (isWord(first, "create") && !writesRows);

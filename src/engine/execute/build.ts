@@ -58,7 +58,7 @@ export async function buildOn(
   node: Buildable,
   { connection: given, asked, retried }: Attempt,
 ): Promise<Built> {
-  const { ws, inputs, expiry, views } = session;
+  const { ws, inputs, expiry } = session;
   const connection = watching(session, given, node);
   const { method, plan, recovers } = await maintenance(ws, node);
   const situation = { ...situationOf(session, node, connection, asked), isRetry: retried.has(node) };
@@ -68,8 +68,7 @@ export async function buildOn(
     throw recovers?.(error) && !retried.has(node) ? new Retry(node) : error;
   });
 
-  const { work, output, keeps, helpers, log, definition, afterwards } = outcome;
-  if (definition !== undefined) views.set(node.name, definition);
+  const { work, output, keeps, helpers, log, afterwards } = outcome;
   if (keeps) expiry.kept.set(node.name, keeps);
   if (typeof output === "function")
     inputs.publish(node.name, () => new Executor(session, connection.another()).run(output()));

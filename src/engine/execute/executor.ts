@@ -134,7 +134,8 @@ export class Executor {
         return { state, isRehearsed: transcript !== undefined };
       }
       case "remember":
-        if (transcript) return void store?.presume(step.key, step.document);
+        if (transcript || step.isForReaders) store?.presume(step.key, step.document);
+        if (transcript) return undefined;
         return void (await connection.putState(step.key, { document: step.document, table: step.table }));
       case "forget":
         if (transcript) return void store?.presume(step.key, undefined);

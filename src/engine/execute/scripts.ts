@@ -59,11 +59,10 @@ export function watching(session: Session, connection: Connection, author: objec
 }
 
 /** The work of `author` is committed or undone. If it could write anywhere, nothing that was read of the target still holds. */
-export function endScripts({ scripts, store, inputs, views }: Session, author: object): void {
+export function endScripts({ scripts, store, inputs }: Session, author: object): void {
   if (!scripts.end(author)) return;
   store.reread(() => true);
   inputs.forget();
-  views.clear();
 }
 
 /** The record by which the node can be fresh. */

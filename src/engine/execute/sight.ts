@@ -9,6 +9,7 @@ import { ancestors } from "../../core/graph.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { Sight } from "../../core/maintain/situation.js";
 import { renderingOf } from "../../core/maintain/templates/record.js";
+import { abilitiesOf } from "../../core/model/abilities.js";
 import type { Model } from "../../core/model/project.js";
 import { settingsOf } from "../../core/plan/basis.js";
 import { type TableName, tableKey } from "../../core/relation.js";
@@ -38,7 +39,7 @@ function memoryOf(session: Session): Memory {
 }
 
 function surroundings(session: Session, connection: Connection, reader: Model): Surroundings {
-  const { ws, store, scripts, views } = session;
+  const { ws, store, scripts } = session;
   const { unbuilt } = ws.compiler;
   return {
     rows: connection.rows,
@@ -51,8 +52,7 @@ function surroundings(session: Session, connection: Connection, reader: Model): 
       shapes.set(tableKey(table), shape);
       return shape;
     },
-    viewSql: async ({ name, table }) =>
-      scripts.hasNamed(table) ? undefined : (views.get(name) ?? (await renderingOf(store, table))?.view?.sql),
+    viewSql: async ({ table }) => (scripts.hasNamed(table) ? undefined : (await renderingOf(store, table))?.view?.sql),
     doubtAbout({ name }) {
       if (name === reader.name) return "it reads its own table";
       const isRacing = unbuilt.has(name) && !ancestors(ws.graph, [reader.name]).has(name);
@@ -89,11 +89,12 @@ export async function sightOf(session: Session, connection: Connection, model: M
   if (await readsLiveData(session, connection, look)) return { unseen: "it reads another kind of database" };
   const replaced = look.functions.find((name) => scripts.hasMade(name));
   if (replaced) return { unseen: `a hook or a script defines ${replaced}()` };
+  const { isDatabase } = abilitiesOf(ws.project.target);
   const [settings, byScripts] = [settingsOf(ws.project.target), scripts.settings];
   const isUnderstood = byScripts.length === 0 && settings.every((setting) => understood.test(setting));
   const obstacle = look.obstacle ?? (isUnderstood ? undefined : "a setting changes what SQL means");
   return {
-    code: digest([look.code, settings, byScripts]),
+    code: digest([look.code, settings, byScripts, isDatabase ? await memoryOf(session).database.types() : []]),
     scans: look.scans,
     isDisturbed: () => hasTouched([model.table, ...tablesOf(look)]),
     plain: async (declared) => obstacle ?? plainOf(ws, around, model, look, declared),

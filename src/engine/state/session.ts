@@ -32,8 +32,6 @@ export interface Session {
   readonly expiry: ExpiryBook;
   readonly allowed: Allowed;
   readonly scripts: ScriptBook;
-  /** By name, the SQL of each view that a template has given in this run. */
-  readonly views: Map<string, string>;
   /** What a schema held when it was first asked for. */
   tablesIn(schema: string): Promise<readonly TableName[]>;
   /** The tables that had the name of one of its helpers then. */
@@ -68,7 +66,7 @@ export async function openSession(ws: Workspace, options: WriteOptions): Promise
     expiry,
     allowed,
     scripts,
-    views: new Map(),
+
     tablesIn,
     helpersOf: helpers,
   };

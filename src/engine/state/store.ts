@@ -72,7 +72,7 @@ export class StateStore implements StoredState {
     return this.records.get(key);
   }
 
-  /** For a dry run: goes on as if this had been stored, with the table as it says. */
+  /** Goes on as if this had been stored, with the table as it says. */
   presume(key: string, document: string | undefined, state?: TableState): void {
     this.records.set(key, Promise.resolve(document === undefined ? undefined : { document, intact: true }));
     this.states.set(

@@ -17,6 +17,9 @@ export interface Rendering {
   readonly occasion: Occasion;
   /** A digest of the comments and indexes that the table was given. */
   readonly annotations: string;
+  /** Of a table that can be fresh: its own token of order, and those of its inputs. */
+  readonly order?: string | undefined;
+  readonly inputOrders?: Readonly<Record<string, string>> | undefined;
   /** Of a view: the SQL that its readers inline, and what it was bound to. */
   readonly view?: { readonly sql: string; readonly code: string | undefined } | undefined;
 }
@@ -43,5 +46,6 @@ export const remembering = (table: TableName, made: Rendering): Step & { readonl
   kind: "remember",
   key: renderedKey(table),
   document: writeDocument(made),
+  isForReaders: true,
   ...(made.view && { table }),
 });

@@ -1,19 +1,42 @@
 /** A table that a template fills remembers which SQL that was, whatever its strategy. */
 
 import type { Model, Project } from "../../model/project.js";
-import type { Planner } from "../../plan/plan.js";
+import type { Plan, Planner } from "../../plan/plan.js";
 import { commit, interleaving } from "../../plan/plan.js";
 import type { Maintenance, Outcome } from "../maintainer.js";
 import type { Situation } from "../situation.js";
 import { type Rendering, remembering, rendering } from "./record.js";
 
-export async function* remembered(
+/** The same Plans, with the record in their first commit, or else in one of its own. `made` is given that commit's steps. */
+export async function* recording<Result>(
+  { table }: Model,
+  { state }: Situation,
+  planner: Planner<Result>,
+  made: (steps: Plan) => Rendering | undefined,
+): Planner<Result> {
+  let isStored = false;
+  async function* store(steps: Plan): Planner<boolean> {
+    const record = isStored ? undefined : made(steps);
+    if (!record) return false;
+    isStored = true;
+    const step = remembering(table, record);
+    if ((await state.record(step.key))?.document === step.document) return false;
+    yield [step];
+    return true;
+  }
+  const result = yield* interleaving(planner, ({ kind }, steps) => (kind === "commit" ? store(steps) : undefined));
+  if (yield* store([])) yield [commit];
+  return result;
+}
+
+/** A load may render its template many times, and is remembered by the first. */
+export function rememberedLoad(
   project: Project,
   model: Model,
   plan: Maintenance["plan"],
   situation: Situation,
 ): Planner<Outcome> {
-  const { templates, state } = situation;
+  const { templates } = situation;
   let first: Rendering | undefined;
   const render: typeof templates.render = async (of, occasion) => {
     const rendered = await templates.render(of, occasion);
@@ -21,17 +44,5 @@ export async function* remembered(
     first ??= rendering(project, model, rendered, lasting);
     return rendered;
   };
-  let isStored = false;
-  async function* store(): Planner<boolean> {
-    const step = first && !isStored ? remembering(model.table, first) : undefined;
-    isStored ||= step !== undefined;
-    if (!step || (await state.record(step.key))?.document === step.document) return false;
-    yield [step];
-    return true;
-  }
-  const outcome = yield* interleaving(plan({ ...situation, templates: { ...templates, render } }), ({ kind }) =>
-    kind === "commit" ? store() : undefined,
-  );
-  if (yield* store()) yield [commit];
-  return outcome;
+  return recording(model, situation, plan({ ...situation, templates: { ...templates, render } }), () => first);
 }

@@ -3,6 +3,7 @@
 import { failure, IngotError, present } from "../../diagnostic.js";
 import { digest } from "../../fingerprint.js";
 import { scan, selectAll } from "../../ir/build.js";
+import { sortOf } from "../../links/order.js";
 import type { Rendered } from "../../model/body.js";
 import type { Model } from "../../model/project.js";
 import { isNoMigration, migrationOf } from "../../plan/migration.js";
@@ -21,7 +22,9 @@ import type { Cause, InputState } from "../staleness.js";
 import { causesAgainst, waitingOn, wholeDigests } from "../staleness.js";
 import { staysFresh } from "../whole.js";
 import { type Approach, approachTo } from "./approach.js";
-import { annotationsDigest, renderingOf } from "./record.js";
+import { orderingOf } from "./order.js";
+import { type Rendering, rendering, renderingOf } from "./record.js";
+import { recording } from "./remembered.js";
 
 interface Job {
   readonly compiled: Compiled;
@@ -80,17 +83,32 @@ async function* rebuildIfStale({ compiled, model, situation, rendered }: Job, se
   return { work: { status: "ran", causes, deleted, inserted }, output: { content, changed: "all", keepsNoLog: true } };
 }
 
-async function* track(given: Job, approach: Exclude<Approach, { kind: "always" }>): Planner<Outcome> {
-  const { model } = given;
-  const { state, flags } = given.situation;
-  // Only a new table is rid of the comments and indexes that are no longer asked for.
-  const isAnnotated = (await renderingOf(state, model.table))?.annotations === annotationsDigest(model);
-  const situation = { ...given.situation, flags: { ...flags, fullRefresh: flags.fullRefresh || !isAnnotated } };
+type Tracked = Exclude<Approach, { kind: "always" }>;
+
+/** With `isForced`, it is rebuilt whatever its record says. */
+async function* keep(given: Job, approach: Tracked, isForced: boolean): Planner<Outcome> {
+  const { model, situation: asked } = given;
+  const situation = isForced ? { ...asked, flags: { ...asked.flags, fullRefresh: true } } : asked;
   if (approach.kind === "keys")
     return yield* plainMaintenance(approach.compiled, { ...model, clock: undefined }).plan(situation);
   const outcome = yield* rebuildIfStale({ ...given, situation }, approach.seen);
   const hasNewRows = outcome.work.causes?.some(({ kind }) => kind === "input");
   return hasNewRows ? { ...outcome, work: { ...outcome.work, why: approach.why } } : outcome;
+}
+
+async function* track(job: Job, approach: Tracked, made: Rendering): Planner<Outcome> {
+  const { compiled, model, situation } = job;
+  const maySort = approach.kind === "whole" || sortOf(await approach.compiled.expanded(model.name)) !== undefined;
+  const ordering = await orderingOf(compiled, model, situation, approach.seen, maySort);
+  // Only a new table is rid of the comments and indexes that are no longer asked for.
+  const isAnnotated = (await renderingOf(situation.state, model.table))?.annotations === made.annotations;
+  const kept = keep(job, approach, ordering.isReordered || !isAnnotated);
+  const outcome = yield* recording(model, situation, kept, (steps) => ({ ...made, ...ordering.after(steps) }));
+  const says = isAnnotated ? "an input has the same rows, perhaps in a new order" : "its comments or indexes changed";
+  const causes = outcome.work.causes?.map(
+    (cause): Cause => (cause.kind === "asked" && !situation.flags.fullRefresh ? { kind: "volatile", says } : cause),
+  );
+  return { ...outcome, work: { ...outcome.work, ...(causes && { causes }) } };
 }
 
 const disturbed = (): IngotError =>
@@ -105,11 +123,13 @@ function templateTable(compiled: Compiled, model: Model): Pick<Maintenance, "pla
       const occasion = { fullRefresh: situation.flags.fullRefresh ?? false };
       const rendered = await situation.templates.render(model, occasion);
       const job = { compiled, model, situation, rendered, occasion };
-      if (situation.isRetry) return yield* rebuild(job, `the increment failed: ${failed}`);
-      const approach = await approachTo(compiled, model, situation, rendered);
-      if (approach.kind === "always") return yield* rebuild(job, approach.why);
+      const made = rendering(compiled.project, model, rendered, {});
+      const approach: Approach = situation.isRetry
+        ? { kind: "always", why: `the increment failed: ${failed}` }
+        : await approachTo(compiled, model, situation, rendered);
+      if (approach.kind === "always") return yield* recording(model, situation, rebuild(job, approach.why), () => made);
       canRetry = true;
-      return yield* interleaving(track(job, approach), ({ kind }) => {
+      return yield* interleaving(track(job, approach, made), ({ kind }) => {
         if (kind === "commit" && approach.seen.isDisturbed()) throw disturbed();
         return undefined;
       });

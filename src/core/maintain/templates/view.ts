@@ -36,7 +36,7 @@ async function* planView(compiled: Compiled, model: Model, situation: Situation)
   const stored = await renderingOf(situation.state, table);
   const isThere = stored !== undefined || (await situation.describe(table)) !== undefined;
   const cause = causeOf(stored, now, sight, isThere) ?? (occasion.fullRefresh ? { kind: "asked" } : undefined);
-  if (!cause) return { work: { status: "fresh" }, definition: sql };
+  if (!cause) return { work: { status: "fresh" } };
 
   const hooks = hooked(situation, rendered.hooks, occasion);
   yield* hooks.before();
@@ -44,7 +44,7 @@ async function* planView(compiled: Compiled, model: Model, situation: Situation)
   yield* writeRendered(compiled, model, situation, rendered.sql, hasSecret ? "replace-table" : "view");
   yield* hooks.after();
   yield [remembering(table, now), commit];
-  return { work: { status: "ran", causes: [cause] }, definition: view?.sql, afterwards: hooks.afterCommit };
+  return { work: { status: "ran", causes: [cause] }, afterwards: hooks.afterCommit };
 }
 
 export const asTemplateView: Maintainer<Model> = {
