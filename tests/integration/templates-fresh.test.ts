@@ -111,6 +111,7 @@ test("the clock, chance, a macro and the catalog rebuild a model, and its reader
     "models/today.sql": "select current_date as day",
     "models/dated.sql": table("from {{ ref('today') }}"),
     "models/sampled.sql": table(`from ${orders} using sample 3`),
+    "models/short.sql": table("table raw.orders"),
     "models/scaled.sql": table("select factor() as n"),
     "models/listed.sql": table("select count(*) as n from information_schema.columns where table_schema = 'raw'"),
     "models/totals.sql": table("select customer, sum(amount) as spent from {{ ref('stamped') }} group by all"),
@@ -123,6 +124,7 @@ test("the clock, chance, a macro and the catalog rebuild a model, and its reader
     today: "view",
     dated: "whole",
     sampled: "whole",
+    short: "whole",
     scaled: "whole",
     listed: "whole",
   };

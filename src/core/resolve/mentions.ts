@@ -65,6 +65,7 @@ export async function mentions(sql: Span, language: Language): Promise<Mentions>
   const word = tokens.find((_, at) => isUnseenWord(tokens, at));
   const doubts = [
     word && `${word.text.toUpperCase()} can differ from one run to the next`,
+    parsed.hasUnplacedTable() ? "it names a table outside FROM" : undefined,
     paths.includes(undefined) ? "it computes the path of a file" : undefined,
     ...(await Promise.all(calls.map((call) => doubtOf(call, language)))),
   ];

@@ -21,6 +21,8 @@ export interface CallMention {
 
 export interface Parsed {
   readonly tables: readonly TableMention[];
+  /** Some table is missing from `tables`, since the parser gives it no place, as in `TABLE t`. */
+  hasUnplacedTable(): boolean;
   /** The paths that stand in FROM as if they were tables. */
   files(): readonly string[];
   calls(): readonly CallMention[];

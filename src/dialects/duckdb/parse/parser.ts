@@ -14,7 +14,7 @@ import { closePivots, isPivot } from "./open-pivots.js";
 import { adaptQuery } from "./queries.js";
 import { rangesIn } from "./ranges.js";
 import { checkSize } from "./size.js";
-import { filesIn, tablesIn } from "./tables.js";
+import { filesIn, hasUnplacedTable, tablesIn } from "./tables.js";
 import { createTokenizer } from "./tokenize.js";
 import { partsOf, type RawQuery, type RawResult, type RawSelect } from "./tree.js";
 
@@ -77,6 +77,7 @@ export function createParser(scratch: Scratch): Parser {
     };
     return {
       tables: tablesIn(root, sql.text, ranges),
+      hasUnplacedTable: () => hasUnplacedTable(root, ranges),
       files: () => filesIn(root),
       calls: () => callsIn(root),
       hasQualifiedCall: hasQualifiedCall(root),
@@ -93,15 +94,13 @@ export function createParser(scratch: Scratch): Parser {
     const pivot = tokens.findLast((token) => isPivot(token) && token.span.end <= (closed.edits[0]?.start ?? 0));
     const [only, second] = result.error ? [] : result.statements;
     if (!pivot || !only || second) throw notOneQuery("This is not a query.", sql.source);
-    const { tables, files, calls, hasQualifiedCall } = parsed(only.node, closed);
+    const { tables, ...rest } = parsed(only.node, closed);
     return {
+      ...rest,
       tables: tables.map((table) => {
         const { start, end } = origin(closed, table);
         return { ...table, start, end };
       }),
-      files,
-      calls,
-      hasQualifiedCall,
       columnsDependOnRows: true,
       tree() {
         throw unsupported("a PIVOT without a list of values", origin(sql, pivot.span));

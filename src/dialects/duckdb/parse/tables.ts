@@ -16,6 +16,9 @@ const isTable = (node: object): node is RawTable => "type" in node && node.type 
 export const filesIn = (node: object): string[] =>
   isTable(node) && namesFile(node) ? [...node.qualified_name.path] : partsOf(node).flatMap(filesIn);
 
+export const hasUnplacedTable = (node: object, ranges: Ranges): boolean =>
+  (isTable(node) && !ranges.own(node)) || partsOf(node).some((part) => hasUnplacedTable(part, ranges));
+
 export function tablesIn(root: RawQuery, text: string, ranges: Ranges): TableMention[] {
   // By position, because the parser copies some expressions, such as the operand of a simple CASE.
   const found = new Map<number, TableMention>();
