@@ -16,7 +16,7 @@ import { quoteText } from "../core/quote.js";
 import { type TableName, tableLabel, tableName } from "../core/relation.js";
 import type { Mentions } from "../core/resolve/mentions.js";
 import type { TableInfo } from "../core/result.js";
-import { type Field, types } from "../core/types.js";
+import { type Field, types, typeText } from "../core/types.js";
 import type { CompileContext } from "./context.js";
 import { type Database, queryOfView } from "./database.js";
 import { namesOf } from "./names.js";
@@ -108,6 +108,8 @@ export function lookAt(ws: CompileContext, around: Surroundings, owner: string, 
       if (!info) throw new Unseen(node ? `${input} is not there yet` : `it reads ${input}, which is no stored table`);
       const doubt = node && around.doubtAbout(node);
       if (doubt) throw new Unseen(doubt);
+      const tagged = info.columns.find(({ type }) => /\b(UNION\(|VARIANT\b)/.test(typeText(type)));
+      if (tagged) throw new Unseen(`a row's hash would miss a change in the type of ${input}.${tagged.name}`);
       const binding = { path, input, table, columns: info.columns };
       return info.kind === "table" ? binding : { ...binding, view: await viewLook(binding, node, within) };
     };

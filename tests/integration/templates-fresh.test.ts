@@ -223,6 +223,15 @@ test("the same rows in a new order reach the models that rest on that order", as
   expect(new Set(Object.values(await build("--vars", "{way: desc}")))).toEqual(new Set(["fresh"]));
 });
 
+test("a value that changes only its tag is not missed", async () => {
+  const { sql, build, equals } = await project({ "models/m.sql": table("select union_tag(v)::text from raw.tagged") });
+  await sql("CREATE TABLE raw.tagged AS SELECT union_value(a := 1)::UNION(a INT, b INT) AS v");
+  await build();
+  await sql("UPDATE raw.tagged SET v = union_value(b := 1)");
+  await build();
+  await equals("m", "SELECT 'b'");
+});
+
 test("a type that another program creates anew counts", async () => {
   const { sql, build, equals } = await project({ "models/m.sql": table("select len(enum_range(null::mood)) as n") });
   await sql("CREATE TYPE mood AS ENUM ('a')");
