@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { copyExample, duck, ingot, ingotOk, writeFiles } from "../support/cli.js";
+import { duck, ingot, ingotOk, writeFiles } from "../support/cli.js";
 import {
   computed,
   doubled,
@@ -124,11 +124,10 @@ test("changed seeds and merged tables go along, unless production has merged oth
   expect(await known()).toEqual(["Quay", "Park"]);
 });
 
-test("bad names, unknown environments and templated projects are refused", async () => {
+test("bad names and unknown environments are refused", async () => {
   const dir = shop();
   expect(await refusal(dir, "run", "--env", "a; b")).toEqual([2, "bad-environment"]);
   expect(await refusal(dir, "promote", "nothing")).toEqual([2, "unknown-environment"]);
   expect(await refusal(dir, "env", "drop", "main")).toEqual([2, "unknown-environment"]);
   expect(await refusal(dir, "copy", "--from", "dev", "--to", "files", "--env", "a")).toEqual([2, "bad-arguments"]);
-  expect(await refusal(copyExample("bruin"), "run", "--env", "trial")).toEqual([2, "no-environments"]);
 });

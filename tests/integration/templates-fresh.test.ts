@@ -2,7 +2,16 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { duck, exceptAllBothWays, ingot, ingotOk, tempProject, writeFiles } from "../support/cli.js";
+import {
+  duck,
+  exceptAllBothWays,
+  ingot,
+  ingotOk,
+  ingotWith,
+  spawnIngot,
+  tempProject,
+  writeFiles,
+} from "../support/cli.js";
 
 const table = (sql, config = "") => `{{ config(materialized='table'${config && `, ${config}`}) }}\n${sql}`;
 const orders = "{{ source('raw', 'orders') }}";
@@ -212,15 +221,57 @@ test("the same rows in a new order reach the models that rest on that order", as
     "seeds/ranks.csv": "k\nb\na\n",
     "models/copied.sql": table("from {{ ref('ranks') }}"),
     "models/numbered.sql": table("select k, row_number() over () as n from {{ ref('copied') }}"),
-    "models/sorted.sql": table("from range(5) order by range {{ var('way', 'asc') }}"),
-    "models/top.sql": table("from {{ ref('sorted') }} limit 1"),
+    "models/sorted.sql": table("from range({{ var('n', 5) }}) order by range {{ var('way', 'asc') }}"),
+    "models/passed.sql": table("from {{ ref('sorted') }}"),
+    "models/hooked.sql": table("from {{ ref('passed') }}", "post_hook='select 1'"),
+    "models/top.sql": table("from {{ ref('hooked') }} limit 1"),
   });
   await build();
   writeFiles(dir, { "seeds/ranks.csv": "k\na\nb\n" });
   await ingotOk(dir, "seed");
   await build("--vars", "{way: desc}");
   await equals("(FROM numbered, top)", "VALUES ('a', 1, 4), ('b', 2, 4)");
-  expect(new Set(Object.values(await build("--vars", "{way: desc}")))).toEqual(new Set(["fresh"]));
+  await build("--vars", "{way: desc, n: 6}");
+  await equals("top", "SELECT 5");
+  expect(await build("--vars", "{way: desc, n: 6}")).toMatchObject({
+    numbered: "fresh",
+    passed: "fresh",
+    top: "fresh",
+  });
+});
+
+test("a hook that comes to nothing on this target spoils no freshness, and one that only logs still runs", async () => {
+  const { dir, build } = await project(
+    { ...chain, "models/said.sql": table("select 1 as n", `post_hook="{{ log('it ran', info=true) if execute }}"`) },
+    `models: {+post-hook: "{% if target.name == 'prod' %}analyze {{ this }}{% endif %}"}`,
+  );
+  await build();
+  const { json, stderr } = await ingotOk(dir, "build", "--json");
+  expect(json.models.filter(({ status }) => status === "ran").map(({ name }) => name)).toEqual(["said"]);
+  expect(stderr.match(/it ran/g)).toHaveLength(1);
+});
+
+test("verify holds a kept table against its query", async () => {
+  const { dir, sql, build } = await project(chain);
+  await build();
+  expect((await ingotOk(dir, "verify")).stdout).toMatch(/2 of 2 models/);
+  await sql("UPDATE big SET spent = 0");
+  expect(await ingot(dir, "verify")).toMatchObject({ code: 1, stdout: expect.stringMatching(/big/) });
+});
+
+test("a credential in a description stays out of the table's comment", async () => {
+  const { dir, equals } = await project({
+    "models/m.sql": table("select 1 as n", "persist_docs={'relation': true}"),
+    "models/m.yml": `models: [{name: m, description: "From {{ env_var('API_TOKEN') }}"}]`,
+  });
+  expect((await ingotWith({ env: { API_TOKEN: "sesame-open" } }, dir, "build")).code).toBe(0);
+  await equals("(SELECT comment FROM duckdb_tables() WHERE table_name = 'm')", "SELECT 'From ***'");
+});
+
+test("a machine outside UTC is told that dbt would use its zone", async () => {
+  const { dir } = await project(chain);
+  const { done } = await spawnIngot(dir, ["ls"], { env: { TZ: "Asia/Tokyo" } });
+  expect((await done).stderr).toMatch(/no-time-zone.*Asia\/Tokyo/);
 });
 
 test("a value that changes only its tag is not missed", async () => {

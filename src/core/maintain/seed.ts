@@ -12,9 +12,7 @@ import type { Compiled, Situation, StoredState } from "./situation.js";
 
 async function seedCode(compiled: Compiled, seed: Seed): Promise<string> {
   const rows = (await compiled.seedRows(seed)).digest;
-  return JSON.stringify(
-    seed.annotations || seed.hooks ? digest([rows, seed.annotations, seed.hooks !== undefined]) : rows,
-  );
+  return JSON.stringify(seed.annotations ? digest([rows, seed.annotations]) : rows);
 }
 
 /** Whether the table holds the file's rows. */
@@ -26,7 +24,8 @@ export async function isSeedFresh(compiled: Compiled, state: StoredState, seed: 
 async function* planSeed(compiled: Compiled, seed: Seed, situation: Situation): Planner<Outcome> {
   const { table } = seed;
   // A hook may count on the rows being loaded anew.
-  const isAsked = situation.flags.fullRefresh || seed.hooks !== undefined || situation.isTouched(table);
+  const hasHook = await situation.templates.haveEffect(seed.hooks, {});
+  const isAsked = situation.flags.fullRefresh || hasHook || situation.isTouched(table);
   if (!isAsked && (await isSeedFresh(compiled, situation.state, seed))) return { work: { status: "fresh" } };
   const { query } = await compiled.seedRows(seed);
   const hooks = hooked(situation, seed.hooks, {});

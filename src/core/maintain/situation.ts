@@ -97,6 +97,8 @@ export type Occasion = Partial<Pick<RenderContext, "incremental" | "fullRefresh"
 export interface Templates {
   render(model: Model, occasion: Occasion): Promise<Rendered>;
   hooks(hooks: Rendered["hooks"], when: HookMoment, occasion: Occasion): Promise<readonly string[]>;
+  /** False where they come to nothing on this target: no statement, no query and no message. */
+  haveEffect(hooks: Rendered["hooks"], occasion: Occasion): Promise<boolean>;
   perform(model: Model, work: NonNullable<Rendered["perform"]>, occasion: Occasion): Promise<Span | undefined>;
   /** What `render` gave, as a query. Unless its columns are `needed`, it may list none. */
   bind(model: Model, sql: Span, columns: "needed" | "unneeded"): Promise<Query>;

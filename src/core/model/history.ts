@@ -9,9 +9,11 @@ const isLoad = (node: ProjectNode): node is Loaded => node.kind === "model" && n
 export const loadMethodOf = (node: ProjectNode | undefined): LoadMethod | undefined =>
   node && isLoad(node) ? node.strategy.method : undefined;
 
+/** A script, or code in another language: only running it tells what it writes. */
+export const isProgram = (node: ProjectNode): boolean => isLoad(node) && writesAnywhere(node.strategy);
+
 /** A table of declared columns, a script or a program has none. */
-export const hasQuery = (model: Model): boolean =>
-  !(isLoad(model) && (model.strategy.method.kind === "ddl" || writesAnywhere(model.strategy)));
+export const hasQuery = (model: Model): boolean => loadMethodOf(model)?.kind !== "ddl" && !isProgram(model);
 
 export const isSnapshot = (node: ProjectNode): boolean =>
   isLoad(node) && node.strategy.method.kind === "scd2" && node.strategy.method.convention === "dbt";

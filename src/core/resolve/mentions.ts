@@ -44,9 +44,9 @@ function pathsAt(tokens: readonly Token[], at: number): string[] | undefined {
   return isWhole && parts.every(({ text }) => text.startsWith("'")) ? parts.map(unquoted) : undefined;
 }
 
-async function doubtOf({ name, inFrom }: CallMention, { oracle }: Language): Promise<string | undefined> {
+async function doubtOf({ name, inFrom, arity }: CallMention, { oracle }: Language): Promise<string | undefined> {
   if (inFrom) return generators.has(name) || fileReaders.has(name) ? undefined : `it reads ${name}()`;
-  if (oracle.isVolatile(name, 1)) return `${name}() can differ from one run to the next`;
+  if (oracle.isVolatile(name, arity)) return `${name}() can differ from one run to the next`;
   return (await oracle.isBuiltIn(name, false)) ? undefined : `${name}() is a macro or an extension's function`;
 }
 
@@ -58,7 +58,9 @@ export async function mentions(sql: Span, language: Language): Promise<Mentions>
   });
   if (!parsed) return { code, tables: [], files: [], functions: [], unseen: "ingot cannot parse its SQL" };
 
-  const calls = [...new Map(parsed.calls().map((call) => [`${call.inFrom} ${call.name}`, call])).values()];
+  const calls = [
+    ...new Map(parsed.calls().map((call) => [`${call.inFrom} ${call.name} ${call.arity}`, call])).values(),
+  ];
   const paths = tokens.flatMap((token, at) =>
     fileReaders.has(unquoted(token).toLowerCase()) && isSymbol(tokens[at + 1], "(") ? [pathsAt(tokens, at)] : [],
   );

@@ -32,6 +32,9 @@ function namesIn(tokens: readonly Token[]): string[][] {
 const outermost = (statement: readonly Token[]): (Token | undefined)[] =>
   levelFrom(statement, 0).map((at) => statement[at]);
 
+const writesRows = (statement: readonly Token[]): boolean =>
+  statement.some((token) => token.keyword && isOneOf(token, rowWriters));
+
 /** `COPY ... TO` and `EXPORT DATABASE`. */
 export const writesFiles = (statement: readonly Token[]): boolean =>
   isWord(statement[0], "export") ||
@@ -42,7 +45,7 @@ export const writesFiles = (statement: readonly Token[]): boolean =>
 /** The words that may stand between the start of a statement and the name of what it writes. */
 const leading = wordSet(
   `create or replace ignore temp temporary unique drop alter truncate insert update delete merge copy comment on into
-  from table view macro function type column if not exists`,
+  from table view macro function type schema sequence column if not exists`,
 );
 
 function subjectOf(statement: readonly Token[]): string[] {
@@ -59,15 +62,14 @@ export function writtenBy(statement: readonly Token[]): readonly string[] | unde
   if (isWord(statement[0], "comment")) return subjectOf(statement);
   const isHarmless = /^(create (or replace )?(temp|temporary|secret|schema) |attach |detach )/i.test(text);
   const { names, macro } = effectOf(statement);
-  return isHarmless || (names.length === 0 && !macro) ? undefined : subjectOf(statement);
+  return (isHarmless && !writesRows(statement)) || (names.length === 0 && !macro) ? undefined : subjectOf(statement);
 }
 
 /** `statement` has no comments. */
 export function effectOf(statement: readonly Token[]): Effect {
   const [first] = statement;
   const text = statement.map((token) => token.text).join(" ");
-  const writesRows = statement.some((token) => token.keyword && isOneOf(token, rowWriters));
-  const isQuery = (isWord(first, "with") || isSymbol(first, "(")) && !writesRows;
+  const isQuery = (isWord(first, "with") || isSymbol(first, "(")) && !writesRows(statement);
   const isRepeatable = /^create (unique )?(index|schema) if not exists /i.test(text);
   if (isOneOf(first, inert) || isQuery || isRepeatable || writesFiles(statement)) return { names: [] };
   if (isOneOf(first, settings)) {
@@ -82,7 +84,7 @@ export function effectOf(statement: readonly Token[]): Effect {
   if (/^(create (or replace )?|drop )type /i.test(text)) return { names: [subjectOf(statement)], setting: text };
   if (/^(call |execute |import |copy from database |(drop|alter) schema |drop .* cascade$)/is.test(text))
     return { names: namesIn(statement), anywhere: true };
-  const hasOneTarget = isOneOf(first, rowWriters) || (isWord(first, "create") && !writesRows);
+  const hasOneTarget = isOneOf(first, rowWriters) || (isWord(first, "create") && !writesRows(statement));
   const end = hasOneTarget ? statement.findIndex((token) => isOneOf(token, afterTarget)) : -1;
   return { names: namesIn(end < 0 ? statement : statement.slice(0, end)) };
 }

@@ -13,6 +13,7 @@ export interface CallMention {
   /** In lower case, without a schema. */
   readonly name: string;
   readonly inFrom: boolean;
+  readonly arity: number;
   /** The text literals among its arguments, and in those that are lists. */
   readonly texts: readonly string[];
   /** Some argument is no literal. */

@@ -6,8 +6,7 @@ import { ancestors, descendants } from "../../core/graph.js";
 import { asDeclared } from "../../core/maintain/load/evolve.js";
 import { schemaChange } from "../../core/maintain/schema-change.js";
 import { maintainerOf } from "../../core/maintain/table.js";
-import { gathersHistory } from "../../core/model/history.js";
-import { writesAnywhere } from "../../core/model/load.js";
+import { gathersHistory, isProgram } from "../../core/model/history.js";
 import type { Model } from "../../core/model/project.js";
 import { isNoMigration, migrationOf } from "../../core/plan/migration.js";
 import type { Write } from "../../core/plan/write.js";
@@ -97,7 +96,7 @@ async function diffModel(ws: Workspace, model: Model, planned: NodeResult): Prom
   const info = await (await ws.backend()).describe(model.table);
   if (!info) return { name, status: "new", columns: [] };
   // Only running a script or a program tells its columns.
-  if (model.strategy.kind === "load" && writesAnywhere(model.strategy)) return { name, status: "unknown", columns: [] };
+  if (isProgram(model)) return { name, status: "unknown", columns: [] };
   const wanted = await loadedColumns(ws, model);
   const stored = asDeclared(compiledOf(ws), info.columns, wanted);
   const columns = columnDiffs(stored, wanted);

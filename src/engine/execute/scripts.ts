@@ -29,7 +29,11 @@ function refuseToLeave({ project, environment }: Workspace, statement: readonly 
   const path = writtenBy(statement);
   const schema = path && namesOf(project).table(path)?.schema;
   const isInside = project.nodes.some(({ usualTable, table }) => usualTable && sameName(table.schema, schema ?? ""));
-  if (path && !isInside) throw leaves(environment, path.join("."));
+  const opening = statement
+    .slice(0, 5)
+    .map(({ text }) => text)
+    .join(" ");
+  if (path && !isInside) throw leaves(environment, path.length > 1 ? path.join(".") : `what "${opening} ..." names`);
 }
 
 /** `author` stands for the work that sends the statements. Call `endScripts` when that has ended. */

@@ -80,6 +80,7 @@ async function readsLiveData({ ws, scripts }: Session, connection: Connection, {
 export async function sightOf(session: Session, connection: Connection, model: Model, sql: Span): Promise<Sight> {
   const { ws, scripts } = session;
   if (scripts.hasNamed(model.table)) return { unseen: "a hook or a script touches its table" };
+  if (connection.transcript?.isPartial) return { unseen: "its template asks about rows that have yet to be written" };
   const hasTouched = scripts.watch();
   const around = surroundings(session, connection, model);
   const look = await lookAt(ws, around, model.name, sql).catch((error: unknown) =>

@@ -6,13 +6,13 @@ import { placeOfTable } from "../../compiler/relocation.js";
 import { withoutSecretNames } from "../../compiler/secrets.js";
 import { isQuery, runStatements, unbound } from "../../compiler/verbatim.js";
 import type { Span } from "../../core/diagnostic.js";
-import { IngotError, textOf, wholeFile } from "../../core/diagnostic.js";
+import { failure, IngotError, textOf, wholeFile } from "../../core/diagnostic.js";
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { scansOf } from "../../core/ir/walk.js";
 import type { Occasion, Templates } from "../../core/maintain/situation.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
-import type { RenderContext } from "../../core/model/body.js";
+import type { HookMoment, RenderContext, Rendered } from "../../core/model/body.js";
 import type { Model } from "../../core/model/project.js";
 import type { TextResult } from "../../core/result.js";
 import type { Workspace } from "../workspace.js";
@@ -46,9 +46,29 @@ async function withForeseenColumns(ws: Workspace, model: Model, sql: Span): Prom
   return resolved && withoutSecretNames({ ...(await unbound(ws, sql)), columns: outputsOf(resolved) }, ws.secrets);
 }
 
+const moments: readonly HookMoment[] = ["before-begin", "before", "after", "after-commit"];
+
+/** They are rendered ahead of their time, so they are stopped as soon as they ask or say anything. */
+async function haveEffect(ws: Workspace, hooks: Rendered["hooks"], occasion: Occasion): Promise<boolean> {
+  let hasAsked = false;
+  const stop = (): never => {
+    hasAsked = true;
+    throw failure({ code: "early-hook", message: "The hook was rendered ahead of its time.", help: "" });
+  };
+  const context = ws.renderContext({ ...occasion, query: stop, describe: stop, warn: stop, show: stop });
+  try {
+    for (const when of hooks ? moments : []) if ((await hooks?.(when, context))?.length) return true;
+    return hasAsked;
+  } catch (error) {
+    if (error instanceof IngotError) return true;
+    throw error;
+  }
+}
+
 export const templatesOn = (ws: Workspace, connection: Connection): Templates => ({
   render: (model, occasion) => ws.compiler.render(model, renderContextOn(ws, connection, occasion)),
   hooks: async (hooks, when, occasion) => (await hooks?.(when, renderContextOn(ws, connection, occasion))) ?? [],
+  haveEffect: (hooks, occasion) => haveEffect(ws, hooks, occasion),
   perform: (model, work, occasion) =>
     work(workContext(ws, connection, model, renderContextOn(ws, connection, occasion))),
   async bind(model, sql, columns) {

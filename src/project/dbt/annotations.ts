@@ -1,5 +1,6 @@
 /** `persist_docs` and `indexes`, as what a table is to be given. */
 import type { Annotations } from "../../core/model/project.js";
+import type { Secrets } from "../../core/secrets/secrets.js";
 import { str, truthy, type Value } from "../jinja/index.js";
 import { badSetting, listOf, textAt } from "./config.js";
 import { columnsOf, type Resource } from "./resource.js";
@@ -12,7 +13,7 @@ function indexOf({ config, span }: Resource, given: Value): Annotations["indexes
   return { columns, unique: truthy(given.get("unique")) };
 }
 
-export function annotationsOf(resource: Resource): Annotations | undefined {
+export function annotationsOf(resource: Resource, secrets: Secrets | undefined): Annotations | undefined {
   const { kind, config, properties } = resource;
   const persists = (what: string): boolean => {
     const docs = config.get("persist_docs")?.value;
@@ -25,5 +26,6 @@ export function annotationsOf(resource: Resource): Annotations | undefined {
     comment: descriptionOf(entry) ?? "",
   }));
   const indexes = hasIndexes ? listOf(config.get("indexes")?.value).map((each) => indexOf(resource, each)) : [];
-  return comment || columns.length + indexes.length > 0 ? { comment, columns, indexes } : undefined;
+  const all = comment || columns.length + indexes.length > 0 ? { comment, columns, indexes } : undefined;
+  return secrets?.hideIn(all) ?? all;
 }

@@ -90,7 +90,7 @@ function planned({ site }: Manifest, resource: Resource): Planned {
       resource,
       materialization,
       strategy: resource.kind === "seed" ? { kind: "table" } : strategyOf(resource, materialization !== undefined),
-      annotations: isAnnotated ? annotationsOf(resource) : undefined,
+      annotations: isAnnotated ? annotationsOf(resource, site.options.secrets) : undefined,
     };
   } catch (error) {
     if (!(error instanceof IngotError)) throw error;

@@ -110,6 +110,18 @@ function withoutProfile(name: string, asked: Entry, options: ReadOptions): Profi
   return profileOf(fallback, name, options, undefined, options.database ? [] : [missing]);
 }
 
+/** dbt takes the machine's zone where the profile names none, and ingot never does. */
+function unsaidZone(output: Entry, { startedAt }: ReadOptions): Diagnostic[] {
+  const keys = ["settings", "config_options"].flatMap((block) => output.at(block).entries());
+  const year = new Date(startedAt).getUTCFullYear();
+  const isUtc = [0, 6].every((month) => new Date(year, month).getTimezoneOffset() === 0);
+  if (isUtc || keys.some(([key]) => key.toLowerCase() === "timezone")) return [];
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const message = `The profile names no TimeZone, so ingot works in UTC, where dbt would work in this machine's zone, ${zone}.`;
+  const help = `Give the output \`settings: {TimeZone: ${zone}}\`, or UTC, and both tools give the same rows on any machine.`;
+  return [warning({ code: "no-time-zone", message, help })];
+}
+
 export function readProfile(project: Entry, names: Names, options: ReadOptions): Profile {
   const chosenName = options.invocation?.args.profile?.toString() ?? options.env.DBT_PROFILE;
   const name = chosenName ?? project.at("profile").text ?? project.need("name");
@@ -144,5 +156,8 @@ export function readProfile(project: Entry, names: Names, options: ReadOptions):
   const target = asked ?? profile.at("target").text ?? "default";
   const output = outputs.get(target);
   if (!output) throw unknownTarget(target, [...outputs.keys(), ...extras.keys()]);
-  return profileOf(readOutput(target, output, options), name, options, output, unusedKeys(output, options));
+  return profileOf(readOutput(target, output, options), name, options, output, [
+    ...unusedKeys(output, options),
+    ...unsaidZone(output, options),
+  ]);
 }

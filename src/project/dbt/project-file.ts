@@ -60,6 +60,15 @@ const missingPackages = ({ missing }: Site): Diagnostic[] =>
         },
   );
 
+const unusedFlags = ({ root, flags }: Site): Diagnostic[] =>
+  root.settings
+    .at("flags")
+    .entries()
+    .filter(([name]) => name.startsWith("state_modified_compare_") && flags.isOn(name))
+    .map(([name, { keySpan }]) =>
+      unsupported(`the flag ${name}`, keySpan, "state:modified compares as it does without it."),
+    );
+
 const functionFiles = ({ options, packages }: Site): Diagnostic[] =>
   packages
     .flatMap((owner) => filesOf(options.root, owner, "function"))
@@ -147,7 +156,11 @@ export function checkProject(manifest: Manifest): Diagnostic[] {
   const { site } = manifest;
   refuseOtherVersions(site);
   refuseBarredRefs(manifest);
-  return [...missingPackages(site), ...unknownKeys(site), ...functionFiles(site), ...unusedConfig(manifest)].map(
-    warning,
-  );
+  return [
+    ...missingPackages(site),
+    ...unknownKeys(site),
+    ...unusedFlags(site),
+    ...functionFiles(site),
+    ...unusedConfig(manifest),
+  ].map(warning);
 }

@@ -19,8 +19,7 @@ export type Approach =
 
 const isForgotten = (target: Target): boolean => "database" in target && target.database === ":memory:";
 
-function reasonToRebuild({ project }: Compiled, { table }: Model, { hooks }: Rendered): string | undefined {
-  if (hooks) return "it has a hook";
+function reasonToRebuild({ project }: Compiled, { table }: Model): string | undefined {
   if (isForgotten(project.target)) return "the database is in memory";
   // One transaction cannot write both there and to the records.
   return table.catalog === undefined || !("database" in project.target) ? undefined : "it is in an attached database";
@@ -47,7 +46,9 @@ export async function approachTo(
   situation: Situation,
   rendered: Rendered,
 ): Promise<Approach> {
-  const reason = reasonToRebuild(compiled, model, rendered);
+  const { templates, flags } = situation;
+  const hasHook = await templates.haveEffect(rendered.hooks, { fullRefresh: flags.fullRefresh ?? false });
+  const reason = hasHook ? "it has a hook" : reasonToRebuild(compiled, model);
   const seen = reason === undefined ? await situation.sight(model, rendered.sql) : { unseen: reason };
   if ("unseen" in seen) return { kind: "always", why: seen.unseen };
   if (seen.isDisturbed()) return { kind: "always", why: "a hook or a script is writing what it reads" };

@@ -19,6 +19,7 @@ export interface Rendering {
   readonly annotations: string;
   /** Of a table that can be fresh: its own token of order, and those of its inputs. */
   readonly order?: string | undefined;
+  readonly isSorted?: boolean | undefined;
   readonly inputOrders?: Readonly<Record<string, string>> | undefined;
   /** Of a view: the SQL that its readers inline, and what it was bound to. */
   readonly view?: { readonly sql: string; readonly code: string | undefined } | undefined;

@@ -3,7 +3,6 @@
 import { failure, IngotError, present } from "../../diagnostic.js";
 import { digest } from "../../fingerprint.js";
 import { scan, selectAll } from "../../ir/build.js";
-import { sortOf } from "../../links/order.js";
 import type { Rendered } from "../../model/body.js";
 import type { Model } from "../../model/project.js";
 import { isNoMigration, migrationOf } from "../../plan/migration.js";
@@ -22,7 +21,7 @@ import type { Cause, InputState } from "../staleness.js";
 import { causesAgainst, waitingOn, wholeDigests } from "../staleness.js";
 import { staysFresh } from "../whole.js";
 import { type Approach, approachTo } from "./approach.js";
-import { orderingOf } from "./order.js";
+import { inheritedOrder, orderingOf } from "./order.js";
 import { type Rendering, rendering, renderingOf } from "./record.js";
 import { recording } from "./remembered.js";
 
@@ -98,16 +97,19 @@ async function* keep(given: Job, approach: Tracked, isForced: boolean): Planner<
 
 async function* track(job: Job, approach: Tracked, made: Rendering): Planner<Outcome> {
   const { compiled, model, situation } = job;
-  const maySort = approach.kind === "whole" || sortOf(await approach.compiled.expanded(model.name)) !== undefined;
-  const ordering = await orderingOf(compiled, model, situation, approach.seen, maySort);
+  const query = approach.kind === "keys" ? await approach.compiled.expanded(model.name) : undefined;
+  const ordering = await orderingOf(compiled, model, situation, approach.seen, query);
+  const before = await renderingOf(situation.state, model.table);
   // Only a new table is rid of the comments and indexes that are no longer asked for.
-  const isAnnotated = (await renderingOf(situation.state, model.table))?.annotations === made.annotations;
+  const isAnnotated = before?.annotations === made.annotations;
   const kept = keep(job, approach, ordering.isReordered || !isAnnotated);
   const outcome = yield* recording(model, situation, kept, (steps) => ({ ...made, ...ordering.after(steps) }));
   const says = isAnnotated ? "an input has the same rows, perhaps in a new order" : "its comments or indexes changed";
-  const causes = outcome.work.causes?.map(
-    (cause): Cause => (cause.kind === "asked" && !situation.flags.fullRefresh ? { kind: "volatile", says } : cause),
-  );
+  function reworded(cause: Cause): Cause {
+    if (cause.kind === "missing" && before) return { kind: "foreign" };
+    return cause.kind === "asked" && !situation.flags.fullRefresh ? { kind: "volatile", says } : cause;
+  }
+  const causes = outcome.work.causes?.map(reworded);
   return { ...outcome, work: { ...outcome.work, ...(causes && { causes }) } };
 }
 
@@ -127,7 +129,10 @@ function templateTable(compiled: Compiled, model: Model): Pick<Maintenance, "pla
       const approach: Approach = situation.isRetry
         ? { kind: "always", why: `the increment failed: ${failed}` }
         : await approachTo(compiled, model, situation, rendered);
-      if (approach.kind === "always") return yield* recording(model, situation, rebuild(job, approach.why), () => made);
+      if (approach.kind === "always") {
+        const order = await inheritedOrder(compiled, model, situation, made.version);
+        return yield* recording(model, situation, rebuild(job, approach.why), () => ({ ...made, order }));
+      }
       canRetry = true;
       return yield* interleaving(track(job, approach, made), ({ kind }) => {
         if (kind === "commit" && approach.seen.isDisturbed()) throw disturbed();

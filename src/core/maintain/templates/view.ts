@@ -28,7 +28,8 @@ async function* planView(compiled: Compiled, model: Model, situation: Situation)
   const rendered = await situation.templates.render(model, occasion);
   const sql = textOf(rendered.sql);
   const hasSecret = compiled.secrets.areIn(sql);
-  const reason = hasSecret ? "it holds a secret" : rendered.hooks && "it has a hook";
+  const hasHook = await situation.templates.haveEffect(rendered.hooks, occasion);
+  const reason = hasSecret ? "it holds a secret" : hasHook && "it has a hook";
   const sight = reason ? { unseen: reason } : await situation.sight(model, rendered.sql);
   const contract = model.contract ? await compiled.declaredColumns(model) : undefined;
   const view = hasSecret ? undefined : { sql, code: "code" in sight ? digest([sight.code, contract]) : undefined };

@@ -21,6 +21,7 @@ function mention({ function_name, arguments: args }: RawFunction, inFrom: boolea
   return {
     name: function_name.toLowerCase(),
     inFrom,
+    arity: args.length,
     texts: texts.filter((text) => text !== undefined),
     isComputed: texts.includes(undefined),
   };

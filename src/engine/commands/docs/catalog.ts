@@ -8,7 +8,7 @@ import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
-import { writesAnywhere } from "../../../core/model/load.js";
+import { isProgram } from "../../../core/model/history.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
 import { tableLabel } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
@@ -57,7 +57,7 @@ const withRelativePaths = ({ project }: Workspace, query: Query): Query =>
 async function listingsOf(ws: Workspace, model: Model): Promise<Listing[]> {
   const { body, span, name } = model;
   const written: Listing = { engine: "source", sql: (body.kind === "sql" ? textOf(body.sql) : span.file.text).trim() };
-  if (model.strategy.kind === "load" && writesAnywhere(model.strategy)) return [written];
+  if (isProgram(model)) return [written];
   const listing = async (engine: Listing["engine"], print: (query: Query) => string): Promise<Listing> => {
     const sql = await orProblem(ws, async () => print((await ws.compiler.model(name)).query));
     return sql instanceof IngotError ? { engine, problem: sql.message } : { engine, sql };

@@ -4,8 +4,10 @@
  */
 
 import { isEphemeral } from "../../../compiler/compiler.js";
+import { failure } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
 import { traitsOf } from "../../../core/maintain/table.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { ProjectNode } from "../../../core/model/project.js";
 import type { Plan, Step } from "../../../core/plan/plan.js";
 import { openSession } from "../../state/session.js";
@@ -14,6 +16,18 @@ import { builtStates } from "./built.js";
 import { entryNamed, environmentName, type Holding, listEnvironments, listing } from "./register.js";
 import { movedTo } from "./relocate.js";
 import { keepsHistory, rowsDigest, transferOf } from "./transfer.js";
+
+/** One transaction could not promote it together with the rest. */
+function refuseAttached({ project }: Workspace, nodes: readonly ProjectNode[]): void {
+  const node = nodes.find((each) => each.table.catalog && !isEphemeral(each));
+  if (!node || !abilitiesOf(project.target).isDatabase) return;
+  throw failure({
+    code: "no-environments",
+    span: node.span,
+    message: `${node.name} is in the attached database ${node.table.catalog}, and an environment holds only tables of the target's own.`,
+    help: `Leave it out with --exclude ${node.name}+, or try this change on a second target.`,
+  });
+}
 
 const isIncremental = (node: ProjectNode): boolean => keepsHistory(node) || traitsOf(node)?.isIncremental === true;
 
@@ -24,6 +38,7 @@ async function preparation(
   nodes: readonly ProjectNode[],
   discards: (node: ProjectNode) => boolean,
 ): Promise<Plan> {
+  refuseAttached(production, nodes);
   const [session, entries] = [await openSession(production, {}), await listEnvironments(production)];
   const { backend } = session;
   if (nodes.length === 0)

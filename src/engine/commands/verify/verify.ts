@@ -10,14 +10,16 @@ import { breachOf } from "../../../core/maintain/partitions/guards.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { hasQuery } from "../../../core/model/history.js";
 import type { Model } from "../../../core/model/project.js";
+import { isKeptByKey } from "../../../core/model/strategy.js";
 import { companionTable } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
 import { stateKey } from "../../../core/state/keys.js";
 import type { Window } from "../../../core/time.js";
 import { compiledOf, maintenance } from "../../execute/compiled.js";
 import { diffRows, isSame, type RowDiff } from "../../rows/row-diff.js";
-import { openSession } from "../../state/session.js";
+import { openSession, sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
+import { isAsRendered } from "../env/rendered.js";
 import { preflight } from "../run/preflight.js";
 import { Scratch } from "./rebuild.js";
 import { type Replay, replay } from "./replay.js";
@@ -162,13 +164,26 @@ async function verifyAll(
   }
 }
 
+/** Another tool's plain tables that a run may skip or patch, and that were built from the SQL that their template gives now. */
+async function keptTemplates(ws: Workspace, models: readonly Model[]): Promise<Set<Model>> {
+  const [tables, kept] = [
+    models.filter((model) => model.body.kind === "template" && isKeptByKey(model)),
+    new Set<Model>(),
+  ];
+  if (tables.length === 0) return kept;
+  const session = await sessionFor(ws, {}, tables);
+  for (const model of tables)
+    if ((await session.store.recorded(model.table)) && (await isAsRendered(session, model))) kept.add(model);
+  return kept;
+}
+
 export async function verify(ws: Workspace, options: VerifyOptions = {}): Promise<VerifyResult> {
   const { graph, compiler } = ws;
   const modelsAmong = (names: Iterable<string>): Model[] =>
     [...names].map(compiler.node).filter((node): node is Model => node.kind === "model" && !isEphemeral(node));
-  const selected = modelsAmong(selectNodes(ws.project, graph, options)).filter(
-    (model) => isRebuilt(model) || isIncremental(model),
-  );
+  const named = modelsAmong(selectNodes(ws.project, graph, options));
+  const kept = await keptTemplates(ws, named);
+  const selected = named.filter((model) => isRebuilt(model) || isIncremental(model) || kept.has(model));
   const needed = ancestors(
     graph,
     selected.map(({ name }) => name),
