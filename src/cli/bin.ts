@@ -30,6 +30,8 @@ process.on("uncaughtException", async (error) => {
   process.exit(await reportError(error, process.argv, io, new Output(io.stdout)));
 });
 
+// Node ends without a word if all work is waiting on other work. That must not pass for success.
+process.exitCode = 1;
 main(process.argv.slice(2), io).then((exitCode) => {
   process.exitCode = exitCode === 0 ? 0 : (signalExitCode ?? exitCode);
 });

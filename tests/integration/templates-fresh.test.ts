@@ -114,6 +114,15 @@ test("the SQL is rendered on every run, so variables and a template's queries co
   await equals("m", "SELECT 2, 900");
 });
 
+test("what the template of a fresh model runs is committed", async () => {
+  const noting = `{% do run_query("insert into raw.log values (1)") %} select 1 as n`;
+  const { sql, build, equals } = await project({ "models/shown.sql": noting, "models/stored.sql": table(noting) });
+  await sql("CREATE TABLE raw.log (n INT)");
+  await build();
+  expect(await build()).toEqual({ shown: "fresh", stored: "fresh" });
+  await equals("(SELECT count(*) FROM raw.log)", "SELECT 4");
+});
+
 test("the clock, chance, a macro and the catalog rebuild a model, and its readers go by what came out", async () => {
   const { sql, build, equals } = await project({
     "models/stamped.sql": table(`select *, current_timestamp as loaded_at from ${orders}`),

@@ -14,18 +14,18 @@ export async function* recording<Result>(
   planner: Planner<Result>,
   made: (steps: Plan) => Rendering | undefined,
 ): Planner<Result> {
-  let isStored = false;
-  async function* store(steps: Plan): Planner<boolean> {
-    const record = isStored ? undefined : made(steps);
-    if (!record) return false;
-    isStored = true;
-    const step = remembering(table, record);
-    if ((await state.record(step.key))?.document === step.document) return false;
-    yield [step];
-    return true;
+  let isCommitted = false;
+  async function* store(steps: Plan): Planner<void> {
+    const record = isCommitted ? undefined : made(steps);
+    isCommitted = true;
+    const step = record && remembering(table, record);
+    if (step && (await state.record(step.key))?.document !== step.document) yield [step];
   }
   const result = yield* interleaving(planner, ({ kind }, steps) => (kind === "commit" ? store(steps) : undefined));
-  if (yield* store([])) yield [commit];
+  if (isCommitted) return result;
+  // The template of a fresh table may have run statements all the same.
+  yield* store([]);
+  yield [commit];
   return result;
 }
 

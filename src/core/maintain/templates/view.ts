@@ -37,7 +37,11 @@ async function* planView(compiled: Compiled, model: Model, situation: Situation)
   const stored = await renderingOf(situation.state, table);
   const isThere = stored !== undefined || (await situation.describe(table)) !== undefined;
   const cause = causeOf(stored, now, sight, isThere) ?? (occasion.fullRefresh ? { kind: "asked" } : undefined);
-  if (!cause) return { work: { status: "fresh" } };
+  if (!cause) {
+    // Its template may have run statements all the same.
+    yield [commit];
+    return { work: { status: "fresh" } };
+  }
 
   const hooks = hooked(situation, rendered.hooks, occasion);
   yield* hooks.before();
