@@ -1,5 +1,5 @@
 // Usage: npm run bench -- [SUITE...] [--peers 1.5] [--peers 2.0] [--events N] [--days N] [--runs N]
-// For `warehouse`: [--scale N] [--memory-limit SIZE] [--heap] [--prefer-increments] [--as-dbt]
+// For `warehouse`: [--scale N] [--memory-limit SIZE] [--heap] [--prefer-increments] [--as-dbt] [--steps N]
 import { mkdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
@@ -28,6 +28,7 @@ const { values, positionals } = parseArgs({
     scale: { type: "string", default: "1" },
     "memory-limit": { type: "string" },
     "as-dbt": { type: "boolean" },
+    steps: { type: "string" },
     heap: { type: "boolean" },
     "prefer-increments": { type: "boolean" },
   },
@@ -46,6 +47,7 @@ const options = {
   scale: Number(values.scale),
   memoryLimit: values["memory-limit"],
   heap: values.heap,
+  steps: values.steps && Number(values.steps),
   asDbt: values["as-dbt"],
   preferIncrements: values["prefer-increments"],
   peers: values.peers.flatMap((duckdb) => peersOn[duckdb].map((tool) => tool(duckdb))),

@@ -86,7 +86,7 @@ async function life(tools, options) {
   const settings = { autoinstall_known_extensions: "false", ...(memoryLimit && { memory_limit: memoryLimit }) };
   const [sides, costs, writes] = [[], {}, {}];
   for (const tool of tools) sides.push(await setUp(tool, scale, settings));
-  for (const step of Object.keys(steps)) {
+  for (const step of Object.keys(steps).slice(0, options.steps)) {
     ({ costs: costs[step], writes: writes[step] } = await measureStep(sides, step, options));
   }
   const bytes = Object.fromEntries(sides.map(({ name, database }) => [name, statSync(database).size]));
