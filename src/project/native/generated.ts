@@ -4,11 +4,12 @@ import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, posix, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { failure, present, type Span, wholeFile } from "../../core/diagnostic.js";
 import { sectionsOf, subSpan } from "../../core/frontmatter.js";
 import { limits } from "../../core/limits.js";
+import { noteVariablesNamedIn } from "../python/access.js";
+import { shipped } from "../shipped.js";
 import { addressOf, type Config } from "./config.js";
 import { type DraftModel, readModel } from "./models.js";
 
@@ -38,10 +39,6 @@ interface Language {
 }
 
 const MAX_ROUNDS = 5;
-
-/** The package's root is one folder above the bundle, and three above this source. */
-const shipped = (path: string): string =>
-  present(["../", "../../../"].map((up) => fileURLToPath(new URL(up + path, import.meta.url))).find(existsSync), path);
 
 function languagesOf({ options, settings }: Config, files: readonly Span[]): Language[] {
   const isPython = ({ file }: Span): boolean => file.path.toLowerCase().endsWith(".py");
@@ -156,10 +153,7 @@ export async function generateModels(
 ): Promise<DraftModel[]> {
   const listed = (drafts: readonly DraftModel[]): ModelInfo[] =>
     drafts.map(infoOf).sort((a, b) => (a.name < b.name ? -1 : 1));
-  const { env, secrets } = config.options;
-  // Code reads its environment unseen, so a variable counts as read where a file names it.
-  for (const name of new Set(files.flatMap(({ file }) => file.text.match(/\w+/g) ?? [])))
-    secrets?.give(name, env[name]);
+  for (const file of files) noteVariablesNamedIn(file, config.options);
   let known = listed(written);
   for (let round = 1; ; round++) {
     const reports = await Promise.all(languagesOf(config, files).map((language) => run(config, language, known)));
