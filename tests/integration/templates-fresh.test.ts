@@ -54,6 +54,7 @@ const chain = {
 
 test("tables, views and seeds are fresh until something changes, and tables follow it by key", async () => {
   const { dir, sql, build, equals } = await project(chain);
+  expect((await ingotOk(dir, "status", "big")).stdout).toMatch(/^big: missing/);
   await build();
   expect(await build()).toEqual({ labels: "fresh", stg: "fresh", totals: "fresh", big: "fresh" });
   await sql("UPDATE raw.orders SET amount = 0 WHERE id = 7; DELETE FROM raw.orders WHERE customer = 3");

@@ -2,6 +2,7 @@
 
 import type { Span } from "../../diagnostic.js";
 import { lazy } from "../../lazy.js";
+import { abilitiesOf } from "../../model/abilities.js";
 import type { Rendered } from "../../model/body.js";
 import type { Model } from "../../model/project.js";
 import type { Target } from "../../model/target.js";
@@ -22,7 +23,7 @@ const isForgotten = (target: Target): boolean => "database" in target && target.
 function reasonToRebuild({ project }: Compiled, { table }: Model): string | undefined {
   if (isForgotten(project.target)) return "the database is in memory";
   // One transaction cannot write both there and to the records.
-  return table.catalog === undefined || !("database" in project.target) ? undefined : "it is in an attached database";
+  return table.catalog && abilitiesOf(project.target).isDatabase ? "it is in an attached database" : undefined;
 }
 
 function compiledAs(compiled: Compiled, { query, columns, layout }: Plain): Compiled {

@@ -17,7 +17,7 @@ import { type Rendering, remembering, rendering, renderingOf } from "./record.js
 function causeOf(stored: Rendering | undefined, now: Rendering, sight: Sight, isThere: boolean): Cause | undefined {
   if (!isThere) return { kind: "missing" };
   if ("unseen" in sight) return { kind: "volatile", says: sight.unseen };
-  if (!stored?.view) return { kind: "foreign" };
+  if (!stored?.view) return { kind: "volatile", says: "the view that is there is not one that a run has left" };
   if (stored.view.sql !== now.view?.sql || stored.annotations !== now.annotations) return { kind: "code" };
   return stored.view.code === now.view.code ? undefined : { kind: "basis" };
 }

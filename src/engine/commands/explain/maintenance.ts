@@ -63,11 +63,8 @@ async function approachNow(ws: Workspace, model: Model): Promise<Approach | unde
 /** Empty for a view, and for a model that keeps another tool's meaning. */
 export async function followingsOf(ws: Workspace, model: Model): Promise<Followings> {
   const approach = model.body.kind === "template" && isKeptByKey(model) ? await approachNow(ws, model) : undefined;
-  if (approach && approach.kind !== "keys") {
-    const inputs = approach.kind === "whole" ? approach.seen.scans.map(({ input }) => input) : [];
-    const named = inputs.length > 0 ? inputs : ws.graph.inputsOf(model.name);
-    return new Map(named.map((input) => [input, { by: "whole", why: approach.why }]));
-  }
+  if (approach && approach.kind !== "keys")
+    return new Map(ws.graph.inputsOf(model.name).map((input) => [input, { by: "whole", why: approach.why }]));
   const { unit, partials, layout, declined } = approach
     ? { ...plainMaintenance(approach.compiled, model), declined: undefined }
     : await maintenance(ws, model);

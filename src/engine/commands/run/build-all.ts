@@ -146,7 +146,8 @@ export class Run {
     if (connection && rehearsal?.prints) ws.compiler.drafts.set(node.name, connection);
     try {
       await this.start(node);
-      if (rehearsal?.prints === false && (await lacksInputs(session, node))) return { status: "ran" };
+      if (rehearsal?.prints === false && (await lacksInputs(session, node)))
+        return { status: "ran", causes: (await session.backend.describe(node.table)) ? [] : [{ kind: "missing" }] };
       const built = await buildNode(session, node, this.agenda.askedOf(node.name), connection);
       if (rehearsal?.prints && connection?.transcript?.isPartial) ws.warn(unprinted(node));
       this.settled.set(node, built);
