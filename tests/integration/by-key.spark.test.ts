@@ -11,7 +11,7 @@ vi.mock(import("../../src/core/model/costs.js"), async (original) => {
   return { ...costs, sparkCosts: { ...costs.sparkCosts, perMillion: dearer, lake: { ...lake, rowsInFile: 2000 } } };
 });
 
-const { host, port, schema } = sparkTarget("by_key");
+const { transport, host, port, schema } = sparkTarget("by_key");
 afterAll(() => dropSchemas(schema));
 
 const events = `${schema}.events`;
@@ -26,7 +26,7 @@ const models = {
 
 test("a table is rebuilt while it is small and kept by key while it is large, with no helper table left", async () => {
   const dir = tempProject({
-    "ingot.yml": `default_materialization: table\ntargets:\n  dev: {type: spark, host: ${host}, port: ${port}, schema: ${schema}}`,
+    "ingot.yml": `default_materialization: table\ntargets:\n  dev: {type: spark, transport: ${transport}, host: ${host}, port: ${port}, schema: ${schema}}`,
     "models/events.yml": `name: ${events}`,
     "models/balances.sql": models.balances,
     "models/peaks.sql": models.peaks.replace(`${schema}.`, ""),

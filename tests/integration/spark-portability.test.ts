@@ -90,6 +90,8 @@ Operators go by DuckDB's names: \`~~\` is LIKE, \`~~*\` ILIKE, \`~~~\` GLOB, and
 - A NaN has no sign on either engine: as text it is always \`nan\`, where plain DuckDB writes \`-nan\` for some.
 - A \`CHAR(n)\` or \`VARCHAR(n)\` column is the text that is stored. It is not padded when read or compared, and a model's
   column takes no limit from it.
+- A source column of a type that only Spark has, such as VARIANT, is refused in a model that reads it. A \`*\` in a subquery or a CTE
+  does not count unless its readers use that column.
 - A source column with one of Spark's collations, such as \`UTF8_LCASE\`, is plain text to a model: \`'a'\` and \`'A'\` differ, as
   in a copy on DuckDB.
 - What SQL leaves open stays open: ties, the order within \`list\` or \`string_agg\` without an ORDER BY, the order of

@@ -1,9 +1,11 @@
 /** What a run on Spark reads of a Delta source, and how many statements it sends. */
-import { mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { Backend } from "../../src/backends/backend.js";
+import { DAY_MICROS } from "../../src/core/interval.js";
 import { scan, selectAll } from "../../src/core/ir/build.js";
+import { isOlder } from "../../src/core/model/spark-versions.js";
 import { tableName } from "../../src/core/relation.js";
 import { sense } from "../../src/engine/state/signals.js";
 import { ingotOk, tempProject } from "../support/cli.js";
@@ -22,6 +24,8 @@ afterAll(async () => {
   await dropSchemas(schema);
 });
 
+const opened = ({ head, series }) => ({ head, part: (digest) => series.flat().find((part) => part.digest === digest) });
+
 /** Gives a function that runs statements and senses the table, expects what hashing it whole gives, and says how it was told. */
 function following(name: string, column?: string, declared = {}) {
   const table = tableName(schema, name);
@@ -38,8 +42,7 @@ function following(name: string, column?: string, declared = {}) {
     };
     const source = { name, clock, ...declared };
     const { content, signal } = await meanwhile(() => sense({ ...spark, changes }, source, from, previous, []));
-    const parts = signal.series.flat();
-    previous = { head: signal.head, part: (digest) => parts.find((part) => part.digest === digest) };
+    previous = opened(signal);
     const whole = await spark.fingerprint(selectAll(from), { clock });
     expect([new Map(content.partitions), content.unplaced]).toEqual([whole.partitions, whole.unplaced]);
     return kind;
@@ -131,6 +134,53 @@ test.runIf(sparkSeesFiles)(
     expect(await after(other)).toBe("redefined");
   },
 );
+
+test("what was taken on trust is hashed again when the declaration goes", async () => {
+  const name = `${schema}.trusted`;
+  await onSpark(`CREATE TABLE ${name} USING delta TBLPROPERTIES (delta.dataSkippingNumIndexedCols = 0) AS ${january}`);
+  const [table, clock] = [tableName(schema, "trusted"), { column: "at", grain: "day" as const }];
+  const from = scan(table, (await spark.describe(table)).columns, { clock });
+  let previous: Parameters<typeof sense>[3];
+  async function partitionsUnder(declared) {
+    const { content, signal } = await sense(spark, { name, clock, ...declared }, from, previous, []);
+    previous = opened(signal);
+    return new Map(content.partitions);
+  }
+  const changesWithin = { months: 0, micros: 2 * DAY_MICROS };
+  await partitionsUnder({ changesWithin });
+  await onSpark(`UPDATE ${name} SET id = 99 WHERE id = 0`);
+  const { partitions } = await spark.fingerprint(selectAll(from), { clock });
+  expect(await partitionsUnder({ changesWithin })).not.toEqual(partitions);
+  expect(await partitionsUnder({})).toEqual(partitions);
+});
+
+test("a VARIANT column that no model reads does not get in the way", async ({ skip }) => {
+  skip(isOlder(spark.traits.version, "4.0"), "Spark 3.5 has no VARIANT");
+  const own = sparkTarget("variant");
+  const { host, port, transport } = own;
+  const timeseries = "timeseries: {partition_column: day, granularity: day}";
+  const table = (sql: string) => `---\nmaterialization: table\n---\n${sql}`;
+  const dir = tempProject({
+    "ingot.yml": JSON.stringify({ targets: { s: { type: "spark", host, port, transport, schema: own.schema } } }),
+    "models/loose.yml": `name: ${schema}.loose\n${timeseries}`,
+    "models/by_key.sql": table("WITH s AS (SELECT * FROM loose) SELECT id, count(*) AS n FROM s GROUP BY id"),
+    "models/by_day.sql": `---\nrefresh: incremental\ngrain: partition\n${timeseries}\n---\nSELECT day, id FROM loose`,
+  });
+  const row = (id: number) =>
+    `SELECT ${id} AS id, parse_json('{"a": ${id}}') AS extra, array(parse_json('1')) AS more, DATE '2026-01-0${id}' AS day`;
+  await onSpark(`CREATE TABLE ${schema}.loose USING delta AS ${row(1)}`);
+  await ingotOk(dir, "run");
+  await onSpark(`INSERT INTO ${schema}.loose ${row(2)}`);
+  await ingotOk(dir, "run", "--prefer-increments");
+  for (const model of ["by_key", "by_day"])
+    expect(await onSpark(`SELECT id FROM ${own.schema}.${model} ORDER BY id`)).toEqual([[1], [2]]);
+
+  for (const reader of ["SELECT * FROM loose", "SELECT count(*) AS n FROM (SELECT DISTINCT * FROM loose)"]) {
+    writeFileSync(join(dir, "models/reader.sql"), table(reader));
+    await expect(ingotOk(dir, "run", "--select", "reader")).rejects.toThrow(/column extra.*models\/reader.sql/s);
+  }
+  await dropSchemas(own.schema);
+});
 
 test("a new day through four models takes 22 statements at most, and nothing to do 9", async () => {
   const own = sparkTarget("chatter", { transport: "tcp", port: Number(process.env.INGOT_TEST_SPARK_PORT) });

@@ -1,4 +1,4 @@
-import { noRows } from "../../core/fingerprint.js";
+import { noFingerprints } from "../../core/fingerprint.js";
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { types } from "../../core/types.js";
@@ -31,7 +31,7 @@ export function queryReader(sessions: Sessions, print: Print): Omit<Reader, "des
     fingerprint: (query, options = {}) =>
       sessions.use(async (session) => {
         const pieces = await fingerprintSql(session, await print(query, session), outputsOf(query), options);
-        return pieces.get("") ?? { partitions: new Map(), unplaced: noRows };
+        return pieces.get("") ?? noFingerprints;
       }),
   };
 }

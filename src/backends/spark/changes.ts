@@ -10,7 +10,7 @@ import type { VersionedTable } from "../../dialects/spark/time-travel.js";
 import type { Change, Since } from "../backend.js";
 import type { Described } from "./catalog.js";
 import { coverOf, hasPlainRange, hasPlainValue, type LoggedFile } from "./cover.js";
-import { fingerprintRows } from "./fingerprint.js";
+import { fingerprintRows, isReadable } from "./fingerprint.js";
 import { type Commit, changesRows, commitsOf, definesTable, type SealedCommit, sealedCommit } from "./history.js";
 import { actionsOf, ifUnreadable, MOST_COMMITS, physicalNames, versionsFrom } from "./log.js";
 import type { Runner } from "./pool.js";
@@ -129,7 +129,7 @@ async function differenceOf(
   before: number,
 ): Promise<Fingerprints | undefined> {
   const { runner, table, shape } = source;
-  const { columns, clock } = source.scan;
+  const [columns, { clock }] = [source.scan.columns.filter(isReadable), source.scan];
   const { partitions, ranges } = keysOf(source);
   const all = [...columns, ...partitions, ...ranges];
   const axis = (column: Field) => ({ sql: `c${all.lastIndexOf(column)}`, type: column.type });
@@ -137,7 +137,7 @@ async function differenceOf(
   const ranged = Number.isNaN(growth) ? files : files.filter(({ isRemoved }) => !isRemoved);
   const cover = coverOf(files, ranged, { partitions: partitions.map(axis), ranges: ranges.map(axis) });
 
-  if (cover === undefined) return undefined;
+  if (cover === undefined || columns.length === 0) return undefined;
   const side = (name: string, version: number | undefined): string => {
     const then: VersionedTable = { ...table, version };
     const rows = byPosition(sparkQuery(conform(selectAll(scan(then, shape.columns)), all)), all);

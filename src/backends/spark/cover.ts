@@ -3,6 +3,7 @@ import { present } from "../../core/diagnostic.js";
 import { formatInstant } from "../../core/time.js";
 import { isInteger, isTemporal, type SqlType } from "../../core/types.js";
 import { quoteText } from "../../dialects/spark/quote.js";
+import { isOrdinaryTime, SPARE_MILLISECONDS } from "../../dialects/spark/statistics.js";
 import { sparkType } from "../../dialects/spark/types.js";
 
 /** A column whose value or range the log gives. `sql` reads it. */
@@ -32,21 +33,20 @@ export const hasPlainValue = (type: SqlType): boolean =>
 export const hasPlainRange = (type: SqlType): boolean => isInteger(type) || isTemporal(type);
 
 const MOST_TERMS = 64;
-/** Writers disagree on the calendar and the zones of earlier times. */
-const TRUSTED_TIMES = /^(19|[2-8]\d)\d\d-/;
 
 /** As a number that sorts. Undefined where the log has none that can be relied on. */
 function boundOf(text: Text, type: SqlType): bigint | undefined {
   if (text === null) return undefined;
   if (isInteger(type)) return /^-?\d+$/.test(text) ? BigInt(text) : undefined;
   const time = Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text);
-  return TRUSTED_TIMES.test(text) && !Number.isNaN(time) ? BigInt(time) : undefined;
+  return /^[1-9]\d{3}-/.test(text) && isOrdinaryTime(time) ? BigInt(time) : undefined;
 }
 
-/** Statistics cut a timestamp short, so `margin` is in seconds. */
-function literalOf(bound: bigint, type: SqlType, margin: number): string {
+/** `outward` is the direction in which a timestamp is given room. */
+function literalOf(bound: bigint, type: SqlType, outward: -1 | 1): string {
   if (isInteger(type)) return String(bound);
-  return `${sparkType(type)} ${quoteText(formatInstant(Number(bound) + (type.kind === "DATE" ? 0 : margin * 1000)))}`;
+  const spare = type.kind === "DATE" ? 0 : outward * SPARE_MILLISECONDS;
+  return `${sparkType(type)} ${quoteText(formatInstant(Number(bound) + spare))}`;
 }
 
 const ascending = <T extends bigint | string>(a: T, b: T): number => Number(a > b) - Number(a < b);

@@ -1,5 +1,6 @@
 import { failure, hasCode, IngotError } from "../../core/diagnostic.js";
 import type { SparkTarget } from "../../core/model/target.js";
+import { bytesOf } from "./sizes.js";
 
 export const addressOf = ({ host, port }: SparkTarget): string => `${host}:${port}`;
 
@@ -53,7 +54,7 @@ const JAVA_CLASSES =
   /^(?:(?:[a-z]\w*\.)+[A-Z][\w$]*: |Error running query: |Job aborted due to stage failure: [^\n]*?\(TID \d+\) \([^)]*\): )+/;
 // What follows the message: the SQL state, an excerpt of generated SQL, a plan, or the stack.
 const TRAILER = / SQLSTATE: |\n== SQL|\n\s+at |\nCaused by/;
-const TOO_LARGE = /is bigger than spark\.driver\.maxResultSize \(([\d.]+) (?:([KMGT])i)?B\)/;
+const TOO_LARGE = /is bigger than spark\.driver\.maxResultSize \(([^)]+)\)/;
 // Advice on session options that ingot sets itself.
 const ANSI_ADVICE = / If necessary set "?spark\.sql\.ansi\.enabled"? to "?false"? to bypass this error\./;
 
@@ -86,10 +87,8 @@ export const statementFailed = (report: string): IngotError =>
 export const isStatementFailure = (error: unknown): error is IngotError => hasCode(error, "spark-error");
 
 /** The most bytes that the driver takes, if a statement failed for having more. */
-export function driverLimit(error: unknown): number | undefined {
-  const [, size, unit] = (isStatementFailure(error) && TOO_LARGE.exec(error.message)) || [];
-  return size === undefined ? undefined : Number(size) * 1024 ** (unit ? "KMGT".indexOf(unit) + 1 : 0);
-}
+export const driverLimit = (error: unknown): number | undefined =>
+  isStatementFailure(error) ? bytesOf(TOO_LARGE.exec(error.message)?.[1]) : undefined;
 
 /** Such as `TABLE_OR_VIEW_NOT_FOUND`, without a subclass. Undefined for an error that is not Spark's. */
 export function errorClassOf(error: unknown): string | undefined {

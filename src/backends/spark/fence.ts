@@ -15,7 +15,7 @@ import { Pins } from "../pins.js";
 import { errorClassOf, isStatementFailure } from "./errors.js";
 import { stateTable } from "./home.js";
 import { type Lease, leaseLost } from "./lease.js";
-import { occupantsOf } from "./occupants.js";
+import { occupantOf } from "./occupants.js";
 import { LOOKUPS_AT_ONCE, type Runner } from "./pool.js";
 import { Seals } from "./seals.js";
 import { StateStore } from "./state.js";
@@ -57,7 +57,7 @@ export async function fence(runner: Runner, home: string, announced: readonly Ta
   const seals = new Seals(runner, "", new Pins());
   const state = new StateStore(runner, stateTable(home), undefined, seals);
   async function touchIfOurs(table: TableName): Promise<void> {
-    const occupant = (await occupantsOf({ runner, state, seals }, [table])).get(tableKey(table));
+    const occupant = await occupantOf({ runner, state, seals }, table);
     if (occupant?.kind === "table" && occupant.mark) await touch(table);
   }
   // A table that Spark will not alter is none that this writer can write, and must not bar it from all the others.

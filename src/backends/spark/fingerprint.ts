@@ -1,11 +1,12 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
 import { present } from "../../core/diagnostic.js";
 import { type Fingerprints, noFingerprints } from "../../core/fingerprint.js";
-import { cast, outputsOf, ref } from "../../core/ir/build.js";
+import { boolean, cast, derived, outputsOf, ref, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { type Clock, DAY } from "../../core/time.js";
 import { type Field, isFloat, isTemporal, type SqlType, sameName, types } from "../../core/types.js";
 import { sparkExpr, sparkQuery } from "../../dialects/spark/print.js";
+import { sparkHolds } from "../../dialects/spark/types.js";
 import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import type { Runner } from "./pool.js";
 import { byPosition, toWire, travelsAsJson } from "./wire.js";
@@ -25,7 +26,7 @@ function hashInputs({ type }: Field, index: number): string {
   const column = `c${index}`;
   if (travelsAsJson(type)) return `${toWire(column, type)}, ${column} IS NULL`;
   const flag = isFloat(type) ? `${column} = 0 AND CAST(${column} AS STRING) = '-0.0'` : `${column} IS NULL`;
-  return `${type.kind === "OTHER" ? `CAST(${column} AS STRING)` : column}, ${flag}`;
+  return `${column}, ${flag}`;
 }
 
 /** Whole steps since 1970, rounded down. */
@@ -74,12 +75,23 @@ GROUP BY 1, 2${limit}`,
   return gather(groups, clock);
 }
 
+/** No model can read a column such as a VARIANT, so none depends on one. */
+export const isReadable = ({ type }: Field): boolean => sparkHolds(type);
+
+function withReadableColumns(query: Query): Query {
+  if (outputsOf(query).every(isReadable)) return query;
+  const all = selectAll(derived(query, "_all"));
+  const items = all.items.filter(({ expr }) => sparkHolds(expr.type));
+  return { ...all, items: items.length > 0 ? items : [{ name: "_", expr: boolean(true) }] };
+}
+
 export async function fingerprintQuery(
   runner: Pick<Runner, "run">,
   query: Query,
   options: FingerprintOptions,
 ): Promise<Fingerprints> {
-  const columns = outputsOf(query);
-  const pieces = await fingerprintRows(runner, byPosition(sparkQuery(query), columns), columns, options);
+  const rows = withReadableColumns(query);
+  const columns = outputsOf(rows);
+  const pieces = await fingerprintRows(runner, byPosition(sparkQuery(rows), columns), columns, options);
   return pieces.get("") ?? noFingerprints;
 }

@@ -2,7 +2,7 @@
  * A Delta table's log, read as files through the server. One such query can speak of many commits or tables, and can
  * be part of another, which DESCRIBE HISTORY cannot. A server may forbid it, so every caller has another way.
  */
-import { quoteName, quoteText } from "../../dialects/spark/quote.js";
+import { escapeGlob, quoteName, quoteText } from "../../dialects/spark/quote.js";
 import { fieldsOf, physicalName } from "../delta-files/protocol.js";
 import { isStatementFailure } from "./errors.js";
 import type { Runner } from "./pool.js";
@@ -15,9 +15,7 @@ export function ifUnreadable(error: unknown): undefined {
 
 const padded = (version: number): string => String(version).padStart(20, "0");
 
-/** Spark reads a path in place of a table's name, as a glob. */
-const inLog = (location: string, files: string): string =>
-  quoteName(`${location.replace(/[\\*?[\]{}]/g, "\\$&")}/_delta_log/${files}`);
+const inLog = (location: string, files: string): string => quoteName(`${escapeGlob(location)}/_delta_log/${files}`);
 
 /** Each has its name in the statement that reads them. */
 export const MOST_COMMITS = 10_000;

@@ -34,22 +34,29 @@ async function mayExist(runner: Runner, tables: readonly TableName[]): Promise<T
   );
 }
 
-export async function occupantsOf(
-  { runner, state, seals }: { readonly runner: Runner; readonly state: StateStore; readonly seals: Seals },
-  tables: readonly TableName[],
-): Promise<Map<string, Occupant>> {
-  async function recordedMark(table: TableName, shape: Shape): Promise<Occupant["mark"]> {
-    for (const seal of await state.sealsOf(table))
-      if (await isSameObject(runner, table, shape, seal)) return { project: undefined };
-    return undefined;
-  }
+interface Place {
+  readonly runner: Runner;
+  readonly state: StateStore;
+  readonly seals: Seals;
+}
 
-  const lookups = (await mayExist(runner, tables)).map((table) => async (): Promise<[string, Occupant][]> => {
-    const shape = await describeTable(runner, table);
-    if (!shape) return [];
-    if (shape.isDelta) await seals.watch(table);
-    const mark = markIn(shape.properties, table) ?? (await recordedMark(table, shape));
-    return [[tableKey(table), { kind: shape.kind, mark }]];
+async function recordedMark({ runner, state }: Place, table: TableName, shape: Shape): Promise<Occupant["mark"]> {
+  for (const seal of await state.sealsOf(table))
+    if (await isSameObject(runner, table, shape, seal)) return { project: undefined };
+  return undefined;
+}
+
+export async function occupantOf(place: Place, table: TableName): Promise<Occupant | undefined> {
+  const shape = await describeTable(place.runner, table);
+  if (!shape) return undefined;
+  if (shape.isDelta) await place.seals.watch(table);
+  return { kind: shape.kind, mark: markIn(shape.properties, table) ?? (await recordedMark(place, table, shape)) };
+}
+
+export async function occupantsOf(place: Place, tables: readonly TableName[]): Promise<Map<string, Occupant>> {
+  const lookups = (await mayExist(place.runner, tables)).map((table) => async (): Promise<[string, Occupant][]> => {
+    const occupant = await occupantOf(place, table);
+    return occupant ? [[tableKey(table), occupant]] : [];
   });
   return new Map((await new PQueue({ concurrency: LOOKUPS_AT_ONCE }).addAll(lookups)).flat());
 }

@@ -17,7 +17,7 @@ import { type TableName, tableName } from "../../core/relation.js";
 import { type Field, type SqlType, storedType } from "../../core/types.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import { sparkQuery } from "../../dialects/spark/print.js";
-import { quoteTable } from "../../dialects/spark/quote.js";
+import { escapeGlob, quoteTable } from "../../dialects/spark/quote.js";
 import { drop } from "../../dialects/spark/statements.js";
 import { containsType, sparkHolds, unheldType } from "../../dialects/spark/types.js";
 import { errorClassOf, isStatementFailure } from "./errors.js";
@@ -162,8 +162,7 @@ export class Staging {
       );
     }
     if (files === 0) return undefined;
-    // Spark reads a path in place of a table's name, as a glob.
-    const table = tableName("parquet", `file:${folder.replace(/[\\*?[\]{}]/g, "\\$&")}`);
+    const table = tableName("parquet", `file:${escapeGlob(folder)}`);
     await this.context.runner.run(`DESCRIBE QUERY SELECT * FROM ${quoteTable(table)}`).catch((error) => {
       throw errorClassOf(error)
         ? badFolder(`The server cannot read the staging folder ${parent}. ${error.message}`)

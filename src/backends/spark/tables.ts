@@ -11,12 +11,12 @@ import {
   quoteSchema,
   tablesToDescribe,
   writeStatements,
+  writesOnlyRows,
 } from "../../dialects/spark/statements.js";
 import { withIntervals } from "../../dialects/spark/types.js";
 import { chosenProperties, type Described, describeTable } from "./catalog.js";
 import { type Head, orderOf } from "./history.js";
 import type { Runner } from "./pool.js";
-import { writesOnlyRows } from "./trail.js";
 
 export type Facts = Pick<Head, "location" | "order">;
 

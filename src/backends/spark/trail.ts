@@ -4,7 +4,6 @@
  */
 import type { Fingerprints } from "../../core/fingerprint.js";
 import type { Query } from "../../core/ir/nodes.js";
-import type { Write } from "../../core/plan/write.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import { quoteText } from "../../dialects/spark/quote.js";
 import { atVersions } from "../../dialects/spark/time-travel.js";
@@ -21,9 +20,17 @@ export interface Trail {
   readonly last: number;
 }
 
-/** It makes one commit and leaves the table's definition. */
-export const writesOnlyRows = ({ kind }: Write): boolean =>
-  ["append", "replace-rows", "replace-keys", "replace-between", "replace-windows"].includes(kind);
+/** After one more write. It starts at the `head` where that was known, and otherwise goes on from the `earlier` trail. */
+export function trailAfter(
+  table: TableName,
+  location: string | undefined,
+  head: Head | undefined,
+  earlier: Trail | undefined,
+): Trail | undefined {
+  if (location === undefined) return undefined;
+  if (head?.version !== undefined) return { table, location, first: head.version + 1, last: head.version + 1 };
+  return earlier && { ...earlier, last: earlier.last + 1 };
+}
 
 /** Undefined where the log does not show those commits to be by `author`. */
 export async function fingerprintOnTrail(

@@ -9,7 +9,7 @@ import type { TextResult } from "../../core/result.js";
 import { types } from "../../core/types.js";
 import { quoteName } from "../../dialects/spark/quote.js";
 import { splitScript } from "../../dialects/spark/split-script.js";
-import { viewText } from "../../dialects/spark/statements.js";
+import { viewText, writesOnlyRows } from "../../dialects/spark/statements.js";
 import { atVersions, type VersionedTable } from "../../dialects/spark/time-travel.js";
 import type { Reader, StateRecord, Transaction } from "../backend.js";
 import type { Pins } from "../pins.js";
@@ -24,7 +24,7 @@ import type { RawResult, Session } from "./session.js";
 import { Staging, type StagingContext } from "./staging.js";
 import type { StateStore } from "./state.js";
 import type { Facts, Tables } from "./tables.js";
-import { fingerprintOnTrail, type Trail, writesOnlyRows } from "./trail.js";
+import { fingerprintOnTrail, type Trail, trailAfter } from "./trail.js";
 
 export interface TransactionContext {
   readonly pool: SessionPool;
@@ -37,6 +37,15 @@ export interface TransactionContext {
   readonly writer: { readonly state: StateStore; readonly lease: Lease; readonly announcer: Announcer } | undefined;
   readonly staging: Omit<StagingContext, "runner">;
   readerOn(runner: Runner): Reader;
+}
+
+/** What a transaction knows of a table since it last wrote it. */
+interface Written {
+  readonly facts: Facts;
+  /** The versions that the writes should have made, until the log has been asked. */
+  readonly trail?: Trail | undefined;
+  /** The head that the log then showed to be ours. */
+  readonly proven?: Head | undefined;
 }
 
 const readOnly = (): Error =>
@@ -70,10 +79,7 @@ export async function runTransaction<T>(
 
   /** By `tableKey`: the tables whose rows went into some write, and those that were defined anew. */
   const [read, defined] = [new Set<string>(), new Set<string>()];
-  /** By `tableKey`: what the writes have shown of each table, and the versions that they should have made. */
-  const [facts, trails] = [new Map<string, Facts>(), new Map<string, Trail>()];
-  /** By `tableKey`: the heads that the log has shown to be ours since the table's last write. */
-  const proven = new Map<string, Head>();
+  const written = new Map<string, Written>();
   /** Our commits can be told from other people's. */
   let signed = true;
 
@@ -92,17 +98,15 @@ export async function runTransaction<T>(
     if (!writer) throw readOnly();
     const { table } = each;
     const key = tableKey(table);
-    const [head, trail] = [pins.get(key), trails.get(key)];
-    for (const outdated of [trails, proven]) outdated.delete(key);
+    const [head, before] = [pins.get(key), written.get(key)];
+    written.delete(key);
     pins.set(key, undefined);
     if (each.kind === "alter") read.add(key);
     const send = (): Promise<Facts> =>
-      tables.write(runner, withPinnedInputs(each), head ?? facts.get(key), (rows) => needing(writer.lease.view, rows));
+      tables.write(runner, withPinnedInputs(each), head ?? before?.facts, (rows) => needing(writer.lease.view, rows));
     const { location, order } = await (each.kind === "view" ? send() : writer.announcer.during(table, send));
-    facts.set(key, { location, order });
-    const before = head?.version ?? trail?.last;
-    if (signed && writesOnlyRows(each) && location !== undefined && before !== undefined)
-      trails.set(key, { table, location, first: head ? before + 1 : (trail?.first ?? 0), last: before + 1 });
+    const trail = signed && writesOnlyRows(each) ? trailAfter(table, location, head, before?.trail) : undefined;
+    written.set(key, { facts: { location, order }, trail });
     if (creates(each)) defined.add(key);
     if (each.kind === "view") seals.note(each.table, { seal: viewSeal(viewText(each.query)) });
     if (each.kind === "drop") seals.note(each.table, { seal: undefined });
@@ -113,22 +117,22 @@ export async function runTransaction<T>(
 
   async function fingerprint(query: Query, options: FingerprintOptions = {}): Promise<Fingerprints> {
     const [trail] = scansOf(query).flatMap(
-      ({ relation }) => (relation.kind === "table" && trails.get(tableKey(relation))) || [],
+      ({ relation }) => (relation.kind === "table" && written.get(tableKey(relation))?.trail) || [],
     );
-    const found = trail && (await fingerprintOnTrail(runner, trail, seals.author, query, options));
-    if (trail) trails.delete(tableKey(trail.table));
-    if (!found) return reader.fingerprint(query, options);
+    if (!trail) return reader.fingerprint(query, options);
+    const found = await fingerprintOnTrail(runner, trail, seals.author, query, options);
     const key = tableKey(trail.table);
-    proven.set(key, seals.note(trail.table, { ...found.head, ...facts.get(key) }));
-    return found.fingerprints;
+    const facts = written.get(key)?.facts ?? {};
+    written.set(key, { facts, proven: found && seals.note(trail.table, { ...found.head, ...facts }) });
+    return found?.fingerprints ?? reader.fingerprint(query, options);
   }
 
   async function headOf(table: TableName): Promise<Head> {
     const key = tableKey(table);
-    const head =
-      proven.get(key) ??
-      (await (signed ? seals.confirm(table, defined.has(key) && !read.has(key)) : seals.observe(table)));
-    return seals.note(table, { ...head, ...facts.get(key) });
+    const { facts, proven } = written.get(key) ?? {};
+    if (proven) return proven;
+    const head = await (signed ? seals.confirm(table, defined.has(key) && !read.has(key)) : seals.observe(table));
+    return seals.note(table, { ...head, ...facts });
   }
 
   async function script(sql: string): Promise<TextResult> {
@@ -141,8 +145,7 @@ export async function runTransaction<T>(
     for (const statement of splitScript(sql)) {
       if (/userMetadata|^\s*RESET\b/im.test(statement)) signed = false;
       // What the user's own statements write is to be read. Their queries write nothing.
-      if (!/^\s*(SELECT|SHOW|DESCRIBE)\b/i.test(statement))
-        for (const outdated of [pins, facts, trails, proven]) outdated.clear();
+      if (!/^\s*(SELECT|SHOW|DESCRIBE)\b/i.test(statement)) for (const outdated of [pins, written]) outdated.clear();
       result = await runner.run(statement);
     }
     tables.forgetSchemas();

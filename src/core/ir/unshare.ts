@@ -6,6 +6,9 @@ import { integer } from "./build.js";
 import type { Column, Expr, From, Query } from "./nodes.js";
 import { clausesOf, columnsAmong, makesRows, nodesOf, rewriteQuery, subexpressions } from "./walk.js";
 
+/** A query with more FROM items, once its CTEs are copied, is too large to copy them. */
+export const MOST_UNSHARED = 400;
+
 /** How many FROM items it has once each CTE is copied for each of its readers. */
 export function unsharedSize(root: Query): number {
   const sizeOf: (query: Query) => number = memoized((query) => {

@@ -1,6 +1,6 @@
 /** How a query can be kept by key, as far as its SQL decides that. It is plain data. */
 import type { Query } from "../ir/nodes.js";
-import { pruned, unshared, unsharedSize, unwrapped } from "../ir/unshare.js";
+import { MOST_UNSHARED, pruned, unshared, unsharedSize, unwrapped } from "../ir/unshare.js";
 import { columnsAmong, nodesOf, scansOf } from "../ir/walk.js";
 import type { Clause } from "../reach/clause.js";
 import { type Field, isCollated } from "../types.js";
@@ -31,9 +31,6 @@ export interface LayoutOptions {
   /** Why no increment will do, whatever the SQL. */
   readonly obstacle?: Clause | undefined;
 }
-
-/** A query with more FROM items, once its CTEs are copied, is not analysed. */
-const MOST_ITEMS = 400;
 
 /** Its rows can change while every input that ingot watches stays the same. */
 export function unpredictableIn(query: Query): Clause | undefined {
@@ -69,7 +66,7 @@ export function layoutOf(query: Query, stored: (query: Query) => Query, options:
     readsOrder: options.readsSorted && relianceOnOrder(query) !== undefined,
   };
   const tooLarge =
-    unsharedSize(query) > MOST_ITEMS ? { span: query.span, says: "it is too large to analyse" } : undefined;
+    unsharedSize(query) > MOST_UNSHARED ? { span: query.span, says: "it is too large to analyse" } : undefined;
   const unseen = unpredictableIn(query) ?? tooLarge;
   if (unseen) return { stages: unlinked(stored(query), unseen), ...order, collates: true };
 

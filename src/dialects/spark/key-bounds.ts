@@ -5,10 +5,11 @@
 import { heldType } from "../../core/held-types.js";
 import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
-import { formatInstant } from "../../core/time.js";
+import { formatInstant, type Instant } from "../../core/time.js";
 import { type Field, isInteger, type SqlType, sameName } from "../../core/types.js";
 import { sparkQuery } from "./print.js";
 import { quoteText } from "./quote.js";
+import { isOrdinaryTime, SPARE_MILLISECONDS } from "./statistics.js";
 import { sparkType } from "./types.js";
 
 export interface Bound {
@@ -52,17 +53,15 @@ const listed = (type: SqlType): Summary => ({
   },
 });
 
-const isOrdinary = (instant: number): boolean => instant >= Date.UTC(1900, 0) && instant < Date.UTC(9999, 0);
-
-/** Statistics cut a time to milliseconds, and some writers cut its zone's offset to minutes. */
-const SPARE_SECONDS = 61;
-
 const times = (type: SqlType): Summary => ({
   aggregates: (column) => ends(column).map((end) => `unix_seconds(CAST(${end} AS TIMESTAMP_LTZ))`),
   tests([low, high]) {
-    const test = (op: string, seconds: number): string[] =>
-      isOrdinary(seconds * 1000) ? [`${op} ${constant(formatInstant(seconds * 1000), type)}`] : [];
-    return [...test(">=", Number(low) - SPARE_SECONDS), ...test("<=", Number(high) + SPARE_SECONDS)];
+    const test = (op: string, instant: Instant): string[] =>
+      isOrdinaryTime(instant) ? [`${op} ${constant(formatInstant(instant), type)}`] : [];
+    return [
+      ...test(">=", Number(low) * 1000 - SPARE_MILLISECONDS),
+      ...test("<=", Number(high) * 1000 + SPARE_MILLISECONDS),
+    ];
   },
 });
 

@@ -1,9 +1,9 @@
 /** Lowers every expression of a query to Spark's terms, and gathers all that cannot be lowered. */
 import { type Diagnostic, failure, IngotError, type Span } from "../../core/diagnostic.js";
 import { outputsOf } from "../../core/ir/build.js";
-import type { Expr, From, Ordering, Query } from "../../core/ir/nodes.js";
+import type { ColumnRef, Expr, From, Ordering, Query } from "../../core/ir/nodes.js";
 import { childrenOf, type Mapper, mapChildren, rewriter } from "../../core/ir/walk.js";
-import { isInteger } from "../../core/types.js";
+import { isInteger, typeText } from "../../core/types.js";
 import { convert, toBoolean } from "./casts/convert.js";
 import { lowerAggregate } from "./folds/aggregate.js";
 import { lowerWindow } from "./folds/window.js";
@@ -63,6 +63,13 @@ function lowerNode(node: Expr): Expr {
   }
 }
 
+const unheldColumn = ({ column, type, span }: ColumnRef): Diagnostic => ({
+  code: "not-portable",
+  message: `The column ${column.name} has the type ${typeText(type)}, which a model on Spark cannot read.`,
+  help: "Leave it out of the query, or read a view or a copy that holds it as text.",
+  span,
+});
+
 const byKey = (ordering: Ordering): Ordering => ({ ...ordering, expr: sortKey(ordering.expr) });
 
 const comparesRows = (query: Query): boolean =>
@@ -112,7 +119,7 @@ export function lowering(refusals: Diagnostic[]): Mapper {
     // A type that Spark lacks is reported once, where it first appears.
     if (childrenOf(node).some((child) => !sparkHolds(child.type))) return node;
     if (sparkHolds(node.type)) return attempt(node, lowerNode);
-    refusals.push(unheldType(node.type, node.span));
+    refusals.push(node.kind === "column" ? unheldColumn(node) : unheldType(node.type, node.span));
     return node;
   }
 

@@ -7,6 +7,7 @@ import { printExpression, printStatement } from "../printer/printer.js";
 import { lowering } from "./lower.js";
 import { withoutCollations } from "./rewrites/collations.js";
 import { lowerRelations } from "./rewrites/index.js";
+import { withoutUnreadColumns } from "./rewrites/unread.js";
 import { spelling } from "./spelling.js";
 
 function unlessRefused<T>(lower: (refusals: Diagnostic[]) => T): T {
@@ -28,7 +29,7 @@ function filtered(scan: Scan): FromItem {
   };
 }
 
-const readScans = (query: Query): Query => mapScans(mapScans(query, filtered), withoutCollations);
+const readScans = (query: Query): Query => [filtered, withoutCollations].reduce(mapScans, withoutUnreadColumns(query));
 
 export const lowerQuery = (query: Query): Query =>
   unlessRefused((refusals) =>

@@ -10,3 +10,6 @@ export const quoteText = (text: string): string => `'${text.replace(/[\\'\p{Cc}]
 
 export const quoteTable = ({ catalog, schema, name }: TableName): string =>
   [catalog, schema, name].flatMap((part) => (part === undefined ? [] : quoteName(part))).join(".");
+
+/** Spark reads a path in place of a table's name, as a glob. */
+export const escapeGlob = (path: string): string => path.replace(/[\\*?[\]{}]/g, "\\$&");

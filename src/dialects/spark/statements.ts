@@ -55,10 +55,14 @@ export interface Shape extends TableInfo {
 
 export type Shapes = (table: TableName) => Shape | undefined;
 
+/** It makes one commit and leaves the table's definition. */
+export const writesOnlyRows = ({ kind }: Write): boolean =>
+  ["append", "replace-rows", "replace-keys", "replace-between", "replace-windows"].includes(kind);
+
 /** The tables whose shapes the statements of a write depend on. */
 export function tablesToDescribe(write: Write): TableName[] {
   if (write.kind === "swap") return [write.table, write.from];
-  return ["append", "replace-rows", "replace-keys", "replace-between"].includes(write.kind) ? [] : [write.table];
+  return writesOnlyRows(write) && write.kind !== "replace-windows" ? [] : [write.table];
 }
 
 export const quoteSchema = ({ catalog, schema }: Pick<TableName, "catalog" | "schema">): string =>

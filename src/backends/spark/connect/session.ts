@@ -5,6 +5,7 @@ import type { Field } from "../../../core/types.js";
 import { sparkType } from "../../../dialects/spark/types.js";
 import { cancelled } from "../errors.js";
 import { type Cell, connectSeconds, type RawResult, type Session, type Settings, type Upload } from "../session.js";
+import { bytesOf } from "../sizes.js";
 import { byPosition } from "../wire.js";
 import { fromSpark, halves, sentType, toSpark } from "./batches.js";
 import { cellRows } from "./cells.js";
@@ -25,12 +26,6 @@ const DEFAULT_LIMIT = 128 * 2 ** 20;
 /** For what a request holds besides its rows. */
 const REQUEST_BYTES = 10_000;
 const UPLOAD_VIEW = "ingot_upload";
-
-/** Spark's text for a size, such as `4m`. */
-function bytesIn(size = ""): number | undefined {
-  const [, number, unit = ""] = /^(\d+)([kmg]?)b?$/.exec(size.trim().toLowerCase()) ?? [];
-  return number === undefined ? undefined : Number(number) * 1024 ** (unit ? "kmg".indexOf(unit) + 1 : 0);
-}
 
 const rowTooLarge = (limit: number): Error =>
   failure({
@@ -126,7 +121,7 @@ export class ConnectSession implements Session {
     const { pairs } = await this.channel
       .call("Config", { change: { get: { keys: [LIMIT_OPTION] } } }, connectSeconds(this.target))
       .catch(() => ({ pairs: [] }));
-    this.messageLimit = bytesIn(pairs[0]?.value);
+    this.messageLimit = bytesOf(pairs[0]?.value);
     return this.messageLimit ?? DEFAULT_LIMIT;
   }
 
