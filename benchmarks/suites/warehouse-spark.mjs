@@ -91,6 +91,7 @@ async function life(server, { scale, steps, select, preferIncrements }) {
       };
     if (change || ran[step].length > 0) execute(send(...part.models.map((model) => sameRows(model, step))));
     costs[step] = { ingot: ours, ...rebuilds };
+    console.error(`  ${step}: ${Object.entries(costs[step]).map(([name, { cpu }]) => `${name} ${cpu.toFixed(0)} s`)}`);
   }
   return { costs, ran };
 }

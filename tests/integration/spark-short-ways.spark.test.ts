@@ -132,6 +132,20 @@ test("casts from text to dates and timestamps", async () => {
   expect(await engines.compare([...castsTo("DATE", "TIMESTAMP"), zoned, "s::DATE", "s::TIMESTAMP"])).toEqual([]);
 });
 
+test("many casts in one select list keep their values, in methods that the JVM compiles", async () => {
+  const whole = await Engines.open(await database(), { "spark.sql.codegen.wholeStage": "true" });
+  await whole.load(
+    "FROM (SELECT unnest([NULL, '', '7', '-0.0', 'nan', '1_0.5', 't', '2024-02-29', '24-1-2 3:04']) AS s)",
+  );
+  const types = ["TINYINT", "INTEGER", "BIGINT", "DECIMAL(12, 2)", "FLOAT", "DOUBLE", "BOOLEAN", "DATE", "TIMESTAMP"];
+  const casts = types.map((type) => `TRY_CAST(s AS ${type})`);
+  expect(await whole.compare(casts)).toEqual([]);
+  const longest = await whole.longestMethod(`SELECT ${casts} FROM t`);
+  expect(longest).toBeGreaterThan(1000);
+  expect(longest).toBeLessThan(8000);
+  await whole.close();
+});
+
 test("ASOF joins of each kind, with ties between the sides, NULLs and NaN", async () => {
   await load(
     (dice) => `${dice.pick("a", "b", "c", "")},${dice.oneIn(8) ? dice.pick("", "nan", "-0.0") : dice.below(60)}`,

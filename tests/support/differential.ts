@@ -155,6 +155,12 @@ export class Engines {
     return rows.map(([name]) => name);
   }
 
+  /** The bytes of the longest method that Spark generates for the query, where it compiles whole stages. */
+  async longestMethod(sql: string): Promise<number> {
+    const { rows } = await this.session.run(`EXPLAIN CODEGEN ${sparkQuery(await this.resolve(sql))}`);
+    return Math.max(...[...String(rows[0]).matchAll(/maxMethodCodeSize:(\d+)/g)].map(([, bytes]) => Number(bytes)));
+  }
+
   /** One line for each expression over `t` that differs, fails on other rows, or is refused. */
   async compare(exprs: readonly string[], { groupBy, isLenient }: Options = {}): Promise<string[]> {
     const problems: string[] = [];

@@ -2,9 +2,10 @@
 import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
 import { bindColumns, derived, scanFilter, selectAll } from "../../core/ir/build.js";
 import type { Column, Expr, FromItem, Query, Scan } from "../../core/ir/nodes.js";
-import { mapScans } from "../../core/ir/walk.js";
+import { mapScans, rewriteQuery } from "../../core/ir/walk.js";
 import { printExpression, printStatement } from "../printer/printer.js";
 import { lowering } from "./lower.js";
+import { outlineItems } from "./outline.js";
 import { withoutCollations } from "./rewrites/collations.js";
 import { lowerRelations } from "./rewrites/index.js";
 import { withoutUnreadColumns } from "./rewrites/unread.js";
@@ -36,7 +37,8 @@ export const lowerQuery = (query: Query): Query =>
     lowering(refusals).query(lowerRelations(readScans(query), (refusal) => refusals.push(refusal))),
   );
 
-export const sparkQuery = (query: Query): string => printStatement(lowerQuery(query), spelling);
+export const sparkQuery = (query: Query): string =>
+  printStatement(rewriteQuery(lowerQuery(query), { query: outlineItems }), spelling);
 
 export const sparkExpr = (expr: Expr, named?: ReadonlyMap<Column, string>): string =>
   printExpression(

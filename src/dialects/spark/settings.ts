@@ -42,7 +42,7 @@ export const sparkSettings: Readonly<Record<string, string>> = {
   "spark.sql.function.concatBinaryAsString": "false",
   "spark.sql.chunkBase64String.enabled": "false",
   "spark.sql.json.enableExactStringParsing": "false",
-  // The JVM only interprets a longer method. A few casts in one select list reach this, and would run 4 times slower.
+  // The JVM only interprets a longer method, which is slower than Spark's other way to run the query.
   "spark.sql.codegen.hugeMethodLimit": "8000",
   // A recursive query runs to its end, as on DuckDB.
   "spark.sql.cteRecursionLevelLimit": "-1",
