@@ -1,4 +1,4 @@
-// The shop's changes on Spark, beside two rebuilds: ingot's under `refresh: full`, and bare CREATE OR REPLACE statements.
+// The shop's changes on Spark, beside a rebuild by bare CREATE OR REPLACE statements.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { load } from "../../examples/shop/raw.mjs";
@@ -7,7 +7,7 @@ import { sql } from "../feed.mjs";
 import { execute, folderWith, ingot, interleaved, printTable, repoRoot, timed } from "../measure.mjs";
 import { shopPart, shopSteps } from "../shop.mjs";
 
-const schemas = { ingot: "kept", "refresh: full": "whole", "by hand": "hand" };
+const schemas = ["kept", "hand"];
 
 /** So far, in seconds. */
 function cpuOf({ pid }) {
@@ -15,24 +15,27 @@ function cpuOf({ pid }) {
   return (Number(user) + Number(system)) / 100;
 }
 
-function projectOf({ models, sources }, { port }, schema, frontmatter = "") {
+function projectOf({ models, sources }, { port }, schema) {
   const spark = { type: "spark", host: "127.0.0.1", port, schema, staging: "staging" };
   const targets = { spark, dev: { type: "duckdb", database: "warehouse.duckdb" } };
   return folderWith(`warehouse-${schema}`, {
     "ingot.yml": JSON.stringify({ default_materialization: "table", targets }),
     ...Object.fromEntries(sources.map(([name, yaml]) => [`models/raw/${name}.yml`, yaml])),
-    ...Object.fromEntries(models.map((model) => [`models/${model.name}.sql`, frontmatter + model.sql()])),
+    ...Object.fromEntries(models.map((model) => [`models/${model.name}.sql`, model.sql()])),
   });
 }
 
 const onSpark = (...args) => [...ingot, ...args, "--target", "spark"];
 
-/** The queries are translated beforehand, so that every side sends Spark the same ones. */
-const statementsOf = ({ models }, folder) =>
-  models.map(({ name }) => {
+/** The queries are translated beforehand, so that every side sends Spark the same ones, under the same settings. */
+function statementsOf({ models }, folder) {
+  const settings = execute(onSpark("run", "--dry-run", "--show-sql"), folder).match(/^SET [^;\n]+/gm);
+  const rebuilds = models.map(({ name }) => {
     const query = execute(onSpark("transpile", "--to", "spark", `models/${name}.sql`), folder);
     return `CREATE OR REPLACE TABLE hand.${name} USING delta AS ${query}`;
   });
+  return [...settings, ...rebuilds];
+}
 
 /** Spark itself fails the statement, unless the two tables have the same count and sum of row hashes. */
 function sameRows({ name }, step) {
@@ -43,18 +46,14 @@ function sameRows({ name }, step) {
 
 async function life(server, { scale, steps, select, preferIncrements }) {
   const part = shopPart(select);
-  const [kept, whole, hand] = [
-    projectOf(part, server, "kept"),
-    projectOf(part, server, "whole", "---\nrefresh: full\n---\n"),
-    projectOf(part, server, "hand"),
-  ];
+  const [kept, hand] = schemas.map((schema) => projectOf(part, server, schema));
   const send = (...statements) => [
     process.execPath,
     join(repoRoot, "benchmarks/spark-floor.mjs"),
     server.port,
     ...statements,
   ];
-  const all = ["raw", ...Object.values(schemas).flatMap((schema) => [schema, `${schema}__ingot`])];
+  const all = ["raw", ...schemas.flatMap((schema) => [schema, `${schema}__ingot`])];
   execute(send(...all.map((schema) => `DROP SCHEMA IF EXISTS ${schema} CASCADE`), "CREATE SCHEMA hand"));
   const database = join(hand, "warehouse.duckdb");
   function copy() {
@@ -73,7 +72,7 @@ async function life(server, { scale, steps, select, preferIncrements }) {
   }
 
   const [costs, ran] = [{}, {}];
-  let rebuilds;
+  let rebuild;
   for (const [step, change] of shopSteps(steps)) {
     if (change) await sql(database, change).then(copy);
     // ingot goes first, so it is the one that warms the server. Later runs are free of that.
@@ -84,14 +83,10 @@ async function life(server, { scale, steps, select, preferIncrements }) {
         ran[step] = JSON.parse(json).models.filter(({ status }) => status === "ran");
       },
     );
-    if (!rebuilds || change)
-      rebuilds = {
-        "refresh: full": measured(onSpark("run", "--full-refresh"), whole),
-        "by hand": measured(send(...statements), hand),
-      };
+    if (!rebuild || change) rebuild = measured(send(...statements), hand);
     if (change || ran[step].length > 0) execute(send(...part.models.map((model) => sameRows(model, step))));
-    costs[step] = { ingot: ours, ...rebuilds };
-    console.error(`  ${step}: ${Object.entries(costs[step]).map(([name, { cpu }]) => `${name} ${cpu.toFixed(0)} s`)}`);
+    costs[step] = { ours, rebuild };
+    console.error(`  ${step}: ${ours.cpu.toFixed(0)} s against ${rebuild.cpu.toFixed(0)} s`);
   }
   return { costs, ran };
 }
@@ -110,13 +105,13 @@ export async function warehouseOnSpark(options) {
     return costs;
   }
   const { spark } = await interleaved({ spark: contend }, options.runs).finally(() => server.stop());
-  const names = Object.keys(schemas);
+  const cell = ({ cpu, seconds }) => `${cpu.toFixed(1)} s, ${seconds.toFixed(1)} s`;
   printTable(
-    ["CPU of server and client, and time", ...names, ...names.slice(1).map((name) => `Against ${name}`)],
-    Object.entries(spark).map(([step, cost]) => [
+    ["CPU of server and client, and time", "ingot", "The rebuild", "Ratio of CPU"],
+    Object.entries(spark).map(([step, { ours, rebuild }]) => [
       step,
-      ...names.map((name) => `${cost[name].cpu.toFixed(1)} s, ${cost[name].seconds.toFixed(1)} s`),
-      ...names.slice(1).map((name) => (cost.ingot.cpu / cost[name].cpu).toFixed(2)),
+      ...[ours, rebuild].map(cell),
+      (ours.cpu / rebuild.cpu).toFixed(2),
     ]),
   );
   printTable(

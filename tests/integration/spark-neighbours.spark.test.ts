@@ -118,6 +118,22 @@ test("the query that fingerprints a write takes no other program's commit for ou
   expect(await intact()).toEqual([false, false, true]);
 });
 
+test.for(["before", "after"])("nor one that lands just %s a rebuild", async (moment) => {
+  const name = `rebuilt_${moment}`;
+  const intrude = (now: string) => now === moment && onSpark(`INSERT INTO ${schema}.${name} VALUES (99)`);
+  await record(name, "first", (transaction) => transaction.write(create(name)));
+  await spark.withPinnedInputs(async () => {
+    await spark.readState([name]);
+    await record(name, "second", async (transaction) => {
+      await intrude("before");
+      await transaction.write(create(name));
+      await intrude("after");
+      expect((await transaction.fingerprint(selectAll(scan(named(name), [n])))).unplaced.rows).toBe(1);
+    });
+  });
+  expect((await spark.readState([name])).get(name)).toMatchObject({ document: "second", intact: moment === "before" });
+});
+
 test("nor does it take Delta's compaction after one write for the next", async () => {
   const all = selectAll(scan(named("compact"), [n]));
   await record("compact", "0", (transaction) => transaction.write(create("compact")));

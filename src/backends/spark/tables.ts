@@ -55,7 +55,10 @@ export class Tables {
     return writeStatements(write, (table) => this.lastSeen.get(tableKey(table)), this.project);
   }
 
-  /** Takes what is known of the table, and gives what is known of it afterwards. */
+  /**
+   * Takes what is known of the table, and gives what is known of it afterwards. That has a location only if the write
+   * made one commit there.
+   */
   async write(runner: Runner, write: Write, known?: Facts, guard = (rows: Query): Query => rows): Promise<Facts> {
     const shapes = new Map<string, Described | undefined>();
     const order = "query" in write ? orderOf(outputsOf(write.query)) : undefined;
@@ -73,7 +76,8 @@ export class Tables {
     const statements = writeStatements(write, (table) => shapes.get(tableKey(table)), this.project, { bounds, guard });
     if (creates(write) && !old) await this.ensureSchema(runner, write.table);
     for (const statement of statements) await runner.run(statement);
-    if (!writesOnlyRows(write)) return write.kind === "replace-table" ? { order } : {};
+    if (write.kind === "replace-table") return { location: old?.isDelta ? old.location : undefined, order };
+    if (!writesOnlyRows(write)) return {};
     return old ? { location: old.location, order: orderOf(old.columns) } : { ...known };
   }
 

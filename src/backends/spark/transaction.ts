@@ -9,7 +9,7 @@ import type { TextResult } from "../../core/result.js";
 import { types } from "../../core/types.js";
 import { quoteName } from "../../dialects/spark/quote.js";
 import { splitScript } from "../../dialects/spark/split-script.js";
-import { viewText, writesOnlyRows } from "../../dialects/spark/statements.js";
+import { viewText } from "../../dialects/spark/statements.js";
 import { atVersions, type VersionedTable } from "../../dialects/spark/time-travel.js";
 import type { Reader, StateRecord, Transaction } from "../backend.js";
 import type { Pins } from "../pins.js";
@@ -105,7 +105,7 @@ export async function runTransaction<T>(
     const send = (): Promise<Facts> =>
       tables.write(runner, withPinnedInputs(each), head ?? before?.facts, (rows) => needing(writer.lease.view, rows));
     const { location, order } = await (each.kind === "view" ? send() : writer.announcer.during(table, send));
-    const trail = signed && writesOnlyRows(each) ? trailAfter(table, location, head, before?.trail) : undefined;
+    const trail = signed ? trailAfter(table, location, head, before?.trail) : undefined;
     written.set(key, { facts: { location, order }, trail });
     if (creates(each)) defined.add(key);
     if (each.kind === "view") seals.note(each.table, { seal: viewSeal(viewText(each.query)) });

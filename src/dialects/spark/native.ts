@@ -220,11 +220,11 @@ export const field = (value: Expr, position: number): Expr => fieldsOf(value)[po
 
 const weights = new WeakMap<Expr, number>();
 
-/** About how many nodes an expression prints as. One that differs at each evaluation is too heavy to repeat. */
+/** About how many nodes an expression prints as. One that sorts, or differs at each evaluation, is too heavy to repeat. */
 function weight(expr: Expr): number {
   const known = weights.get(expr);
   if (known !== undefined) return known;
-  const own = expr.kind === "call" && expr.volatile ? Infinity : 1;
+  const own = expr.kind === "call" && (expr.volatile || nativeArgs(expr, "array_sort")) ? Infinity : 1;
   const total = childrenOf(expr).reduce((sum, child) => sum + weight(child), own);
   weights.set(expr, total);
   return total;
