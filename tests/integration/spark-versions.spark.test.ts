@@ -2,7 +2,8 @@
 import { afterAll, expect, test } from "vitest";
 import { isOlder } from "../../src/core/model/spark-versions.js";
 import { ingot, ingotOk, tempProject } from "../support/cli.js";
-import { dropSchemas, onSpark, sparkTarget } from "../support/spark.js";
+import { dropSchemas, onSpark, sparkSeesFiles, sparkTarget } from "../support/spark.js";
+import { database } from "../support/sql.js";
 
 const { host, port, schema } = sparkTarget("versions", { transport: "tcp" });
 const config = `name: p\ntargets: {spark: {type: spark, host: ${host}, port: ${port}, schema: ${schema}, connect_timeout: 90}}`;
@@ -32,4 +33,18 @@ test("a struct is not NULL in the rows that are older than the one field that is
   const sql = `SELECT s.b FROM ${schema}.grown WHERE s IS NOT NULL`;
   const { json } = await ingotOk(tempProject({ "ingot.yml": config }), "query", "--format", "json", sql);
   expect(json).toEqual([{ b: null }]);
+});
+
+test.runIf(sparkSeesFiles)("a small Parquet file of DuckDB's is read, or the error names the way round", async () => {
+  const dir = tempProject({ "ingot.yml": config });
+  const rows = "SELECT nullif(range, 1)::INT AS n FROM range(3)";
+  await (await database()).run(`COPY (${rows}) TO '${dir}/small.parquet'`);
+  await onSpark(
+    `CREATE SCHEMA IF NOT EXISTS ${schema}`,
+    `CREATE TABLE ${schema}.small USING parquet LOCATION '${dir}/small.parquet'`,
+  );
+  const ran = await ingot(dir, "query", "--format", "json", `SELECT max(n) AS n FROM ${schema}.small`);
+  if (!isOlder(version, "4.0")) return expect(ran.json).toEqual([{ n: 2 }]);
+  const [setting] = /spark\.sql\.\S+=false/.exec(ran.stderr) ?? [];
+  expect(await onSpark(`SET ${setting}`, `SELECT max(n) FROM ${schema}.small`)).toEqual([[2]]);
 });

@@ -2,20 +2,19 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { isOlder } from "../../core/model/spark-versions.js";
 import type { SparkTarget } from "../../core/model/target.js";
-import { type Relation, tableKey, tableName } from "../../core/relation.js";
+import { type Relation, type TableName, tableName } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import { quoteName } from "../../dialects/spark/quote.js";
 import { olderSettings } from "../../dialects/spark/settings.js";
 import { drop, type Shape } from "../../dialects/spark/statements.js";
-import type { VersionedTable } from "../../dialects/spark/time-travel.js";
 import type { Backend, OpenOptions, Reader } from "../backend.js";
 import { Pins } from "../pins.js";
-import { listSchemas, listTables } from "./catalog.js";
-import { changeSince } from "./changes.js";
+import { type Described, listSchemas, listTables } from "./catalog.js";
+import { deltaChanges } from "./changes.js";
 import { Announcer, fence, underLease } from "./fence.js";
 import { deltaVersions } from "./file-changes.js";
 import { hashName } from "./fingerprint.js";
-import { authorOption, deltaHead, everyWriteCommits, type Head } from "./history.js";
+import { authorOption, everyWriteCommits, type Head } from "./history.js";
 import { homeOf, isAbandonedStage, isBookkeeping, newStageTable, stateTable } from "./home.js";
 import { acquireLease, LEASE_MILLISECONDS, type Lease } from "./lease.js";
 import { LocalEngine } from "./local.js";
@@ -81,6 +80,8 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
   const describe = async (on: Runner, relation: Relation): Promise<Shape | undefined> =>
     relation.kind === "table" ? tables.describe(on, relation) : undefined;
 
+  const recall = (table: TableName): Promise<Described | undefined> => tables.recall(runner, table);
+
   const readerOn = (on: Runner): Reader => ({
     ...onVersion(server.version, queryReader(on, local, staging)),
     async describe(relation) {
@@ -126,19 +127,8 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
       }),
     pieces: async () => undefined,
     fingerprintPieces: async () => new Map(),
-    async changes(scan, since) {
-      const { relation } = scan;
-      const shape = relation.kind === "table" ? await tables.recall(runner, relation) : undefined;
-      if (relation.kind !== "table" || !shape?.isDelta) return undefined;
-      // Two sources may name one table.
-      const head = pins.get(tableKey(relation)) ?? (await deltaHead(runner, relation));
-      pins.set(tableKey(relation), head);
-      if (head.seal === undefined) return undefined;
-      const table: VersionedTable = { ...relation, version: head.version };
-      const change = since && (await changeSince({ runner, table, shape, scan }, since, head.seal));
-      return { mark: head.seal, relation: table, change: change ?? { kind: "unknown" } };
-    },
-    versions: deltaVersions(runner, pins, (table) => tables.recall(runner, table)),
+    changes: deltaChanges(runner, pins, recall),
+    versions: deltaVersions(runner, pins, recall),
     readState: (keys) => state.read(keys),
     transaction(work) {
       listed = undefined;

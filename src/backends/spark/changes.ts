@@ -2,16 +2,27 @@
 import { type Fingerprints, noFingerprints, subtractFingerprints, totalOf } from "../../core/fingerprint.js";
 import { conform, scan, selectAll } from "../../core/ir/build.js";
 import type { Scan } from "../../core/ir/nodes.js";
+import { type TableName, tableKey } from "../../core/relation.js";
 import { floorTo, type Instant, parseInstant } from "../../core/time.js";
 import { type Field, sameName } from "../../core/types.js";
 import { sparkQuery } from "../../dialects/spark/print.js";
 import { quoteText } from "../../dialects/spark/quote.js";
 import type { VersionedTable } from "../../dialects/spark/time-travel.js";
-import type { Change, Since } from "../backend.js";
+import type { Backend, Change, Since } from "../backend.js";
+import type { Pins } from "../pins.js";
 import type { Described } from "./catalog.js";
 import { coverOf, hasPlainRange, hasPlainValue, type LoggedFile } from "./cover.js";
 import { fingerprintRows, isReadable } from "./fingerprint.js";
-import { type Commit, changesRows, commitsOf, definesTable, type SealedCommit, sealedCommit } from "./history.js";
+import {
+  type Commit,
+  changesRows,
+  commitsOf,
+  definesTable,
+  deltaHead,
+  type Head,
+  type SealedCommit,
+  sealedCommit,
+} from "./history.js";
 import { actionsOf, ifUnreadable, MOST_COMMITS, physicalNames, versionsFrom } from "./log.js";
 import type { Runner } from "./pool.js";
 import { byPosition } from "./wire.js";
@@ -19,7 +30,7 @@ import { byPosition } from "./wire.js";
 const MOST_ACTIONS = 100_000;
 const MOST_RANGES = 3;
 
-export interface DeltaSource {
+interface DeltaSource {
   readonly runner: Runner;
   /** At the version that the run reads. */
   readonly table: VersionedTable;
@@ -162,7 +173,7 @@ async function kindInHistory(
 }
 
 /** `seal` is the table's now. */
-export async function changeSince(source: DeltaSource, since: Since, seal: string): Promise<Change> {
+async function changeSince(source: DeltaSource, since: Since, seal: string): Promise<Change> {
   if (since.mark === seal) return { kind: "partitions", starts: [] };
   const [from, to] = [sealedCommit(since.mark), sealedCommit(seal)];
   const files = (from && to && (await changedFiles(source, from, to).catch(ifUnreadable))) ?? "unknown";
@@ -176,4 +187,23 @@ export async function changeSince(source: DeltaSource, since: Since, seal: strin
   return rows
     ? { kind: "difference", rows }
     : { kind: files.some(({ isRemoved }) => isRemoved) ? "rewritten" : "unknown" };
+}
+
+export function deltaChanges(
+  runner: Runner,
+  pins: Pins<Head>,
+  describe: (table: TableName) => Promise<Described | undefined>,
+): Backend["changes"] {
+  return async (scan, since) => {
+    const { relation } = scan;
+    const shape = relation.kind === "table" ? await describe(relation) : undefined;
+    if (relation.kind !== "table" || !shape?.isDelta) return undefined;
+    // Two sources may name one table.
+    const head = pins.get(tableKey(relation)) ?? (await deltaHead(runner, relation));
+    pins.set(tableKey(relation), head);
+    if (head.seal === undefined) return undefined;
+    const table: VersionedTable = { ...relation, version: head.version };
+    const change = since && (await changeSince({ runner, table, shape, scan }, since, head.seal));
+    return { mark: head.seal, relation: table, change: change ?? { kind: "unknown" } };
+  };
 }

@@ -74,13 +74,24 @@ export function sparkMessage(report: string): string {
   return message.replace(ANSI_ADVICE, "").replace(/\s+/g, " ").trim().slice(0, 1000);
 }
 
+const REMEDIES: readonly (readonly [cause: RegExp, help: string])[] = [
+  [
+    TOO_LARGE,
+    "Raise that setting on the server. An export gets round it if the user may create tables in the schema that ends in __ingot.",
+  ],
+  [
+    /Invalid bit-packed run/,
+    "This Spark's fast reader rejects small Parquet files that DuckDB wrote. Set spark.sql.parquet.enableVectorizedReader=false on the server.",
+  ],
+];
+
 export const statementFailed = (report: string): IngotError =>
   failure({
     code: "spark-error",
     message: `Spark: ${sparkMessage(report) || "the statement failed and the server gave no reason."}`,
-    help: TOO_LARGE.test(report)
-      ? "Raise that setting on the server. An export gets round it if the user may create tables in the schema that ends in __ingot."
-      : "To see the SQL that was sent, run `ingot explain MODEL --show-sql` with this target.",
+    help:
+      REMEDIES.find(([cause]) => cause.test(report))?.[1] ??
+      "To see the SQL that was sent, run `ingot explain MODEL --show-sql` with this target.",
   });
 
 /** The server answered, and refused the statement or failed in it. */
