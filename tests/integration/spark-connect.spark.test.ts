@@ -87,7 +87,7 @@ describe.runIf(sparkTransports.length > 1)("Spark Connect", () => {
     const spark = await openTarget(target, { access: "read" });
     onTestFinished(async () => void (await Promise.all([duckdb.close(), spark.close()])));
     const values = `b: nullif(n % 3, 0) = 1, t: nullif(repeat('é', n % 4), 'é'), d: nullif(n % 5, 0) * 1.5, u: n::UTINYINT,
-      i: to_days(nullif(n % 7, 0)::INTEGER), l: CASE WHEN n % 6 > 0 THEN range(n % 3) END`;
+      i: to_days(nullif(n % 7, 0)::INTEGER), l: CASE WHEN n % 6 > 0 THEN range(n % 3) END, none: []::INTERVAL[]`;
     const query = await resolveSql(
       await database(),
       `SELECT s.*, CASE WHEN n % 9 > 0 THEN s END AS whole, [s, NULL] AS list, MAP {n: s} AS map

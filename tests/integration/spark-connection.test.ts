@@ -3,8 +3,10 @@ import { once } from "node:events";
 import http from "node:http";
 import http2 from "node:http2";
 import net, { type AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, expect, test } from "vitest";
 import { sparkMessage } from "../../src/backends/spark/errors.js";
+import { openSession } from "../../src/backends/spark/transports.js";
 import type { SparkTarget } from "../../src/core/model/target.js";
 import { splitScript } from "../../src/dialects/spark/split-script.js";
 import { openTarget, sparkTarget } from "../support/spark.js";
@@ -84,6 +86,38 @@ test("over Spark Connect a token and headers are sent, and a refusal does not sh
 test("another gRPC service is not taken for Spark, nor a Spark that does not name its sessions", async () => {
   expect((await failureOf(await answering(12), overConnect)).message).toContain("another protocol");
   expect((await failureOf(await answering(0), overConnect)).message).toContain("older than Spark 4.0");
+});
+
+/** Runs a statement through a gateway that opened the session. `statusOf` gives the HTTP status of each later call. */
+async function throughGateway(statusOf: (method: string) => Promise<number>) {
+  // A gRPC frame with an answer to Config that names the session "x".
+  const named = Buffer.from([0, 0, 0, 0, 3, 0x22, 1, 0x78]);
+  let calls = 0;
+  const port = await portOf(
+    http2.createServer(async ({ url }, response) => {
+      const status = calls++ === 0 ? 200 : await statusOf(url.slice(url.lastIndexOf("/") + 1));
+      if (status !== 200) return void response.writeHead(status).end();
+      response.addTrailers({ "grpc-status": 0 });
+      response.writeHead(200, { "content-type": "application/grpc" }).end(named);
+    }),
+  );
+  const target = sparkTarget("none", { transport: "connect", host: "127.0.0.1", port, connectTimeoutSeconds: 2 });
+  const session = await openSession(target, {});
+  return session.run("MERGE").catch((error) => error.diagnostics[0]);
+}
+
+test.for([401, 404, 500])("a gateway's %i does not say that a statement has ended", async (status) => {
+  expect((await throughGateway(async () => status)).code).toBe("spark-connection-lost");
+});
+
+test("a gateway that is slow to say that the server is gone is given up on", async () => {
+  expect((await throughGateway(() => sleep(1100, 503))).code).toBe("spark-connection-lost");
+});
+
+test("one that only cuts quiet streams is not", async () => {
+  let streams = 0;
+  const statusOf = async (method: string) => (method === "Config" ? 200 : ++streams < 5 ? sleep(1100, 503) : 404);
+  expect((await throughGateway(statusOf)).message).toContain("404");
 });
 
 test("a refused login does not show the password", async () => {

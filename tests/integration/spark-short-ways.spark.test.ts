@@ -146,6 +146,12 @@ test("many casts in one select list keep their values, in methods that the JVM c
   await whole.close();
 });
 
+test("nor does a condition on one of them make it fail on a row that was filtered out", async () => {
+  await load((dice) => String(dice.below(9)), ["text"]);
+  const casts = ["INTEGER", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL(12, 2)"].map((type, at) => `s::${type} AS c${at}`);
+  await expectSameRows(`WITH typed AS (SELECT id, ${casts} FROM t WHERE length(s) = 1) FROM typed WHERE c0 > 4`);
+});
+
 test("ASOF joins of each kind, with ties between the sides, NULLs and NaN", async () => {
   await load(
     (dice) => `${dice.pick("a", "b", "c", "")},${dice.oneIn(8) ? dice.pick("", "nan", "-0.0") : dice.below(60)}`,

@@ -3,9 +3,10 @@
  * text reach that, and the query then takes twice as long. But an expression that occurs twice is worked out once, in a
  * method of its own. So in a long list, each large item is written as the greatest of itself and itself.
  */
+import { lineageOf } from "../../core/algebra/lineage.js";
 import { heldType } from "../../core/held-types.js";
-import type { Expr, Query } from "../../core/ir/nodes.js";
-import { subexpressions } from "../../core/ir/walk.js";
+import type { Expr, Item, Query, Select } from "../../core/ir/nodes.js";
+import { nodesOf, rewriteQuery, subexpressions } from "../../core/ir/walk.js";
 import { isNested } from "../../core/types.js";
 import { alike } from "./native.js";
 import { isRandom, isRowwise, isSubquery } from "./rewrites/inspect.js";
@@ -22,12 +23,33 @@ function gainsByIt(expr: Expr): boolean {
   return isPlain && parts.length >= LARGE_ITEM && sparkHolds(expr.type) && !isNested(heldType(expr.type));
 }
 
-/** For a lowered query. */
-export function outlineItems(query: Query): Query {
-  if (query.kind !== "select" || !isRowwise(query)) return query;
+function hasLongList(query: Query): query is Select {
+  if (query.kind !== "select" || !isRowwise(query)) return false;
   const parts = query.items.flatMap(({ expr }) => (expr.kind === "column" ? [] : subexpressions(expr)));
   // Spark makes no such method for a list with a lambda.
-  if (parts.length < LONG_LIST || parts.some(({ kind }) => kind === "lambda")) return query;
-  const outlined = (expr: Expr): Expr => (gainsByIt(expr) ? alike("greatest", expr, expr) : expr);
-  return { ...query, items: query.items.map((item) => ({ ...item, expr: outlined(item.expr) })) };
+  return parts.length >= LONG_LIST && parts.every(({ kind }) => kind !== "lambda");
+}
+
+/** The conditions of a query, and all that they are computed from. */
+function testedIn(query: Query): Set<Expr> {
+  const { nodes, originsOf } = lineageOf(query);
+  const conditions = [
+    ...nodes.queries.flatMap((each) => (each.kind === "select" ? [each.where, each.having] : [])),
+    ...nodes.froms.map((from) => (from.kind === "join" ? from.on : undefined)),
+  ];
+  return new Set(originsOf(conditions.filter((condition) => condition !== undefined)));
+}
+
+/**
+ * Of a lowered query. An item that a condition reads stays as it is. Spark copies it into the filters beneath, where
+ * what occurs twice may be worked out first, also for the rows that those exclude.
+ */
+export function outlined(query: Query): Query {
+  if (!nodesOf(query).queries.some(hasLongList)) return query;
+  const tested = testedIn(query);
+  const written = (item: Item): Item =>
+    gainsByIt(item.expr) && !tested.has(item.expr) ? { ...item, expr: alike("greatest", item.expr, item.expr) } : item;
+  return rewriteQuery(query, {
+    query: (each) => (hasLongList(each) ? { ...each, items: each.items.map(written) } : each),
+  });
 }

@@ -2,10 +2,10 @@
 import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
 import { bindColumns, derived, scanFilter, selectAll } from "../../core/ir/build.js";
 import type { Column, Expr, FromItem, Query, Scan } from "../../core/ir/nodes.js";
-import { mapScans, rewriteQuery } from "../../core/ir/walk.js";
+import { mapScans } from "../../core/ir/walk.js";
 import { printExpression, printStatement } from "../printer/printer.js";
 import { lowering } from "./lower.js";
-import { outlineItems } from "./outline.js";
+import { outlined } from "./outline.js";
 import { withoutCollations } from "./rewrites/collations.js";
 import { lowerRelations } from "./rewrites/index.js";
 import { withoutUnreadColumns } from "./rewrites/unread.js";
@@ -37,8 +37,10 @@ export const lowerQuery = (query: Query): Query =>
     lowering(refusals).query(lowerRelations(readScans(query), (refusal) => refusals.push(refusal))),
   );
 
-export const sparkQuery = (query: Query): string =>
-  printStatement(rewriteQuery(lowerQuery(query), { query: outlineItems }), spelling);
+export const sparkQuery = (query: Query): string => printStatement(outlined(lowerQuery(query)), spelling);
+
+/** For a view, whose readers may put a condition on any column. */
+export const sparkViewQuery = (query: Query): string => printStatement(lowerQuery(query), spelling);
 
 export const sparkExpr = (expr: Expr, named?: ReadonlyMap<Column, string>): string =>
   printExpression(

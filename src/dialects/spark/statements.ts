@@ -30,7 +30,7 @@ import { type Field, findNamed, isTemporal, sameName, sameType, storedType } fro
 import { keyCondition } from "../printer/key-match.js";
 import { type BoundsQuestion, boundsQuestion, type KeyBounds, withinBound } from "./key-bounds.js";
 import { markProperties } from "./mark.js";
-import { sparkExpr, sparkQuery } from "./print.js";
+import { sparkExpr, sparkQuery, sparkViewQuery } from "./print.js";
 import { quoteName, quoteTable, quoteText } from "./quote.js";
 import {
   needsColumnMapping,
@@ -108,7 +108,7 @@ function createTable(place: Place, query: Query, partitionedBy: readonly string[
   return `CREATE OR REPLACE TABLE ${quoteTable(place.table)} USING delta${partitions}${notes} AS\n${sparkQuery(storable(query))}`;
 }
 
-export const viewText = (query: Query): string => sparkQuery(storable(query));
+export const viewText = (query: Query): string => sparkViewQuery(storable(query));
 
 const createView = (place: Place, query: Query): string =>
   `CREATE OR REPLACE VIEW ${quoteTable(place.table)}${annotations(place, typeProperties(outputsOf(query)))} AS\n${viewText(query)}`;

@@ -76,7 +76,8 @@ function joined(pieces: readonly Data[], from: SqlType, to: SqlType, arrow: Data
   const parts = pieces.filter(({ length }) => length > 0);
   const [inner, wanted] = [childTypes(from), childTypes(to)];
   const isNested = inner.length > 0 && wanted.length > 0;
-  if (!isNested && !parts.every((part) => hasSameBytes(part, arrow))) {
+  const canBeCopied = parts.length > 0 && parts.every((part) => hasSameBytes(part, arrow));
+  if (!isNested && !canBeCopied) {
     const values = parts.flatMap((part) => Array.from({ length: part.length }, (_, row) => valueAt(part, from, row)));
     return toData(values, to, arrow);
   }

@@ -8,8 +8,7 @@ import { CallFailure, type Channel } from "./channel.js";
 const hasStatus = (cause: unknown, ...codes: status[]): boolean =>
   cause instanceof CallFailure && codes.includes(cause.status);
 
-export const isRefusal = (cause: unknown): boolean =>
-  hasStatus(cause, status.UNAUTHENTICATED, status.PERMISSION_DENIED);
+const isRefusal = (cause: unknown): boolean => hasStatus(cause, status.UNAUTHENTICATED, status.PERMISSION_DENIED);
 
 /** The server does not have the session, the statement or the place in its result that a request named. */
 export const isForgotten = ({ message }: CallFailure): boolean => /^\[INVALID_(HANDLE|CURSOR)\./.test(message);

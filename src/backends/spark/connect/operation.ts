@@ -6,10 +6,10 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { IngotError } from "../../../core/diagnostic.js";
 import type { SparkTarget } from "../../../core/model/target.js";
-import { cancelled, connectionLost, loginRefused, timedOut } from "../errors.js";
+import { cancelled, connectionLost, timedOut } from "../errors.js";
 import { connectSeconds } from "../session.js";
 import { CallFailure, type Channel, type Stream } from "./channel.js";
-import { isBreak, isForgotten, isRefusal, statementFailure, whyForgotten } from "./failures.js";
+import { isBreak, isForgotten, statementFailure, whyForgotten } from "./failures.js";
 import { BY_OPERATION, type Plan, type Response } from "./protocol.js";
 
 const PAUSE_MILLISECONDS = 100;
@@ -28,7 +28,7 @@ export class Operation {
   private readonly patience: number;
   private stream: Stream | undefined;
   private after: string | undefined;
-  /** When the stream broke, if none has worked since. */
+  /** When the stream broke, if the server has not been heard since. */
   private brokenSince: number | undefined;
   /** In milliseconds. The time that a slow reader takes is not the statement's. */
   private waited = 0;
@@ -76,16 +76,16 @@ export class Operation {
 
   /** Returns if another stream is worth trying. `started` is when the wait on the failed one began. */
   private async survive(cause: CallFailure, started: number): Promise<void> {
-    const { channel, target } = this.context;
     if (isBreak(cause)) {
-      // A proxy may cut each stream of a long, quiet statement. One that stood for a while did work.
-      const now = performance.now();
-      if (this.brokenSince === undefined || now - started > this.patience * 500) this.brokenSince = now;
-      if (now - this.brokenSince > this.patience * 1000) throw await this.lost(cause);
+      // A proxy may cut each stream of a long, quiet statement, or be slow to say that the server is gone.
+      if (performance.now() - started > this.patience * 500) await this.watched(() => this.ping());
+      this.brokenSince ??= performance.now();
+      if (performance.now() - this.brokenSince > this.patience * 1000) throw await this.lost(cause);
       return;
     }
     if (isForgotten(cause)) throw await this.lost(whyForgotten(cause));
-    throw isRefusal(cause) ? loginRefused(target, cause) : await statementFailure(channel, cause);
+    // Only Spark's own error says that the statement has ended. A gateway's does not.
+    throw cause.facts ? await statementFailure(this.context.channel, cause) : await this.lost(cause);
   }
 
   /** Waits for the server, unless the user cancels, the time is up or the server falls silent. */
@@ -121,11 +121,12 @@ export class Operation {
   /** A running statement sends nothing, and a server hangs up on gRPC's own pings. Only silence is a failure here. */
   private async ping(): Promise<void> {
     const seconds = 2 * this.patience;
-    await this.context.channel
-      .call("Config", { change: { get: { keys: [] } } }, seconds)
-      .catch((cause: CallFailure) => {
-        if (cause.isLate) throw new Error(`no answer in ${3 * this.patience} seconds`);
-      });
+    try {
+      await this.context.channel.call("Config", { change: { get: { keys: [] } } }, seconds);
+      this.brokenSince = undefined;
+    } catch (cause) {
+      if (cause instanceof CallFailure && cause.isLate) throw new Error(`no answer in ${3 * this.patience} seconds`);
+    }
   }
 
   /** A statement that is still on its way cannot be interrupted, but a closed session refuses it. */
