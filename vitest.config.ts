@@ -1,7 +1,13 @@
 import { defineConfig } from "vitest/config";
 
 // A suite that needs more than Node is named for it: `x.spark.test.ts` needs Java, `x.native.test.ts` the Rust addon.
-const suites = { spark: ["tests/support/spark-server.ts"], native: [], dbt: [], browser: [], install: [] };
+const suites = {
+  spark: ["tests/support/spark-server.ts"],
+  native: [],
+  dbt: ["tests/support/real-dbt.ts"],
+  browser: [],
+  install: [],
+};
 const shared = { testTimeout: 180_000, hookTimeout: 300_000, env: { DO_NOT_TRACK: "1" } };
 const slow = { ...shared, testTimeout: 900_000 };
 

@@ -3,11 +3,9 @@ import { execFile } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { duck, ingotOk, ingotWith, repoRoot, tempProject, writeFiles } from "../support/cli.js";
-import { dbtPython, installDbt } from "../support/real-dbt.js";
-
-beforeAll(installDbt, 900_000);
+import { dbtPython } from "../support/real-dbt.js";
 
 /** One process runs all the commands, since starting dbt costs more than any of them. It prints what each `ls` gave. */
 const runner = `

@@ -4,12 +4,10 @@ import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { load } from "js-yaml";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { duck, editFile, ingot, ingotOk, tempProject, writeFiles } from "../support/cli.js";
 import { gitRepository } from "../support/git-package.js";
-import { installDbt, program } from "../support/real-dbt.js";
-
-beforeAll(installDbt, 900_000);
+import { program } from "../support/real-dbt.js";
 
 // One process serves many commands, and `ls` reuses the manifest, since starting dbt is most of its cost.
 const runner = `

@@ -1,8 +1,6 @@
-import { beforeAll, test } from "vitest";
+import { test } from "vitest";
 import { contextProject, expectRendered } from "../support/dbt-context.js";
-import { dbt, installDbt } from "../support/real-dbt.js";
-
-beforeAll(installDbt, 900_000);
+import { dbt } from "../support/real-dbt.js";
 
 test("real dbt renders the texts that ingot is held to", async () => {
   const dir = contextProject();

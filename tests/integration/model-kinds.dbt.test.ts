@@ -1,12 +1,10 @@
 /** Models that are no plain SQL: those in Python, of dbt and of Bruin, and those that a project's own macros write. */
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { duck, ingotWith, repoRoot, spawnIngot, tempProject, writeFiles } from "../support/cli.js";
 import { dbtProject } from "../support/dbt.js";
-import { dbt, dbtPython, installDbt } from "../support/real-dbt.js";
-
-beforeAll(installDbt, 900_000);
+import { dbt, dbtPython } from "../support/real-dbt.js";
 
 const env = { INGOT_PYTHON: dbtPython };
 const ingot = (dir, ...args) => ingotWith({ env }, dir, ...args);

@@ -1,11 +1,9 @@
 /** ingot and real dbt run the same commands on two copies of a project, and must leave the same tables. */
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { duck, ingotOk, repoRoot, tempProject } from "../support/cli.js";
-import { dbt, installDbt } from "../support/real-dbt.js";
-
-beforeAll(installDbt, 900_000);
+import { dbt } from "../support/real-dbt.js";
 
 function copyOf(folder) {
   const dir = tempProject();

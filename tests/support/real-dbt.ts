@@ -1,4 +1,4 @@
-/** dbt itself, in a Python environment that is installed on first use. */
+/** dbt itself, in a Python environment of its own. */
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
@@ -13,7 +13,8 @@ export const program = (name: string): string => join(home, process.platform ===
 /** It has duckdb, so it serves for Python models too. */
 export const dbtPython = program("python");
 
-export async function installDbt(): Promise<void> {
+/** The suite runs it once, before any file: two installs into one folder break each other. */
+export async function setup(): Promise<void> {
   if (!existsSync(program("python"))) await run("python3", ["-m", "venv", home]);
   await run(program("python"), ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", ...pins]);
 }
