@@ -8,11 +8,12 @@ import { type Field, sameName } from "../../core/types.js";
 import { sparkQuery } from "../../dialects/spark/print.js";
 import { quoteText } from "../../dialects/spark/quote.js";
 import type { VersionedTable } from "../../dialects/spark/time-travel.js";
+import { isHeld } from "../../dialects/spark/types.js";
 import type { Backend, Change, Since } from "../backend.js";
 import type { Pins } from "../pins.js";
 import type { Described } from "./catalog.js";
 import { coverOf, hasPlainRange, hasPlainValue, type LoggedFile } from "./cover.js";
-import { fingerprintRows, isReadable } from "./fingerprint.js";
+import { fingerprintRows } from "./fingerprint.js";
 import {
   type Commit,
   changesRows,
@@ -140,7 +141,7 @@ async function differenceOf(
   before: number,
 ): Promise<Fingerprints | undefined> {
   const { runner, table, shape } = source;
-  const [columns, { clock }] = [source.scan.columns.filter(isReadable), source.scan];
+  const [columns, { clock }] = [source.scan.columns.filter(isHeld), source.scan];
   const { partitions, ranges } = keysOf(source);
   const all = [...columns, ...partitions, ...ranges];
   const axis = (column: Field) => ({ sql: `c${all.lastIndexOf(column)}`, type: column.type });

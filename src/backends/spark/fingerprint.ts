@@ -6,7 +6,7 @@ import type { Query } from "../../core/ir/nodes.js";
 import { type Clock, DAY } from "../../core/time.js";
 import { type Field, isFloat, isTemporal, type SqlType, sameName, types } from "../../core/types.js";
 import { sparkExpr, sparkQuery } from "../../dialects/spark/print.js";
-import { sparkHolds } from "../../dialects/spark/types.js";
+import { isHeld } from "../../dialects/spark/types.js";
 import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import type { Runner } from "./pool.js";
 import { byPosition, toWire, travelsAsJson } from "./wire.js";
@@ -75,13 +75,10 @@ GROUP BY 1, 2${limit}`,
   return gather(groups, clock);
 }
 
-/** No model can read a column such as a VARIANT, so none depends on one. */
-export const isReadable = ({ type }: Field): boolean => sparkHolds(type);
-
-function withReadableColumns(query: Query): Query {
-  if (outputsOf(query).every(isReadable)) return query;
+function withHeldColumns(query: Query): Query {
+  if (outputsOf(query).every(isHeld)) return query;
   const all = selectAll(derived(query, "_all"));
-  const items = all.items.filter(({ expr }) => sparkHolds(expr.type));
+  const items = all.items.filter(({ expr }) => isHeld(expr));
   return { ...all, items: items.length > 0 ? items : [{ name: "_", expr: boolean(true) }] };
 }
 
@@ -90,7 +87,7 @@ export async function fingerprintQuery(
   query: Query,
   options: FingerprintOptions,
 ): Promise<Fingerprints> {
-  const rows = withReadableColumns(query);
+  const rows = withHeldColumns(query);
   const columns = outputsOf(rows);
   const pieces = await fingerprintRows(runner, byPosition(sparkQuery(rows), columns), columns, options);
   return pieces.get("") ?? noFingerprints;

@@ -5,7 +5,7 @@
 
 import { type Diagnostic, failure, type Span } from "../../core/diagnostic.js";
 import { heldType, intervalStruct, listOf, structOf } from "../../core/held-types.js";
-import { type SqlType, sameType, types, typeText } from "../../core/types.js";
+import { type Field, type SqlType, sameType, types, typeText } from "../../core/types.js";
 import { quoteName } from "./quote.js";
 
 const spellings: Partial<Record<SqlType["kind"], string>> = {
@@ -48,6 +48,9 @@ export const containsType = (type: SqlType, test: (type: SqlType) => boolean): b
 
 export const sparkHolds = (type: SqlType): boolean =>
   !containsType(type, ({ kind }) => kind === "OTHER" || kind === "TIMESTAMP_NS");
+
+/** No model can read any other column, such as a VARIANT, so none depends on one. */
+export const isHeld = ({ type }: Pick<Field, "type">): boolean => sparkHolds(type);
 
 export const unheldType = (type: SqlType, span?: Span): Diagnostic => ({
   code: "not-portable",

@@ -2,11 +2,8 @@
 import type { Query } from "../../../core/ir/nodes.js";
 import { MOST_UNSHARED, pruned, unshared, unsharedSize } from "../../../core/ir/unshare.js";
 import { columnsAmong, mapScans, nodesOf, scansOf } from "../../../core/ir/walk.js";
-import type { Field } from "../../../core/types.js";
-import { sparkHolds } from "../types.js";
+import { isHeld } from "../types.js";
 import { isRandom } from "./inspect.js";
-
-const isHeld = ({ type }: Field): boolean => sparkHolds(type);
 
 /** A `*` in a subquery or a CTE reads only what its readers do. */
 export function withoutUnreadColumns(query: Query): Query {
