@@ -68,7 +68,10 @@ export async function bundleCommand(outdir) {
     footer: { js: "})" },
     define: { "import.meta.url": "moduleUrl" },
     supported: { "dynamic-import": false },
-    external: ["@duckdb/node-bindings", "@grpc/grpc-js", "apache-arrow", "hive-driver", "protobufjs"],
+    external: [
+      ...["@duckdb/node-bindings", "@grpc/grpc-js", "apache-arrow", "hive-driver", "protobufjs"],
+      ...["@aws-sdk/*", "pg", "pg-copy-streams"],
+    ],
     minifyWhitespace: true,
     lineLimit: 500,
     metafile: true,

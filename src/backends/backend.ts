@@ -6,6 +6,7 @@ import type { Relation, TableName, Versions } from "../core/relation.js";
 import type { TableInfo, TextResult } from "../core/result.js";
 import type { Clock, Instant } from "../core/time.js";
 import type { Field } from "../core/types.js";
+import type { Remote } from "./remote/remote.js";
 
 /** Every failure of a statement is an `IngotError` with one message; a cancelled one has the code "cancelled". */
 export interface Reader {
@@ -57,11 +58,17 @@ export interface Transaction extends Reader {
   putState(key: string, record: StateRecord | undefined, hints?: { readonly isPart?: boolean }): Promise<void>;
 }
 
-/** A piece of a relation that can be seen to have changed without reading it: a file, or a partition of a Delta table. */
+/** A piece of a relation that can be seen to have changed without fetching it: a file, or some pages of a PostgreSQL table. */
 export interface Piece {
   readonly id: string;
   /** Changes whenever its rows do. */
   readonly stamp: string;
+}
+
+export interface PieceChoice {
+  readonly ids: readonly string[];
+  readonly columns: readonly Field[];
+  readonly clock?: Clock | undefined;
 }
 
 /** A table as a run last saw it. */
@@ -115,17 +122,10 @@ export interface Backend extends Reader {
   occupants(tables: readonly TableName[]): Promise<ReadonlyMap<string, Occupant>>;
   /** Until `work` ends, a Delta table whose pieces were listed is read as it was then, unless the work writes it. */
   withPinnedInputs<T>(work: () => Promise<T>): Promise<T>;
-  /** The pieces of files and Delta tables, from metadata alone. Undefined for a relation that has no such signal. */
+  /** The pieces of files, Delta tables and foreign tables. Undefined for a relation that has no such signal. */
   pieces(relation: Relation): Promise<readonly Piece[] | undefined>;
   /** The fingerprints of the named pieces, in one pass. One without rows may be missing. */
-  fingerprintPieces(
-    relation: Relation,
-    options: {
-      readonly ids: readonly string[];
-      readonly columns: readonly Field[];
-      readonly clock?: Clock | undefined;
-    },
-  ): Promise<ReadonlyMap<string, Fingerprints>>;
+  fingerprintPieces(relation: Relation, choice: PieceChoice): Promise<ReadonlyMap<string, Fingerprints>>;
   /** For a table with a log that the backend can read, and no pieces. It pins the table as listing pieces does. */
   readonly changes?: ((scan: Scan, since: Since | undefined) => Promise<Changes | undefined>) | undefined;
   readonly versions?: Versions | undefined;
@@ -152,6 +152,8 @@ export interface OpenOptions {
   readonly holder: string;
   readonly lockTimeoutSeconds: number;
   onWait(holder: string): void;
+  /** Reaches S3 and the project's connections. */
+  readonly remote: Remote;
   /** Cancels running statements, which roll back. */
   readonly signal?: AbortSignal | undefined;
 }

@@ -122,7 +122,8 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
     const done = await command({ ...services, args: asked.args, flags: asked.flags } as never).catch((error) => {
       // A reader that has seen enough is no failure.
       if (output.readerLeft.aborted) return {};
-      const failed = resultOfError(error, io, secrets);
+      const shown = workspaces.reduce((sofar: unknown, { remote }) => remote.shown(sofar), error);
+      const failed = resultOfError(shown, io, secrets);
       // The results of the command before must not pass for this one's.
       const isRecorded = recordsResults.includes(asked.name) && !asked.flags.dryRun && failed.exitCode === 1;
       return isRecorded ? { ...failed, report: { endings: [] } } : failed;

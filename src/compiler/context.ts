@@ -1,5 +1,7 @@
 /** What the compiler is given. The engine's workspace is one; the library's types show none of these members. */
+
 import type { Backend, Reader } from "../backends/backend.js";
+import type { Remote } from "../backends/remote/remote.js";
 import type { Diagnostic, Span } from "../core/diagnostic.js";
 import type { Fragment } from "../core/ir/fragment.js";
 import type { Query } from "../core/ir/nodes.js";
@@ -35,6 +37,8 @@ export interface CompileContext {
   readonly compiler: Compiler;
   /** @internal */
   readonly secrets: Secrets;
+  /** @internal */
+  readonly remote: Remote;
   /** @internal */
   readonly startedAt: Instant;
   /** @internal Prefer declared columns to asking a remote target. */

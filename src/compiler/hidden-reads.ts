@@ -1,7 +1,9 @@
 /** Adds to the project's graph what only the target can tell: the models that are read through its views and macros. */
+
 import { failure, IngotError } from "../core/diagnostic.js";
 import { descendants, type Graph, graphOf } from "../core/graph.js";
 import type { ProjectNode } from "../core/model/project.js";
+import { originOf } from "../core/model/project.js";
 import type { TableName } from "../core/relation.js";
 import { noReads, type Reads } from "../core/resolve/reads.js";
 import { follower, readsOfTable } from "./behind.js";
@@ -55,7 +57,7 @@ export async function withHiddenReads<Context extends CompileContext>(ws: Contex
   function outsideReads(node: ProjectNode): Reads {
     if (node.kind !== "source") return graph.outside.get(node.name) ?? noReads;
     const isRead = graph.readersOf(node.name).some((reader) => graph.outside.has(reader));
-    return isRead && !node.files && !nodeAt(node.table) ? readsOfTable(node.table) : noReads;
+    return isRead && !originOf(node) && !nodeAt(node.table) ? readsOfTable(node.table) : noReads;
   }
 
   const found = await Promise.all(

@@ -1,6 +1,6 @@
 /** What a name in FROM stands for: a node of the project by its address or its table, or else a table of the target. */
 import { basename } from "node:path";
-import type { Project, ProjectNode } from "../core/model/project.js";
+import { originOf, type Project, type ProjectNode } from "../core/model/project.js";
 import { strategyOf } from "../core/model/strategy.js";
 import type { Target } from "../core/model/target.js";
 import { type TableName, tableKey, tableName } from "../core/relation.js";
@@ -13,7 +13,7 @@ export interface Named {
 
 export interface Names {
   node(path: readonly string[]): Named | undefined;
-  /** The node that SQL means by this table. A source that is read from files has none. */
+  /** The node that SQL means by this table. A source that is read in place has none. */
   at(table: TableName): ProjectNode | undefined;
   table(path: readonly string[]): TableName | undefined;
   /** Without the name of the target's own catalog. */
@@ -67,7 +67,7 @@ function namesIn({ nodes, target, format }: Project): Names {
 
   // A source may be declared on a table that the project builds.
   const holders = new Map(
-    [...nodes.filter((each) => each.kind === "source" && !each.files), ...nodes.filter(isBuilt)].map((each) => [
+    [...nodes.filter((each) => each.kind === "source" && !originOf(each)), ...nodes.filter(isBuilt)].map((each) => [
       keyOf(each.usualTable ?? each.table),
       each,
     ]),

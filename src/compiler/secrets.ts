@@ -8,6 +8,7 @@ import { storedAsTable } from "../core/secrets/definitions.js";
 import type { Secrets } from "../core/secrets/secrets.js";
 import { expand } from "../core/syntax/expand.js";
 import type { CompileContext } from "./context.js";
+import { withTablesForViews } from "./stand-ins.js";
 
 /** A column with no alias is named after its expression, literals included. */
 export function withoutSecretNames(query: Query, secrets: Secrets): Query {
@@ -43,22 +44,8 @@ export async function withoutSecretViews(
     }
   }
 
-  const nodes = new Map(project.nodes.map((node) => [node.name, node]));
-  // The models that put a secret in a reader that inlines them. A view with a clock also inlines views with none.
-  const [ephemerals, plainViews] = [new Set<string>(), new Set<string>()];
-  for (const name of graph.order) {
-    const model = nodes.get(name);
-    if (model?.kind !== "model" || !["view", "ephemeral"].includes(model.strategy.kind)) continue;
-    const inputs = graph.inputsOf(name);
-    const holds = inputs.some((input) => ephemerals.has(input)) || (await readsSecret(model));
-    const holdsExpanded = holds || inputs.some((input) => plainViews.has(input));
-    if (holdsExpanded && !model.clock) plainViews.add(name);
-    if (model.strategy.kind === "ephemeral") {
-      if (holds) ephemerals.add(name);
-    } else if (model.clock ? holdsExpanded : holds) {
-      nodes.set(name, { ...model, strategy: { kind: "table" }, declaredAsView: true });
-      warn(storedAsTable(model));
-    }
-  }
-  return [...nodes.values()];
+  return withTablesForViews({ project, graph }, readsSecret, (view) => {
+    warn(storedAsTable(view));
+    return { kind: "table" };
+  });
 }

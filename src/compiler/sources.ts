@@ -1,13 +1,18 @@
 /** Where a source's rows are on this target, and what columns they have. */
+
 import { placedIn } from "../backends/embedded/errors.js";
+import { isOutOfReach } from "../backends/remote/retry.js";
 import { failure, hasCode, type IngotError } from "../core/diagnostic.js";
+import { digest } from "../core/fingerprint.js";
 import { abilitiesOf } from "../core/model/abilities.js";
-import type { Source } from "../core/model/project.js";
-import { type FileSet, type Relation, tableLabel } from "../core/relation.js";
+import { isFullyTyped, originOf, type Source } from "../core/model/project.js";
+import { type FileSet, type ForeignTable, isRemote, type Relation, tableLabel } from "../core/relation.js";
+import { readDocument, writeDocument } from "../core/state/document.js";
 import { type Field, findNamed } from "../core/types.js";
 import type { CompileContext } from "./context.js";
 import { withBadRow } from "./csv/source.js";
 import { databaseOf } from "./database.js";
+import { memoryOf, remember } from "./files/memory.js";
 
 export interface SourceShape {
   readonly relation: Relation;
@@ -44,42 +49,90 @@ export function missingSource({ project }: CompileContext, source: Source): Ingo
   });
 }
 
+/** Its rows are not to be had here and now, which says nothing against the project. */
+export const isAway = (error: unknown): boolean =>
+  ["missing-source", "unset-variable", "locked"].some((code) => hasCode(error, code)) ||
+  (isOutOfReach(error) && !hasCode(error, "cancelled"));
+
+/** A failure to read a source, at its declaration, and with each copy in the cache called by its URL. */
+export const ofSource = ({ remote }: CompileContext, source: Source, error: unknown): unknown =>
+  placedIn(source.span, remote.shown(error));
+
+/** While a remote table is out of reach, its last columns stand, so that what was built from it can be queried. */
+async function remoteColumns(
+  ws: CompileContext,
+  source: Source,
+  relation: Relation,
+  otherwise?: readonly Field[],
+): Promise<readonly Field[] | undefined> {
+  const [{ isEmbedded }, basis] = [abilitiesOf(ws.project.target), digest(relation)];
+  const [reader, document] = [await (isEmbedded ? ws.backend() : ws.local()), await memoryOf(ws, source)];
+  const before = document === undefined ? undefined : readDocument<SourceShape & { basis: string }>(document);
+  try {
+    const columns = (await reader.describe(relation))?.columns;
+    const now = columns && writeDocument({ basis, columns });
+    if (now && now !== document) remember(source, now);
+    return columns;
+  } catch (error) {
+    const standing = before?.basis === basis ? before.columns : otherwise;
+    if (isAway(error) && (standing || !isEmbedded)) return standing;
+    throw ofSource(ws, source, error);
+  }
+}
+
+/** A DuckDB table has its own types, as one of the target does. PostgreSQL's are read as they are declared. */
+async function foreignShape(
+  ws: CompileContext,
+  source: Source,
+  foreign: ForeignTable,
+): Promise<SourceShape | undefined> {
+  const declared = await typedColumns(ws, source);
+  const complete = isFullyTyped(source) ? declared : undefined;
+  const columns =
+    complete && foreign.system === "postgres"
+      ? complete
+      : await remoteColumns(ws, source, { ...foreign, declared }, complete);
+  return columns && { relation: { ...foreign, columns }, columns };
+}
+
 /** Undefined for a Delta folder that is not there, and on Spark for any files that are not. */
 async function fileShape(ws: CompileContext, source: Source, files: FileSet): Promise<SourceShape | undefined> {
-  const [declared, remote] = [await typedColumns(ws, source), !abilitiesOf(ws.project.target).isEmbedded];
+  const [declared, onServer] = [await typedColumns(ws, source), !abilitiesOf(ws.project.target).isEmbedded];
   if (files.format !== "delta") {
     const { globShape } = await import("./files/shape.js");
     return globShape(ws, source, files, declared).catch(async (error: unknown) => {
-      if (remote && hasCode(error, "missing-source")) return undefined;
-      throw placedIn(source.span, await withBadRow(ws, source, files, error));
+      if (onServer && isAway(error)) return undefined;
+      throw ofSource(ws, source, await withBadRow(ws, source, files, error));
     });
   }
-  const complete = declared.length > 0 && declared.length === source.columns.length;
-  if (complete) return { relation: { ...files, columns: declared }, columns: declared };
-  const found = await (await (remote ? ws.local() : ws.backend())).describe(files);
-  const columns = found?.columns.map((column) => findNamed(declared, column.name) ?? column);
+  if (isFullyTyped(source)) return { relation: { ...files, columns: declared }, columns: declared };
+  const found = isRemote(files)
+    ? await remoteColumns(ws, source, files)
+    : (await (await (onServer ? ws.local() : ws.backend())).describe(files))?.columns;
+  const columns = found?.map((column) => findNamed(declared, column.name) ?? column);
   return columns && { relation: files, columns };
 }
 
 /** A table's own columns win over declared ones, since they are what the plain query would see. */
 export async function sourceShape(ws: CompileContext, source: Source): Promise<SourceShape> {
-  const { files, table } = source;
-  const remote = !abilitiesOf(ws.project.target).isEmbedded;
-  const fromFiles = (): Promise<SourceShape | undefined> | undefined => files && fileShape(ws, source, files);
+  const [origin, { table }] = [originOf(source), source];
+  const onServer = !abilitiesOf(ws.project.target).isEmbedded;
+  const fromOrigin = (): Promise<SourceShape | undefined> | undefined =>
+    origin && (origin.kind === "files" ? fileShape(ws, source, origin) : foreignShape(ws, source, origin));
   const declared = async (): Promise<readonly Field[] | undefined> => {
-    const columns = (await fromFiles())?.columns ?? (await typedColumns(ws, source));
+    const columns = (await fromOrigin())?.columns ?? (await typedColumns(ws, source));
     return columns.length > 0 ? columns : undefined;
   };
   const stored = async (): Promise<readonly Field[] | undefined> =>
     ((await databaseOf(ws).describe?.(table)) ?? (await (await ws.backend()).describe(table)))?.columns;
 
-  if (files && !remote) {
-    const shape = await fromFiles();
+  if (origin && !onServer) {
+    const shape = await fromOrigin();
     if (shape) return shape;
     throw missingSource(ws, source);
   }
   const columns =
-    remote && ws.offline ? ((await declared()) ?? (await stored())) : ((await stored()) ?? (await declared()));
+    onServer && ws.offline ? ((await declared()) ?? (await stored())) : ((await stored()) ?? (await declared()));
   if (!columns) throw missingSource(ws, source);
   return { relation: table, columns };
 }

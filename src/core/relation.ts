@@ -1,3 +1,5 @@
+import { isInS3 } from "./location.js";
+import type { Connection } from "./model/connection.js";
 import type { Field } from "./types.js";
 
 export interface TableName {
@@ -46,7 +48,7 @@ export type FolderColumn = { readonly name: string } & (
 export interface FileSet {
   readonly kind: "files";
   readonly format: "parquet" | "csv" | "json" | "delta";
-  /** Absolute. A glob, except for a Delta folder. */
+  /** Absolute, or in S3. A glob, except for a Delta folder. */
   readonly path: string;
   /** Of CSV. Without it, each file's own is guessed. */
   readonly delimiter?: string | undefined;
@@ -66,8 +68,37 @@ export interface ExternalRows {
   readonly sql: string;
 }
 
+/** A table or view of another database. */
+export interface ForeignTable {
+  readonly kind: "foreign";
+  /** The source that it is, and its connection, by their names in the project. */
+  readonly source: string;
+  readonly connection: string;
+  readonly system: Connection["system"];
+  readonly table: TableName;
+  /** The column that puts its rows in time. */
+  readonly clock?: string | undefined;
+  /** Just these are read, as these types. */
+  readonly columns?: readonly Field[] | undefined;
+  /** Without `columns`: the types that some of them are read as. */
+  readonly declared?: readonly Field[] | undefined;
+  /** Only these of its pieces are read. */
+  readonly listed?: readonly string[] | undefined;
+}
+
 /** Anything stored that a query can scan. */
-export type Relation = TableName | FileSet | ExternalRows;
+export type Relation = TableName | FileSet | ForeignTable | ExternalRows;
+
+/** Only ingot can bring its rows to DuckDB, so no stored view can read it. */
+export const isRemote = (relation: Relation): boolean =>
+  relation.kind === "foreign" || (relation.kind === "files" && isInS3(relation.path));
+
+/** Printed SQL calls the database of a connection so. */
+export const foreignCatalog = (connection: string): string => `connection_${connection}`;
+
+/** For people. */
+export const foreignLabel = ({ connection, table }: ForeignTable): string =>
+  `${tableLabel(table)} of connection ${connection}`;
 
 export const tableName = (schema: string, name: string): TableName => ({ kind: "table", schema, name });
 

@@ -1,6 +1,7 @@
 /** What the use cases share. `commands/open.ts` opens one; every other file of the engine takes it as an argument. */
 
 import type { Backend } from "../backends/backend.js";
+import type { Transfer } from "../backends/remote/remote.js";
 import type { CompileContext } from "../compiler/context.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Query } from "../core/ir/nodes.js";
@@ -27,6 +28,8 @@ export type EngineEvent =
       readonly summary: string;
       readonly seconds: number;
     }
+  /** Rows or objects are being fetched from S3 or PostgreSQL. */
+  | ({ readonly kind: "transfer" } & Transfer)
   | { readonly kind: "note"; readonly message: string }
   /** From a template. "print" is its output, and the others are levels of a log. */
   | { readonly kind: "said"; readonly message: string; readonly level: "print" | "info" | "debug" };

@@ -1,14 +1,17 @@
 /** Finds and reads a project's files. Reads are synchronous: for thousands of small files that is the fastest way. */
+
 import { isUtf8 } from "node:buffer";
 import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { type IngotError, type Span, usageError, wholeFile } from "../core/diagnostic.js";
 import { limits } from "../core/limits.js";
+import { isInS3 } from "../core/location.js";
 
 const utf8 = new TextDecoder();
 
 /** How a file is shown: from the root, with forward slashes, unless it lies outside. */
 export function shownPath(root: string, path: string): string {
+  if (isInS3(path)) return path;
   const absolute = resolve(root, path);
   const inside = relative(root, absolute);
   return inside.startsWith(`..${sep}`) || isAbsolute(inside) ? absolute : inside.replaceAll(sep, "/");

@@ -1,4 +1,5 @@
 /** The `targets` of ingot.yml, which may also stand beside another tool's project file. */
+
 import { resolve } from "node:path";
 import * as z from "zod";
 import { usageError } from "../core/diagnostic.js";
@@ -6,6 +7,7 @@ import type { ReadOptions } from "../core/model/reader.js";
 import type { Target } from "../core/model/target.js";
 import { didYouMean } from "../core/suggest.js";
 import { firstExisting } from "./files.js";
+import { readFolder } from "./locations.js";
 import { sparkAddress } from "./spark-address.js";
 import { keysOf, mapStrings, readYaml, validate, type Yaml } from "./yaml.js";
 
@@ -78,9 +80,7 @@ const spark = z.strictObject({
 
 const delta = z.strictObject({
   type: z.literal("delta"),
-  path: name
-    .refine((path) => !path.includes("://"), "A lake must be on a local path, not at a URL: mount it, or use Spark")
-    .describe("The folder that holds <schema>/<table>, from the project's folder."),
+  path: name.describe("The folder that holds <schema>/<table>: from the project's folder, or s3://bucket/key."),
   schema: name.default("main"),
   settings,
 });
@@ -132,7 +132,7 @@ export function readTarget(name: string, yaml: Yaml, { root, env, database, secr
       help: "Leave out --database, or choose a duckdb target with --target.",
     });
   }
-  if (target.type === "delta") return { ...target, name, path: resolve(root, target.path) };
+  if (target.type === "delta") return { ...target, name, path: readFolder(root, target.path, yaml.at("path").span) };
   const { catalog, password, staging } = target;
   const address = sparkAddress(target, yaml, (path) => resolve(root, path));
   // The variable that holds a URL need not have a secret's name.

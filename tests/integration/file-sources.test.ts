@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { listGlob } from "../../src/backends/files/listing.js";
-import { surveyAll } from "../../src/compiler/files/inference.js";
+import { batchesOf } from "../../src/compiler/files/batches.js";
+import { Surveys } from "../../src/compiler/files/surveys.js";
 import { openWorkspace } from "../../src/engine/commands/open.js";
 import { run } from "../../src/engine/commands/run/run.js";
 import { duck, ingotBin, ingotOk, tempProject, writeFiles } from "../support/cli.js";
@@ -63,16 +64,16 @@ test("types are united across batches, and only a batch that changed is read aga
   expect(Object.values(json[0])).toEqual(["DOUBLE", "DECIMAL(38,2)", "DATE", "VARCHAR"]);
 
   const read: string[] = [];
-  const reader = {
-    async describe({ listed }) {
+  const files = { kind: "files", format: "csv", path: join(dir, "data/*.csv") } as const;
+  async function survey(before) {
+    const surveys = new Surveys(undefined, before);
+    await surveys.ofEach("surveys", files, batchesOf(listGlob(files.path).files), async ({ listed }) => {
       read.push(...listed);
       return { columns: [] };
-    },
-    rows: async () => ({ rows: [] }),
-  };
-  const files = { kind: "files", format: "csv", path: join(dir, "data/*.csv") } as const;
-  const survey = (before) => surveyAll(reader, files, { listed: listGlob(files.path).files, before });
-  const before = await survey([]);
+    });
+    return surveys.findings;
+  }
+  const before = await survey({});
   expect(read.splice(0)).toHaveLength(101);
   writeFiles(dir, { "data/new.csv": "id\n1\n" });
   await survey(before);

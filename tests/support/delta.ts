@@ -1,4 +1,5 @@
 /** Lakes in temporary folders, and ways to look at them and to change them behind ingot's back. */
+
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,6 +9,7 @@ import { openDelta } from "../../src/backends/delta/backend.js";
 import { loadAddon } from "../../src/backends/delta-files/addon.js";
 import { Snapshots } from "../../src/backends/delta-files/log.js";
 import type { Action, Snapshot } from "../../src/backends/delta-files/protocol.js";
+import { Remote } from "../../src/backends/remote/remote.js";
 import { present } from "../../src/core/diagnostic.js";
 import { scan, selectAll } from "../../src/core/ir/build.js";
 import type { Scan } from "../../src/core/ir/nodes.js";
@@ -21,6 +23,7 @@ export const openOptions = (root: string, more: Partial<OpenOptions> = {}): Open
   holder: "a test",
   lockTimeoutSeconds: 0,
   onWait() {},
+  remote: new Remote({ project: { root, nodes: [] }, env: {}, onTransfer() {} }),
   ...more,
 });
 

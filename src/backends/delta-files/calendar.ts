@@ -8,7 +8,7 @@ import type { SqlType } from "../../core/types.js";
 import { containsType } from "../../dialects/spark/types.js";
 import type { Session } from "../embedded/session.js";
 import type { Column } from "./columns.js";
-import { filePrefix, pathList, pathOnDisk } from "./paths.js";
+import { filePrefix, pathList, pathsOnDisk } from "./paths.js";
 import type { DataFile, Snapshot } from "./protocol.js";
 
 const isCounted = ({ kind }: SqlType): boolean => kind === "DATE" || kind === "TIMESTAMPTZ";
@@ -38,13 +38,15 @@ export async function legacyFiles(
   const counted = columns.filter(({ stored }) => containsType(stored, isCounted));
   const files = counted.length === 0 ? [] : snapshot.files.filter((file) => mayHoldEarlyTimes(file, counted));
   if (files.length === 0) return { dates: [], timestamps: [] };
+  const local = await pathsOnDisk(session, { ...snapshot, files });
   const found = await session.texts(
-    `SELECT file_name, decode(key), decode(value) FROM parquet_kv_metadata(${pathList({ ...snapshot, files })})
+    `SELECT file_name, decode(key), decode(value) FROM parquet_kv_metadata(${pathList(local)})
      WHERE key IN ('org.apache.spark.legacyDateTime', 'org.apache.spark.legacyINT96', 'org.apache.spark.version')`,
   );
   const positions = (test: (key: string, value: string) => boolean): number[] => {
     const paths = new Set(found.flatMap(([path, key, value]) => (test(key ?? "", value ?? "") ? path : [])));
-    return snapshot.files.flatMap((file, index) => (paths.has(pathOnDisk(snapshot.folder, file)) ? index : []));
+    const legacy = new Set(files.filter((_, at) => paths.has(local[at] ?? "")));
+    return snapshot.files.flatMap((file, index) => (legacy.has(file) ? index : []));
   };
   // Timestamps of the type INT96 have a mode of their own, and stayed on the old calendar until Spark 3.1.
   return {

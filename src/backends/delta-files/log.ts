@@ -1,40 +1,24 @@
 /** Reading a table's log. */
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { usageError } from "../../core/diagnostic.js";
 import { Pins } from "../pins.js";
-import { withAddon } from "./addon.js";
+import { disk } from "../storage/disk.js";
+import { entryPath, logFolder, type Storage } from "../storage/storage.js";
 import { checkReadable } from "./features.js";
+import { storedFile, storedVector } from "./paths.js";
 import type { Action, DataFile, Snapshot } from "./protocol.js";
 
-export const logFolder = (folder: string): string => join(folder, "_delta_log");
-const entryPath = (folder: string, version: number): string =>
-  join(logFolder(folder), `${String(version).padStart(20, "0")}.json`);
-
 /** A writer that died before its first commit leaves a log without entries. */
-export const isTable = (folder: string): boolean =>
-  existsSync(logFolder(folder)) &&
-  readdirSync(logFolder(folder)).some((name) => /^\d{20}\..*(json|parquet)$/.test(name));
-
-export function checkLocal(path: string): void {
-  const [, scheme] = /([a-z][a-z0-9+.-]+):\/\//i.exec(path) ?? [];
-  if (!scheme) return;
-  throw usageError({
-    code: "unsupported-location",
-    message: `Delta tables must be on a local path, not at a ${scheme}:// URL.`,
-    help: "Mount or copy the folder and give its path, or use a spark target.",
-  });
-}
+export const isTable = async (storage: Storage, folder: string): Promise<boolean> =>
+  (await storage.namesIn(logFolder(folder))).some((name) => /^\d{20}\..*(json|parquet)$/.test(name));
 
 export function checkFolder(folder: string): void {
-  checkLocal(folder);
   // delta-rs decodes such a path twice, and would read another folder's log.
   const [escaped] = /%[0-9a-f]{2}/i.exec(folder) ?? [];
   if (!escaped) return;
   throw usageError({
     code: "unsupported-location",
     message: `The path of a Delta table cannot hold ${escaped}, as ${folder} does.`,
-    help: "Rename the folder, or link to it from a path without a percent sign.",
+    help: "Rename the folder. On a disk, a link to it from a path without a percent sign will do.",
   });
 }
 
@@ -43,25 +27,21 @@ type ListedFile = Omit<DataFile, "partitionValues" | "tags"> & {
 };
 
 /** The newest version, unless one is given. */
-export async function loadSnapshot(folder: string, version?: number): Promise<Snapshot> {
-  const listed: Omit<Snapshot, "files"> & { files: ListedFile[] } = JSON.parse(
-    await withAddon(folder, (addon) => addon.snapshot(folder, version)),
-  );
+export async function loadSnapshot(storage: Storage, folder: string, version?: number): Promise<Snapshot> {
+  const listed: Omit<Snapshot, "files"> & { files: ListedFile[] } = JSON.parse(await storage.snapshot(folder, version));
   const files = listed.files.map(({ fileConstantValues: constants, ...file }) => ({
     ...file,
     partitionValues: constants?.partitionValues ?? {},
     tags: constants?.tags,
   }));
-  const snapshot = { ...listed, folder, files };
+  const snapshot = { ...listed, folder, storage, files };
   checkReadable(snapshot);
   return snapshot;
 }
 
 /** Tells a log entry from one of the same number in a table that was made anew. */
-function identity(folder: string, version: number): string | undefined {
-  const stats = statSync(entryPath(folder, version), { bigint: true, throwIfNoEntry: false });
-  return stats && `${stats.ino}:${stats.size}:${stats.mtimeNs}`;
-}
+const identity = ({ storage, folder }: Snapshot, version: number): Promise<string | undefined> =>
+  storage.stampOf(entryPath(folder, version));
 
 /** The newest snapshot of each table. A log is replayed again only when it has changed. */
 export class Snapshots {
@@ -69,13 +49,16 @@ export class Snapshots {
   /** By folder. */
   readonly pins = new Pins<Snapshot>();
 
+  constructor(readonly storageAt: (folder: string) => Storage = () => disk) {}
+
   async newest(folder: string): Promise<Snapshot | undefined> {
-    const known = this.known.get(folder);
+    const [known, storage] = [this.known.get(folder), this.storageAt(folder)];
     if (known?.identity) {
-      const { version } = known.snapshot;
-      if (known.identity === identity(folder, version) && !identity(folder, version + 1)) return known.snapshot;
+      const { snapshot } = known;
+      const [now, next] = [await identity(snapshot, snapshot.version), await identity(snapshot, snapshot.version + 1)];
+      if (now === known.identity && !next) return snapshot;
     }
-    return isTable(folder) ? this.remember(await loadSnapshot(folder)) : undefined;
+    return (await isTable(storage, folder)) ? this.remember(await loadSnapshot(storage, folder)) : undefined;
   }
 
   /** The version that queries read. */
@@ -88,23 +71,26 @@ export class Snapshots {
     return snapshot;
   }
 
-  remember(snapshot: Snapshot): Snapshot {
-    this.known.set(snapshot.folder, { snapshot, identity: identity(snapshot.folder, snapshot.version) });
+  async remember(snapshot: Snapshot): Promise<Snapshot> {
+    const { folder, storage, version, files } = snapshot;
+    this.known.set(folder, { snapshot, identity: await identity(snapshot, version) });
+    storage.retain(folder, () =>
+      files.flatMap((file) => [storedFile(folder, file), storedVector(folder, file.deletionVector) ?? []].flat()),
+    );
     return snapshot;
   }
 }
 
 /** Undefined if the log does not hold that version. */
-export async function actionsAt(folder: string, version: number): Promise<Action[] | undefined> {
-  if (!existsSync(entryPath(folder, version))) return undefined;
-  const lines = (await withAddon(folder, (addon) => addon.actions(folder, version)))?.split("\n");
+export async function actionsAt(storage: Storage, folder: string, version: number): Promise<Action[] | undefined> {
+  const lines = (await storage.entry(folder, version))?.split("\n");
   return lines?.filter((line) => line.trim()).map((line) => JSON.parse(line));
 }
 
 /** Compaction and vacuuming keep a table's rows. A commit that has left the log may have done anything. */
-export async function sameRowsSince({ folder, version }: Snapshot, earlier: number): Promise<boolean> {
+export async function sameRowsSince({ folder, storage, version }: Snapshot, earlier: number): Promise<boolean> {
   for (let each = version; each > earlier; each--) {
-    const actions = await actionsAt(folder, each);
+    const actions = await actionsAt(storage, folder, each);
     if (!actions || actions.some(({ add, remove }) => (add ?? remove)?.dataChange)) return false;
   }
   return earlier <= version;

@@ -1,4 +1,5 @@
 /** The documents of a Delta log, as the protocol spells them. */
+import type { Storage } from "../storage/storage.js";
 
 export type DeltaType =
   | string
@@ -72,6 +73,7 @@ export interface Action {
 /** A table at one version. */
 export interface Snapshot {
   readonly folder: string;
+  readonly storage: Storage;
   readonly version: number;
   readonly protocol: Protocol;
   readonly metadata: Metadata;

@@ -2,8 +2,11 @@
  * A table's files as SQL that stands alone. DuckDB reads the Parquet; the log supplies what the files do not say:
  * partition values, deleted rows, and the names and types that the columns have now.
  */
-import { failure } from "../../core/diagnostic.js";
+import { tmpdir } from "node:os";
+import { pathToFileURL } from "node:url";
+import { failure, present } from "../../core/diagnostic.js";
 import type { Scan } from "../../core/ir/nodes.js";
+import { isInS3 } from "../../core/location.js";
 import { quoteName, quoteText } from "../../core/quote.js";
 import { type Field, findNamed, typeText } from "../../core/types.js";
 import { rebuilt } from "../../dialects/duckdb/nested.js";
@@ -12,7 +15,7 @@ import { withAddon } from "./addon.js";
 import { legacyFiles, onGregorianCalendar } from "./calendar.js";
 import { type Column, columnsOf, holdsVariant, mappingMode, unreadable } from "./columns.js";
 import { refuseFeatures } from "./features.js";
-import { pathList } from "./paths.js";
+import { pathList, pathsOnDisk, storedVector } from "./paths.js";
 import { type DataFile, fieldsOf, nestedFields, physicalName, type Snapshot } from "./protocol.js";
 import { filesIn } from "./prune.js";
 
@@ -38,12 +41,26 @@ function partitionValue({ physical, stored }: Column, files: readonly DataFile[]
   return `CAST(${typed} AS ${typeText(stored)}[])[CAST(file_index AS BIGINT) + 1]`;
 }
 
+/** Those of the files at these positions, as delta-rs reads them. It is given the vectors of a bucket as local files. */
+async function hiddenRows(session: Session, { folder, storage, files }: Snapshot, marked: readonly number[]) {
+  const vectors = marked.map((index) => files[index]?.deletionVector);
+  const stored = isInS3(folder) ? vectors.map((vector) => storedVector(folder, vector)) : [];
+  const distinct = [...new Map(stored.flatMap((file) => (file ? [[file.path, file]] : []))).values()];
+  const copies = await storage.onDisk(session, folder, distinct);
+  const urls = new Map(distinct.map(({ path }, at) => [path, pathToFileURL(present(copies[at])).href]));
+  const local = vectors.map((vector, at) => {
+    const url = urls.get(stored[at]?.path ?? "");
+    return JSON.stringify(url ? { ...vector, storageType: "p", pathOrInlineDv: url } : vector);
+  });
+  return withAddon(folder, (addon) => addon.deletedRows(isInS3(folder) ? tmpdir() : folder, local));
+}
+
 /** A join that takes away the rows that deletion vectors hide. They travel as one text: `file:block:mask,…`. */
-async function withoutDeleted({ folder, files }: Snapshot): Promise<string> {
+async function withoutDeleted(session: Session, snapshot: Snapshot): Promise<string> {
+  const { files } = snapshot;
   const marked = [...files.keys()].filter((index) => files[index]?.deletionVector);
   if (marked.length === 0) return "";
-  const vectors = marked.map((index) => JSON.stringify(files[index]?.deletionVector));
-  const hidden = await withAddon(folder, (addon) => addon.deletedRows(folder, vectors));
+  const hidden = await hiddenRows(session, snapshot, marked);
   const blocks = hidden.flatMap((each, at) => each.map(([block, mask]) => `${marked[at]}:${block}:${mask}`));
   if (blocks.length === 0) return "";
   return ` ANTI JOIN (
@@ -54,7 +71,7 @@ async function withoutDeleted({ folder, files }: Snapshot): Promise<string> {
 }
 
 /** Columns are found by name. Under mapping by id, that is right only while the files' names agree with their ids. */
-async function checkFieldIds(session: Session, snapshot: Snapshot): Promise<void> {
+async function checkFieldIds(session: Session, snapshot: Snapshot, paths: string): Promise<void> {
   const fields = fieldsOf(snapshot.metadata);
   const names = new Map(
     [...fields, ...nestedFields(fields)].map((field) => [
@@ -63,7 +80,7 @@ async function checkFieldIds(session: Session, snapshot: Snapshot): Promise<void
     ]),
   );
   const found = await session.texts(
-    `SELECT DISTINCT CAST(field_id AS VARCHAR), name FROM parquet_schema(${pathList(snapshot)}) WHERE field_id IS NOT NULL`,
+    `SELECT DISTINCT CAST(field_id AS VARCHAR), name FROM parquet_schema(${paths}) WHERE field_id IS NOT NULL`,
   );
   const known = new Set(names.values());
   const disagree = found.some(([id, name]) =>
@@ -96,6 +113,7 @@ export async function tableSql(
   const { metadata, files } = snapshot;
   const columns = columnsOf(metadata);
   const inFiles = columns.filter(({ name }) => !metadata.partitionColumns.includes(name) && findNamed(fields, name));
+  const paths = pathList(await pathsOnDisk(session, snapshot));
   const leaf = onGregorianCalendar(snapshot, await legacyFiles(session, snapshot, inFiles));
   const storedValue = (column: Column): string => {
     if (files.length === 0) return "NULL";
@@ -110,15 +128,15 @@ export async function tableSql(
   if (numbered) items.push(`${files.length === 0 ? "0" : "file_index"} AS _ingot_file`);
   if (files.length === 0) return `(SELECT ${items.join(", ")} WHERE false)`;
 
-  if (mappingMode(metadata) === "id") await checkFieldIds(session, snapshot);
+  if (mappingMode(metadata) === "id") await checkFieldIds(session, snapshot, paths);
   // Names by position keep a user's column from hiding `file_index`.
   const physical = columns.map((column) => column.physical);
   const schema = fileSchema(
     physical.filter((field) => !holdsVariant(field)),
     (field) => `c${physical.indexOf(field)}`,
   );
-  const rows = `read_parquet(${pathList(snapshot)}, hive_partitioning = false, schema = ${schema})`;
-  return `(SELECT ${items.join(", ")} FROM ${rows} AS _files${await withoutDeleted(snapshot)})`;
+  const rows = `read_parquet(${paths}, hive_partitioning = false, schema = ${schema})`;
+  return `(SELECT ${items.join(", ")} FROM ${rows} AS _files${await withoutDeleted(session, snapshot)})`;
 }
 
 /** Only the files that can hold rows of the scan's windows are opened. */

@@ -1,26 +1,15 @@
-/** Delta folders that DuckDB reads in place. */
-import { existsSync } from "node:fs";
+/** Delta tables as DuckDB reads them: their scans and their pieces. */
 import { lineageOf } from "../../core/algebra/lineage.js";
-import { failure, present } from "../../core/diagnostic.js";
+import { present } from "../../core/diagnostic.js";
 import { digest, type Fingerprints } from "../../core/fingerprint.js";
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../core/ir/walk.js";
-import type { Write } from "../../core/plan/write.js";
-import type { FileSet, Relation } from "../../core/relation.js";
-import type { TableInfo } from "../../core/result.js";
-import { findNamed } from "../../core/types.js";
-import type { Backend, Piece } from "../backend.js";
+import type { Piece, PieceChoice } from "../backend.js";
 import { fingerprintSql } from "../embedded/fingerprint.js";
 import type { Session } from "../embedded/session.js";
-import { holdsVariant, identityOf, visibleColumns } from "./columns.js";
-import { checkFolder, Snapshots } from "./log.js";
+import { holdsVariant, identityOf } from "./columns.js";
 import type { Snapshot } from "./protocol.js";
-import { scanSql, tableSql } from "./scan.js";
-
-export type PieceChoice = Parameters<Backend["fingerprintPieces"]>[1];
-
-export const isDeltaFolder = (relation: Relation): relation is FileSet & { format: "delta" } =>
-  relation.kind === "files" && relation.format === "delta";
+import { tableSql } from "./scan.js";
 
 export function withoutUnreadVariants(scan: Scan, query: Query): Scan {
   if (!scan.columns.some(holdsVariant)) return scan;
@@ -29,7 +18,10 @@ export function withoutUnreadVariants(scan: Scan, query: Query): Scan {
 }
 
 /** Replaces the relation of each scan for which there is SQL. */
-export async function expandScans(query: Query, sqlFor: (scan: Scan) => Promise<string> | undefined): Promise<Query> {
+export async function expandScans(
+  query: Query,
+  sqlFor: (scan: Scan) => Promise<string | undefined> | undefined,
+): Promise<Query> {
   const expanded = new Map<Scan, Scan>();
   for (const scan of scansOf(query)) {
     const read = withoutUnreadVariants(scan, query);
@@ -56,72 +48,13 @@ export async function fingerprintPiecesOf(
   // No model can read a variant, so none depends on one.
   const columns = all.filter((column) => !holdsVariant(column));
   const wanted = new Set(ids);
-  const files = snapshot.files.filter(({ path }) => wanted.has(path));
-  const sql = `FROM ${await tableSql(session, { ...snapshot, files }, columns, { numbered: true })}`;
-  const found = await fingerprintSql(session, sql, columns, { clock, byPiece: true });
-  return new Map([...found].map(([index, fingerprints]) => [present(files[Number(index)]).path, fingerprints]));
-}
-
-export class DeltaSources {
-  /** Its pins hold the version whose pieces were listed. */
-  constructor(readonly snapshots = new Snapshots()) {}
-
-  /** Every column of the table, with its declared type if it has one. */
-  async describe(source: FileSet): Promise<TableInfo | undefined> {
-    checkFolder(source.path);
-    if (!existsSync(source.path)) return undefined;
-    const columns = visibleColumns((await this.open(source)).metadata);
-    const absent = (source.columns ?? []).filter(({ name }) => !findNamed(columns, name));
-    if (absent.length > 0) {
-      throw failure({
-        code: "missing-column",
-        message: `The Delta table at ${source.path} lacks the declared column ${absent.map(({ name }) => name).join(", ")}.`,
-        help: `Correct the source's columns. The table has: ${columns.map(({ name }) => name).join(", ")}.`,
-      });
-    }
-    return {
-      kind: "table",
-      columns: columns.map(({ name, type }) => ({ name, type: findNamed(source.columns ?? [], name)?.type ?? type })),
-    };
-  }
-
-  async pieces(source: FileSet): Promise<Piece[]> {
-    return piecesOf(this.snapshots.pin(await this.open(source)));
-  }
-
-  async fingerprintPieces(session: Session, source: FileSet, choice: PieceChoice): Promise<Map<string, Fingerprints>> {
-    return fingerprintPiecesOf(session, await this.open(source), choice);
-  }
-
-  /** The query with its Delta folders spelled out as the files that they have now, one version for each. */
-  expand(session: Session, query: Query): Promise<Query> {
-    const opened = new Map<string, Snapshot>();
-    const sqlFor = async (source: FileSet, scan: Scan): Promise<string> => {
-      const snapshot = opened.get(source.path) ?? (await this.open(source));
-      opened.set(source.path, snapshot);
-      return scanSql(session, snapshot, scan);
-    };
-    return expandScans(query, (scan) => (isDeltaFolder(scan.relation) ? sqlFor(scan.relation, scan) : undefined));
-  }
-
-  /** A view that is made from the result holds the version that its sources had at that moment. */
-  async expandWrite(session: Session, write: Write): Promise<Write> {
-    return {
-      ...write,
-      ...("query" in write && { query: await this.expand(session, write.query) }),
-      ...("keys" in write && { keys: await this.expand(session, write.keys) }),
-    };
-  }
-
-  /** A missing table is an error, never an empty one: an unmounted disk must not clear the models that read it. */
-  private async open({ path }: FileSet): Promise<Snapshot> {
-    checkFolder(path);
-    const snapshot = await this.snapshots.current(path);
-    if (snapshot) return snapshot;
-    throw failure({
-      code: "missing-table",
-      message: `There is no Delta table at ${path}.`,
-      help: "Give the path of the folder that holds _delta_log.",
+  const found = new Map<string, Fingerprints>();
+  for (const files of snapshot.storage.inGroups(snapshot.files.filter(({ path }) => wanted.has(path)))) {
+    const hashed = await session.releasing(async () => {
+      const sql = `FROM ${await tableSql(session, { ...snapshot, files }, columns, { numbered: true })}`;
+      return fingerprintSql(session, sql, columns, { clock, byPiece: true });
     });
+    for (const [index, fingerprints] of hashed) found.set(present(files[Number(index)]).path, fingerprints);
   }
+  return found;
 }

@@ -3,22 +3,24 @@ import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { failure } from "../../core/diagnostic.js";
 import { outputsOf } from "../../core/ir/build.js";
+import { isInS3 } from "../../core/location.js";
 import type { DeltaTarget } from "../../core/model/target.js";
 import type { Relation } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import type { Backend, OpenOptions, Reader, Transaction } from "../backend.js";
 import { loadAddon } from "../delta-files/addon.js";
-import { checkFolder } from "../delta-files/log.js";
-import { DeltaSources, fingerprintPiecesOf, isDeltaFolder, piecesOf } from "../delta-files/source.js";
+import { checkFolder, Snapshots } from "../delta-files/log.js";
+import { fingerprintPiecesOf, piecesOf } from "../delta-files/source.js";
 import { openDatabase } from "../embedded/database.js";
 import { cancelled } from "../embedded/errors.js";
-import { describeFiles, filePieces, fingerprintFiles } from "../embedded/file-sets.js";
 import { hashName } from "../embedded/fingerprint.js";
 import { statementsFor } from "../embedded/localize.js";
 import { Names } from "../embedded/names.js";
 import { queryReader } from "../embedded/reader.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "../embedded/session.js";
 import { stageBatches, stageSql } from "../embedded/staging.js";
+import { InPlace } from "../in-place/sources.js";
+import { storagesOf } from "../storage/choose.js";
 import { infoOf, Lake, type Lookup } from "./lake.js";
 import { occupantsOf } from "./occupants.js";
 import { lakePrinter } from "./print.js";
@@ -41,19 +43,27 @@ const diskError = ({ message }: Error) =>
 export async function openDelta(target: DeltaTarget, options: OpenOptions): Promise<Backend> {
   checkFolder(target.path);
   loadAddon();
+  const [writes, isInBucket] = [options.access === "write", isInS3(target.path)];
   // The database holds nothing. Opening it takes a lock that the system frees when a process dies.
-  const file = options.access === "write" ? join(target.path, "_ingot", "lock.duckdb") : ":memory:";
+  const file = writes && !isInBucket ? join(target.path, "_ingot", "lock.duckdb") : ":memory:";
   const database = await openDatabase({ ...target, type: "duckdb", database: file }, options);
+  const lease =
+    writes && isInBucket
+      ? await (await import("./lease.js"))
+          .acquireLease(target.path, options)
+          .catch((error: unknown) => database.release().then(() => Promise.reject(error)))
+      : undefined;
+  if (lease) options.remote.guards.set(target.path, lease.assure);
   // Every running statement listens to it.
   if (options.signal) setMaxListeners(0, options.signal);
   const pool = new SessionPool(database.instance, options.signal);
-  const lake = new Lake(target.path);
+  const lake = new Lake(target.path, new Snapshots(storagesOf(options.remote)));
   const state = new State(lake);
-  const sources = new DeltaSources(lake.snapshots);
+  const sources = new InPlace(pool, options, lake.snapshots);
   let closed = false;
 
   function checkAccess(): void {
-    if (options.access === "write") return;
+    if (writes) return;
     throw failure({
       code: "not-writable",
       message: `${target.path} is open only for reading.`,
@@ -62,10 +72,7 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
   }
 
   async function describe(sessions: Sessions, find: Lookup, relation: Relation): Promise<TableInfo | undefined> {
-    if (isDeltaFolder(relation)) return sources.describe(relation);
-    if (relation.kind === "files") return sessions.use((session) => describeFiles(session, relation));
-    if (relation.kind === "external")
-      return { kind: "table", columns: await sessions.use((session) => session.columns(`FROM ${relation.sql}`)) };
+    if (relation.kind !== "table") return sessions.use((session) => sources.describe(session, relation));
     const entry = await find(relation);
     return entry && infoOf(entry);
   }
@@ -88,8 +95,8 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
         },
         stage: async (query) => stageSql(session, await print(query, session), outputsOf(query)),
         stageBatches: (columns, batches) => stageBatches(session, columns, batches),
-        script(sql) {
-          const tables = [...lake.schemas().flatMap((schema) => lake.tables(schema)), ...changes.names()];
+        async script(sql) {
+          const tables = [...(await lake.allTables()), ...changes.names()];
           return runQueries({ session, print, find, tables, schema: target.schema }, sql);
         },
         async putState(key, record) {
@@ -110,8 +117,8 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
     ...readerOn(pool, lake.find),
     // Failed work commits nothing. A crash between the commits of two tables leaves the first one's record not intact.
     traits: { dialect: "duckdb", readsFiles: true, transactional: true, hashName },
-    tables: async (schema) => lake.tables(schema),
-    schemas: async () => lake.schemas(),
+    tables: (schema) => lake.tables(schema),
+    schemas: async () => [...new Set((await lake.allTables()).map(({ schema }) => schema))],
     async dropSchema(schema) {
       checkAccess();
       await lake.dropSchema(schema).catch(explained);
@@ -119,18 +126,17 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
     occupants: (names) => occupantsOf(lake, state, names).catch(explained),
     withPinnedInputs: (work) => lake.snapshots.pins.during(work).finally(() => state.forget()),
     async pieces(relation) {
-      if (isDeltaFolder(relation)) return sources.pieces(relation);
-      if (relation.kind === "files") return pool.use((session) => filePieces(session, relation));
-      const entry = relation.kind === "table" ? await lake.find(relation) : undefined;
+      if (relation.kind !== "table") return sources.pieces(relation);
+      const entry = await lake.find(relation);
       return entry?.kind === "table" ? piecesOf(lake.snapshots.pin(entry.table)) : undefined;
     },
-    fingerprintPieces: (relation, choice) =>
-      pool.use(async (session) => {
-        if (isDeltaFolder(relation)) return sources.fingerprintPieces(session, relation, choice);
-        if (relation.kind === "files") return fingerprintFiles(session, relation, choice);
-        const entry = relation.kind === "table" ? await lake.find(relation) : undefined;
-        return entry?.kind === "table" ? fingerprintPiecesOf(session, entry.table, choice) : new Map();
-      }),
+    async fingerprintPieces(relation, choice) {
+      if (relation.kind !== "table") return sources.fingerprintPieces(relation, choice);
+      const entry = await lake.find(relation);
+      return entry?.kind === "table"
+        ? pool.use((session) => fingerprintPiecesOf(session, entry.table, choice))
+        : new Map();
+    },
     readState: (keys) => state.read(keys).catch(explained),
     transaction: (work) => pool.fresh((session) => transact(session, work)),
     // A commit is not SQL, so these are the statements that have the same effect on a DuckDB table.
@@ -139,6 +145,7 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
       if (closed) return;
       closed = true;
       await pool.close();
+      await lease?.release();
       await database.release();
     },
   };

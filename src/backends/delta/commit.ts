@@ -1,6 +1,5 @@
 /** Adding a version to a table's log. */
 import { failure, type IngotError } from "../../core/diagnostic.js";
-import { withAddon } from "../delta-files/addon.js";
 import type { Action, DataFile, Snapshot } from "../delta-files/protocol.js";
 
 export const conflict = (folder: string): IngotError =>
@@ -44,12 +43,11 @@ export function commit(before: Snapshot | undefined, after: Snapshot, txnId: str
     txnId,
   };
   const lines = [{ commitInfo }, ...changes].map((action) => `${JSON.stringify(action)}\n`);
-  return withAddon(after.folder, (addon) => addon.commit(after.folder, after.version, lines.join("")));
+  return after.storage.commit(after.folder, after.version, lines.join(""));
 }
 
 /** A checkpoint only speeds up readers, so a commit does not fail for want of one. */
-export async function checkpointIfDue({ folder, version, metadata }: Snapshot): Promise<void> {
+export async function checkpointIfDue({ folder, storage, version, metadata }: Snapshot): Promise<void> {
   const interval = Number(metadata.configuration["delta.checkpointInterval"] ?? 10);
-  if (version > 0 && version % interval === 0)
-    await withAddon(folder, (addon) => addon.checkpoint(folder)).catch(() => undefined);
+  if (version > 0 && version % interval === 0) await storage.checkpoint(folder, version).catch(() => undefined);
 }

@@ -1,17 +1,16 @@
 /** A folder of schemas, each a folder of tables and views. */
-import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { readdir, rename, rm, rmdir } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename } from "node:path";
 import { failure } from "../../core/diagnostic.js";
 import { type TableName, tableLabel, tableName } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { sameName } from "../../core/types.js";
 import { visibleColumns } from "../delta-files/columns.js";
-import { checkFolder, isTable, logFolder, Snapshots } from "../delta-files/log.js";
+import { checkFolder, isTable, type Snapshots } from "../delta-files/log.js";
 import { filePrefix } from "../delta-files/paths.js";
 import type { Snapshot } from "../delta-files/protocol.js";
-import { filesUnder, isFolder, readDocument, subfolders, writeDocument } from "./disk.js";
+import { severalAtOnce } from "../remote/several.js";
+import { type Storage, under } from "../storage/storage.js";
+import { readDocument, writeDocument } from "./documents.js";
 import type { View } from "./views.js";
 
 /** What has a name. While one replaces the other a folder may hold both, and then the view counts. */
@@ -32,12 +31,12 @@ export const missingTable = (name: TableName) =>
     help: "Build or load that table first, or correct its name.",
   });
 
-const viewFile = (folder: string): string => join(folder, "_ingot_view.json");
-export const viewIn = (folder: string): View | undefined => readDocument<View>(viewFile(folder));
-const holdsEntry = (folder: string): boolean => existsSync(viewFile(folder)) || isTable(folder);
+export const VIEW_FILE = "_ingot_view.json";
 
-/** Names match whatever their case, on any file system. None can lead out of its folder, or hide in it. */
-function child(parent: string, name: string): string {
+const viewFile = (folder: string): string => under(folder, VIEW_FILE);
+
+/** None can lead out of its folder, or hide in it. */
+function checkName(name: string): void {
   if (/^$|^\.|[/\\\p{Cc}]/u.test(name)) {
     throw failure({
       code: "bad-name",
@@ -46,25 +45,20 @@ function child(parent: string, name: string): string {
     });
   }
   checkFolder(name);
-  if (existsSync(join(parent, name))) return join(parent, name);
-  return join(parent, subfolders(parent).find((each) => sameName(each, name)) ?? name.toLowerCase());
-}
-
-/** It vanishes at once, so that a crash leaves no half of a table. */
-async function discard(path: string): Promise<void> {
-  if (!existsSync(path)) return;
-  const hidden = join(dirname(path), `.${randomUUID()}.dropped`);
-  await rename(path, hidden);
-  await rm(hidden, { recursive: true });
 }
 
 export class Lake {
-  readonly snapshots = new Snapshots();
+  readonly storage: Storage;
 
-  constructor(readonly root: string) {}
+  constructor(
+    readonly root: string,
+    readonly snapshots: Snapshots,
+  ) {
+    this.storage = snapshots.storageAt(root);
+  }
 
-  folderOf(name: TableName): string {
-    if (name.catalog === undefined) return child(child(this.root, name.schema), name.name);
+  async folderOf(name: TableName): Promise<string> {
+    if (name.catalog === undefined) return this.child(await this.child(this.root, name.schema), name.name);
     throw failure({
       code: "missing-table",
       message: `A delta target has no catalogs, so it has no table ${tableLabel(name)}.`,
@@ -73,35 +67,41 @@ export class Lake {
   }
 
   readonly find: Lookup = async (name) => {
-    const folder = this.folderOf(name);
-    const view = viewIn(folder);
+    const folder = await this.folderOf(name);
+    const view = await this.viewIn(folder);
     if (view) return { kind: "view", view };
     const table = await this.snapshots.current(folder);
     return table && { kind: "table", table };
   };
 
-  tables(schema: string): TableName[] {
-    const folder = child(this.root, schema);
-    return subfolders(folder)
-      .filter((name) => holdsEntry(join(folder, name)))
-      .map((name) => tableName(schema, name));
+  viewIn(folder: string): Promise<View | undefined> {
+    return readDocument<View>(this.storage, viewFile(folder));
   }
 
-  schemas(): string[] {
-    return subfolders(this.root).filter((schema) => this.tables(schema).length > 0);
+  async tables(schema: string): Promise<TableName[]> {
+    const folder = await this.child(this.root, schema);
+    const names = await this.storage.subfolders(folder);
+    const held = await severalAtOnce(names, (name) => this.holdsEntry(under(folder, name)));
+    return names.filter((_, at) => held[at]).map((name) => tableName(schema, name));
+  }
+
+  /** Of every schema. */
+  async allTables(): Promise<TableName[]> {
+    return (await severalAtOnce(await this.storage.subfolders(this.root), (schema) => this.tables(schema))).flat();
   }
 
   /** A file in the folder that is neither a table's nor left by a write of ours that was cut short. */
-  strayFile(folder: string): string | undefined {
+  async strayFile(folder: string): Promise<string | undefined> {
     const isLeftOver = (path: string): boolean =>
-      basename(path).startsWith(filePrefix) || /[/\\](\.|_delta_log)/.test(path.slice(folder.length));
-    if (existsSync(folder) && !isFolder(folder)) return folder;
-    return holdsEntry(folder) ? undefined : filesUnder(folder).find((path) => !isLeftOver(path));
+      path !== folder &&
+      (basename(path).startsWith(filePrefix) || /[/\\](\.|_delta_log)/.test(path.slice(folder.length)));
+    if (await this.holdsEntry(folder)) return undefined;
+    return (await this.storage.filesUnder(folder)).find((path) => !isLeftOver(path));
   }
 
   /** Dropping or vacuuming a table deletes what is in its folder, so none is made among other people's files. */
-  checkVacant(folder: string): void {
-    const foreign = this.strayFile(folder);
+  async checkVacant(folder: string): Promise<void> {
+    const foreign = await this.strayFile(folder);
     if (foreign === undefined) return;
     throw failure({
       code: "folder-in-use",
@@ -111,24 +111,38 @@ export class Lake {
   }
 
   async putView(folder: string, view: View): Promise<void> {
-    await writeDocument(viewFile(folder), view);
-    if (!existsSync(logFolder(folder))) return;
-    await discard(logFolder(folder));
-    for (const name of await readdir(folder))
-      if (join(folder, name) !== viewFile(folder)) await rm(join(folder, name), { recursive: true });
+    await writeDocument(this.storage, viewFile(folder), view);
+    if (await this.storage.has(folder, "_delta_log")) await this.storage.discard(folder, viewFile(folder));
   }
 
-  async removeView(folder: string): Promise<void> {
-    await rm(viewFile(folder), { force: true });
+  removeView(folder: string): Promise<void> {
+    return this.storage.remove([viewFile(folder)]);
   }
 
+  /** A drop that was cut short has left data files of ours and no log. */
   async drop(folder: string): Promise<void> {
-    if (holdsEntry(folder)) await discard(folder);
+    if (await this.holdsEntry(folder)) return this.storage.discard(folder);
+    const left = await this.storage.filesUnder(folder);
+    if (left.every((path) => basename(path).startsWith(filePrefix) && path.endsWith(".parquet")))
+      await this.storage.remove(left);
   }
 
   /** Files that belong to no table stay, and with them the folder. */
   async dropSchema(schema: string): Promise<void> {
-    for (const name of this.tables(schema)) await this.drop(this.folderOf(name));
-    await rmdir(child(this.root, schema)).catch(() => undefined);
+    const folder = await this.child(this.root, schema);
+    for (const name of await this.storage.subfolders(folder)) await this.drop(under(folder, name));
+    await this.storage.removeEmptyFolders(folder, { shallow: true });
+  }
+
+  private async holdsEntry(folder: string): Promise<boolean> {
+    return (await isTable(this.storage, folder)) || (await this.storage.read(viewFile(folder))) !== undefined;
+  }
+
+  /** Names match whatever their case, in any storage. */
+  private async child(parent: string, name: string): Promise<string> {
+    checkName(name);
+    if (await this.storage.has(parent, name)) return under(parent, name);
+    const found = (await this.storage.subfolders(parent)).find((each) => sameName(each, name));
+    return under(parent, found ?? name.toLowerCase());
   }
 }

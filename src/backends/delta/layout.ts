@@ -37,9 +37,11 @@ function withComment(field: DeltaField, former: readonly DeltaField[]): DeltaFie
   return comment === undefined ? field : { ...field, metadata: { ...field.metadata, comment } };
 }
 
+export type Place = Pick<Snapshot, "folder" | "storage">;
+
 /** A table without rows. It keeps the identity, properties and comments of the one that it replaces. */
 export function emptyTable(
-  folder: string,
+  { folder, storage }: Place,
   replaced: Snapshot | undefined,
   fields: readonly DeltaField[],
   layout: Layout | undefined,
@@ -72,6 +74,7 @@ export function emptyTable(
   const kept = replaced && isDeepStrictEqual(metadata, replaced.metadata) ? replaced.metadata : metadata;
   return {
     folder,
+    storage,
     version: replaced?.version ?? -1,
     metadata: kept,
     protocol: protocolFor(metadata, replaced?.protocol),

@@ -1,24 +1,28 @@
 /** What stands under a name in the lake, and whether ingot made it. */
+
 import { IngotError } from "../../core/diagnostic.js";
+import { lazy } from "../../core/lazy.js";
 import { type TableName, tableKey } from "../../core/relation.js";
 import { markIn } from "../../dialects/spark/mark.js";
 import type { Occupant } from "../backend.js";
 import { identityOf } from "../delta-files/columns.js";
 import { isTable, loadSnapshot } from "../delta-files/log.js";
 import type { Snapshot } from "../delta-files/protocol.js";
-import { type Lake, viewIn } from "./lake.js";
-import type { Seal, SealedRecord, State } from "./state.js";
+import { isOutOfReach } from "../remote/retry.js";
+import { severalAtOnce } from "../remote/several.js";
+import type { Lake } from "./lake.js";
+import type { Seal, State } from "./state.js";
 
 /** For `catch`: a table or version that ingot cannot read. */
 function ifUnreadable(error: unknown): undefined {
-  if (error instanceof IngotError) return undefined;
+  if (error instanceof IngotError && !isOutOfReach(error)) return undefined;
   throw error;
 }
 
 /** It may have been written or altered since the seal was taken, but it has the id that it had then. */
-async function isSameTable({ folder, metadata }: Snapshot, { identity, version }: Seal): Promise<boolean> {
+async function isSameTable({ folder, storage, metadata }: Snapshot, { identity, version }: Seal): Promise<boolean> {
   if (identityOf(metadata) === identity) return true;
-  const then = await loadSnapshot(folder, version).catch(ifUnreadable);
+  const then = await loadSnapshot(storage, folder, version).catch(ifUnreadable);
   return then?.metadata.id === metadata.id && identityOf(then.metadata) === identity;
 }
 
@@ -27,13 +31,12 @@ export async function occupantsOf(
   state: State,
   names: readonly TableName[],
 ): Promise<Map<string, Occupant>> {
-  let records: readonly SealedRecord[] | undefined;
+  const records = lazy(() => state.all());
 
   async function markOf(name: TableName, table: Snapshot): Promise<Occupant["mark"]> {
     const mark = markIn(table.metadata.configuration, name);
     if (mark) return mark;
-    records ??= await state.all();
-    for (const { table: described, seal } of records) {
+    for (const { table: described, seal } of await records()) {
       if (described && seal && tableKey(described) === tableKey(name) && (await isSameTable(table, seal)))
         return { project: undefined };
     }
@@ -41,9 +44,9 @@ export async function occupantsOf(
   }
 
   async function occupantOf(name: TableName): Promise<Occupant | undefined> {
-    const folder = lake.folderOf(name);
-    const view = viewIn(folder);
-    if (isTable(folder)) {
+    const folder = await lake.folderOf(name);
+    const view = await lake.viewIn(folder);
+    if (await isTable(lake.storage, folder)) {
       // One table that ingot cannot read must not hide whose the others are.
       const table = await lake.snapshots.newest(folder).catch(ifUnreadable);
       const mark = table && (await markOf(name, table));
@@ -55,13 +58,9 @@ export async function occupantsOf(
     }
     // Only ingot writes views.
     if (view) return { kind: "view", mark: { project: view.project } };
-    return lake.strayFile(folder) === undefined ? undefined : { kind: "other", mark: undefined };
+    return (await lake.strayFile(folder)) === undefined ? undefined : { kind: "other", mark: undefined };
   }
 
-  const occupants = new Map<string, Occupant>();
-  for (const name of names) {
-    const occupant = await occupantOf(name);
-    if (occupant) occupants.set(tableKey(name), occupant);
-  }
-  return occupants;
+  const found = await severalAtOnce(names, occupantOf);
+  return new Map(names.flatMap((name, at) => (found[at] ? [[tableKey(name), found[at]]] : [])));
 }

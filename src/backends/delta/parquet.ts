@@ -6,7 +6,7 @@ import { quoteName, quoteText } from "../../core/quote.js";
 import { type Grain, parseInstant, partitionAt } from "../../core/time.js";
 import { findNamed, isFloat, isTimestamp, typeText } from "../../core/types.js";
 import { type Column, columnsOf } from "../delta-files/columns.js";
-import { filePrefix } from "../delta-files/paths.js";
+import { filePrefix, storedFile } from "../delta-files/paths.js";
 import type { DataFile, Snapshot } from "../delta-files/protocol.js";
 import { periodTag } from "../delta-files/prune.js";
 import type { Session } from "../embedded/session.js";
@@ -62,10 +62,10 @@ function partitionValue({ name, stored }: Column, value: string | null): string 
   return stored.kind === "TIMESTAMPTZ" ? value.replace(" ", "T").replace("+00", "Z") : value;
 }
 
-/** `rows` is a query that has every column of the table, by name. `batch` goes into each file's name. */
-export async function writeFiles(
+async function writeInto(
+  folder: string,
   session: Session,
-  { folder, metadata }: Snapshot,
+  { metadata }: Snapshot,
   rows: string,
   batch: string,
 ): Promise<DataFile[]> {
@@ -111,4 +111,16 @@ export async function writeFiles(
         tags: period && { [periodTag]: JSON.stringify([cut?.name, period.start, period.end]) },
       };
     });
+}
+
+/** `rows` is a query that has every column of the table, by name. `batch` goes into each file's name. */
+export async function writeFiles(session: Session, table: Snapshot, rows: string, batch: string): Promise<DataFile[]> {
+  const added = await table.storage.addFiles(table.folder, async (local) =>
+    (await writeInto(local, session, table, rows, batch)).map((file) => ({
+      ...storedFile(table.folder, file),
+      path: decodeURI(file.path),
+      file,
+    })),
+  );
+  return added.map(({ file }) => file);
 }

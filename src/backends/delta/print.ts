@@ -6,10 +6,11 @@ import { mapScans } from "../../core/ir/walk.js";
 import { type Relation, type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import { scanSql } from "../delta-files/scan.js";
-import { type DeltaSources, expandScans } from "../delta-files/source.js";
+import { expandScans } from "../delta-files/source.js";
 import { pinColumns } from "../embedded/localize.js";
 import type { Print } from "../embedded/reader.js";
 import type { Session } from "../embedded/session.js";
+import type { InPlace } from "../in-place/sources.js";
 import { type Entry, type Lookup, missingTable } from "./lake.js";
 import { viewSql } from "./views.js";
 
@@ -17,7 +18,7 @@ import { viewSql } from "./views.js";
 const isInLake = (relation: Relation): relation is TableName =>
   relation.kind === "table" && relation.catalog !== "temp";
 
-export function lakePrinter(find: Lookup, sources: DeltaSources): Print {
+export function lakePrinter(find: Lookup, sources: InPlace): Print {
   /** `seen` holds one version of each table for the whole query. `through` names the views that lead here. */
   async function print(
     query: Query,

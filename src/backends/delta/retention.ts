@@ -2,10 +2,11 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { failure } from "../../core/diagnostic.js";
+import { isInS3, withS3Scheme } from "../../core/location.js";
 import { HOUR } from "../../core/time.js";
-import { logFolder } from "../delta-files/log.js";
-import { pathOnDisk, vectorPath } from "../delta-files/paths.js";
+import { locationOf, vectorPath } from "../delta-files/paths.js";
 import type { Action, DataFile, Snapshot } from "../delta-files/protocol.js";
+import { logFolder } from "../storage/storage.js";
 
 const hoursIn: Readonly<Record<string, number>> = {
   week: 168,
@@ -40,12 +41,17 @@ export function retentionHours({ folder, metadata }: Snapshot): number {
 
 type Named = Pick<DataFile, "path" | "deletionVector">;
 
+/** Where an object stands on this disk, in an outline of its bucket. */
+export type Outlined = (url: string) => string;
+
 /** Links are resolved, so that a file has one name however a log spells it. What is not on this disk is left out. */
-const realPaths = (folder: string, files: readonly Named[]): string[] =>
+const realPaths = (folder: string, files: readonly Named[], outlined: Outlined | undefined): string[] =>
   files
     .flatMap(({ path, deletionVector }) => [path, (deletionVector && vectorPath(deletionVector)) ?? []].flat())
-    .filter((path) => !/^(?!file:)[a-z][a-z0-9+.-]+:\/\//i.test(path))
-    .map((path) => pathOnDisk(folder, { path }))
+    .flatMap((path) => {
+      if (outlined && isInS3(withS3Scheme(path))) return outlined(locationOf("s3://", { path }));
+      return /^(?!file:)[a-z][a-z0-9+.-]+:\/\//i.test(path) ? [] : locationOf(folder, { path });
+    })
     .filter(existsSync)
     .map((path) => realpathSync(path));
 
@@ -73,17 +79,18 @@ const loggedActions = (folder: string): (Action & { readonly time: number })[] =
     });
 
 /** Every file that the log's entries name. */
-export const loggedFiles = (folder: string): string[] =>
+export const loggedFiles = (folder: string, outlined?: Outlined): string[] =>
   realPaths(
     folder,
     loggedActions(folder).flatMap(({ add, remove, cdc }) => add ?? remove ?? cdc ?? []),
+    outlined,
   );
 
 /** The files that the table has, those that it lost in the last `hours`, and its change data of that time. */
-export function neededFiles({ folder, files }: Snapshot, hours: number): string[] {
+export function neededFiles({ folder, files }: Snapshot, hours: number, outlined?: Outlined): string[] {
   const start = Date.now() - hours * HOUR;
   const recent = loggedActions(folder).flatMap(({ remove, cdc, time }) =>
     (remove?.deletionTimestamp ?? time) > start ? (remove ?? cdc ?? []) : [],
   );
-  return realPaths(folder, [...files, ...recent]);
+  return realPaths(folder, [...files, ...recent], outlined);
 }

@@ -2,15 +2,15 @@
  * The engine's records, a file each under `_ingot/state`. A record cannot be in a table's commit, so it is written
  * first as a pledge that names that commit: it counts from the moment that the commit is in the log.
  */
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import { digest } from "../../core/fingerprint.js";
 import type { TableName } from "../../core/relation.js";
 import type { StateRecord, StoredRecord } from "../backend.js";
 import { identityOf } from "../delta-files/columns.js";
 import { actionsAt, sameRowsSince } from "../delta-files/log.js";
+import { severalAtOnce } from "../remote/several.js";
+import { under } from "../storage/storage.js";
 import { conflict } from "./commit.js";
-import { filesUnder, readDocument, writeDocument } from "./disk.js";
+import { readDocument, writeDocument } from "./documents.js";
 import type { Entry, Lake } from "./lake.js";
 
 /** Names the version of a table or view that a record describes. */
@@ -54,16 +54,15 @@ export class State {
   constructor(private readonly lake: Lake) {}
 
   async read(keys: readonly string[]): Promise<Map<string, StoredRecord>> {
-    const found = new Map<string, StoredRecord>();
-    for (const key of keys) {
+    const found = await severalAtOnce(keys, async (key): Promise<[string, StoredRecord][]> => {
       const record = await this.recordAt(this.pathOf(key));
-      if (!record) continue;
+      if (!record) return [];
       const { document, table, seal } = record;
       const entry = table && (await this.lake.find(table));
-      if (table) this.note(this.lake.folderOf(table), entry);
-      found.set(key, { document, table, intact: !table || (await holds(seal, entry)) });
-    }
-    return found;
+      if (table) this.note(await this.lake.folderOf(table), entry);
+      return [[key, { document, table, intact: !table || (await holds(seal, entry)) }]];
+    });
+    return new Map(found.flat());
   }
 
   /** For a table that the engine is about to look at, though it may have no record. */
@@ -73,8 +72,8 @@ export class State {
 
   /** Every record, under any key. */
   async all(): Promise<SealedRecord[]> {
-    const paths = filesUnder(this.folder()).filter((path) => path.endsWith(".json"));
-    const records = await Promise.all(paths.map((path) => this.recordAt(path)));
+    const paths = (await this.lake.storage.filesUnder(this.folder())).filter((path) => path.endsWith(".json"));
+    const records = await severalAtOnce(paths, (path) => this.recordAt(path));
     return records.filter((record) => record !== undefined);
   }
 
@@ -101,27 +100,27 @@ export class State {
 
   async pledge(key: string, record: SealedRecord | undefined, commit: CommitName): Promise<void> {
     const file: StateFile = { key, record: await this.recordAt(this.pathOf(key)), pledge: { ...commit, record } };
-    await writeDocument(this.pathOf(key), file);
+    await writeDocument(this.lake.storage, this.pathOf(key), file);
   }
 
   async put(key: string, record: SealedRecord | undefined): Promise<void> {
     await (record
-      ? writeDocument(this.pathOf(key), { key, record } satisfies StateFile)
-      : rm(this.pathOf(key), { force: true }));
+      ? writeDocument(this.lake.storage, this.pathOf(key), { key, record } satisfies StateFile)
+      : this.lake.storage.remove([this.pathOf(key)]));
   }
 
   private async recordAt(path: string): Promise<SealedRecord | undefined> {
-    const { record, pledge } = readDocument<StateFile>(path) ?? {};
+    const { record, pledge } = (await readDocument<StateFile>(this.lake.storage, path)) ?? {};
     if (!pledge) return record;
-    const actions = await actionsAt(this.lake.folderOf(pledge.table), pledge.version);
+    const actions = await actionsAt(this.lake.storage, await this.lake.folderOf(pledge.table), pledge.version);
     return actions?.some(({ commitInfo }) => commitInfo?.txnId === pledge.txnId) ? pledge.record : record;
   }
 
   private folder(): string {
-    return join(this.lake.root, "_ingot", "state");
+    return under(this.lake.root, "_ingot", "state");
   }
 
   private pathOf(key: string): string {
-    return join(this.folder(), `${digest(key)}.json`);
+    return under(this.folder(), `${digest(key)}.json`);
   }
 }

@@ -1,6 +1,5 @@
 /** Writes make files and wait. When the work is done, each table gets one commit, and the state follows the last. */
 import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
 import { basename } from "node:path";
 import { present } from "../../core/diagnostic.js";
 import { scan, selectAll } from "../../core/ir/build.js";
@@ -11,8 +10,8 @@ import type { StateRecord } from "../backend.js";
 import { checkWritable } from "../delta-files/features.js";
 import { filePrefix } from "../delta-files/paths.js";
 import type { Snapshot } from "../delta-files/protocol.js";
+import { severalAtOnce } from "../remote/several.js";
 import { checkpointIfDue, commit, conflict } from "./commit.js";
-import { filesUnder, removeEmptyFolders } from "./disk.js";
 import { type Entry, infoOf, type Lake, type Lookup, missingTable } from "./lake.js";
 import { layoutOf, marked } from "./layout.js";
 import { type SealedRecord, type State, sealOf } from "./state.js";
@@ -69,7 +68,7 @@ export class Changes {
       case "drop":
         return this.replace(slot, undefined);
       case "view":
-        this.lake.checkVacant(slot.folder);
+        await this.lake.checkVacant(slot.folder);
         await writer.session.columns(await writer.print(write.query, writer.session));
         return this.replace(slot, { kind: "view", view: viewOf(write.query, this.project) });
       case "replace-table":
@@ -119,7 +118,7 @@ export class Changes {
     const last = commits.at(-1);
     if (last) {
       const name = { table: last.slot.name, version: last.table.version, txnId: this.id };
-      for (const [key, record] of records) await this.state.pledge(key, record, name);
+      await severalAtOnce([...records], ([key, record]) => this.state.pledge(key, record, name));
     }
     for (const { slot, table } of commits) await this.commitTable(slot, table);
     for (const { folder, now } of changed) {
@@ -128,7 +127,9 @@ export class Changes {
       this.state.note(folder, now);
       this.lake.snapshots.pins.set(folder, undefined);
     }
-    for (const [key, record] of records) await this.state.put(key, record);
+    // Pledged records count already. Others go in order, since a part must be there before the record that lists it.
+    if (last) await severalAtOnce([...records], ([key, record]) => this.state.put(key, record));
+    else for (const [key, record] of records) await this.state.put(key, record);
     for (const { table } of commits) await checkpointIfDue(table);
   }
 
@@ -136,14 +137,15 @@ export class Changes {
   async abandon(): Promise<void> {
     for (const { folder, logged } of this.slots.values()) {
       if (!logged || this.committed.has(folder)) continue;
-      const own = filesUnder(folder).filter((path) => basename(path).startsWith(`${filePrefix}${this.batch}-`));
-      for (const path of own) await rm(path);
-      if (!logged.table) await removeEmptyFolders(folder);
+      const { storage } = this.lake;
+      const all = await storage.filesUnder(folder);
+      await storage.remove(all.filter((path) => basename(path).startsWith(`${filePrefix}${this.batch}-`)));
+      if (!logged.table) await storage.removeEmptyFolders(folder);
     }
   }
 
   private async slot(name: TableName): Promise<Slot> {
-    const folder = this.lake.folderOf(name);
+    const folder = await this.lake.folderOf(name);
     if (!this.slots.has(folder)) {
       const found = await this.lake.find(name);
       if (!this.slots.has(folder)) this.slots.set(folder, { name, folder, found, now: found });
@@ -161,13 +163,14 @@ export class Changes {
     const { found, folder } = slot;
     const table = found?.kind === "view" ? await this.lake.snapshots.newest(folder) : found?.table;
     if (table) checkWritable(table);
-    else this.lake.checkVacant(folder);
+    else await this.lake.checkVacant(folder);
     slot.logged = { table };
     return table;
   }
 
   private async create(slot: Slot, writer: Writer, query: Query, layout: Layout | undefined): Promise<void> {
-    const table = await createTable(writer, slot.folder, await this.startWriting(slot), query, layout);
+    const place = { folder: slot.folder, storage: this.lake.storage };
+    const table = await createTable(writer, place, await this.startWriting(slot), query, layout);
     this.replace(slot, { kind: "table", table: marked(table, slot.name, this.project) });
   }
 
@@ -186,7 +189,7 @@ export class Changes {
       this.committed.delete(folder);
       throw conflict(folder);
     }
-    this.lake.snapshots.remember(table);
+    await this.lake.snapshots.remember(table);
     if (found?.kind === "view") await this.lake.removeView(folder);
   }
 }

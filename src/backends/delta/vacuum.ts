@@ -5,11 +5,13 @@ import { basename, dirname, join } from "node:path";
 import { IngotError, usageError } from "../../core/diagnostic.js";
 import { withAddon } from "../delta-files/addon.js";
 import { checkVacuumable } from "../delta-files/features.js";
-import { isTable, loadSnapshot, logFolder } from "../delta-files/log.js";
+import { isTable, loadSnapshot } from "../delta-files/log.js";
 import { filePrefix } from "../delta-files/paths.js";
 import type { Snapshot } from "../delta-files/protocol.js";
-import { removeEmptyFolders, subfolders } from "./disk.js";
-import { loggedFiles, neededFiles, retentionHours } from "./retention.js";
+import { removeEmptyFolders, subfolders } from "../files/folders.js";
+import { disk } from "../storage/disk.js";
+import { logFolder } from "../storage/storage.js";
+import { loggedFiles, neededFiles, type Outlined, retentionHours } from "./retention.js";
 
 export interface Retention {
   /** The table's own `delta.deletedFileRetentionDuration` when absent: a week, unless it says otherwise. */
@@ -26,24 +28,30 @@ export interface Removal {
 }
 
 /** At any depth, and behind links. */
-function tablesUnder(path: string, seen: Set<string>): string[] {
-  const folder = existsSync(path) ? realpathSync(path) : undefined;
-  if (folder === undefined || seen.has(folder)) return [];
-  seen.add(folder);
-  const inner = subfolders(folder).flatMap((name) => tablesUnder(join(folder, name), seen));
-  return isTable(folder) ? [folder, ...inner] : inner;
+async function tablesUnder(paths: readonly string[]): Promise<string[]> {
+  const folders = new Set(paths.filter(existsSync).map((path) => realpathSync(path)));
+  const tables: string[] = [];
+  for (const folder of folders) {
+    for (const name of subfolders(folder)) folders.add(realpathSync(join(folder, name)));
+    if (await isTable(disk, folder)) tables.push(folder);
+  }
+  return tables;
 }
 
 /** The real paths of the files that any table in these folders needs. A shallow clone needs another table's. */
-export async function filesInUse(folders: readonly string[], { retainHours }: Retention): Promise<Set<string>> {
-  const [seen, inUse] = [new Set<string>(), new Set<string>()];
-  for (const folder of folders.flatMap((each) => tablesUnder(each, seen))) {
-    const needed = await loadSnapshot(folder)
-      .then((table) => neededFiles(table, retainHours ?? retentionHours(table)))
+export async function filesInUse(
+  folders: readonly string[],
+  { retainHours }: Retention,
+  outlined?: Outlined,
+): Promise<Set<string>> {
+  const inUse = new Set<string>();
+  for (const folder of await tablesUnder(folders)) {
+    const needed = await loadSnapshot(disk, folder)
+      .then((table) => neededFiles(table, retainHours ?? retentionHours(table), outlined))
       .catch((error) => {
         if (!(error instanceof IngotError)) throw error;
         // Of a table that ingot cannot read, any file may be live.
-        return loggedFiles(folder);
+        return loggedFiles(folder, outlined);
       });
     for (const path of needed) inUse.add(path);
   }

@@ -26,7 +26,7 @@ import { tableSql } from "../delta-files/scan.js";
 import type { Print } from "../embedded/reader.js";
 import type { Session } from "../embedded/session.js";
 import { stageSql } from "../embedded/staging.js";
-import { emptyTable, layoutOf, withFields } from "./layout.js";
+import { emptyTable, layoutOf, type Place, withFields } from "./layout.js";
 import { writeFiles } from "./parquet.js";
 
 export interface Writer {
@@ -53,12 +53,12 @@ const rowsFor = ({ session, print }: Writer, table: Snapshot, query: Query): Pro
 
 export async function createTable(
   writer: Writer,
-  folder: string,
+  place: Place,
   replaced: Snapshot | undefined,
   query: Query,
   layout: Layout | undefined,
 ): Promise<Snapshot> {
-  const table = emptyTable(folder, replaced, bindColumns(outputsOf(query)).map(deltaField), layout);
+  const table = emptyTable(place, replaced, bindColumns(outputsOf(query)).map(deltaField), layout);
   return withRows(writer, table, await rowsFor(writer, table, query));
 }
 
@@ -134,7 +134,7 @@ async function alter(
   if (changes.every(({ kind }) => kind === "add")) return withFields(table, fields);
   const dropped = changes.flatMap((change) => (change.kind === "drop" ? [change] : []));
   const kept = visibleColumns(table.metadata).filter((column) => !findNamed(dropped, column.name));
-  const next = emptyTable(table.folder, table, fields, layoutOf(table.metadata));
+  const next = emptyTable(table, table, fields, layoutOf(table.metadata));
   return withRows(writer, next, await rowsFor(writer, next, selectAll(scan(name, kept))));
 }
 

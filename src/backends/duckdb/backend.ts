@@ -8,13 +8,12 @@ import type { TableInfo } from "../../core/result.js";
 import { withCollations } from "../../dialects/duckdb/collations.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import type { Backend, OpenOptions, Reader } from "../backend.js";
-import { DeltaSources, isDeltaFolder } from "../delta-files/source.js";
 import { openDatabase } from "../embedded/database.js";
-import { describeFiles, filePieces, fingerprintFiles } from "../embedded/file-sets.js";
 import { hashName } from "../embedded/fingerprint.js";
 import { localize, statementsFor } from "../embedded/localize.js";
 import { type Print, queryReader } from "../embedded/reader.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "../embedded/session.js";
+import { InPlace } from "../in-place/sources.js";
 import { Catalog, type Lookup } from "./catalog.js";
 import { CatalogCache } from "./catalog-cache.js";
 import { Schemas } from "./schemas.js";
@@ -48,16 +47,14 @@ async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Bac
   const cache = new CatalogCache(catalog, pool, options.access === "write");
   const schemas = new Schemas(pool, cache);
   const stamps = new Stamps(database, catalog, new StampCache(options.root, target.database));
-  const deltas = new DeltaSources();
-  const print: Print = async (query, session) => printQuery(localize(await deltas.expand(session, query), catalog));
+  const sources = new InPlace(pool, options);
+  const print: Print = async (query, session) => printQuery(localize(await sources.expand(session, query), catalog));
   /** What `describe` last saw under each name. */
   const kinds = new Map<string, TableInfo["kind"] | undefined>();
   let closed = false;
 
   async function describe(session: Session, find: Lookup["entry"], relation: Relation): Promise<TableInfo | undefined> {
-    if (isDeltaFolder(relation)) return deltas.describe(relation);
-    if (relation.kind === "files") return describeFiles(session, relation);
-    if (relation.kind === "external") return { kind: "table", columns: await session.columns(`FROM ${relation.sql}`) };
+    if (relation.kind !== "table") return sources.describe(session, relation);
     const entry = await find(relation);
     kinds.set(catalog.key(relation), entry?.kind);
     if (!entry) return undefined;
@@ -79,16 +76,9 @@ async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Bac
       (await pool.use((session) => catalog.schemas(session))).filter((name) => !schemas.isSpare(name)),
     dropSchema: (schema) => schemas.drop(schema),
     occupants: (tables) => pool.use((session) => occupantsOf(cache.on(session), catalog, tables)),
-    withPinnedInputs: (work) => deltas.snapshots.pins.during(work),
-    async pieces(relation) {
-      if (isDeltaFolder(relation)) return deltas.pieces(relation);
-      return relation.kind === "files" ? pool.use((session) => filePieces(session, relation)) : undefined;
-    },
-    fingerprintPieces: (relation, which) =>
-      pool.use(async (session) => {
-        if (isDeltaFolder(relation)) return deltas.fingerprintPieces(session, relation, which);
-        return relation.kind === "files" ? fingerprintFiles(session, relation, which) : new Map();
-      }),
+    withPinnedInputs: (work) => sources.snapshots.pins.during(work),
+    pieces: (relation) => sources.pieces(relation),
+    fingerprintPieces: (relation, choice) => sources.fingerprintPieces(relation, choice),
     readState: (keys) => pool.use((session) => readState(session, cache, stamps, keys)),
     transaction: (work) =>
       pool.clean((session, soil) =>
@@ -102,7 +92,7 @@ async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Bac
             stamps,
             schemas: options.access === "write" ? schemas : undefined,
             print,
-            prepare: (write) => deltas.expandWrite(session, write),
+            prepare: (write) => sources.expandWrite(session, write),
           },
           work,
         ),

@@ -107,14 +107,21 @@ const locked = (path: string, { label, isIngot }: Holder): IngotError =>
       : "Close the database in that program, then run again.",
   });
 
-async function waitToOpen(path: string, target: DuckDbTarget, options: OpenOptions): Promise<Database> {
+const isHolder = (outcome: object): outcome is Holder => "isIngot" in outcome;
+
+/** Tries until `attempt` gives something other than the holder of the file. */
+export async function whenFree<T extends object>(
+  path: string,
+  options: OpenOptions,
+  attempt: () => Promise<T | Holder>,
+): Promise<T> {
   const started = Date.now();
   let lastSawIngot = started;
   let announced: string | undefined;
   for (;;) {
     if (options.signal?.aborted) throw cancelled();
-    const outcome = await tryToOpen(path, target, options);
-    if ("instance" in outcome) return outcome;
+    const outcome = await attempt();
+    if (!isHolder(outcome)) return outcome;
     const now = Date.now();
     if (outcome.isIngot) lastSawIngot = now;
     if (outcome.label !== announced && (outcome.isIngot || now - lastSawIngot >= noteDelayMs)) {
@@ -143,7 +150,8 @@ export async function openDatabase(target: DuckDbTarget, options: OpenOptions): 
       });
     }
     if (!existsSync(path)) await create(path, target);
-    return await waitToOpen(existsSync(path) ? realpathSync(path) : path, target, options);
+    const real = existsSync(path) ? realpathSync(path) : path;
+    return await whenFree<Database>(real, options, () => tryToOpen(real, target, options));
   } catch (error) {
     if (error instanceof IngotError) throw error;
     const [cause] = duckDbError(error).diagnostics;

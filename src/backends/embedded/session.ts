@@ -11,6 +11,7 @@ import { textRows } from "./vectors.js";
 /** One connection. Its calls can be cancelled, and fail only with an `IngotError`. */
 export class Session {
   private readonly calls = new Set<Promise<unknown>>();
+  private readonly releases: (() => void)[] = [];
   private isClosed = false;
 
   constructor(
@@ -77,6 +78,25 @@ export class Session {
     }
   }
 
+  /** For what its statements need, such as fetched files, until the session is given back. */
+  onReturn(release: () => void): void {
+    this.releases.push(release);
+  }
+
+  returned(): void {
+    for (const release of this.releases.splice(0)) release();
+  }
+
+  /** What the work comes to need is let go as soon as it ends. */
+  async releasing<T>(work: () => Promise<T>): Promise<T> {
+    const before = this.releases.length;
+    try {
+      return await work();
+    } finally {
+      for (const release of this.releases.splice(before)) release();
+    }
+  }
+
   /** Works after a cancel too. A failed COMMIT has left nothing to roll back, which is no further error. */
   async rollBack(): Promise<void> {
     await this.connection.run("ROLLBACK").catch(() => undefined);
@@ -87,6 +107,7 @@ export class Session {
     this.isClosed = true;
     if (this.calls.size > 0) await Promise.allSettled(this.calls);
     this.connection.closeSync();
+    this.returned();
   }
 }
 
@@ -112,7 +133,7 @@ export class SessionPool implements Sessions {
     try {
       return await work(session);
     } finally {
-      this.idle.push(session);
+      this.takeBack(session);
     }
   }
 
@@ -135,7 +156,7 @@ export class SessionPool implements Sessions {
         isSoiled = true;
       });
       if (isSoiled) await this.discard(session);
-      else this.idle.push(session);
+      else this.takeBack(session);
       return result;
     } catch (error) {
       await this.discard(session);
@@ -164,6 +185,11 @@ export class SessionPool implements Sessions {
     for (const [name, value] of Object.entries(this.settings))
       await session.run(`SET ${quoteName(name)} = ${quoteText(value)}`);
     return session;
+  }
+
+  private takeBack(session: Session): void {
+    session.returned();
+    this.idle.push(session);
   }
 
   private async discard(session: Session): Promise<void> {

@@ -5,7 +5,7 @@ import { mapScans, scansOf } from "../../core/ir/walk.js";
 import type { Write } from "../../core/plan/write.js";
 import { mapQueries } from "../../core/plan/write.js";
 import type { Backend, Piece, Reader, Transaction } from "../backend.js";
-import { allFiles, changedFile, isGlob, isUnchanged } from "./listing.js";
+import { allFiles, changedFile, isGlob, isLocalGlob, isUnchanged } from "./listing.js";
 
 export interface FileRead {
   /** What the statement reads in place of the scan. */
@@ -28,9 +28,9 @@ export function readOfFiles(scan: Scan, files: readonly Piece[]): FileRead {
   };
 }
 
-/** Each statement reads the files that are there when it starts. */
+/** Each statement reads the local files that are there when it starts. */
 export const listAnew: ReadOf = (scan) =>
-  isGlob(scan.relation) && !scan.relation.listed ? readOfFiles(scan, allFiles(scan.relation.path)) : undefined;
+  isLocalGlob(scan.relation) && !scan.relation.listed ? readOfFiles(scan, allFiles(scan.relation.path)) : undefined;
 
 class Statement {
   private readonly reads = new Map<Scan, FileRead>();

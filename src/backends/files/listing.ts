@@ -3,7 +3,7 @@ import { type BigIntStats, type Dirent, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { failure, type IngotError } from "../../core/diagnostic.js";
 import { levelsPattern, parseGlob, pathsReadBy, skipsWorkFiles, workFile } from "../../core/glob.js";
-import type { FileSet, Relation } from "../../core/relation.js";
+import { type FileSet, isRemote, type Relation } from "../../core/relation.js";
 import type { Piece } from "../backend.js";
 
 export interface ListedFile extends Piece {
@@ -22,12 +22,15 @@ export interface Listing {
 export const isGlob = (relation: Relation): relation is FileSet =>
   relation.kind === "files" && relation.format !== "delta";
 
+export const isLocalGlob = (relation: Relation): relation is FileSet & { readonly isLocal?: true } =>
+  isGlob(relation) && !isRemote(relation);
+
 /** `cp -p` and archives restore the modification time, but no program can set the change time or the inode. */
 export const stampOf = ({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string => `${size}:${mtimeNs}:${ctimeNs}:${ino}`;
 
 const noRowsHelp = "To say that there are no rows, leave a CSV file with only its header, or a JSON file with [].";
 
-const noMatch = (path: string): IngotError =>
+export const noMatch = (path: string): IngotError =>
   failure({
     code: "missing-source",
     message: `No file matches ${path}.`,

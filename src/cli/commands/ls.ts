@@ -1,4 +1,5 @@
 import { isEphemeral } from "../../compiler/compiler.js";
+import { originOf } from "../../core/model/project.js";
 import { strategyOf } from "../../core/model/strategy.js";
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
@@ -23,7 +24,7 @@ export const command: Command<"ls"> = async ({ flags, open }) => {
       name: node.name,
       kind: node.kind,
       strategy: strategyOf(node),
-      table: isEphemeral(node) || (node.kind === "source" && node.files) ? null : tableLabel(node.table),
+      table: isEphemeral(node) || originOf(node) ? null : tableLabel(node.table),
       clock: node.clock ? { column: node.clock.column, grain: node.clock.grain } : null,
       file: node.span.file.path,
       tags: node.tags,

@@ -2,9 +2,11 @@
 import stringWidth from "string-width";
 import { formatWindow } from "../../core/time.js";
 import type { EngineEvent } from "../../engine/workspace.js";
-import { printable } from "./text.js";
+import { printable, transferText } from "./text.js";
 
 type Chunk = Extract<EngineEvent, { readonly kind: "chunk" }>;
+
+type Transfer = Extract<EngineEvent, { readonly kind: "transfer" }>;
 
 interface Running {
   readonly since: number;
@@ -41,7 +43,16 @@ function modelLine(model: string, { since, chunk }: Running, now: number, column
   return stringWidth(withWindow) <= columns ? withWindow : line;
 }
 
+const transferLine = (transfer: Transfer, columns: number): string =>
+  withBar(
+    `        ${printable(transfer.from)} `,
+    Math.min(1, transfer.done / transfer.total),
+    ` ${transferText(transfer)}`,
+    columns,
+  );
+
 export class LiveLines {
+  private readonly transfers = new Map<string, Transfer>();
   private readonly running = new Map<string, Running>();
   private planned = 0;
   private finished = 0;
@@ -51,6 +62,8 @@ export class LiveLines {
     if (event.kind === "started") this.running.set(event.model, { since: now });
     if (event.kind === "chunk")
       this.running.set(event.model, { since: this.running.get(event.model)?.since ?? now, chunk: event });
+    if (event.kind === "transfer" && event.isOver) this.transfers.delete(event.from);
+    else if (event.kind === "transfer") this.transfers.set(event.from, event);
     if (event.kind === "finished") {
       this.running.delete(event.model);
       this.finished++;
@@ -59,9 +72,11 @@ export class LiveLines {
 
   /** None while nothing runs. A line that wrapped or scrolled away could not be drawn over. */
   lines(now: number, { columns, rows }: { readonly columns: number; readonly rows: number }): string[] {
-    const shown = [...this.running].slice(0, Math.max(1, rows - 2));
-    const models = shown.map(([model, running]) => modelLine(model, running, now, columns));
-    return models.length > 0 && this.planned > 1 ? [...models, this.overall(columns)] : models;
+    const shown = [
+      ...[...this.transfers.values()].map((transfer) => transferLine(transfer, columns)),
+      ...[...this.running].map(([model, running]) => modelLine(model, running, now, columns)),
+    ].slice(0, Math.max(1, rows - 2));
+    return shown.length > 0 && this.planned > 1 ? [...shown, this.overall(columns)] : shown;
   }
 
   private overall(columns: number): string {

@@ -1,8 +1,9 @@
 /** Engine events on stderr: progress bars on a terminal, and few plain lines elsewhere. */
+import { counted } from "../../core/counted.js";
 import { formatWindow } from "../../core/time.js";
 import type { EngineEvent } from "../../engine/workspace.js";
 import { hasColor, type Io, isTerminal } from "../io.js";
-import { painter, printable, printableLines, type Style } from "./text.js";
+import { painter, printable, printableLines, type Style, sizeText, transferText } from "./text.js";
 
 export interface Progress {
   show(event: EngineEvent): void;
@@ -31,6 +32,10 @@ function lastingLine(event: EngineEvent, color: boolean): string | undefined {
   switch (event.kind) {
     case "waiting":
       return `Waiting for the target, which is held by ${printable(event.holder)}`;
+    case "transfer": {
+      const line = `${paint("dim", "fetched")} ${printable(event.from)}  ${counted(event.done, event.unit)}, ${sizeText(event.bytes)}`;
+      return event.isOver && event.done > 0 ? line : undefined;
+    }
     case "note":
       return printableLines(event.message, "  ");
     case "finished": {
@@ -43,7 +48,7 @@ function lastingLine(event: EngineEvent, color: boolean): string | undefined {
   }
 }
 
-/** A log gets a chunk's line only after this long without any line. */
+/** A log gets the line of a chunk or a transfer only after this long without any line. */
 const QUIET_MILLISECONDS = 5000;
 
 function plainProgress(io: Io, verbose: boolean): Progress {
@@ -52,6 +57,8 @@ function plainProgress(io: Io, verbose: boolean): Progress {
     if (event.kind === "started" && verbose) return `started ${printable(event.model)}`;
     if (event.kind === "chunk" && event.count > 1 && (verbose || performance.now() - lastLineAt >= QUIET_MILLISECONDS))
       return `        ${printable(event.model)}  ${chunkText(event)}`;
+    if (event.kind === "transfer" && !event.isOver && performance.now() - lastLineAt >= QUIET_MILLISECONDS)
+      return `        ${printable(event.from)}  ${transferText(event)}`;
     return lastingLine(event, false);
   };
   return {

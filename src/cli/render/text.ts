@@ -1,4 +1,6 @@
 import { styleText } from "node:util";
+import { counted } from "../../core/counted.js";
+import type { EngineEvent } from "../../engine/workspace.js";
 
 const named: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
@@ -22,3 +24,16 @@ export const painter =
   (color: boolean) =>
   (style: Style, text: string): string =>
     color ? styleText(style, text, { validateStream: false }) : text;
+
+export function sizeText(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${(bytes / 1000 ** power).toFixed(power && 1)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export const transferText = ({
+  done,
+  total,
+  unit,
+  bytes,
+}: Extract<EngineEvent, { readonly kind: "transfer" }>): string =>
+  `${done.toLocaleString("en-US")} of ${counted(total, unit)}, ${sizeText(bytes)}`;

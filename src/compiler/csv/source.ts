@@ -4,17 +4,18 @@
  */
 import { closeSync, openSync, readSync } from "node:fs";
 import { constants, gunzipSync } from "node:zlib";
-import type { Piece } from "../../backends/backend.js";
-import { emptyFile, type ListedFile, listGlob } from "../../backends/files/listing.js";
-import { failure } from "../../core/diagnostic.js";
+import { atHand, listingOf, onDisk } from "../../backends/files/globs.js";
+import { emptyFile, type ListedFile } from "../../backends/files/listing.js";
+import { failure, present, type Span } from "../../core/diagnostic.js";
 import type { Source } from "../../core/model/project.js";
 import type { FileSet } from "../../core/relation.js";
 import { type Field, findNamed, sameName, types } from "../../core/types.js";
-import { printSample } from "../../dialects/duckdb/files.js";
 import { decodeText, orUnreadable, shownPath } from "../../project/files.js";
 import type { CompileContext } from "../context.js";
 import { duckdbQuery, textColumns } from "../duckdb-query.js";
 import { batchesOf } from "../files/batches.js";
+import { sampledNames } from "../files/samples.js";
+import type { Surveys } from "../files/surveys.js";
 import { badCsv, HEADER_LENGTH, type Header, headerHelp, headerOf, refuseTitle } from "./header.js";
 import { badRowIn, isReadError, strictCsv } from "./strict.js";
 
@@ -37,11 +38,11 @@ function topOf(path: string): Uint8Array {
 function* headersOf(
   ws: CompileContext,
   files: FileSet,
-  listed: readonly Piece[],
+  listed: readonly ListedFile[],
 ): Generator<Header & { readonly path: string }> {
-  for (const { id: path } of listed) {
+  for (const [at, path] of onDisk(ws.remote, files, listed).listed.entries()) {
     if (path.endsWith(".zst")) continue;
-    const shown = shownPath(ws.project.root, path);
+    const shown = shownPath(ws.project.root, present(listed[at]).id);
     const top = orUnreadable(shown, () => topOf(path));
     const header = headerOf({ path: shown, text: decodeText(shown, top) }, files.delimiter);
     if (!header) throw emptyFile(shown);
@@ -54,7 +55,9 @@ export async function withBadRow(ws: CompileContext, source: Source, files: File
   if (files.format !== "csv" || !isReadError(error)) return error;
   if (error.diagnostics.some(({ span }) => span && span !== source.span)) return error;
   const local = await ws.local();
-  for (const { path, names, delimiter, span } of headersOf(ws, files, listGlob(files.path).files)) {
+  // An object that was never fetched is not the one that failed.
+  const { files: all } = await listingOf(ws.remote, files.path);
+  for (const { path, names, delimiter, span } of headersOf(ws, files, atHand(ws.remote, files, all))) {
     const columns = names.map((name, index): Field => {
       return findNamed(files.columns ?? [], name) ?? { name: `column${index}`, type: types.VARCHAR };
     });
@@ -73,22 +76,20 @@ export async function withBadRow(ws: CompileContext, source: Source, files: File
   return error;
 }
 
-/** With its own delimiter for each file, a ragged one is read as a single column. */
-async function refuseRagged(
-  ws: CompileContext,
-  source: Source,
-  files: FileSet,
-  listed: readonly ListedFile[],
-  { names, delimiters }: Record<"names" | "delimiters", ReadonlySet<string>>,
-): Promise<void> {
-  for (const batch of batchesOf(listed)) {
-    const sql = printSample({ ...files, listed: batch.map(({ id }) => id) });
-    const guessed = (await (await ws.local()).describe({ kind: "external", sql }))?.columns ?? [];
-    if (
-      guessed.some(({ name }) => !names.has(name.toLowerCase()) && [...delimiters].some((each) => name.includes(each)))
-    )
-      throw badCsv(source.span, `A file of ${source.name} has rows of unequal length.`, "Give each row every value.");
+/** What counts of a file's first line. Most files of a source give the same. */
+interface Top extends Pick<Header, "delimiter" | "names"> {
+  /** Where the file ends in it. */
+  readonly unended?: Span | undefined;
+}
+
+function checkedTop(source: Source, header: Header): Top {
+  const { delimiter, names, span, rowsStart } = header;
+  refuseTitle(header);
+  if (source.columns.length > 0 && !names.some((name) => findNamed(source.columns, name))) {
+    const message = `The first line of ${span.file.path} names no column of ${source.name}.`;
+    throw badCsv(span, message, `${headerHelp} Or correct the source's columns, or its delimiter.`);
   }
+  return { delimiter, names, unended: rowsStart === span.end ? span : undefined };
 }
 
 /** The files, with their delimiter if they all have the same one. Refuses a file whose first line is no header. */
@@ -96,27 +97,29 @@ export async function checkedCsv(
   ws: CompileContext,
   source: Source,
   files: FileSet,
-  listed: readonly ListedFile[],
+  { listed, surveys }: { readonly listed: readonly ListedFile[]; readonly surveys: Surveys },
 ): Promise<FileSet> {
-  const delimiters = new Set<string>();
-  const names = new Set<string>();
-  const unended: Header[] = [];
-  for (const header of headersOf(ws, files, listed)) {
-    refuseTitle(header);
-    if (source.columns.length > 0 && !header.names.some((name) => findNamed(source.columns, name))) {
-      const message = `The first line of ${header.span.file.path} names no column of ${source.name}.`;
-      throw badCsv(header.span, message, `${headerHelp} Or correct the source's columns, or its delimiter.`);
-    }
-    delimiters.add(header.delimiter);
-    for (const name of header.names) names.add(name.toLowerCase());
-    if (header.rowsStart === header.span.end) unended.push(header);
-  }
-  const cut = unended.find((header) => [...names].some((name) => !header.names.some((each) => sameName(each, name))));
-  if (cut)
-    throw badCsv(cut.span, `${cut.span.file.path} ends in the middle of its header.`, "Write it again, or remove it.");
+  const singly = listed.map((file) => [file]);
+  const found = await surveys.ofEach("headers", files, singly, async (_, batch) =>
+    [...headersOf(ws, files, batch)].map((header) => checkedTop(source, header)),
+  );
+  const tops = found.flat();
+  const names = new Set(tops.flatMap((top) => top.names.map((name) => name.toLowerCase())));
+  const cut = tops.find(
+    (top) => top.unended && [...names].some((name) => !top.names.some((each) => sameName(each, name))),
+  );
+  if (cut?.unended)
+    throw badCsv(
+      cut.unended,
+      `${cut.unended.file.path} ends in the middle of its header.`,
+      "Write it again, or remove it.",
+    );
 
-  const [delimiter = files.delimiter, ...others] = delimiters;
-  if (others.length === 0) return { ...files, delimiter };
-  await refuseRagged(ws, source, files, listed, { names, delimiters });
+  const delimiters = [...new Set(tops.map(({ delimiter }) => delimiter))];
+  if (delimiters.length <= 1) return { ...files, delimiter: delimiters[0] ?? files.delimiter };
+  // With its own delimiter for each file, a ragged one is read as a single column.
+  const guessed = await sampledNames(ws, surveys, files, batchesOf(listed));
+  if (guessed.some((name) => !names.has(name.toLowerCase()) && delimiters.some((each) => name.includes(each))))
+    throw badCsv(source.span, `A file of ${source.name} has rows of unequal length.`, "Give each row every value.");
   return files;
 }

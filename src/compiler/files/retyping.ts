@@ -1,5 +1,7 @@
 /** What to say when the files give a column another type than they did before. */
 
+import { atHand, onDisk } from "../../backends/files/globs.js";
+import type { ListedFile } from "../../backends/files/listing.js";
 import { type Diagnostic, failure } from "../../core/diagnostic.js";
 import type { Source } from "../../core/model/project.js";
 import { quoteName } from "../../core/quote.js";
@@ -49,19 +51,23 @@ async function culprit(reader: Inspector, files: FileSet, column: Field, leaf: L
   return (await reader.rows(query)).rows[0] ?? [];
 }
 
-/** As text, numbers sort as 100 < 9, and every reader would go on without an error. `files` has `listed`. */
+/** As text, numbers sort as 100 < 9, and every reader would go on without an error. */
 export async function refuseText(
   ws: CompileContext,
   source: Source,
-  files: FileSet,
+  { files, listed }: { readonly files: FileSet; readonly listed: readonly ListedFile[] },
   { column, was }: Retyping,
 ): Promise<void> {
   const before = leavesOf(was, column.name);
   for (const leaf of leavesOf(column.type, column.name)) {
     const old = before.find(({ path }) => path === leaf.path)?.type;
     if (!old || !isOrdered(old) || !["VARCHAR", "JSON"].includes(leaf.type.kind)) continue;
-    const [value, path] = await culprit(await ws.local(), files, column, leaf, old);
-    const cause = value && path ? `"${value.slice(0, 100)}" in ${shownPath(ws.project.root, path)}` : "a new file";
+    // Of objects, the new ones have just been fetched.
+    const fetched = atHand(ws.remote, files, listed);
+    const local = onDisk(ws.remote, files, fetched);
+    const [value, path] = fetched.length > 0 ? await culprit(await ws.local(), local, column, leaf, old) : [];
+    const file = path && shownPath(ws.project.root, fetched[local.listed.indexOf(path)]?.id ?? path);
+    const cause = value && file ? `"${value.slice(0, 100)}" in ${file}` : "a new file";
     throw failure({
       code: "retyped-column",
       span: source.span,

@@ -98,7 +98,7 @@ export const derived = (query: Query, alias: string): Derived => ({
 });
 
 export const scan = (relation: Relation, fields: readonly Field[], extra: Partial<Scan> = {}): Scan => {
-  const alias = relation.kind === "table" ? relation.name : "files";
+  const alias = relation.kind === "table" ? relation.name : relation.kind === "foreign" ? relation.table.name : "files";
   return { kind: "scan", relation, input: alias, alias, columns: bindColumns(fields), span: nowhere, ...extra };
 };
 

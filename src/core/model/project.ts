@@ -2,11 +2,12 @@
 
 import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Interval } from "../interval.js";
-import type { FileSet, TableName } from "../relation.js";
+import type { FileSet, ForeignTable, TableName } from "../relation.js";
 import type { Clock, Window } from "../time.js";
 import type { Artifacts, Ending } from "./artifacts.js";
 import type { Check, UnitTest } from "./assertions.js";
 import type { Body, RenderContext, Rendered } from "./body.js";
+import type { Connection } from "./connection.js";
 import type { Derivation } from "./derivation.js";
 import type { Freshness } from "./freshness.js";
 import type { Load } from "./load.js";
@@ -85,7 +86,7 @@ export interface Model extends Described {
   readonly kind: "model";
   readonly body: Body;
   readonly strategy: Strategy;
-  /** Its table stands for a view that would show a secret. Readers inline it as they would the view. */
+  /** Its table stands for a view that the target cannot store. Readers inline it as they would the view. */
   readonly declaredAsView?: boolean | undefined;
   readonly derivation?: Derivation | undefined;
   readonly assumptions: Assumptions;
@@ -101,6 +102,8 @@ export interface Source extends Described {
   readonly kind: "source";
   /** Read in place where the target can; elsewhere `copy` puts the rows in `table`. */
   readonly files?: Omit<FileSet, "columns"> | undefined;
+  /** In place of files, and read as they are. */
+  readonly foreign?: ForeignTable | undefined;
   /** The absolute paths and patterns in its location, where that is SQL. */
   readonly reads?: readonly string[] | undefined;
   readonly appendOnly: boolean;
@@ -112,6 +115,14 @@ export interface Source extends Described {
   /** Rows that share the key lie within this long of each other. */
   readonly keyRecurrence?: { readonly key: readonly string[]; readonly window: Interval } | undefined;
 }
+
+/** Where an embedded target reads a source that is not one of its own tables. */
+export const originOf = (node: ProjectNode): FileSet | ForeignTable | undefined =>
+  node.kind === "source" ? (node.files ?? node.foreign) : undefined;
+
+/** It declares columns, each with a type. Then just those are read. */
+export const isFullyTyped = ({ columns }: Source): boolean =>
+  columns.length > 0 && columns.every(({ type }) => type !== undefined);
 
 export interface Seed extends Described {
   readonly kind: "seed";
@@ -153,6 +164,7 @@ export interface Project {
   /** Absolute. */
   readonly root: string;
   readonly target: Target;
+  readonly connections?: ReadonlyMap<string, Connection> | undefined;
   readonly nodes: readonly ProjectNode[];
   readonly functions: readonly SqlFunction[];
   readonly checks: readonly Check[];

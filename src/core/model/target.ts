@@ -51,7 +51,7 @@ export interface SparkTarget extends Named {
 
 export interface DeltaTarget extends Named {
   readonly type: "delta";
-  /** Absolute. Tables are at `<path>/<schema>/<table>`. */
+  /** Absolute, or in S3. Tables are at `<path>/<schema>/<table>`. */
   readonly path: string;
   readonly settings?: Readonly<Record<string, string>> | undefined;
 }

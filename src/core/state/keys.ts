@@ -9,6 +9,7 @@ export const renderedKey = (table: TableName): string => `rendered:${tableKey(ta
 export const copyKey = (table: TableName): string => `copy:${tableKey(table)}`;
 export const ownerKey = (table: TableName): string => `owner:${tableKey(table)}`;
 export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
+export const copiedSourceKey = (name: string): string => `copied-${sourceKey(name)}`;
 
 /** A run leaves one of these for a table, by how it builds it. */
 export const buildKeys = [stateKey, loadKey, seedKey];

@@ -6,6 +6,7 @@ import type { Aggregate, Call, Cast, Column, Expr, Literal, Query, Scan, WindowC
 import { FINGERPRINT_HASH, ROW_HASH } from "../../core/ir/row-hash.js";
 import { rewriteQuery } from "../../core/ir/walk.js";
 import { quoteName, quoteTable, quoteText } from "../../core/quote.js";
+import { foreignCatalog } from "../../core/relation.js";
 import { isCollated, type SqlType, typeText } from "../../core/types.js";
 import type { Dialect, Printer } from "../printer/dialect.js";
 import { coerced, printList, printOrderings } from "../printer/expressions.js";
@@ -120,8 +121,19 @@ function printFolding(call: Aggregate | WindowCall, printer: Printer): string {
   ]);
 }
 
-const printRelation = ({ relation }: Scan): string =>
-  relation.kind === "table" ? quoteTable(relation) : relation.kind === "files" ? printFiles(relation) : relation.sql;
+function printRelation({ relation }: Scan): string {
+  switch (relation.kind) {
+    case "table":
+      return quoteTable(relation);
+    case "files":
+      return printFiles(relation);
+    // Only for printed SQL. A run reads it through `backends/in-place`.
+    case "foreign":
+      return quoteTable({ ...relation.table, catalog: foreignCatalog(relation.connection) });
+    case "external":
+      return relation.sql;
+  }
+}
 
 const dialect: Dialect = {
   name: quoteName,

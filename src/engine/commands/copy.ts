@@ -8,12 +8,13 @@ import { refuseLostCollation } from "../../compiler/collations.js";
 import { isEphemeral } from "../../compiler/compiler.js";
 import { missingSource } from "../../compiler/sources.js";
 import { type Diagnostic, failure, IngotError, present } from "../../core/diagnostic.js";
-import { digest, type Fingerprints, noRows, totalOf } from "../../core/fingerprint.js";
+import { digest, type Fingerprints, noRows, sumOfFingerprints, totalOf } from "../../core/fingerprint.js";
 import { columnNamed, conform, derived, inWindows, outputsOf, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
+import { mapScans } from "../../core/ir/walk.js";
 import type { ProjectNode } from "../../core/model/project.js";
-import type { TableName } from "../../core/relation.js";
-import { buildKeys, copyKey } from "../../core/state/keys.js";
+import { isRemote, type TableName } from "../../core/relation.js";
+import { buildKeys, copiedSourceKey, copyKey } from "../../core/state/keys.js";
 import { type Clock, type Instant, type Window, windowsOf } from "../../core/time.js";
 import { findNamed } from "../../core/types.js";
 import { columnDifferences, diffRows, sameRows } from "../rows/row-diff.js";
@@ -21,6 +22,8 @@ import { admit } from "../safety/admit.js";
 import type { Consent } from "../state/consent.js";
 import { HeldFiles } from "../state/held-files.js";
 import { openSession, type Session } from "../state/session.js";
+import type { Sensed, SignalJson } from "../state/signals.js";
+import { senseSource } from "../state/source.js";
 import type { Workspace } from "../workspace.js";
 import { eachNode, type Failed } from "./each-node.js";
 
@@ -39,6 +42,8 @@ interface Survey {
   readonly backend: Backend;
   readonly query: Query;
   readonly fingerprints: Fingerprints;
+  /** Of a remote source, what each of its pieces holds. */
+  readonly signal?: Sensed["signal"];
 }
 
 /** Digests of both sides at a time when they were equal. */
@@ -129,11 +134,21 @@ async function surveyCopy(
   return usable ? survey(backend, selectAll(scan(table, found.columns)), clock) : undefined;
 }
 
+/** The receiving target remembers the pieces of a remote source, so that only those which changed are fetched. */
+async function surveyOrigin(from: Workspace, to: Session, { name, clock }: ProjectNode): Promise<Survey> {
+  const [files, node] = [new HeldFiles(from, await from.backend()), from.compiler.node(name)];
+  const read = node.kind === "source" ? await from.compiler.scanOf(name) : undefined;
+  if (node.kind !== "source" || !read || !isRemote(read.relation))
+    return survey(files.backend, await rowsToCopy(from, node), clock);
+  const previous = await to.store.open<SignalJson>(copiedSourceKey(name), true);
+  const { content, signal } = await senseSource(from, node, read, previous, files);
+  return { backend: files.backend, query: selectAll(read), fingerprints: sumOfFingerprints([content]), signal };
+}
+
 /** `node` is the receiving target's. */
 async function compared(from: Workspace, to: Session, node: ProjectNode): Promise<Comparison> {
   const { clock } = node;
-  const { backend } = new HeldFiles(from, await from.backend());
-  const origin = await survey(backend, await rowsToCopy(from, from.compiler.node(node.name)), clock);
+  const origin = await surveyOrigin(from, to, node);
   refuseLostCollation(to.ws.project.target, node.name, outputsOf(origin.query), node.span);
   const [copy, stored] = [await surveyCopy(to, node, origin), await to.store.record(copyKey(node.table))];
   const earlier: Receipt | undefined = stored && JSON.parse(stored.document);
@@ -149,7 +164,8 @@ async function send(
   const { query, fingerprints } = origin;
   const windows = changed !== "all" && clock ? windowsOf(changed, clock.grain) : undefined;
   await backend.transaction(async (transaction) => {
-    const sent = clock && windows ? within(query, clock, windows) : query;
+    const narrowed = origin.signal ? mapScans(query, (each) => ({ ...each, within: windows })) : query;
+    const sent = clock && windows ? within(narrowed, clock, windows) : query;
     const rows = await transaction.stageBatches(outputsOf(query), origin.backend.batches(sent));
     if (clock && windows && copy) {
       const held = outputsOf(copy.query);
@@ -173,6 +189,9 @@ async function copyNode(from: Workspace, to: Session, node: ProjectNode): Promis
   const stored = await to.store.record(copyKey(table));
   if (document && (result.status === "ran" || document !== stored?.document || !stored.table))
     await to.backend.transaction((transaction) => transaction.putState(copyKey(table), { document, table }));
+  const [key, { signal }] = [copiedSourceKey(node.name), comparison.origin];
+  if (signal && (await to.store.differs(key, signal)))
+    await to.backend.transaction((transaction) => to.store.put(transaction, key, signal));
   return result;
 }
 

@@ -10,10 +10,11 @@ import { verify as verifyModels } from "./verify/verify.js";
 
 type UseCase<Args extends unknown[], Result> = (workspace: Workspace, ...args: Args) => Promise<Result>;
 
+/** Each call sees S3 and the connections as they are by then. */
 const hidingErrors =
   <Args extends unknown[], Result>(work: UseCase<Args, Result>): UseCase<Args, Result> =>
   (ws, ...args) =>
-    work(ws, ...args).catch((error: unknown) => Promise.reject(ws.secrets.hideIn(error)));
+    ws.remote.during(() => work(ws, ...args)).catch((error: unknown) => Promise.reject(ws.secrets.hideIn(error)));
 
 const hiding = <Args extends unknown[], Result>(work: UseCase<Args, Result>): UseCase<Args, Result> =>
   hidingErrors(async (ws, ...args) => ws.secrets.hideIn(await work(ws, ...args)));

@@ -1,12 +1,15 @@
 /** Reads a project and holds what the use cases need to work on it. */
+
 import { resolve } from "node:path";
 import type { Backend, OpenOptions } from "../../backends/backend.js";
 import { openBackend } from "../../backends/open.js";
+import { Remote } from "../../backends/remote/remote.js";
 import { CompileCache } from "../../compiler/cache.js";
 import type { Compiler } from "../../compiler/compiled.js";
 import { createCompiler, isEphemeral } from "../../compiler/compiler.js";
 import { dependencyGraph } from "../../compiler/dependencies.js";
 import { withoutSecretNames, withoutSecretViews } from "../../compiler/secrets.js";
+import { withoutRemoteViews } from "../../compiler/stand-ins.js";
 import { resolveFragments } from "../../compiler/template-sql.js";
 import { runStatements } from "../../compiler/verbatim.js";
 import { type Diagnostic, hasCode, IngotError, isError, warning, wholeFile } from "../../core/diagnostic.js";
@@ -164,6 +167,12 @@ export async function workspaceOn(
   const warnings: Diagnostic[] = secrets.hideIn(admitted(project, project.warnings));
   const opened: Backend[] = [];
   const cache = new CompileCache(project, secrets);
+  const remote = new Remote({
+    project,
+    env: options.env ?? process.env,
+    signal,
+    onTransfer: (transfer) => shared.emit({ kind: "transfer", ...transfer }),
+  });
 
   async function open(target: Target, access: OpenOptions["access"]): Promise<Backend> {
     const backend = await openBackend(target, {
@@ -173,6 +182,7 @@ export async function workspaceOn(
       holder: options.holder ?? "ingot",
       lockTimeoutSeconds: options.lockTimeoutSeconds ?? DEFAULT_LOCK_TIMEOUT_SECONDS,
       onWait: (holder) => shared.emit({ kind: "waiting", holder }),
+      remote,
       signal,
     });
     opened.push(backend);
@@ -187,6 +197,7 @@ export async function workspaceOn(
     startedAt,
     signal,
     secrets,
+    remote,
     warnings,
     offline: options.offline ?? false,
     access: options.access,
@@ -201,14 +212,20 @@ export async function workspaceOn(
     emit: (event) => options.onEvent?.(secrets.hideIn(event)),
     async close() {
       try {
+        await remote.leave();
         await Promise.all(opened.splice(0).map((backend) => backend.close()));
       } finally {
+        await remote.close();
         frontEnd.close();
         cache.save();
       }
     },
   };
-  const nodes = await withoutSecretViews({ ...shared, project }, options.access === "write" ? shared.warn : () => {});
+  const discreet = await withoutSecretViews(
+    { ...shared, project },
+    options.access === "write" ? shared.warn : () => {},
+  );
+  const nodes = await withoutRemoteViews({ ...shared, project: { ...project, nodes: discreet } });
   return over({ ...project, nodes }, shared, options, cache);
 }
 

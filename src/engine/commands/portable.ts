@@ -23,10 +23,11 @@ export interface PortabilityReport {
   readonly findings: readonly Diagnostic[];
 }
 
-/** On Spark, a source that is files here is the table that `copy` makes of them. */
+/** On Spark, a source that is read in place here is the table that `copy` makes of it. */
 const overTables = (ws: Workspace, query: Query): Query =>
   mapScans(query, (scan) => {
-    const source = scan.relation.kind === "files" ? ws.compiler.find(scan.input) : undefined;
+    const source =
+      scan.relation.kind === "files" || scan.relation.kind === "foreign" ? ws.compiler.find(scan.input) : undefined;
     return source ? { ...scan, relation: source.table } : scan;
   });
 

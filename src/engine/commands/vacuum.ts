@@ -1,7 +1,11 @@
 import { Lake } from "../../backends/delta/lake.js";
+import { outlineOf } from "../../backends/delta/outline.js";
+import type { Outlined } from "../../backends/delta/retention.js";
 import { carryOut, filesInUse, planVacuum, type Removal, type Retention } from "../../backends/delta/vacuum.js";
+import { Snapshots } from "../../backends/delta-files/log.js";
 import { cancelled } from "../../backends/embedded/errors.js";
-import { IngotError, usageError } from "../../core/diagnostic.js";
+import { type Diagnostic, IngotError, usageError } from "../../core/diagnostic.js";
+import { isInS3 } from "../../core/location.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
@@ -36,7 +40,36 @@ async function ownTables(session: Session, adopt: readonly string[]): Promise<Ta
   return own;
 }
 
-/** Vacuums the project's tables on a delta target. One that ingot cannot handle is left as it is, with a warning. */
+interface Job {
+  readonly names: readonly TableName[];
+  readonly lake: string;
+  /** Delta tables that may need files of the lake. */
+  readonly sources: readonly string[];
+  readonly outlined?: Outlined;
+  readonly options: Retention & { readonly dryRun: boolean };
+}
+
+/** A table that ingot cannot handle is left as it is, with a warning. */
+async function vacuumOnDisk(ws: Pick<Workspace, "signal" | "warn">, job: Job): Promise<VacuumedTable[]> {
+  const { names, sources, outlined, options } = job;
+  const lake = new Lake(job.lake, new Snapshots());
+  const inUse = await filesInUse([job.lake, ...sources.filter((path) => !isInS3(path))], options, outlined);
+  const plans: (readonly [string, Removal])[] = [];
+  for (const name of names) {
+    if (ws.signal?.aborted) throw cancelled();
+    try {
+      const entry = await lake.find(name);
+      if (entry?.kind === "table") plans.push([tableLabel(name), await planVacuum(entry.table, options, inUse)]);
+    } catch (error) {
+      if (!(error instanceof IngotError) || error.kind === "usage") throw error;
+      for (const diagnostic of error.diagnostics) ws.warn(diagnostic);
+    }
+  }
+  if (!options.dryRun) for (const [, removal] of plans) await carryOut(removal);
+  return plans.map(([table, { paths, bytes }]) => ({ table, files: paths.length, bytes }));
+}
+
+/** Vacuums the project's tables on a delta target. */
 export async function vacuum(
   ws: Workspace,
   options: Retention & Consent & { readonly dryRun: boolean },
@@ -51,22 +84,24 @@ export async function vacuum(
   }
   // Opening the target takes its lock, so no run has files that wait for their commit.
   const names = await ownTables(await openSession(ws, {}), options.adopt ?? []);
-  const lake = new Lake(target.path);
   const sources = ws.project.nodes.flatMap((node) =>
     node.kind === "source" && node.files?.format === "delta" ? node.files.path : [],
   );
-  const inUse = await filesInUse([target.path, ...sources], options);
-  const plans: (readonly [string, Removal])[] = [];
-  for (const name of names) {
-    if (ws.signal?.aborted) throw cancelled();
-    try {
-      const entry = await lake.find(name);
-      if (entry?.kind === "table") plans.push([tableLabel(name), await planVacuum(entry.table, options, inUse)]);
-    } catch (error) {
-      if (!(error instanceof IngotError) || error.kind === "usage") throw error;
-      for (const diagnostic of error.diagnostics) ws.warn(diagnostic);
-    }
+  const job = { names, lake: target.path, sources, options };
+  if (!isInS3(target.path)) return vacuumOnDisk(ws, job);
+
+  const outline = await outlineOf(ws.remote, [target.path, ...sources.filter(isInS3)]);
+  const local = (location: string): string => (isInS3(location) ? outline.outlined(location) : location);
+  const shown = (each: Diagnostic): Diagnostic => ({ ...each, message: outline.shown(each.message) });
+  try {
+    const warn: Workspace["warn"] = (diagnostic) => ws.warn(shown(diagnostic));
+    const outlined = { ...job, lake: local(target.path), sources: sources.map(local), outlined: outline.outlined };
+    const vacuumed = await vacuumOnDisk({ signal: ws.signal, warn }, outlined);
+    await outline.apply();
+    return vacuumed;
+  } catch (error) {
+    throw error instanceof IngotError ? new IngotError(error.diagnostics.map(shown), error.kind) : error;
+  } finally {
+    outline.close();
   }
-  if (!options.dryRun) for (const [, removal] of plans) await carryOut(removal);
-  return plans.map(([table, { paths, bytes }]) => ({ table, files: paths.length, bytes }));
 }

@@ -4,13 +4,13 @@ import type { Backend } from "../../backends/backend.js";
 import { attachStatement } from "../../backends/embedded/set-up.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { Project } from "../../core/model/project.js";
-import type { Target } from "../../core/model/target.js";
+import type { Attachment, Target } from "../../core/model/target.js";
 import { resultSettings } from "../../core/plan/basis.js";
 import type { Write } from "../../core/plan/write.js";
 import { creates } from "../../core/plan/write.js";
 import { quoteName, quoteText } from "../../core/quote.js";
 import type { TableName } from "../../core/relation.js";
-import { companionTable, tableName } from "../../core/relation.js";
+import { companionTable, foreignCatalog, tableName } from "../../core/relation.js";
 import { sessionSettings } from "../../dialects/duckdb/connect.js";
 
 const isSpark = ({ traits }: Pick<Backend, "traits">): boolean => traits.dialect === "spark";
@@ -35,8 +35,16 @@ export async function spell(backend: Backend, write: Write, isWritten: boolean):
   return [...(creates(write) ? [createSchema(write.table)] : []), ...own];
 }
 
+function otherFiles({ nodes, connections }: Project): Attachment[] {
+  const used = new Set(nodes.map((node) => node.kind === "source" && node.foreign?.connection));
+  return [...(connections ?? [])]
+    .filter(([name, { system }]) => system === "duckdb" && used.has(name))
+    .map(([name, { address }]) => ({ path: address(), alias: foreignCatalog(name), readOnly: true }));
+}
+
 /** What a new connection needs before the statements mean what they mean in a run. */
-export async function sessionStatements({ target, root, format }: Project): Promise<readonly string[]> {
+export async function sessionStatements(project: Project): Promise<readonly string[]> {
+  const { target, root, format } = project;
   if (abilitiesOf(target).dialect === "spark") {
     const { olderSettings, sparkSettings } = await import("../../dialects/spark/settings.js");
     return Object.entries({ ...sparkSettings, ...olderSettings.settings }).map(
@@ -50,6 +58,6 @@ export async function sessionStatements({ target, root, format }: Project): Prom
     ...sessionSettings,
     ...extensions.map((name) => `LOAD ${quoteText(name)}`),
     ...Object.entries(settings).map(([name, value]) => `SET ${quoteName(name)} = ${quoteText(value)}`),
-    ...attach.map(attachStatement),
+    ...[...attach, ...otherFiles(project)].map(attachStatement),
   ];
 }

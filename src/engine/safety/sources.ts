@@ -1,11 +1,13 @@
 /** No model or seed writes over a source, and none reads a table that its own project has left behind. */
+
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { tablesBehind } from "../../compiler/behind.js";
 import { namesOf } from "../../compiler/names.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { scansOf } from "../../core/ir/walk.js";
-import type { Model, ProjectNode, Source } from "../../core/model/project.js";
+import { isInS3 } from "../../core/location.js";
+import { type Model, originOf, type ProjectNode, type Source } from "../../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import type { Session } from "../state/session.js";
@@ -17,10 +19,11 @@ const realPath = (path: string): string =>
   existsSync(path) || dirname(path) === path ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 
 /** A source's path may lead into the folder of a lake's table. */
-function tableAtPath({ project: { target } }: Workspace, path: string): TableName[] {
-  if (!("path" in target)) return [];
-  const [lake, real] = [realPath(target.path) + sep, realPath(path)];
-  const [schema, name] = real.startsWith(lake) ? real.slice(lake.length).split(sep) : [];
+function tableAtPath({ project: { target } }: Workspace, path: string | undefined): TableName[] {
+  if (!("path" in target) || path === undefined) return [];
+  const spelled = (location: string): string => (isInS3(location) ? location : realPath(location).replaceAll(sep, "/"));
+  const [lake, real] = [`${spelled(target.path)}/`, spelled(path)];
+  const [schema, name] = real.startsWith(lake) ? real.slice(lake.length).split("/") : [];
   return schema && name ? [{ kind: "table", schema, name }] : [];
 }
 
@@ -36,8 +39,8 @@ export async function sourcesByTable(session: Session, behind: boolean): Promise
   const found = new Map<string, Source[]>();
   for (const source of ws.project.nodes.filter((node) => node.kind === "source")) {
     const tables =
-      source.files && backend.traits.readsFiles
-        ? tableAtPath(ws, source.files.path)
+      originOf(source) && backend.traits.readsFiles
+        ? tableAtPath(ws, source.files?.path)
         : [source.table, ...(behind ? await tablesBehind(ws, source.table) : [])];
     for (const key of tables.map(keyOf)) found.set(key, [...(found.get(key) ?? []), source]);
   }

@@ -5,7 +5,7 @@
 
 import type { Backend, Piece } from "../../backends/backend.js";
 import { type FileRead, readOfFiles, withListedReads } from "../../backends/files/listed-reads.js";
-import { allFiles, changedFile, isGlob } from "../../backends/files/listing.js";
+import { allFiles, changedFile, isGlob, isLocalGlob } from "../../backends/files/listing.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import { seenThrough } from "../../core/maintain/table.js";
 import type { ProjectNode } from "../../core/model/project.js";
@@ -36,7 +36,7 @@ export class HeldFiles {
       ? target
       : {
           ...withListedReads(target, (scan) => this.readOf(scan)),
-          pieces: async (relation) => (isGlob(relation) ? this.listing(relation.path) : target.pieces(relation)),
+          pieces: async (relation) => (isLocalGlob(relation) ? this.listing(relation.path) : target.pieces(relation)),
         };
   }
 
@@ -53,16 +53,24 @@ export class HeldFiles {
   }
 
   private readOf(scan: Scan): FileRead | undefined {
-    const { relation, input, within } = scan;
-    if (!isGlob(relation)) return this.throughViews(scan);
+    const { relation } = scan;
+    if (relation.kind !== "foreign" && !isGlob(relation)) return this.throughViews(scan);
+    const pieces = this.piecesFor(scan);
+    if (isLocalGlob(relation)) return readOfFiles(scan, pieces ?? this.listing(relation.path));
+    // Whoever fetches a remote piece sees to it that it is the one that was listed.
+    return pieces && { scan: { ...scan, relation: { ...relation, listed: pieces.map(({ id }) => id) } }, check() {} };
+  }
+
+  /** Undefined where any piece may have rows of the scan. */
+  private piecesFor({ input, within, clock }: Scan): readonly Piece[] | undefined {
     const known = this.hashed.get(input);
-    if (!within || !known || !sameClock(known.clock, scan.clock)) return readOfFiles(scan, this.listing(relation.path));
+    if (!within || !known || !sameClock(known.clock, clock)) return undefined;
     const isRead = ({ content }: HashedPiece): boolean =>
       content.unplaced.rows > 0 ||
       content.partitions.some(([start]) =>
         within.some((each) => overlaps(each, partitionAt(start, known.clock.grain))),
       );
-    return readOfFiles(scan, known.pieces.filter(isRead));
+    return known.pieces.filter(isRead);
   }
 
   /** A stored view reads its globs itself, so afterwards they must match just what was listed. */
@@ -71,7 +79,7 @@ export class HeldFiles {
     const behind = this.nodes.has(scan.input) ? [...seenThrough(graph, compiler.node, [scan.input])].slice(1) : [];
     const paths = behind
       .map(compiler.node)
-      .flatMap((node) => (node.kind === "source" && node.files && isGlob(node.files) ? node.files.path : []));
+      .flatMap((node) => (node.kind === "source" && node.files && isLocalGlob(node.files) ? node.files.path : []));
     if (paths.length === 0) return undefined;
     const held = paths.map((path) => ({ path, files: JSON.stringify(this.listing(path)) }));
     return {

@@ -1,7 +1,9 @@
 /** ingot.yml, and the addresses and tables that it gives to files. */
+
 import { posix } from "node:path";
 import * as z from "zod";
 import { present, textOf, usageError } from "../../core/diagnostic.js";
+import type { Connection } from "../../core/model/connection.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import type { Target } from "../../core/model/target.js";
 import { type TableName, tableName } from "../../core/relation.js";
@@ -11,16 +13,18 @@ import { firstExisting } from "../files.js";
 import type { Findings } from "../findings.js";
 import { chooseTarget, namesIn, projectFileNames, withEnvironment } from "../targets.js";
 import { keysOf, readYaml, unknownKey, validate, withValue, type Yaml } from "../yaml.js";
+import { readConnections } from "./connections.js";
 import { projectSchema } from "./schemas.js";
 
-// Only the chosen target is checked, and an unknown key here is a warning.
-const lenientSchema = z.object(projectSchema.shape).omit({ targets: true });
+// Targets and connections are read on their own, and an unknown key here is a warning.
+const lenientSchema = z.object(projectSchema.shape).omit({ targets: true, connections: true });
 
 export interface Config {
   readonly options: ReadOptions;
   readonly yaml: Yaml;
   readonly settings: z.output<typeof lenientSchema>;
   readonly target: Target;
+  readonly connections: ReadonlyMap<string, Connection>;
   readonly vars: Readonly<Record<string, string>>;
   /** `paths`, each ending in a slash, longest first. */
   readonly prefixes: readonly string[];
@@ -68,7 +72,7 @@ function noteSecrets(written: Yaml, filled: Yaml, { env, secrets }: ReadOptions)
 
 export function readConfig(options: ReadOptions, findings: Findings): Config {
   const written = readYaml(options.root, present(firstExisting(options.root, projectFileNames)));
-  const { targets: _, ...rest } = validate(z.record(z.string(), z.unknown()), written);
+  const { targets: _, connections: __, ...rest } = validate(z.record(z.string(), z.unknown()), written);
   const yaml = withEnvironment(withValue(written, rest), options.env);
   noteSecrets(written.at("vars"), yaml.at("vars"), options);
   const settings = validate(lenientSchema, yaml);
@@ -86,6 +90,7 @@ export function readConfig(options: ReadOptions, findings: Findings): Config {
     settings,
     findings,
     target: chooseTarget(written.at("targets"), options),
+    connections: readConnections(written.at("connections"), options),
     vars: readVars(yaml.at("vars"), options.vars, findings),
     prefixes: prefixes.sort((a, b) => b.length - a.length),
   };

@@ -1,17 +1,21 @@
 /** Sources and seeds. */
+
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { wholeFile } from "../../core/diagnostic.js";
+import { isInS3, withS3Scheme } from "../../core/location.js";
 import type { ProjectNode, Seed, Source } from "../../core/model/project.js";
 import { type FileSet, literalGlob, type TableName } from "../../core/relation.js";
 import { didYouMean } from "../../core/suggest.js";
 import { findNamed } from "../../core/types.js";
 import { badSettings } from "../findings.js";
+import { readFolder, readLocation } from "../locations.js";
 import { readTableName } from "../names.js";
 import { withEnvironment } from "../targets.js";
 import { isRecord, keysOf, validate, type Yaml } from "../yaml.js";
 import { columnChecks, type Declared, readClock } from "./columns.js";
 import { addressOf, type Config, inProjectFolder, tableOf } from "./config.js";
+import { usableConnection } from "./connections.js";
 import { type StoredColumn, seedSchema, sourceSchema, type Timeseries } from "./schemas.js";
 
 const sourceMarks = ["columns", "description", "tags", "timeseries", "materialization"];
@@ -25,7 +29,7 @@ export function isSource(config: Config, file: string, yaml: Yaml): boolean {
   const keys = keysOf(yaml);
   if (keys.some((key) => sourceMarks.includes(key))) return true;
   const known = keys.filter((key) => Object.hasOwn(sourceSchema.shape, key));
-  const located = known.includes("name") || known.includes("path");
+  const located = ["name", "path", "connection"].some((key) => known.includes(key));
   return located && (inProjectFolder(config, file) || known.length === keys.length);
 }
 
@@ -54,9 +58,26 @@ function shapeOf(
   return { columns, clock, checks };
 }
 
-function namedTable(config: Config, yaml: Yaml): TableName | undefined {
+function namedTable(config: Config, yaml: Yaml, schema = config.target.schema): TableName | undefined {
   const place = withEnvironment(isRecord(yaml.value) ? yaml.at(config.target.name) : yaml, config.options.env);
-  return typeof place.value === "string" ? readTableName(place.value, place.span, config.target.schema) : undefined;
+  return typeof place.value === "string" ? readTableName(place.value, place.span, schema) : undefined;
+}
+
+function foreignOf(config: Config, yaml: Yaml, source: string, clock: string | undefined): Source["foreign"] {
+  const { value: connection, span } = yaml.at("connection");
+  if (typeof connection !== "string") return undefined;
+  const stray = ["path", "format", "delimiter"].find((key) => keysOf(yaml).includes(key));
+  if (stray)
+    throw badSettings(
+      yaml.at(stray).keySpan,
+      `${stray} is for files, and this source has a connection.`,
+      "Keep one of the two.",
+    );
+  const { system } = usableConnection(config.connections, connection, config.target, span);
+  const table = namedTable(config, yaml.at("name"), system === "postgres" ? "public" : "main");
+  if (table && table.catalog === undefined) return { kind: "foreign", source, connection, system, table, clock };
+  const message = `The source must name its table in connection ${connection}.`;
+  throw badSettings(table ? yaml.at("name").span : span, message, "Write name: schema.table, without a database.");
 }
 
 const formats: Readonly<Record<string, FileSet["format"]>> = {
@@ -70,12 +91,12 @@ const formats: Readonly<Record<string, FileSet["format"]>> = {
 };
 
 function formatOf(root: string, path: string): FileSet["format"] | undefined {
-  const folder = resolve(root, path);
-  if (existsSync(join(folder, "_delta_log"))) return "delta";
+  const isThere = (name: string): boolean => !isInS3(withS3Scheme(path)) && existsSync(resolve(root, path, name));
+  if (isThere("_delta_log")) return "delta";
   const extension = /\.(parquet|pq|csv|tsv|json|jsonl|ndjson)(?:\.gz|\.zst)?$/i.exec(path)?.[1];
   if (extension) return formats[extension.toLowerCase()];
   // A Delta table may be written after the project is read.
-  return /[*?[]/.test(path) || existsSync(folder) ? undefined : "delta";
+  return /[*?[]/.test(path) || isThere("") ? undefined : "delta";
 }
 
 function filesOf(
@@ -85,17 +106,15 @@ function filesOf(
 ): Source["files"] {
   const { value: path, span } = withEnvironment(yaml, options.env);
   if (typeof path !== "string") return undefined;
-  if (/^[a-z][a-z\d+]+:\/\//i.test(path)) {
-    throw badSettings(span, "A source's path must be local.", "Copy or mount the files, and give their path.");
-  }
   const format = declared.format ?? formatOf(options.root, path);
   if (!format) {
     const help = "End it with the files' extension, as in data/**/*.parquet, or add format: parquet, csv or json.";
     throw badSettings(span, `The path ${path} does not show the format of its files.`, help);
   }
   // Only what the user wrote is a pattern: the project's own folder may have brackets in its name.
-  const root = format === "delta" ? options.root : literalGlob(options.root);
-  return { kind: "files", format, path: resolve(root, path), delimiter: declared.delimiter };
+  const location =
+    format === "delta" ? readFolder(options.root, path, span) : readLocation(literalGlob(options.root), path, span);
+  return { kind: "files", format, path: location, delimiter: declared.delimiter };
 }
 
 const changesAreFound = "ingot finds late and changed rows by itself.";
@@ -127,10 +146,12 @@ export function readSource(config: Config, file: string, yaml: Yaml): Declared<S
     );
   }
   config.findings.unused(yaml, { ...unusedSourceKeys, ...(!shape.clock && retentionNeedsClock) });
+  const foreign = foreignOf(config, yaml, name, shape.clock?.column);
   const node: Source = {
     ...{ kind: "source", name, description, owner, tags, changesWithin, ...shape },
     span: yaml.span,
-    table: namedTable(config, yaml.at("name")) ?? tableOf(config, name),
+    table: (foreign ? undefined : namedTable(config, yaml.at("name"))) ?? tableOf(config, name),
+    foreign,
     files: filesOf(config, yaml.at("path"), settings),
     appendOnly: settings.append_only ?? profile?.kind === "append_only",
     retention: shape.clock && settings.retention,

@@ -1,7 +1,9 @@
 /** Reads an ingot or smelt project. Every file is looked at, and its content says what it is. */
+
 import { basename, posix } from "node:path";
 import { hasCode, type Span } from "../../core/diagnostic.js";
 import { workFile } from "../../core/glob.js";
+import { isInS3 } from "../../core/location.js";
 import type { Project, Source } from "../../core/model/project.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import { literalGlob } from "../../core/relation.js";
@@ -40,7 +42,7 @@ function textOrNothing(config: Config, file: string): Span | undefined {
 /** CSV files that a source reads are no seeds. */
 async function filesOfSources(root: string, sources: readonly Declared<Source>[]): Promise<ReadonlySet<string>> {
   const patterns = sources.flatMap(({ node }) =>
-    node.files?.format === "csv" ? [shownPath(literalGlob(root), node.files.path)] : [],
+    node.files?.format === "csv" && !isInS3(node.files.path) ? [shownPath(literalGlob(root), node.files.path)] : [],
   );
   if (patterns.length === 0) return new Set();
   const { glob } = await import("tinyglobby");
@@ -130,6 +132,7 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
     declaredName: config.settings.name,
     root: options.root,
     target: config.target,
+    connections: config.connections,
     nodes: [...inputs.map(({ node }) => node), ...models],
     functions,
     checks: [...declared.flatMap((each) => each.checks), ...checks],

@@ -1,7 +1,9 @@
 /** The keys of every native file. The JSON Schemas in schemas/ are generated from these. */
+
 import * as z from "zod";
 import { parseInterval } from "../../core/interval.js";
 import { scalarText, targetSchema } from "../targets.js";
+import { connectionSchema } from "./connections.js";
 
 const name = z.string().min(1, "It cannot be empty.");
 const names = z.union([name.transform((one) => [one]), z.array(name)]);
@@ -132,7 +134,10 @@ const keyRecurrence = z
 export const sourceSchema = z
   .strictObject({
     name: z.union([name, z.record(z.string(), name)]).describe("schema.table, or a map from target to that."),
-    path: name.describe("A glob of Parquet, CSV or JSON-lines files, or a Delta folder, from the project's folder."),
+    connection: name.describe("One of the project's connections. Then name is a table of that database."),
+    path: name.describe(
+      "A glob of Parquet, CSV or JSON-lines files, or a Delta folder: from the project's folder, or s3://bucket/key.",
+    ),
     format: z.enum(["parquet", "csv", "json", "delta"]).describe("Needed only where the path does not show it."),
     delimiter: name.describe("Of CSV files. By default, the comma, semicolon, tab or bar of each header."),
     columns: z.array(storedColumn),
@@ -185,6 +190,7 @@ export const projectSchema = z.strictObject({
   version: z.int().optional(),
   paths: z.array(name).default(["models"]).describe("Folders that are left out of addresses."),
   targets: z.record(z.string(), targetSchema),
+  connections: z.record(z.string(), connectionSchema).nullish().describe("Other databases that sources are read from."),
   default_materialization: materialization.default("view"),
   models: z.record(z.string(), modelSchema.nullable()).nullish().describe("Settings by model. Frontmatter wins."),
   vars: z.record(z.string(), scalarText.nullable()).nullish().describe("Read in SQL as smelt.config.var('name')."),

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { filesUnder, subfolders } from "../../../src/backends/delta/disk.js";
+import { filesUnder, subfolders } from "../../../src/backends/files/folders.js";
 import { valuesOf } from "../../../src/core/ir/values.js";
 import { tableName } from "../../../src/core/relation.js";
 import { DAY } from "../../../src/core/time.js";

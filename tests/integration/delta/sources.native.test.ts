@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { pathOnDisk } from "../../../src/backends/delta-files/paths.js";
+import { locationOf } from "../../../src/backends/delta-files/paths.js";
 import { type DeltaField, type DeltaType, fieldsOf } from "../../../src/backends/delta-files/protocol.js";
 import { openDuckDb } from "../../../src/backends/duckdb/backend.js";
 import { present } from "../../../src/core/diagnostic.js";
@@ -88,7 +88,7 @@ describe("a Delta folder as a source", () => {
         files.map((file) => ({ add: { ...file, tags: undefined, dataChange: false } })),
       );
     const { files } = await snapshotOf(source.path);
-    for (const file of files.filter(({ path }) => !path.includes("2026-04-02"))) rmSync(pathOnDisk(source.path, file));
+    for (const file of files.filter(({ path }) => !path.includes("2026-04-02"))) rmSync(locationOf(source.path, file));
     expect((await rowsOf(duck, source, { clock, within: second })).map((row) => row[1])).toEqual(["2"]);
     expect(await duck.pieces(source)).toHaveLength(3);
     await expect(rowsOf(duck, source)).rejects.toThrow("No files found");

@@ -320,8 +320,7 @@ describe("the lake", () => {
     await expect(script("SELEC 1")).rejects.toThrow("syntax error");
   });
 
-  test("must be on a local path", async () => {
-    await expect(openLake("s3://bucket/lake")).rejects.toMatchObject(refusal("unsupported-location", "s3://"));
+  test("must be on a path that delta-rs reads as it is", async () => {
     await expect(openLake(join(scratchFolder(), "a%20b"))).rejects.toMatchObject(
       refusal("unsupported-location", "%20"),
     );

@@ -20,9 +20,9 @@ test("a command that needs the addon names a script that builds it, and other co
   expect((await run("run", "--target", "dev")).code).toBe(0);
 });
 
-test("a lake at a URL is refused, and so is vacuuming a DuckDB file", async () => {
-  const remote = await ingot(project("s3://bucket/lake"), "vacuum", "--target", "lake");
-  expect([remote.code, remote.stderr]).toEqual([2, expect.stringContaining("local path")]);
+test("a lake in another store than S3 is refused, and so is vacuuming a DuckDB file", async () => {
+  const remote = await ingot(project("gs://bucket/lake"), "vacuum", "--target", "lake");
+  expect([remote.code, remote.stderr]).toEqual([2, expect.stringContaining("local or in S3")]);
   const wrong = await ingot(project("lake"), "vacuum", "--target", "dev");
   expect([wrong.code, wrong.stderr]).toEqual([2, expect.stringContaining("Only a delta target")]);
 });

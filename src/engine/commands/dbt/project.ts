@@ -1,5 +1,7 @@
 /** dbt's commands that must work before the project can be read whole, as when its packages are missing. */
+
 import { openBackend } from "../../../backends/open.js";
+import { Remote } from "../../../backends/remote/remote.js";
 import type { ReadOptions } from "../../../core/model/reader.js";
 import type { Target } from "../../../core/model/target.js";
 import { openFrontEnd } from "../../../dialects/duckdb/front-end.js";
@@ -38,10 +40,19 @@ export const debug = (given: Options): Promise<{ readonly project: string; reado
     const { target } = readProfile(project, names, options);
     const { lockTimeoutSeconds = 10, signal } = given;
     const opening = { root: options.root, access: "read", holder: "ingot debug", lockTimeoutSeconds, signal } as const;
+    const remote = new Remote({
+      project: { root: options.root, nodes: [] },
+      env: options.env,
+      signal,
+      onTransfer() {},
+    });
     const backend = await openBackend(target, {
       ...opening,
+      remote,
       onWait: (holder) => given.onEvent?.({ kind: "waiting", holder }),
     });
-    await backend.describe({ kind: "table", schema: target.schema, name: "any" }).finally(() => backend.close());
+    await backend
+      .describe({ kind: "table", schema: target.schema, name: "any" })
+      .finally(() => backend.close().finally(() => remote.close()));
     return { project: project.need("name"), target };
   });

@@ -10,7 +10,8 @@ import { maintainerOf } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
 import { isProgram } from "../../../core/model/history.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
-import { tableLabel } from "../../../core/relation.js";
+import { originOf } from "../../../core/model/project.js";
+import { foreignLabel, isRemote, tableLabel } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
 import { findNamed, typeText } from "../../../core/types.js";
 import { printQuery } from "../../../dialects/duckdb/print.js";
@@ -49,7 +50,7 @@ async function columnsOf(ws: Workspace, { name, columns: declared }: ProjectNode
 /** Documentation is shared, so it names files from the project's folder. */
 const withRelativePaths = ({ project }: Workspace, query: Query): Query =>
   mapScans(query, (scan) =>
-    scan.relation.kind === "files"
+    scan.relation.kind === "files" && !isRemote(scan.relation)
       ? { ...scan, relation: { ...scan.relation, path: relative(project.root, scan.relation.path) } }
       : scan,
   );
@@ -102,11 +103,12 @@ function edgeLabel({ graph }: Workspace, { node, increments, maintenance }: Expl
 }
 
 function factsOf({ project }: Workspace, node: ProjectNode): Page["facts"] {
-  const files = node.kind === "source" && abilitiesOf(project.target).isEmbedded ? node.files : undefined;
+  const origin = abilitiesOf(project.target).isEmbedded ? originOf(node) : undefined;
+  const path = origin?.kind === "files" && (isRemote(origin) ? origin.path : relative(project.root, origin.path));
   return Object.entries({
     File: node.span.file.path,
-    Table: files || isEphemeral(node) ? undefined : tableLabel(node.table),
-    Reads: files && relative(project.root, files.path),
+    Table: origin || isEphemeral(node) ? undefined : tableLabel(node.table),
+    Reads: origin?.kind === "foreign" ? foreignLabel(origin) : path,
     Owner: node.owner,
   }).flatMap(([label, value]) => (value ? [[label, value] as const] : []));
 }

@@ -1,10 +1,12 @@
 /** Where a query's result may be written: anywhere but over what the project reads or stores. */
+
 import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { listGlob } from "../../../backends/files/listing.js";
 import { usageError } from "../../../core/diagnostic.js";
 import { levelsPattern, parseGlob, skipsWorkFiles, workFile } from "../../../core/glob.js";
 import type { Project, Source } from "../../../core/model/project.js";
+import { isRemote } from "../../../core/relation.js";
 import { noteExport } from "../../../project/native/exports.js";
 
 /** Without links, as far as it exists. */
@@ -35,7 +37,7 @@ function wouldMatch(path: string, output: string): boolean {
   });
 }
 
-const wouldRead = ({ files, reads = files ? [files.path] : [] }: Source, output: string): boolean =>
+const wouldRead = ({ files, reads = files && !isRemote(files) ? [files.path] : [] }: Source, output: string): boolean =>
   reads.some((path) => (files?.format === "delta" ? isInside : wouldMatch)(path, output));
 
 function isInDeltaTable(path: string): boolean {

@@ -2,6 +2,7 @@
 
 import { ancestors, descendants } from "../../../core/graph.js";
 import { isSeedFresh } from "../../../core/maintain/seed.js";
+import { seenThrough } from "../../../core/maintain/table.js";
 import { isSnapshot } from "../../../core/model/history.js";
 import type { Model, ProjectNode, Seed } from "../../../core/model/project.js";
 import { nodeNamed, type Selection, selectNodes } from "../../../core/selectors.js";
@@ -80,5 +81,25 @@ async function withEditedSeeds(ws: Workspace, options: RunOptions, chosen: Chose
   return { ...chosen, nodes: nodes.filter((node) => node.kind !== "source") };
 }
 
+/** A view shows its inputs as they are now. So one that is stored as a table is run with its readers, selected or not. */
+function withStoredViews(
+  { project, graph, compiler, environment }: Workspace,
+  options: RunOptions,
+  chosen: Chosen,
+): Chosen {
+  const isStoredView = (node: ProjectNode): node is Model => node.kind === "model" && node.declaredAsView === true;
+  if (project.format === "dbt" || project.format === "bruin" || !project.nodes.some(isStoredView)) return chosen;
+  const asDeclared = (node: ProjectNode): ProjectNode =>
+    isStoredView(node) ? { ...node, strategy: { kind: "view" } } : node;
+  const inputs = chosen.nodes.flatMap(({ name }) => graph.inputsOf(name));
+  const read = seenThrough(graph, (name) => asDeclared(compiler.node(name)), inputs);
+  const allowed = new Set(selectNodes(project, graph, { ...options, select: [] }));
+  const isWanted = (name: string): boolean =>
+    read.has(name) && allowed.has(name) && (environment?.members.has(name) ?? true);
+  const views = project.nodes.filter(isStoredView).filter(({ name }) => isWanted(name));
+  const nodes = new Map([...chosen.nodes, ...views].map((node) => [node.name, node]));
+  return { ...chosen, nodes: graph.order.flatMap((name) => nodes.get(name) ?? []) };
+}
+
 export const choose = (ws: Workspace, options: RunOptions): Promise<Chosen> =>
-  withEditedSeeds(ws, options, selected(ws, options));
+  withEditedSeeds(ws, options, withStoredViews(ws, options, selected(ws, options)));

@@ -1,6 +1,7 @@
 /** What one test runs: its query, the models that are computed for it, and the inputs that are mocked or empty. */
 
 import { namesOf } from "../../../compiler/names.js";
+import { isAway } from "../../../compiler/sources.js";
 import { lineageOf } from "../../../core/algebra/lineage.js";
 import { failure, hasCode, IngotError, present, type Span } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
@@ -55,7 +56,7 @@ export function asTable(node: ProjectNode, columns: readonly Field[]): ProjectNo
 /** A test needs no data: where the columns of a node cannot be known, its mock supplies them. */
 async function mockedNode(ws: Workspace, node: ProjectNode, rows: Written): Promise<ProjectNode> {
   const known = await ws.columnsOf(node.name).catch((error: unknown) => {
-    if (hasCode(error, "missing-source") || hasCode(error, "unknown-table")) return undefined;
+    if (isAway(error) || hasCode(error, "unknown-table")) return undefined;
     if (error instanceof IngotError && ws.project.format === "dbt") return undefined;
     throw error;
   });
