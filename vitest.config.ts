@@ -5,6 +5,7 @@ const suites = {
   spark: ["tests/support/spark-server.ts"],
   native: [],
   dbt: ["tests/support/real-dbt.ts"],
+  servers: ["tests/support/servers.ts"],
   browser: [],
   install: [],
 };

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import net, { type AddressInfo } from "node:net";
 import { onTestFinished } from "vitest";
 
-/** Gives the bytes to pass on. It may call `cut`, which drops the connection once they are through. */
-export type Filter = (chunk: Buffer, cut: () => void) => Buffer;
+/** Gives the bytes to pass on, or holds them and all that follows until it does. It may call `cut`, which drops the connection once they are through. */
+export type Filter = (chunk: Buffer, cut: () => void) => Buffer | Promise<Buffer>;
 
 /** A network between a client and a server that a test can break. It goes on taking new connections. */
 export async function startRelay(upstream: { host: string; port: number }, server: net.Server = net.createServer()) {
@@ -21,7 +21,10 @@ export async function startRelay(upstream: { host: string; port: number }, serve
       sockets.add(from);
       from.on("error", () => {}).on("close", () => to.destroySoon());
       from.on("data", (chunk: Buffer) => {
-        to.write(filters[way]?.(chunk, () => from.destroy()) ?? chunk);
+        const passed = filters[way]?.(chunk, () => from.destroy()) ?? chunk;
+        if (!(passed instanceof Promise)) return void to.write(passed);
+        from.pause();
+        passed.then((bytes) => to.write(bytes, () => from.resume()));
       });
     }
   });

@@ -36,7 +36,7 @@ const defaultProject = `name: cases
 targets:
   dev: {type: duckdb, database: dev.duckdb, schema: main}
   origin: {type: duckdb, database: origin.duckdb, schema: main}
-  lake: {type: delta, path: lake, schema: main}
+  lake: {type: delta, path: @LAKE@, schema: main}
   spark: {type: spark, transport: ${transport}, host: ${host}, port: @PORT@, schema: @SCHEMA@, connect_timeout: 90}
 `;
 
@@ -74,13 +74,18 @@ async function perform(dir: string, step) {
   } else throw new Error(`Unknown step ${JSON.stringify(step)}`);
 }
 
-async function play(scenario) {
+const hasProject = ({ files = {} }) => Object.keys(files).some((path) => projectFile.test(path));
+
+async function play(scenario, lake = "lake") {
   const dir = tempProject();
   const schema = `case_${randomBytes(4).toString("hex")}`;
-  const hasProject = Object.keys(scenario.files ?? {}).some((path) => projectFile.test(path));
   const { files, steps } = JSON.parse(
-    JSON.stringify({ ...scenario, files: { ...(!hasProject && { "ingot.yml": defaultProject }), ...scenario.files } })
+    JSON.stringify({
+      ...scenario,
+      files: { ...(!hasProject(scenario) && { "ingot.yml": defaultProject }), ...scenario.files },
+    })
       .replaceAll("@DIR@", dir)
+      .replaceAll("@LAKE@", lake)
       .replaceAll("@SCHEMA@", schema)
       .replaceAll("@PORT@", String(port || 10_000)),
   );
@@ -120,6 +125,16 @@ export function scenarios(suite: "local" | "native" | "spark", files = /./): voi
       describe(file, { concurrent: suite === "spark" }, () => {
         for (const scenario of chosen) test(scenario.id, { concurrent: suite === "spark" }, () => play(scenario));
       });
+    }
+  }
+}
+
+/** Plays those of the delta target that never look into its folder, each on the lake that `newLake` gives. */
+export function scenariosOnLake(newLake: () => string): void {
+  for (const file of readdirSync(folder)) {
+    for (const scenario of load(readFileSync(join(folder, file), "utf8")).flatMap(onEachTarget)) {
+      const looksIn = hasProject(scenario) || /lake\/|"sh"/.test(JSON.stringify(scenario));
+      if (suiteOf(scenario) === "native" && !looksIn) test(scenario.id, () => play(scenario, newLake()));
     }
   }
 }
