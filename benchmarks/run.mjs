@@ -1,6 +1,7 @@
 // Usage: npm run bench -- [SUITE...] [--peers 1.5] [--peers 2.0] [--events N] [--days N] [--runs N]
 // For `warehouse`: [--scale N] [--memory-limit SIZE] [--heap] [--prefer-increments] [--as-dbt] [--steps N|NAME,...]
 //   On Spark: --spark [--select MODEL]...
+
 import { mkdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
@@ -9,6 +10,7 @@ import { compile } from "./suites/compile.mjs";
 import { daily } from "./suites/daily.mjs";
 import { growth } from "./suites/growth.mjs";
 import { lowerings } from "./suites/lowerings.mjs";
+import { remote } from "./suites/remote.mjs";
 import { scaleSuites } from "./suites/scale.mjs";
 import { targets } from "./suites/targets.mjs";
 import { transfer } from "./suites/transfer.mjs";
@@ -17,7 +19,7 @@ import { warehouse } from "./suites/warehouse.mjs";
 import { dbtTool } from "./tools/dbt.mjs";
 import { sqlmeshTool } from "./tools/sqlmesh.mjs";
 
-const suites = { daily, compile, growth, lowerings, transfer, transports, targets, warehouse, ...scaleSuites };
+const suites = { daily, compile, growth, lowerings, remote, transfer, transports, targets, warehouse, ...scaleSuites };
 // SQLMesh's requirements rule out DuckDB 2.0.
 const peersOn = { 1.5: [dbtTool, sqlmeshTool], "2.0": [dbtTool] };
 
