@@ -124,6 +124,23 @@ test("changed seeds and merged tables go along, unless production has merged oth
   expect(await known()).toEqual(["Quay", "Park"]);
 });
 
+test.each(["strategy: merge", "strategy: scd2"])(
+  "a table with %s that is dropped from an environment is copied again, with its history",
+  async (strategy) => {
+    const known = (sql) => ({ "models/known.sql": `---\n${strategy}\nunique_key: shop\n---\n${sql}` });
+    const dir = shop(undefined, { "models/names.csv": "shop,name\n1,Quay\n", ...known("SELECT * FROM names") });
+    await ingotOk(dir, "build");
+    writeFiles(dir, { "models/names.csv": "shop,name\n2,Mill\n" });
+    await ingotOk(dir, "build");
+    writeFiles(dir, known("SELECT * FROM names WHERE shop > 0"));
+    await ingotOk(dir, "run", "--env", "trial");
+    await inDatabase(dir, "DROP SCHEMA main__env_trial CASCADE");
+    await ingotOk(dir, "run", "--env", "trial");
+    await ingotOk(dir, "promote", "trial");
+    expect(await inDatabase(dir, "SELECT name FROM known ORDER BY shop")).toEqual([{ name: "Quay" }, { name: "Mill" }]);
+  },
+);
+
 test("bad names and unknown environments are refused", async () => {
   const dir = shop();
   expect(await refusal(dir, "run", "--env", "a; b")).toEqual([2, "bad-environment"]);

@@ -395,3 +395,48 @@ describe("the lease", () => {
     expect(await withDeltalake(`show(query("SELECT n FROM t", "${lake}/main/t"))`)).toEqual([[2]]);
   });
 });
+
+describe("an environment whose deletion is cut short", () => {
+  const known = (sql) => ({ "models/known.sql": `---\nstrategy: merge\nunique_key: day\n---\n${sql}` });
+  const rows = (dir) => rowsBy(dir, "FROM known ORDER BY day");
+  const environments = async (dir) => (await ingotOk(dir, "env", "list", "--json")).json.environments;
+
+  /** Production has a row that the source has lost. The command fails once the environment's tables are gone. */
+  async function cutShort(...command) {
+    const { dir, lake } = project();
+    writeFiles(dir, known("SELECT day, n FROM events"));
+    await ingotOk(dir, "run");
+    writeFiles(dir, { "data/first.csv": "day,n\n2026-04-02,2\n" });
+    await ingotOk(dir, "run");
+    const before = await rows(dir);
+    expect(before).toHaveLength(2);
+    writeFiles(dir, known("SELECT day, n FROM events WHERE n > 0"));
+    await ingotOk(dir, "run", "--env", "trial");
+    const relay = await startS3Relay();
+    let isDeleting = false;
+    relay.spoil = ({ kind, key }) => {
+      isDeleting ||= kind === "DELETE" && key.includes("__env_trial/");
+      return isDeleting && kind === "PUT" && key.includes("_ingot/state") && s3Error(403, "AccessDenied");
+    };
+    expect((await ingot(dir, ...command)).code).toBe(1);
+    relay.spoil = () => undefined;
+    expect([await objectsUnder(`${lake}/main__env_trial`), (await environments(dir)).length]).toEqual([[], 1]);
+    return { dir, before };
+  }
+
+  test("after its promotion is dropped by the next promote", async () => {
+    const { dir, before } = await cutShort("promote", "trial");
+    await ingotOk(dir, "promote", "trial", "--dry-run");
+    expect(await environments(dir)).toHaveLength(1);
+    await ingotOk(dir, "promote", "trial");
+    expect([await rows(dir), await environments(dir)]).toEqual([before, []]);
+  });
+
+  test.each(["env drop", "promote"])("in %s may be run and promoted, with production's history", async (command) => {
+    const { dir, before } = await cutShort(...command.split(" "), "trial");
+    writeFiles(dir, known("SELECT day, n * 10 AS n FROM events"));
+    await ingotOk(dir, "run", "--env", "trial");
+    await ingotOk(dir, "promote", "trial");
+    expect(await rows(dir)).toEqual([before[0], ["2026-04-02", "20"]]);
+  });
+});

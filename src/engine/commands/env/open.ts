@@ -13,7 +13,7 @@ import type { Plan, Step } from "../../../core/plan/plan.js";
 import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { builtStates } from "./built.js";
-import { entryNamed, environmentName, type Holding, listEnvironments, listing } from "./register.js";
+import { entryNamed, environmentName, listEnvironments, listing } from "./register.js";
 import { movedTo } from "./relocate.js";
 import { keepsHistory, rowsDigest, transferOf } from "./transfer.js";
 
@@ -48,17 +48,20 @@ async function preparation(
     });
   const lastRun = new Date(production.startedAt).toISOString();
   const { created = lastRun, holdings: held = [] } = entries.find((each) => each.name === name) ?? {};
-  const [holdings, transfers]: [Holding[], Step[]] = [[...held], []];
-  for (const node of nodes.filter((each) => !isEphemeral(each) && !held.some(({ node }) => node === each.name))) {
+  const holdings = new Map(held.map((each) => [each.node, each]));
+  const transfers: Step[] = [];
+  for (const node of nodes.filter((each) => !isEphemeral(each))) {
+    // One that was dropped is copied again. Built from nothing, it would lack production's history.
+    if (holdings.has(node.name) && (await backend.describe(node.table))) continue;
     const from = production.compiler.node(node.name).table;
     if (isIncremental(node)) transfers.push(...(await transferOf(session, node, from, node.table)));
-    holdings.push({
+    holdings.set(node.name, {
       node: node.name,
       table: node.table,
       base: keepsHistory(node) ? await rowsDigest(backend, from) : undefined,
     });
   }
-  const marked = holdings.map((each) =>
+  const marked = [...holdings.values()].map((each) =>
     nodes.some((node) => node.name === each.node && discards(node)) ? { ...each, discarded: true } : each,
   );
   const others = entries.filter((each) => each.name !== name);

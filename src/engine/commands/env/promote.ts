@@ -18,7 +18,7 @@ import { guardsAmong } from "../../checks/gates.js";
 import { situationOf } from "../../execute/build.js";
 import { compiledOf } from "../../execute/compiled.js";
 import { type Connection, connect } from "../../execute/connection.js";
-import { Executor } from "../../execute/executor.js";
+import { Executor, execute } from "../../execute/executor.js";
 import { type Admission, admit } from "../../safety/admit.js";
 import type { History } from "../../safety/history.js";
 import type { Consent } from "../../state/consent.js";
@@ -27,7 +27,7 @@ import type { Workspace } from "../../workspace.js";
 import type { Currency } from "./built.js";
 import { builtStates } from "./built.js";
 import { dropEnvironment } from "./drop.js";
-import { entryNamed, type Holding, listEnvironments } from "./register.js";
+import { entryNamed, type Holding, listEnvironments, listing } from "./register.js";
 import { keepsHistory, rowsDigest, transferOf } from "./transfer.js";
 
 export interface Promotion {
@@ -149,6 +149,12 @@ type PromoteOptions = Consent & { readonly dryRun?: boolean };
 
 async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: PromoteOptions): Promise<Promotion> {
   const { name, production, held } = present(ws.environment, "environment");
+  const entries = await listEnvironments(ws);
+  if (entryNamed(ws, entries, name).promoted) {
+    ws.emit({ kind: "note", message: `Environment ${name} is promoted already, but its deletion was cut short.` });
+    if (!dryRun) await dropEnvironment(production, name);
+    return { moved: [], leftOut: [] };
+  }
   const nodes = heldNodes(ws);
   const built = await builtStates(ws, nodes);
   const session = await openSession(production, { dryRun, adopt, discardHistory });
@@ -165,6 +171,8 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
     await claim();
     const connection = connect(production, session.backend);
     await new Executor(session, connection).run(moving(session, connection, nodes, plan));
+    const marked = entries.map((each) => (each.name === name ? { ...each, promoted: true } : each));
+    await execute(session, [listing(production, marked)]);
     await dropEnvironment(production, name);
   }
   const below = descendants(ws.graph, built.keys());

@@ -22,6 +22,8 @@ export interface EnvironmentEntry {
   readonly created: string;
   readonly lastRun: string;
   readonly holdings: readonly Holding[];
+  /** Its tables are in production, and it has not been run since. Only its deletion is left to do. */
+  readonly promoted?: boolean | undefined;
 }
 
 /** The name becomes part of a schema's, which Spark limits to letters, digits and underscores. */
