@@ -2,8 +2,7 @@
 
 import { failure, IngotError } from "../core/diagnostic.js";
 import { descendants, type Graph, graphOf } from "../core/graph.js";
-import type { ProjectNode } from "../core/model/project.js";
-import { originOf } from "../core/model/project.js";
+import { originOf, type ProjectNode } from "../core/model/project.js";
 import type { TableName } from "../core/relation.js";
 import { noReads, type Reads } from "../core/resolve/reads.js";
 import { follower, readsOfTable } from "./behind.js";

@@ -97,7 +97,7 @@ export const isRemote = (relation: Relation): boolean =>
 export const foreignCatalog = (connection: string): string => `connection_${connection}`;
 
 /** For people. */
-export const foreignLabel = ({ connection, table }: ForeignTable): string =>
+export const foreignLabel = ({ connection, table }: Pick<ForeignTable, "connection" | "table">): string =>
   `${tableLabel(table)} of connection ${connection}`;
 
 export const tableName = (schema: string, name: string): TableName => ({ kind: "table", schema, name });

@@ -3,7 +3,7 @@ import PQueue from "p-queue";
 import type pg from "pg";
 import { failure, IngotError, present } from "../../core/diagnostic.js";
 import { digest } from "../../core/fingerprint.js";
-import { type TableName, tableLabel } from "../../core/relation.js";
+import { foreignLabel, type TableName, tableLabel } from "../../core/relation.js";
 import { cancelled } from "../embedded/errors.js";
 import { retrying } from "../remote/retry.js";
 import { hasItsName, openTable, type PgTable, Redefined, wasRedefined } from "./catalog.js";
@@ -98,7 +98,7 @@ export class Snapshot {
       const once = (): Promise<T> => attempt().finally(() => this.stopWatching());
       return retrying(once, isPassing, signal).catch((error: unknown) => {
         if (error instanceof Abandoned) throw error.cause;
-        const what = this.transaction ? `${tableLabel(name)} of connection ${connection}` : `connection ${connection}`;
+        const what = this.transaction ? foreignLabel({ connection, table: name }) : `connection ${connection}`;
         const explained = error instanceof Redefined ? this.unsteady() : postgresError(error, what);
         if (!this.transaction) this.loss = explained;
         throw explained;
@@ -158,14 +158,13 @@ export class Snapshot {
         );
       const tables = new Map<string, PgTable | IngotError>();
       for (const name of names) {
-        const label = tableLabel(name);
         const opened = await atSavepoint(client, () => openTable(client, name, connection)).catch((error: unknown) => {
           const isOwn = error instanceof IngotError || (isRefusal(error) && !mayPass(error));
           return isOwn
-            ? (postgresError(error, `${label} of connection ${connection}`) as IngotError)
+            ? (postgresError(error, foreignLabel({ connection, table: name })) as IngotError)
             : Promise.reject(error);
         });
-        tables.set(label, opened);
+        tables.set(tableLabel(name), opened);
       }
       if (await wasRedefined(client)) throw new Redefined();
       for (const [sql, rows] of this.told) if (digest(await lastRows(client, sql)) !== rows) throw this.unsteady();

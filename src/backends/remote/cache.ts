@@ -134,9 +134,13 @@ export class Cache {
     const groups: T[][] = [];
     let room = -1;
     for (const item of items) {
-      if (sizeOf(item) > room) [room] = [this.limit / 2, groups.push([])];
+      const size = sizeOf(item);
+      if (size > room) {
+        groups.push([]);
+        room = this.limit / 2;
+      }
       groups.at(-1)?.push(item);
-      room -= sizeOf(item);
+      room -= size;
     }
     return groups;
   }

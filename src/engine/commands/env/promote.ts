@@ -85,9 +85,9 @@ async function admitPromotion(
   session: Session,
   nodes: readonly ProjectNode[],
   built: ReadonlyMap<string, Currency>,
+  holdings: readonly Holding[],
 ): Promise<Admission> {
   const { name, production } = present(ws.environment, "environment");
-  const { holdings } = entryNamed(ws, await listEnvironments(ws), name);
   const holdingOf = (node: ProjectNode): Holding | undefined => holdings.find((each) => each.node === node.name);
   const admission = await admit(
     session,
@@ -150,7 +150,8 @@ type PromoteOptions = Consent & { readonly dryRun?: boolean };
 async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: PromoteOptions): Promise<Promotion> {
   const { name, production, held } = present(ws.environment, "environment");
   const entries = await listEnvironments(ws);
-  if (entryNamed(ws, entries, name).promoted) {
+  const entry = entryNamed(ws, entries, name);
+  if (entry.promoted) {
     ws.emit({ kind: "note", message: `Environment ${name} is promoted already, but its deletion was cut short.` });
     if (!dryRun) await dropEnvironment(production, name);
     return { moved: [], leftOut: [] };
@@ -158,7 +159,7 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
   const nodes = heldNodes(ws);
   const built = await builtStates(ws, nodes);
   const session = await openSession(production, { dryRun, adopt, discardHistory });
-  const { refusals, claim } = await admitPromotion(ws, session, nodes, built);
+  const { refusals, claim } = await admitPromotion(ws, session, nodes, built, entry.holdings);
   if (refusals.length > 0) throw new IngotError(refusals);
   const failures = await failedChecks(ws, nodes);
   if (failures.length > 0) throw new IngotError(failures);
@@ -171,7 +172,7 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
     await claim();
     const connection = connect(production, session.backend);
     await new Executor(session, connection).run(moving(session, connection, nodes, plan));
-    const marked = entries.map((each) => (each.name === name ? { ...each, promoted: true } : each));
+    const marked = entries.map((each) => (each === entry ? { ...each, promoted: true } : each));
     await execute(session, [listing(production, marked)]);
     await dropEnvironment(production, name);
   }
