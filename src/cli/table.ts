@@ -190,9 +190,20 @@ export const commands = {
       allowDowngrade,
     },
   },
+  freshness: {
+    section: inspect,
+    summary: "Show how old the newest row of each source is, against its limits",
+    details: "Exits 1 if a source is past its error_after, or cannot be measured.",
+    examples: ["ingot freshness", "ingot freshness --select sources.orders --json"],
+    args: {},
+    flags: { ...selection, jobs },
+  },
   history: {
     section: inspect,
-    summary: "List past runs",
+    summary: "Show recent runs, and where their time went",
+    details:
+      "Gives each model's time, method and rows, and names the costliest models that are rebuilt whole, with the reason.",
+    examples: ["ingot history", "ingot history silver.sessions --limit 30"],
     args: { model: optionalArgument("model", "only runs that included this model") },
     flags: { limit: withDefault(count("-l, --limit <n>", "how many runs to list"), 10) },
   },
@@ -242,8 +253,20 @@ export const commands = {
     summary: "Preview how edited models change their tables; exit 1 if any does",
     details:
       "Shows the columns, the ALTER statements and the partitions to recompute, here and downstream. With --env, shows how the environment's rows differ from production's.",
+    examples: ["ingot diff", "ingot diff --against production.json --format markdown"],
     args: {},
-    flags: { ...selection },
+    flags: {
+      ...selection,
+      against: text("--against <file>", "compare with a file that `ingot describe` wrote, and open no target"),
+      format: withDefault(choice("--format <format>", "how to print it", ["text", "markdown"]), "text"),
+    },
+  },
+  describe: {
+    section: inspect,
+    summary: "Save what diff needs to know of a target, without rows or secrets",
+    examples: ["ingot describe --target prod --output production.json"],
+    args: {},
+    flags: { output: text("-o, --output <file>", "write to this file in place of stdout") },
   },
   "docs generate": {
     section: inspect,
@@ -343,6 +366,14 @@ export const commands = {
   },
   "env list": { section: move, summary: "List the environments of the target", args: {}, flags: {} },
   "env drop": { section: move, summary: "Drop an environment and its tables", args: { environment }, flags: {} },
+  prune: {
+    section: move,
+    summary: "List the tables that ingot built and no model owns",
+    details: "With --yes, drops them and their helper tables. A table that holds history also needs --discard-history.",
+    examples: ["ingot prune", "ingot prune --yes"],
+    args: {},
+    flags: { yes: toggle("-y, --yes", "drop them"), discardHistory: consent.discardHistory },
+  },
   vacuum: {
     section: move,
     summary: "Remove the files that the project's tables on a delta target no longer use",

@@ -20,10 +20,14 @@ const interval = z.string().transform((text, context) => {
 
 const timeseries = z
   .strictObject({
-    partition_column: name.describe("The date, timestamp or text column that puts a row in a partition."),
+    partition_column: name.describe("The date, timestamp, text or integer column that puts a row in a partition."),
     granularity: z.enum(["hour", "day", "week", "month", "quarter", "year"]),
     event_time_column: name.describe("A column that is assumed to lie in its row's partition."),
     week_start: z.enum(["monday", "sunday"]),
+    time_zone: name.describe("Partitions are this zone's days, weeks or months, such as Europe/Oslo. Default: UTC."),
+    encoding: z
+      .enum(["epoch_seconds", "epoch_milliseconds", "yyyymmdd"])
+      .describe("How an integer partition column holds a time."),
     assert_monotonic: unused,
   })
   .partial()
@@ -147,6 +151,14 @@ export const sourceSchema = z
     retention: interval.describe(
       "Rows expire this long before the newest partition. Models keep what they made of them.",
     ),
+    freshness: z
+      .strictObject({
+        column: name.describe("Its greatest value is the source's age. Default: the partition column."),
+        warn_after: interval,
+        error_after: interval,
+      })
+      .partial()
+      .describe("How old the newest row may be."),
     mutation_profile: z.union([
       mutationKind,
       z.strictObject({
