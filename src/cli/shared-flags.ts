@@ -71,7 +71,7 @@ export const selection = {
 export const window = timeWindow(
   {
     syntax: "--start, --event-time-start <time>",
-    help: "the start of the window: a date or a time, in UTC",
+    help: "the start of the window: a date or a time, in UTC or the time_zone of a clock",
     ...inDbt("event_time_start"),
   },
   { syntax: "--end, --event-time-end <time>", help: "the end of the window, excluded", ...inDbt("event_time_end") },

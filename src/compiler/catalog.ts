@@ -2,7 +2,8 @@
 
 import { refuseUnreachable } from "../backends/files/listing.js";
 import { failure, type IngotError } from "../core/diagnostic.js";
-import { emptyQuery, standIn } from "../core/ir/build.js";
+import { emptyQuery } from "../core/ir/build.js";
+import { standIn } from "../core/ir/clock.js";
 import type { Opaque } from "../core/ir/nodes.js";
 import { mapScans, scansOf } from "../core/ir/walk.js";
 import { abilitiesOf } from "../core/model/abilities.js";

@@ -1,7 +1,8 @@
 /** Which columns of a query have a collation. DuckDB passes one on by rules of its own, so its binder is asked. */
 
 import { failure, type Span } from "../core/diagnostic.js";
-import { emptyQuery, scan, selectAll, standIn } from "../core/ir/build.js";
+import { emptyQuery, scan, selectAll } from "../core/ir/build.js";
+import { standIn } from "../core/ir/clock.js";
 import type { Query } from "../core/ir/nodes.js";
 import { mapScans, nodesOf } from "../core/ir/walk.js";
 import { abilitiesOf } from "../core/model/abilities.js";

@@ -12,12 +12,14 @@ import type { Model, ProjectNode, Seed } from "../core/model/project.js";
 import { isNoMigration, migrationOf } from "../core/plan/migration.js";
 import type { Catalog, TableBinding, TableReference } from "../core/resolve/catalog.js";
 import type { Field } from "../core/types.js";
+import { sameName } from "../core/types.js";
 import type { CompileCache } from "./cache.js";
 import { needsInputs, projectCatalog } from "./catalog.js";
 import { collatedColumns, collatesByDefault, refuseLostCollation } from "./collations.js";
 import type { CompiledModel, Compiler, DraftReader } from "./compiled.js";
 import type { CompileContext } from "./context.js";
 import { expansion } from "./expansion.js";
+import { isLocalColumn, type OfInput, withLocalClock } from "./local-times.js";
 import { namesOf } from "./names.js";
 import { type Reuse, reuseOf } from "./reuse.js";
 import { withoutSecretNames } from "./secrets.js";
@@ -117,9 +119,10 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
       return stored(of, columns, relation);
     }
     if (of.body.kind === "template") return stored(of, await templateColumns(of));
-    if (of.strategy.kind !== "load") return stored(of, (await model(of.name)).columns);
+    const compiled = await model(of.name);
+    if (of.strategy.kind !== "load") return stored(compiled.model, compiled.columns);
     // A load may add columns of its own, as SCD2 does.
-    return stored(of, await (await import("./load-columns.js")).loadedColumns(ws, of));
+    return stored(compiled.model, await (await import("./load-columns.js")).loadedColumns(ws, of));
   }
 
   const inlined = memoized(async (of: ProjectNode): Promise<Cte> => {
@@ -165,6 +168,15 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
     ? reuseOf(cache, { project, graph: ws.graph, node, settle })
     : (_name, _step, compute) => compute();
 
+  const holdsLocalTimes =
+    (reader: string): OfInput =>
+    async ({ input, clock }, column) => {
+      const of = input === reader ? undefined : nodes.get(input);
+      if (of?.kind !== "model" || of.body.kind !== "sql")
+        return of?.clock?.encoding === "local_time" && sameName(clock?.column ?? "", column);
+      return isLocalColumn((await model(input)).query, column, holdsLocalTimes(input));
+    };
+
   const compile = memoized(async (name: string): Promise<CompiledModel> => {
     const of = node(name);
     if (of.kind !== "model") throw new Error(`Internal error: ${name} is no model.`);
@@ -177,7 +189,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
       if (of.body.kind === "sql" && !isEphemeral(of) && of.strategy.kind !== "view")
         refuseLostCollation(project.target, name, columns, of.span);
       if (of.body.kind === "sql") checkedClock(of, columns, query);
-      return { model: of, query, columns };
+      return { ...(await withLocalClock(of, query, holdsLocalTimes(name))), columns };
     } catch (error) {
       throw blame(name, error);
     }

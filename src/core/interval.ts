@@ -1,4 +1,4 @@
-/** A length of time. Months are calendar steps; a day is always 24 hours, since every clock is in UTC. */
+/** A length of time. Months are calendar steps; a day is always 24 hours, as it is on a wall clock. */
 export interface Interval {
   readonly months: number;
   readonly micros: number;

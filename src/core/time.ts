@@ -1,7 +1,8 @@
 import type { Interval } from "./interval.js";
 
 /**
- * Milliseconds since 1970, in UTC. Partitions start on whole hours, so their edges need nothing finer;
+ * Milliseconds since 1970, in UTC. Of a clock with a zone it is the local time, counted as if that were UTC, so that
+ * every day has 24 hours here. Partitions start on whole hours, so their edges need nothing finer;
  * the solver, which compares single rows, works in microseconds.
  */
 export type Instant = number;
@@ -16,8 +17,32 @@ export interface Window {
 export const grains = ["hour", "day", "week", "sunday-week", "month", "quarter", "year"] as const;
 export type Grain = (typeof grains)[number];
 
-/** How a table's rows fall into partitions. The column is a date, a timestamp or text. */
-export interface Clock {
+/** The first three are of integers. "local_time" is a timestamp that is in its clock's zone already. */
+export const encodings = ["epoch_seconds", "epoch_milliseconds", "yyyymmdd", "local_time"] as const;
+export type Encoding = (typeof encodings)[number];
+
+/** The milliseconds in one step of an epoch. */
+export const epochUnit = (encoding: Encoding | undefined): number | undefined =>
+  encoding === "epoch_seconds" ? 1000 : encoding === "epoch_milliseconds" ? 1 : undefined;
+
+/** How a column's values give the times that decide their partitions. With neither key, they are those times. */
+export interface Coding {
+  readonly zone?: string | undefined;
+  readonly encoding?: Encoding | undefined;
+}
+
+/** Only the keys that are set. */
+export const codingOf = ({ zone, encoding }: Coding = {}): Coding => ({
+  ...(zone && { zone }),
+  ...(encoding && { encoding }),
+});
+
+/** For digests and comparisons. It is empty for a plain clock. */
+export const codingKey = ({ zone, encoding }: Coding = {}): string[] =>
+  [encoding, zone?.toLowerCase()].flatMap((each) => each ?? []);
+
+/** How a table's rows fall into partitions. The column is a date, a timestamp, text or an integer. */
+export interface Clock extends Coding {
   readonly column: string;
   readonly grain: Grain;
   /** A column that is assumed to lie in its row's partition. */
@@ -133,3 +158,13 @@ export function parseInstant(text: string): Instant | undefined {
   // Date.parse rolls February 30 over into March.
   return Number.isNaN(instant) || !new Date(instant).toISOString().startsWith(date) ? undefined : instant;
 }
+
+/** The instant that a clock's value stands for, given as text. */
+export function instantOf(value: string, encoding: Encoding | undefined): Instant | undefined {
+  const unit = epochUnit(encoding);
+  if (unit) return /^-?\d+$/.test(value) ? Number(value) * unit : undefined;
+  return parseInstant(encoding === "yyyymmdd" ? value.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3") : value);
+}
+
+/** Follows the name of a clock's column. */
+export const zoneText = (clock: Coding | undefined): string => (clock?.zone ? ` in ${clock.zone}` : "");

@@ -2,7 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { nowhere } from "../../src/core/diagnostic.js";
-import { columnNamed, derived, inWindows, selectAll } from "../../src/core/ir/build.js";
+import { columnNamed, derived, selectAll } from "../../src/core/ir/build.js";
+import { inWindows } from "../../src/core/ir/clock.js";
 import { guardNeighbours } from "../../src/core/ir/guard-neighbours.js";
 import type { Query } from "../../src/core/ir/nodes.js";
 import { rewriteQuery } from "../../src/core/ir/walk.js";
@@ -76,9 +77,9 @@ export async function countRows(connection: DuckDBConnection, sql: string): Prom
   return Number((await connection.runAndReadAll(`SELECT count(*) FROM (${sql})`)).getRows()[0][0]);
 }
 
-const during = (query: Query, { column }: Clock, window: Window): string => {
+const during = (query: Query, clock: Clock, window: Window): string => {
   const rows = derived(rewriteQuery(query, { expr: guardNeighbours }), "built");
-  return printQuery(selectAll(rows, inWindows(columnNamed(rows, column), [window])));
+  return printQuery(selectAll(rows, inWindows(columnNamed(rows, clock.column), [window], clock)));
 };
 
 /** Runs the SQL as it is written, over all rows, into the table `whole`. */

@@ -1,11 +1,17 @@
 /** What the log alone says about the clock values in a file. When in doubt, a file is read. */
-import { floorTo, mergeWindows, overlaps, parseInstant, type Window } from "../../core/time.js";
-import { type Field, findNamed, isTemporal } from "../../core/types.js";
+
+import { codingFor, inAnyZone } from "../../core/ir/clock.js";
+import type { ClockField } from "../../core/plan/write.js";
+import { type Coding, codingKey, floorTo, instantOf, mergeWindows, overlaps, type Window } from "../../core/time.js";
+import { findNamed, isInteger, isTemporal } from "../../core/types.js";
 import { type Column, columnsOf } from "./columns.js";
 import type { DataFile, Snapshot } from "./protocol.js";
 
-/** A tag on the files that ingot cut by period: the column's physical name, then the period's start and end, as JSON. */
+/** A tag on the files that ingot cut by period: its `periodName`, then the period's start and end, as JSON. */
 export const periodTag = "ingot.period";
+
+/** A day of one zone says nothing exact of the days of another. */
+export const periodName = (physical: string, coding: Coding): string => [physical, ...codingKey(coding)].join(" ");
 
 interface Extent {
   /** Holds every value that is not NULL. Absent when that is not known. */
@@ -16,22 +22,34 @@ interface Extent {
 const nothing: Window = { start: Number.NEGATIVE_INFINITY, end: Number.NEGATIVE_INFINITY };
 
 /** Statistics cut timestamps down to whole milliseconds. */
-function between(low: unknown, high: unknown): Window | undefined {
-  const [start, last] = [low, high].map((value) => (typeof value === "string" ? parseInstant(value) : undefined));
-  return start === undefined || last === undefined ? undefined : { start, end: last + 1 };
+function between(low: unknown, high: unknown, { zone, encoding }: Coding): Window | undefined {
+  const [start, last] = [low, high].map((value) => instantOf(String(value), encoding));
+  if (start === undefined || last === undefined) return undefined;
+  const window = { start, end: last + 1 };
+  return zone ? inAnyZone([window])[0] : window;
 }
 
-function extentOf(file: DataFile, { name, stored, physical }: Column, { metadata }: Snapshot): Extent {
+function extentOf(
+  file: DataFile,
+  { name, stored, physical }: Column,
+  { metadata }: Snapshot,
+  clock: ClockField,
+): Extent {
+  const coding = codingFor(clock.type, clock);
   if (metadata.partitionColumns.includes(name)) {
     const value = file.partitionValues[physical.name] ?? null;
-    return value === null ? { window: nothing, hasNulls: true } : { window: between(value, value), hasNulls: false };
+    return value === null
+      ? { window: nothing, hasNulls: true }
+      : { window: between(value, value, coding), hasNulls: false };
   }
   const [tagged, start, end] = JSON.parse(file.tags?.[periodTag] ?? "[]");
-  if (tagged === physical.name) return { window: { start, end }, hasNulls: false };
+  if (tagged === periodName(physical.name, clock)) return { window: { start, end }, hasNulls: false };
   const stats = JSON.parse(file.stats ?? "{}");
   const [low, high, nulls] = [stats.minValues, stats.maxValues, stats.nullCount].map((each) => each?.[physical.name]);
   // Text does not sort as the times that it spells.
-  return { window: isTemporal(stored) || low === high ? between(low, high) : undefined, hasNulls: nulls !== 0 };
+  const window = isTemporal(stored) || isInteger(stored) || low === high ? between(low, high, coding) : undefined;
+  // Between 20260430 and 20260501 lie numbers that are no day.
+  return { window, hasNulls: nulls !== 0 || (coding.encoding === "yyyymmdd" && low !== high) };
 }
 
 export interface Overlap {
@@ -42,13 +60,13 @@ export interface Overlap {
 }
 
 /** `clock` has the type that it is read as. */
-export function filesIn(snapshot: Snapshot, clock: Field, windows: readonly Window[]): Overlap {
+export function filesIn(snapshot: Snapshot, clock: ClockField, windows: readonly Window[]): Overlap {
   const column = findNamed(columnsOf(snapshot.metadata), clock.name);
   if (!column) return { whole: [], partly: snapshot.files };
   const wanted = mergeWindows(windows);
   const [whole, partly]: [DataFile[], DataFile[]] = [[], []];
   for (const file of snapshot.files) {
-    const { window, hasNulls } = extentOf(file, column, snapshot);
+    const { window, hasNulls } = extentOf(file, column, snapshot, clock);
     // A timestamp that is read as a date falls back to midnight.
     const span =
       window && window !== nothing && clock.type.kind === "DATE"

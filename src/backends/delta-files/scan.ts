@@ -2,12 +2,14 @@
  * A table's files as SQL that stands alone. DuckDB reads the Parquet; the log supplies what the files do not say:
  * partition values, deleted rows, and the names and types that the columns have now.
  */
+
 import { tmpdir } from "node:os";
 import { pathToFileURL } from "node:url";
 import { failure, present } from "../../core/diagnostic.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import { isInS3 } from "../../core/location.js";
 import { quoteName, quoteText } from "../../core/quote.js";
+import { codingOf } from "../../core/time.js";
 import { type Field, findNamed, typeText } from "../../core/types.js";
 import { rebuilt } from "../../dialects/duckdb/nested.js";
 import type { Session } from "../embedded/session.js";
@@ -147,6 +149,6 @@ export function scanSql(
 ): Promise<string> {
   const column = clock && findNamed(columns, clock.column);
   if (!column || !within) return tableSql(session, snapshot, columns);
-  const { whole, partly } = filesIn(snapshot, column, within);
+  const { whole, partly } = filesIn(snapshot, { ...column, ...codingOf(clock) }, within);
   return tableSql(session, { ...snapshot, files: [...whole, ...partly] }, columns);
 }

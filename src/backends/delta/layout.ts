@@ -1,9 +1,12 @@
 /** How a table's rows are cut into files. */
+
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Layout } from "../../core/plan/write.js";
+import { folderColumns } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
 import type { Clock } from "../../core/time.js";
+import { codingOf } from "../../core/time.js";
 import { findNamed, isInteger } from "../../core/types.js";
 import { markProperties } from "../../dialects/spark/mark.js";
 import { type Column, columnsOf } from "../delta-files/columns.js";
@@ -59,7 +62,7 @@ export function emptyTable(
   };
   const columns = columnsOf(plain);
   const clock = layout && "clock" in layout && findNamed(columns, layout.clock.column) ? layout.clock : undefined;
-  const wanted = clock ? [clock.column] : layout && "columns" in layout ? layout.columns : [];
+  const wanted = folderColumns(layout);
   const partitions = [...new Set(wanted.flatMap((name) => findNamed(columns, name) ?? []))].filter(partitionsWell);
   const metadata = {
     ...plain,
@@ -67,7 +70,9 @@ export function emptyTable(
     partitionColumns: partitions.length < columns.length ? partitions.map(({ name }) => name) : [],
     configuration: {
       ...configuration,
-      ...(clock && { [clockProperty]: JSON.stringify({ column: clock.column, grain: clock.grain }) }),
+      ...(clock && {
+        [clockProperty]: JSON.stringify({ column: clock.column, grain: clock.grain, ...codingOf(clock) }),
+      }),
     },
   };
   // An unchanged definition is not logged again: a change of metadata stops the table's streaming readers.

@@ -1,14 +1,18 @@
 /** Writing a table's data files with DuckDB. They belong to no version until a commit adds them. */
+
 import { mkdir, rm } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { failure } from "../../core/diagnostic.js";
+import { ref } from "../../core/ir/build.js";
+import { clockTime } from "../../core/ir/clock.js";
 import { quoteName, quoteText } from "../../core/quote.js";
-import { type Grain, parseInstant, partitionAt } from "../../core/time.js";
+import { type Clock, parseInstant, partitionAt } from "../../core/time.js";
 import { findNamed, isFloat, isTimestamp, typeText } from "../../core/types.js";
+import { printExpr } from "../../dialects/duckdb/print.js";
 import { type Column, columnsOf } from "../delta-files/columns.js";
 import { filePrefix, storedFile } from "../delta-files/paths.js";
 import type { DataFile, Snapshot } from "../delta-files/protocol.js";
-import { periodTag } from "../delta-files/prune.js";
+import { periodName, periodTag } from "../delta-files/prune.js";
 import type { Session } from "../embedded/session.js";
 import { clockOf } from "./layout.js";
 import { type ColumnFigures, statsJson } from "./stats.js";
@@ -39,8 +43,9 @@ function storedValue({ name, type, stored, field }: Column): string {
   return `${checked} AS ${quoteName(name)}`;
 }
 
-function periodOf(column: Column, grain: Grain): string {
-  const time = `TRY_CAST(${quoteName(column.name)} AS TIMESTAMP)`;
+function periodOf({ name, stored }: Column, clock: Clock): string {
+  const { grain } = clock;
+  const time = `TRY_CAST(${printExpr(clockTime(ref({ name, type: stored }), clock))} AS TIMESTAMP)`;
   const start =
     grain === "sunday-week"
       ? `time_bucket(INTERVAL 7 DAY, ${time}, TIMESTAMP '2000-01-02')`
@@ -80,7 +85,7 @@ async function writeInto(
     ...(folders.length > 0 ? [`PARTITION_BY (${folders.join(", ")})`] : []),
   ];
   const stored = `SELECT ${columns.map(storedValue).join(", ")} FROM (${rows}\n)`;
-  const select = cut ? `SELECT *, ${periodOf(cut, clock.grain)} FROM (${stored})` : stored;
+  const select = cut ? `SELECT *, ${periodOf(cut, clock)} FROM (${stored})` : stored;
   const written = await session.call(async (connection) => {
     await mkdir(folder, { recursive: true });
     const result = await connection.runAndReadAll(`COPY (${select}) TO ${quoteText(folder)} (${options.join(", ")})`);
@@ -108,7 +113,7 @@ async function writeInto(
           partitions.map((column) => [column.name, partitionValue(column, keys[column.name] ?? null)]),
         ),
         stats: statsJson(file.count, columns, figures),
-        tags: period && { [periodTag]: JSON.stringify([cut?.name, period.start, period.end]) },
+        tags: cut && period && { [periodTag]: JSON.stringify([periodName(cut.name, clock), period.start, period.end]) },
       };
     });
 }

@@ -6,13 +6,13 @@ import {
   cast,
   compare,
   conform,
-  inWindows,
   outputsOf,
   ref,
   scan,
   selectAll,
   text,
 } from "../../core/ir/build.js";
+import { inWindows } from "../../core/ir/clock.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { ColumnChange, KeyedWrite, Layout, Write } from "../../core/plan/write.js";
 import { DAY, parseInstant } from "../../core/time.js";
@@ -145,7 +145,7 @@ export async function changeTable(writer: Writer, table: Snapshot, write: Change
     case "replace-rows":
       return withRows(writer, { ...table, files: [] }, await rowsFor(writer, table, write.query));
     case "replace-windows": {
-      const condition = printExpr(inWindows(ref(write.clock), write.windows));
+      const condition = printExpr(inWindows(ref(write.clock), write.windows, write.clock));
       return replaceWhere(writer, table, { condition, ...filesIn(table, write.clock, write.windows) }, write.query);
     }
     case "replace-between":

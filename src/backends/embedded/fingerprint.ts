@@ -2,8 +2,11 @@
 
 import { present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
+import { ref } from "../../core/ir/build.js";
+import { clockTime } from "../../core/ir/clock.js";
 import { type Clock, DAY, yearOne, yearTenThousand } from "../../core/time.js";
-import { type Field, isTimestamp, type SqlType, sameName } from "../../core/types.js";
+import { type Field, type SqlType, sameName } from "../../core/types.js";
+import { printExpr } from "../../dialects/duckdb/print.js";
 import { fingerprintHashSql } from "../../dialects/duckdb/row-hash.js";
 import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
 import { byPosition } from "./positions.js";
@@ -30,7 +33,7 @@ function stepsSinceYearOne(column: string, type: SqlType, step: number): string 
   const [ticks, perMillisecond] =
     type.kind === "TIMESTAMP_NS"
       ? [`CAST(epoch_ns(${column}) AS HUGEINT)`, 1_000_000n]
-      : [`epoch_us(${isTimestamp(type) ? column : `TRY_CAST(${column} AS TIMESTAMP)`})`, 1000n];
+      : [`epoch_us(${column})`, 1000n];
   const [low, high, size] = [yearOne, yearTenThousand, step].map((value) => BigInt(value) * perMillisecond);
   return `CASE WHEN ${ticks} >= ${low} AND ${ticks} < ${high} THEN (${ticks} - (${low})) // ${size} END`;
 }
@@ -47,13 +50,13 @@ export async function fingerprintSql(
 ): Promise<Map<string, Fingerprints>> {
   const step = stepOf(clock);
   const position = clock ? columns.findIndex(({ name }) => sameName(name, clock.column)) : -1;
-  const steps = clock
-    ? stepsSinceYearOne(`c${position}`, present(columns[position], "clock column").type, step)
-    : "NULL";
+  const column = clock && ref({ name: `c${position}`, type: present(columns[position], "clock column").type });
+  const time = column && clockTime(column, clock);
+  const steps = time ? stepsSinceYearOne(printExpr(time), time.type, step) : "NULL";
   const piece = byPiece ? `#${columns.length + 1}` : "''";
   const hash = countOnly ? "0" : `sum(${rowHash(columns)})`;
   // A day has one step, so that is worked out for each day and not for each row.
-  const grouped = columns[position]?.type.kind === "DATE" ? `c${position}` : 2;
+  const grouped = column?.type.kind === "DATE" || clock?.encoding === "yyyymmdd" ? `c${position}` : 2;
   const keys = [byPiece ? 1 : [], clock ? grouped : []].flat();
   const rows = await session.texts(
     `SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (

@@ -1,10 +1,12 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
+
 import { present } from "../../core/diagnostic.js";
 import { type Fingerprints, noFingerprints } from "../../core/fingerprint.js";
-import { boolean, cast, derived, outputsOf, ref, selectAll } from "../../core/ir/build.js";
+import { boolean, derived, outputsOf, ref, selectAll } from "../../core/ir/build.js";
+import { clockTime } from "../../core/ir/clock.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { type Clock, DAY } from "../../core/time.js";
-import { type Field, isFloat, isTemporal, type SqlType, sameName, types } from "../../core/types.js";
+import { type Field, isFloat, type SqlType, sameName, types } from "../../core/types.js";
 import { sparkExpr, sparkQuery } from "../../dialects/spark/print.js";
 import { isHeld } from "../../dialects/spark/types.js";
 import { gather, MOST_STEPS, stepOf } from "../fingerprints.js";
@@ -30,9 +32,10 @@ function hashInputs({ type }: Field, index: number): string {
 }
 
 /** Whole steps since 1970, rounded down. */
-function steps(column: string, type: SqlType, step: number): string {
+function steps(column: string, type: SqlType, clock: Clock): string {
+  const step = stepOf(clock);
   if (type.kind === "DATE") return `CAST(unix_date(${column}) AS BIGINT) * ${DAY / step}`;
-  const time = isTemporal(type) ? column : sparkExpr(cast(ref({ name: column, type }), types.TIMESTAMP, "try"));
+  const time = sparkExpr(clockTime(ref({ name: column, type }), clock));
   const micros = toWire(time, types.TIMESTAMP);
   return `(${micros} - pmod(${micros}, ${step * 1000})) div ${step * 1000}`;
 }
@@ -54,7 +57,7 @@ export async function fingerprintRows(
   const step = stepOf(clock);
   const position = clock ? columns.findIndex(({ name }) => sameName(name, clock.column)) : -1;
   const time = clock
-    ? steps(`c${position}`, present(columns[position], "clock column").type, step)
+    ? steps(`c${position}`, present(columns[position], "clock column").type, clock)
     : "CAST(NULL AS INT)";
   const hash = countOnly ? "0L" : `xxhash64(${columns.map(hashInputs).join(", ")})`;
   // One group too many is enough for `gather` to refuse. Pieces may each have a group for the same step.

@@ -3,6 +3,7 @@ import { originOf } from "../../core/model/project.js";
 import { strategyOf } from "../../core/model/strategy.js";
 import { tableLabel } from "../../core/relation.js";
 import { selectNodes } from "../../core/selectors.js";
+import { codingOf, zoneText } from "../../core/time.js";
 import type { Command } from "../command.js";
 import { badArguments } from "../flags.js";
 import { renderTable } from "../render/table.js";
@@ -25,14 +26,14 @@ export const command: Command<"ls"> = async ({ flags, open }) => {
       kind: node.kind,
       strategy: strategyOf(node),
       table: isEphemeral(node) || originOf(node) ? null : tableLabel(node.table),
-      clock: node.clock ? { column: node.clock.column, grain: node.clock.grain } : null,
+      clock: node.clock ? { column: node.clock.column, grain: node.clock.grain, ...codingOf(node.clock) } : null,
       file: node.span.file.path,
       tags: node.tags,
       depends_on: graph.inputsOf(node.name),
     }));
   const rows = nodes.map(({ name, kind, strategy, clock, table }) => [
     ...[name, kind, strategy],
-    clock ? `${clock.column} by ${clock.grain}` : "",
+    clock ? `${clock.column} by ${clock.grain}${zoneText(clock)}` : "",
     table ?? "",
   ]);
   return {

@@ -1,6 +1,8 @@
 /** Explanations for the terminal: a line for each input of each model, or one model in full. */
+
 import { isError, placeOf } from "../../core/diagnostic.js";
 import { formatInterval } from "../../core/interval.js";
+import { zoneText } from "../../core/time.js";
 import type { Bound, Side } from "../../engine/commands/explain/bounds.js";
 import { type Explanation, promisesOf, type Trusted } from "../../engine/commands/explain/explain.js";
 import { quoteOf } from "../../engine/commands/explain/json.js";
@@ -67,7 +69,7 @@ function boundLines(bound: Bound): string[] {
       ? sides
       : [`${readText(band)}, at ${band.places.map(placeOf).join(", ")}`, ...indent(sides)];
   });
-  return [`${input}${clock ? ` (${clock.column})` : ""}: ${reachText(bound)}`, ...indent(details)];
+  return [`${input}${clock ? ` (${clock.column}${zoneText(clock)})` : ""}: ${reachText(bound)}`, ...indent(details)];
 }
 
 const trustedLines = ({ says, span, checkedBy }: Trusted): string[] => [

@@ -1,8 +1,7 @@
 /** Constructors for nodes whose type needs no binder. */
 import { nowhere, present, type Span } from "../diagnostic.js";
 import type { Relation } from "../relation.js";
-import { type Clock, DAY, formatInstant, type Instant, type Window } from "../time.js";
-import { type Field, findNamed, isTemporal, type SqlType, sameType, types } from "../types.js";
+import { type Field, findNamed, type SqlType, sameType, types } from "../types.js";
 import type {
   Call,
   Cast,
@@ -146,28 +145,3 @@ export const unionAll = (branches: readonly Query[], columns: readonly Field[], 
 });
 
 export const isEmptyQuery = (query: Query): boolean => query.kind === "select" && !query.from && query.where === never;
-
-/** A clock column as a time. Text is cast, since its order as text depends on how it is written. Other text is NULL. */
-export const clockValue = (column: Expr): Expr =>
-  isTemporal(column.type) ? column : cast(column, types.TIMESTAMP, "try");
-
-/** Whether a clock column lies in one of the windows, over literal bounds. */
-export function inWindows(column: Expr, windows: readonly Window[]): Expr {
-  const atMidnight = windows.every(({ start, end }) => start % DAY === 0 && end % DAY === 0);
-  const value = column.type.kind === "DATE" && !atMidnight ? cast(column, types.TIMESTAMP) : clockValue(column);
-  const bound = (instant: Instant): Expr => cast(text(formatInstant(instant)), value.type);
-  return or(
-    windows.map(({ start, end }) => and([compare(">=", value, bound(start)), compare("<", value, bound(end))])),
-  );
-}
-
-/** The condition that `within` puts on a scan's rows. */
-export const scanFilter = (from: Scan): Expr | undefined =>
-  from.within && inWindows(columnNamed(from, present<Clock>(from.clock, "clock").column), from.within);
-
-/** Rows in place of a scan's, with the same columns by position. A scan's `within` still applies. */
-export function standIn(from: Scan, rows: Query): Derived {
-  const all = derived(rows, from.alias);
-  const filter = from.within && from.clock && inWindows(columnNamed(all, from.clock.column), from.within);
-  return { ...(filter ? derived(selectAll(all, filter), from.alias) : all), columns: from.columns, span: from.span };
-}

@@ -1,7 +1,9 @@
 /** Carries an input's clock up to the rows that are grouped, through the subqueries that leave it out. */
+
 import { sidesOf } from "../algebra/operators.js";
 import type { Span } from "../diagnostic.js";
 import { call, cast, outputsOf, ref, text } from "../ir/build.js";
+import { timeUnder } from "../ir/clock.js";
 import type { Expr, From, Query, Scan } from "../ir/nodes.js";
 import { subexpressions } from "../ir/walk.js";
 import { sameExpr } from "../resolve/grouping.js";
@@ -73,7 +75,10 @@ export function threadClock(
   if (from.kind === "scan") {
     const { clock, span } = from;
     const column = clock && !skip(from) ? findNamed(from.columns, clock.column) : undefined;
-    return clock && column && { clock, span, node: { from, partition: bucket(ref(column, span), { clock, span }) } };
+    return (
+      clock &&
+      column && { clock, span, node: { from, partition: bucket(timeUnder(ref(column, span), clock), { clock, span }) } }
+    );
   }
   if (from.kind === "join") {
     for (const { name, isPresent } of sidesOf(from)) {

@@ -4,13 +4,14 @@ import { failure, IngotError } from "../diagnostic.js";
 import { conform, scan, selectAll } from "../ir/build.js";
 import type { Query } from "../ir/nodes.js";
 import { abilitiesOf } from "../model/abilities.js";
+import { fitsClock } from "../model/clock.js";
 import type { ColumnSpec } from "../model/project.js";
 import { isNoMigration, type Migration, migrationOf } from "../plan/migration.js";
 import type { Unit } from "../plan/unit.js";
 import { changedColumns, type Write } from "../plan/write.js";
 import { quoteName } from "../quote.js";
 import type { Clock } from "../time.js";
-import { canHoldTime, type Field, findNamed, typeText } from "../types.js";
+import { type Field, findNamed, typeText } from "../types.js";
 import type { Compiled } from "./situation.js";
 
 /** What a model says about changes to its columns. */
@@ -52,7 +53,7 @@ async function refilled({ sql }: Compiled, old: Query, columns: readonly Field[]
 
 function clockObstacles(stored: readonly Field[], clock: Clock | undefined): string[] {
   const type = clock && findNamed(stored, clock.column)?.type;
-  const isUsable = !clock || (type && canHoldTime(type));
+  const isUsable = !clock || (type && fitsClock(type, clock));
   return isUsable ? [] : [`the stored table has no usable ${clock.column}`];
 }
 

@@ -36,7 +36,7 @@ export interface Compiled {
   readonly sql: Sql;
   resolve(sql: Span): Promise<Query>;
   /** The model's query, and its columns as a table stores them. */
-  model(name: string): Promise<{ readonly query: Query; readonly columns: readonly Field[] }>;
+  model(name: string): Promise<{ readonly model: Model; readonly query: Query; readonly columns: readonly Field[] }>;
   /** Its query with plain views inlined, so that it scans only what is fingerprinted. */
   expanded(name: string): Promise<Query>;
   /** The same for any query. */

@@ -5,7 +5,7 @@ import { digest } from "../fingerprint.js";
 import type { Query, Scan } from "../ir/nodes.js";
 import { asStored } from "../ir/stored.js";
 import { scansOf } from "../ir/walk.js";
-import { checkedClock } from "../model/clock.js";
+import { clockOf } from "../model/clock.js";
 import type { Model } from "../model/project.js";
 import { codeHash } from "../plan/code-hash.js";
 import type { Plan, Planner } from "../plan/plan.js";
@@ -42,7 +42,7 @@ interface Definition {
 export async function viewDefinition(compiled: Compiled, model: Model, situation: Situation): Promise<Definition> {
   const { name, table } = model;
   const { query: own, columns } = await compiled.model(name);
-  const clock = checkedClock(model, columns);
+  const clock = clockOf(await compiled.model(model.name));
   // A view with a clock is fingerprinted, so what it gives must not depend on whether other views are up to date.
   const query = clock ? await compiled.expanded(name) : own;
   const places = await Promise.all(scansOf(query).map((scan) => whereabouts(situation, scan)));

@@ -5,7 +5,7 @@ import type { Query, Scan } from "../ir/nodes.js";
 import { asStored } from "../ir/stored.js";
 import { scansOf } from "../ir/walk.js";
 import { unpredictableIn } from "../links/layout.js";
-import { checkedClock } from "../model/clock.js";
+import { clockOf } from "../model/clock.js";
 import type { Model } from "../model/project.js";
 import { basisOf } from "../plan/basis.js";
 import { codeHash } from "../plan/code-hash.js";
@@ -75,7 +75,7 @@ export async function* foreseen(query: Query, before: Content, clock: Clock | un
 
 /** The code hash of a table, whether it is built whole or by partition. */
 export async function tableCode(compiled: Compiled, model: Model): Promise<string> {
-  const clock = checkedClock(model, (await compiled.model(model.name)).columns);
+  const clock = clockOf(await compiled.model(model.name));
   return codeHash(await compiled.expanded(model.name), clock, model.assumptions);
 }
 
@@ -111,7 +111,7 @@ export async function standingOf(
 ): Promise<Standing> {
   const { name, table, assumptions } = model;
   const [{ columns }, expanded] = [await compiled.model(name), await compiled.expanded(name)];
-  const blank = blankState("table", columns, checkedClock(model, columns));
+  const blank = blankState("table", columns, clockOf(await compiled.model(model.name)));
   const found = await findWhole(situation, table, blank);
   const basis = basisOf(expanded, compiled.project.target, assumptions.ignoreChanges);
   const stored = found && amended(found, (provenance) => withBasis(provenance, basis));

@@ -4,6 +4,7 @@ import type { Query } from "../ir/nodes.js";
 import { mapScans } from "../ir/walk.js";
 import type { Assumptions } from "../model/project.js";
 import type { Clock } from "../time.js";
+import { codingKey } from "../time.js";
 
 /** Hints for people, and where an input happens to be stored. */
 const irrelevant = new Set(["span", "alias", "relation", "reason", "materialized"]);
@@ -48,5 +49,9 @@ export function codeHash(query: Query, clock?: Clock, assumptions?: Assumptions)
     assumptions.fullScan,
     assumptions.ignoreChanges,
   ];
-  return digest([canonical(query), clock && [clock.column, clock.grain, clock.eventTime], assumed]);
+  return digest([
+    canonical(query),
+    clock && [clock.column, clock.grain, clock.eventTime, ...codingKey(clock)],
+    assumed,
+  ]);
 }

@@ -11,20 +11,20 @@ import {
   derived,
   emptyQuery,
   ifElse,
-  inWindows,
   ref,
   selectAll,
   text,
   unionAll,
 } from "../ir/build.js";
+import { inWindows } from "../ir/clock.js";
 import type { Expr, Query, Scan } from "../ir/nodes.js";
 import { storedColumns } from "../ir/stored.js";
 import type { Window } from "../time.js";
-import { mergeWindows, overlaps } from "../time.js";
+import { type Coding, codingKey, mergeWindows, overlaps } from "../time.js";
 import type { Field } from "../types.js";
 import { sameName } from "../types.js";
 import type { KeyedWrite, Write } from "./write.js";
-import { changedColumns, keyMatch } from "./write.js";
+import { type ClockField, changedColumns, keyMatch } from "./write.js";
 
 /** Rows that one write gave. */
 interface Layer {
@@ -38,7 +38,7 @@ interface Layer {
 /** Windows that are written one after another lie side by side, so the query does not get deeper with each. */
 export interface Layers {
   readonly columns: readonly Field[];
-  readonly clock?: string | undefined;
+  readonly clock?: ClockField | undefined;
   readonly layers: readonly Layer[];
 }
 
@@ -52,13 +52,19 @@ function without(rows: Query, column: string, isGone: (value: Expr) => Expr): Qu
   return selectAll(from, ifElse(isGone(columnNamed(from, column)), boolean(false), boolean(true)));
 }
 
+const isSame = (clock: ClockField | undefined, column: string, coding: Coding): boolean =>
+  clock !== undefined && sameName(clock.name, column) && String(codingKey(clock)) === String(codingKey(coding));
+
 /** A read of some windows of the `clock` leaves out the layers that lie elsewhere. */
-export function rowsIn({ columns, clock = "", layers }: Layers, read?: Pick<Scan, "clock" | "within">): Query {
-  const within = sameName(read?.clock?.column ?? "", clock) ? read?.within : undefined;
+export function rowsIn({ columns, clock, layers }: Layers, read?: Pick<Scan, "clock" | "within">): Query {
+  const within = read?.clock && isSame(clock, read.clock.column, read.clock) ? read.within : undefined;
   const branches = layers
     .filter(({ windows }) => meet(windows, within))
     .map(({ rows, replaced }) =>
-      conform(replaced.length > 0 ? without(rows, clock, (time) => inWindows(time, replaced)) : rows, columns),
+      conform(
+        clock && replaced.length > 0 ? without(rows, clock.name, (time) => inWindows(time, replaced, clock)) : rows,
+        columns,
+      ),
     );
   if (branches.length < 2) return branches[0] ?? emptyQuery(columns);
   return unionAll(branches, columns);
@@ -86,11 +92,11 @@ export function layersAfter(before: Layers, write: Amendment): Layers {
   switch (write.kind) {
     case "replace-windows": {
       const { query: rows, windows, clock } = write;
-      const { layers } = (before.clock ?? clock.name) === clock.name ? before : adding(rowsIn(before));
+      const { layers } = isSame(before.clock ?? clock, clock.name, clock) ? before : adding(rowsIn(before));
       const earlier = layers.map((layer) =>
         meet(layer.windows, windows) ? { ...layer, replaced: mergeWindows([...layer.replaced, ...windows]) } : layer,
       );
-      return { columns, clock: clock.name, layers: [...earlier, { rows, windows, replaced: [] }] };
+      return { columns, clock, layers: [...earlier, { rows, windows, replaced: [] }] };
     }
     case "replace-between": {
       const { column, low, high, query } = write;

@@ -4,6 +4,7 @@ import type { Expr, Query } from "../ir/nodes.js";
 import { rowHash } from "../ir/row-hash.js";
 import type { TableName } from "../relation.js";
 import type { Clock, Window } from "../time.js";
+import { type Coding, epochUnit } from "../time.js";
 import { type Field, sameName } from "../types.js";
 
 export type ColumnChange =
@@ -22,8 +23,15 @@ function changed(columns: readonly Field[], change: ColumnChange): readonly Fiel
 export const changedColumns = (columns: readonly Field[], changes: readonly ColumnChange[]): readonly Field[] =>
   changes.reduce(changed, columns);
 
+/** A table's clock column, with its type. */
+export type ClockField = Field & Coding;
+
 /** A hint for storage that has partitions of its own. It never changes which rows a table holds. */
 export type Layout = { readonly clock: Clock } | { readonly columns: readonly string[] };
+
+/** The columns whose every value may have a folder. An epoch would have one for each second. */
+export const folderColumns = (layout: Layout | undefined): readonly string[] =>
+  !layout ? [] : "columns" in layout ? layout.columns : epochUnit(layout.clock.encoding) ? [] : [layout.clock.column];
 
 /**
  * What a backend can do to one table. Each is atomic on every backend. A write creates its schema if need be.
@@ -38,7 +46,7 @@ export type Write = { readonly table: TableName } & (
   | {
       readonly kind: "replace-windows";
       readonly query: Query;
-      readonly clock: Field;
+      readonly clock: ClockField;
       readonly windows: readonly Window[];
     }
   /** Deletes the rows whose `column` lies from `low` to `high`, both included (timestamps as text), then inserts all of `query`. */

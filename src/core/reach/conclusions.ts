@@ -1,7 +1,8 @@
 /** What the solver concludes, as plain data that can be stored, and the analysis that follows from it. */
 
 import { filteredScans } from "../algebra/pushdown.js";
-import { and, columnNamed, derived, inWindows, or, selectAll } from "../ir/build.js";
+import { and, columnNamed, derived, or, selectAll } from "../ir/build.js";
+import { inWindows, timeUnder } from "../ir/clock.js";
 import type { Query, Scan } from "../ir/nodes.js";
 import { mapScans } from "../ir/walk.js";
 import { type Clock, mergeWindows, type Window } from "../time.js";
@@ -53,11 +54,14 @@ export function analysisOf(subject: Subject, conclusions: Conclusions): Analysis
   const narrow = (windows?: readonly Window[]): Query =>
     mapScans(query, (scan) => narrowed(scan, (other) => other === scan, windows));
 
-  function misplacedOutputs(output: string, { column, grain }: Clock, windows: readonly Window[] | undefined): Query {
+  function misplacedOutputs(output: string, own: Clock, windows: readonly Window[] | undefined): Query {
     const rows = derived(narrow(windows), name.split(".").at(-1) ?? "model");
-    const [time, partition] = [columnNamed(rows, output), columnNamed(rows, column)];
-    const isWanted = windows ? [or([inWindows(time, windows), inWindows(partition, windows)])] : [];
-    return selectAll(rows, and([...isWanted, inOtherPartitions(time, partition, grain)]));
+    const [time, partition] = [columnNamed(rows, output), columnNamed(rows, own.column)];
+    const isWanted = windows ? [or([inWindows(time, windows, own), inWindows(partition, windows, own)])] : [];
+    return selectAll(
+      rows,
+      and([...isWanted, inOtherPartitions(timeUnder(time, own), timeUnder(partition, own), own.grain)]),
+    );
   }
 
   /** Rows of inputs, limited to those that the windows read through any reference. */

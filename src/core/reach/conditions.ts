@@ -1,11 +1,12 @@
 /** What follows from a condition being true, or false. Whatever is not understood gives nothing. */
+
 import { outputsOf } from "../ir/build.js";
 import type { AnySubquery, CompareOp, Expr, Subquery } from "../ir/nodes.js";
 import { childrenOf } from "../ir/walk.js";
 import { isInteger, isNested, isTemporal, type SqlType } from "../types.js";
 import type { Clause } from "./clause.js";
 import { isConstant, magnitudeOf, type Range } from "./constants.js";
-import { anyDistance, between } from "./distance.js";
+import { anyDistance, between, notAfter } from "./distance.js";
 import {
   all,
   always,
@@ -19,8 +20,10 @@ import {
   never,
   notNull,
   proved,
+  readingOf,
   type Variable,
 } from "./formula.js";
+import { encodingOf } from "./integers.js";
 import { boundFrom, constant, linearOf, scale, subtract } from "./linear.js";
 
 export interface Term {
@@ -36,6 +39,7 @@ export interface Witness {
 }
 
 export interface Scope {
+  readonly place: { readonly readings: ReadonlySet<string> };
   of(expr: Expr): Term;
   rangeOf(expr: Expr): Range;
   witness(subquery: Subquery | AnySubquery): Witness;
@@ -129,8 +133,19 @@ function compared(scope: Scope, left: Expr, op: CompareOp, right: Expr, clause: 
       : related(x.variable, op, y.variable, [left.type, right.type], clause),
     op === "=" || op === "<" || op === "<=" ? measured(scope, left, right, strictly, clause) : always,
     op === "=" || op === ">" || op === ">=" ? measured(scope, right, left, strictly, clause) : always,
+    comparedDays(scope, left, op, right, clause),
     comparedRows(scope, fieldsOf(scope, left), op, fieldsOf(scope, right), clause),
   );
+}
+
+/** Of two numbers such as 20260410, the smaller is no later a day. One that is no day counts as the last day below it. */
+function comparedDays(scope: Scope, left: Expr, op: CompareOp, right: Expr, clause: Clause): Formula {
+  if (!/^[<>]=?$/.test(op) || !scope.place.readings.has("yyyymmdd")) return always;
+  if (![left, right].every((side) => isInteger(side.type) && !isConstant(side))) return always;
+  if (![left, right].some((side) => encodingOf(side) === "yyyymmdd")) return always;
+  const [small, large] = op.startsWith("<") ? [left, right] : [right, left];
+  const day = (side: Expr): Variable => readingOf(scope.of(side).variable, "yyyymmdd");
+  return gap(day(small), day(large), proved(notAfter, clause));
 }
 
 const fieldsOf = (scope: Scope, expr: Expr): readonly Expr[] =>

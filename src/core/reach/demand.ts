@@ -5,6 +5,7 @@
  * as over whole ones. Its other rows may be wrong, but what `Rows` knows holds of them too, so they never pass for
  * rows that were asked for. Reading more than was asked changes nothing.
  */
+
 import { conjuncts, outputsOf } from "../ir/build.js";
 import type {
   AnySubquery,
@@ -20,12 +21,14 @@ import type {
   WindowCall,
 } from "../ir/nodes.js";
 import { boundColumns, childrenOf, columnsAmong, queryOf, subexpressions } from "../ir/walk.js";
+import type { Clock } from "../time.js";
 import { findNamed } from "../types.js";
 import { holds, matches, type Term } from "./conditions.js";
 import { type Grains, isClosed } from "./distance.js";
 import { stackProofs } from "./folds.js";
 import { all, always, any, type Formula, notNull, type Variable, within } from "./formula.js";
 import { sightOf } from "./frames.js";
+import { timeVariable } from "./readings.js";
 import type { Rows } from "./rows.js";
 import { type Knowledge, solve, unknown } from "./solve.js";
 import { type Box, boxOf, inBox, isSubBox, isTied } from "./summary.js";
@@ -75,7 +78,7 @@ export interface Demands {
 export interface Walk {
   readonly rows: Rows;
   readonly origin: Grains;
-  clockOf(scan: Scan): string | undefined;
+  clockOf(scan: Scan): Clock | undefined;
   isWaived(construct: Waivable): boolean;
 }
 
@@ -286,9 +289,11 @@ class Walker implements Demands {
     else if (item.kind === "values") this.subqueries(item.rows.flat(), false, this.rows.terms, need);
     else if (item.kind === "generator") this.subqueries(item.args, false, this.rows.terms, need);
     else if (item.kind === "scan") {
-      const column = findNamed(item.columns, this.walk.clockOf(item) ?? "");
+      const declared = this.walk.clockOf(item);
+      const column = declared && findNamed(item.columns, declared.column);
       if (!column) return;
-      const [clock] = this.box(need.rows, [this.rows.variables.named(column)]) ?? [];
+      const [clock] =
+        this.box(need.rows, [timeVariable(this.rows.variables.named(column), column.type, declared)]) ?? [];
       const { trail, local } = need;
       this.reads.push({
         scan: item,

@@ -23,10 +23,11 @@ export function exportsOf(subject: Subject): Exports {
   if (!first) return { names, summary, assumed: [] };
 
   const isKnown = (link: Link): boolean =>
-    summary.links.some((known) => known.x === link.x && known.y === link.y && isInside(known, link));
+    summary.links.some((known) => !known.steps && known.x === link.x && known.y === link.y && isInside(known, link));
   const { columns, links } = summaryUnder(premises);
   const assumed = links.flatMap((link) => {
-    if (isKnown(link) || !saysAnything(link)) return [];
+    // A reader could not check a link between readings.
+    if (link.steps || isKnown(link) || !saysAnything(link)) return [];
     const clause = [...link.upClauses, ...link.downClauses].find((each) => each.assumed);
     const { says, span } = clause ?? first;
     return [

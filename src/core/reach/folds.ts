@@ -1,6 +1,6 @@
 /** What is known of the result of an aggregate or window function that picks one of its argument's values. */
 import type { Aggregate, Expr, WindowCall } from "../ir/nodes.js";
-import { canHoldTime, isTemporal } from "../types.js";
+import { isTemporal } from "../types.js";
 import { holds, type Term } from "./conditions.js";
 import { isClosed, notAfter, stack } from "./distance.js";
 import {
@@ -81,7 +81,7 @@ export function foldFacts(fold: Aggregate | WindowCall, result: Variable, rows: 
   const [argument, , fallback] = fold.args;
   const isSameKind = (expr: Expr): boolean => expr.type.kind === fold.type.kind;
   if (!picks.has(fold.name) || !argument || !isSameKind(argument)) return always;
-  if (!canHoldTime(fold.type)) return always;
+  if (!rows.terms.mayBeTime(fold.type)) return always;
   const value = rows.terms.of(argument);
   const sources = [pickedFacts(fold, value, result, rows)];
   if (fold.kind === "window" && isNeighbour(fold) && fallback && fallback.type.kind !== "NULL") {

@@ -6,7 +6,20 @@ import type { Span } from "../diagnostic.js";
 import type { Clause } from "./clause.js";
 import { allGrains, type Band, exactly, type Grains, saysAnything } from "./distance.js";
 
-export type Variable = number;
+/** Text is a reading of another variable: see `readings.ts`. It is NULL exactly when that one is. */
+export type Variable = number | string;
+
+export const readingOf = (value: Variable, name: string): Variable => `${value}|${name}`;
+
+/** The variable that is no reading, from which this one is read. */
+export const rootOf = (variable: Variable): number =>
+  typeof variable === "number" ? variable : Number.parseInt(variable, 10);
+
+/** The names of the readings that lead from one variable to another, if any do. */
+export const stepsBetween = (value: Variable, reading: Variable): string[] | undefined =>
+  typeof reading === "string" && reading.startsWith(`${value}|`)
+    ? reading.slice(`${value}|`.length).split("|")
+    : undefined;
 
 /** A band with the clauses behind each of its ends. */
 export interface Proof extends Band {
@@ -98,8 +111,8 @@ export const nullTogether = (x: Variable, y: Variable): Formula => all(when([x],
 export const identical = (x: Variable, y: Variable, ...clauses: readonly Clause[]): Formula =>
   all(equal(x, y, ...clauses), nullTogether(x, y));
 
-/** The variables that are times, or equal to one. Two have the same number when a chain of gaps may relate them. */
-export function timesIn(formula: Formula): ReadonlyMap<Variable, number> {
+/** The variables that are times, or equal to one. Two have the same entry when a chain of gaps may relate them. */
+export function timesIn(formula: Formula): ReadonlyMap<Variable, Variable> {
   const neighbours = new Map<Variable, Variable[]>();
   const seeds: Variable[] = [];
   const link = (from: Variable, to: Variable): void => {
@@ -117,7 +130,12 @@ export function timesIn(formula: Formula): ReadonlyMap<Variable, number> {
       if (!part.equality) seeds.push(part.x);
     }
   }
-  const groups = new Map<Variable, number>();
+  for (const variable of new Set([...seeds, ...neighbours.keys()])) {
+    if (typeof variable === "number") continue;
+    link(variable, rootOf(variable));
+    link(rootOf(variable), variable);
+  }
+  const groups = new Map<Variable, Variable>();
   for (const seed of seeds) {
     if (groups.has(seed)) continue;
     const members = new Set([seed]);

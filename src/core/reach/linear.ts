@@ -1,6 +1,11 @@
 /** Numbers and intervals that are sums of times: differences, `date_diff` and epochs. */
+
 import { DAY_MICROS, SECOND_MICROS, unitInterval } from "../interval.js";
-import type { Call, Expr } from "../ir/nodes.js";
+import { ref } from "../ir/build.js";
+import { decoded } from "../ir/clock.js";
+import type { Call, ColumnRef, Expr } from "../ir/nodes.js";
+import { sameExpr } from "../resolve/grouping.js";
+import { type Encoding, epochUnit } from "../time.js";
 import { isInteger, isNumeric, isTemporal } from "../types.js";
 import { fieldOf, intervalConstant, numberConstant, textConstant } from "./constants.js";
 import { type Distance, grainOfLength, type Step, stepsApart } from "./distance.js";
@@ -18,6 +23,12 @@ export interface Linear {
   readonly constant: number;
   readonly error: number;
 }
+
+/** A column that is known to hold times as integers. Only the solver's own copy of a query has these. */
+export type EncodedRef = ColumnRef & { readonly encoding?: Encoding };
+
+export const encodingOfColumn = (expr: Expr | EncodedRef): Encoding | undefined =>
+  "encoding" in expr ? expr.encoding : undefined;
 
 export const constant = (value: number): Linear => ({ addends: [], constant: value, error: 0 });
 
@@ -71,6 +82,12 @@ function flooredEpoch(quotient: Expr): Linear | undefined {
   return isExact ? count(seconds.time, length * SECOND_MICROS, 1) : undefined;
 }
 
+/** `n - n % 3600`. */
+function roundedBy(value: Expr, { args: [dividend, divisor] }: Call): Linear | undefined {
+  const step = numberConstant(divisor);
+  return step && dividend && sameExpr(value, dividend) ? blur(linearOf(value), Math.abs(step)) : undefined;
+}
+
 function datePart(field: string | undefined, value: Expr): Linear | undefined {
   if (field === "epoch") return epoch(value, SECOND_MICROS);
   const isDifference = value.kind === "call" && value.name === "-" && value.args.every(({ type }) => isTemporal(type));
@@ -96,6 +113,7 @@ function linearOfCall(call: Call): Linear | undefined {
       return b && add(linearOf(a), linearOf(b));
     case "-":
       if (!b) return scale(linearOf(a), -1);
+      if (b.kind === "call" && b.name === "%" && isNumeric(a.type)) return roundedBy(a, b);
       if (!isTemporal(a.type)) return subtract(linearOf(a), linearOf(b));
       return difference(a, b, call.type.kind === "INTERVAL" ? 1 : "day", 1);
     case "*":
@@ -138,6 +156,10 @@ export function linearOf(expr: Expr): Linear | undefined {
     const value = numberConstant(expr);
     if (value !== undefined) return constant(value);
   } else return undefined;
+  const encoding = encodingOfColumn(expr);
+  const unit = epochUnit(encoding);
+  if (unit && expr.kind === "column")
+    return count(decoded(ref(expr.column, expr.span), { encoding }), 1, 1 / (unit * 1000));
   if (expr.kind === "call") return linearOfCall(expr);
   if (expr.kind !== "cast" || expr.mode === "try" || expr.type.kind === "FLOAT") return undefined;
   const keepsValue = expr.type.kind === "DOUBLE" || expr.mode === "implicit" || isInteger(expr.operand.type);

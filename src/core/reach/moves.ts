@@ -1,13 +1,6 @@
 /** The functions that move a time by a known amount: casts, truncations and shifts. */
-import {
-  DAY_MICROS,
-  formatInterval,
-  HOUR_MICROS,
-  type Interval,
-  SECOND_MICROS,
-  scaleInterval,
-  unitInterval,
-} from "../interval.js";
+
+import { DAY_MICROS, formatInterval, type Interval, SECOND_MICROS, scaleInterval, unitInterval } from "../interval.js";
 import type { Call, Cast, Expr } from "../ir/nodes.js";
 import { type Grain, grains } from "../time.js";
 import { canHoldTime, isTemporal } from "../types.js";
@@ -34,6 +27,7 @@ import {
 } from "./distance.js";
 import { linearOf, scale } from "./linear.js";
 import { periodsOf } from "./periods.js";
+import { zoneOffset } from "./readings.js";
 
 /** The result lies in `band` around `operand`, and is NULL when that is. */
 export interface Move {
@@ -48,7 +42,7 @@ export interface Move {
   readonly says?: string;
 }
 
-function truncation(operand: Expr, grain: Grain): Move {
+export function truncation(operand: Expr, grain: Grain): Move {
   const band = { up: zeroDistance, down: atMost(0, grain) };
   const starts = startsOf(grain);
   const keeps = grains
@@ -121,19 +115,16 @@ function madeDate(args: readonly Expr[]): Move | undefined {
 }
 
 /** A time that is made from the epoch of another, in units of `micros`. */
-function fromEpoch(number: Expr, micros: number): Move | undefined {
+export function fromEpoch(number: Expr, micros: number): Move | undefined {
   const { addends: [addend, other] = [], constant = 0, error = 0 } = scale(linearOf(number), micros) ?? {};
   if (!addend || other || typeof addend.unit !== "number" || Math.abs(addend.factor / addend.unit - 1) > 1e-15)
     return undefined;
   const { time, unit } = addend;
   const isBucket = constant === 0 && error === 0 && DAY_MICROS % unit === 0;
   const band = between(Math.floor(constant - error) - unit + 1, Math.ceil(constant + error));
-  const move = isBucket ? bucket(time, { months: 0, micros: unit }) : undefined;
+  const move = isBucket && unit > 1 ? bucket(time, { months: 0, micros: unit }) : undefined;
   return { operand: time, band, says: "counts from the epoch", ...move, partial: true };
 }
-
-/** No zone is further than this from UTC. */
-const zoneOffset = between(-16 * HOUR_MICROS, 16 * HOUR_MICROS);
 
 /** Formats that spell a time, or name one of its periods in a way that no other format here does. */
 const formats = new Map([

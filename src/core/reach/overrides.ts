@@ -1,5 +1,7 @@
 /** Queries that show whether a safety override is false of the rows. */
-import { columnNamed, conform, derived, inWindows, selectAll } from "../ir/build.js";
+
+import { conform, derived, selectAll } from "../ir/build.js";
+import { rowInWindows } from "../ir/clock.js";
 import type { Expr, Query, Select } from "../ir/nodes.js";
 import { clausesOf, freeColumns, nodesOf, subexpressions } from "../ir/walk.js";
 import { threadClock } from "../keys/thread-clock.js";
@@ -87,7 +89,7 @@ export function changedBySplitting(
   const rest = restOfHistory(windows);
   const within = (of: Query, some: readonly Window[]): Select => {
     const typed = conform(of, columns);
-    return { ...typed, where: inWindows(columnNamed(typed.from, clock.column), some) };
+    return { ...typed, where: rowInWindows(typed.from, clock, some) };
   };
   const whole = within(query, mergeWindows([...windows, ...rest]));
   const split = unionOf([...dealt(windows, clock), rest].map((some) => within(narrow(some), some)));

@@ -4,6 +4,7 @@ import type { Lineage } from "../algebra/lineage.js";
 import type { Span } from "../diagnostic.js";
 import { DAY_MICROS, formatInterval } from "../interval.js";
 import { columnNamed, ref, selectAll } from "../ir/build.js";
+import { timeUnder } from "../ir/clock.js";
 import type { Expr, Query, Scan } from "../ir/nodes.js";
 import type { Waiver } from "../model/project.js";
 import type { Clock, Grain } from "../time.js";
@@ -14,7 +15,7 @@ import type { Clause } from "./clause.js";
 import type { ColumnRanges } from "./constants.js";
 import type { Waivable } from "./demand.js";
 import { between, inSame } from "./distance.js";
-import { all, always, type Formula, gap, notNull, proved, when } from "./formula.js";
+import { all, always, type Formula, gap, notNull, proved, type Variable, when } from "./formula.js";
 import { sightOf } from "./frames.js";
 import type { Site } from "./sites.js";
 import { linkFacts } from "./summary.js";
@@ -42,6 +43,7 @@ export interface Setting {
   readonly subject: Subject;
   readonly lineage: Lineage;
   readonly ranges: ColumnRanges;
+  readonly readings: ReadonlySet<string>;
   sitesOf(expr: Expr): readonly Site[];
   readonly scans: readonly Scan[];
   clockOf(scan: Scan): Clock | undefined;
@@ -54,6 +56,8 @@ function columnOf(scan: Scan, name: string | undefined): Expr | undefined {
   const column = name === undefined ? undefined : findNamed(scan.columns, name);
   return column && ref(column, scan.span);
 }
+
+const ownTime = (scan: Scan, clock: Clock): Expr => timeUnder(columnNamed(scan, clock.column), clock);
 
 /** The same expression in another scan of that input, where that can be told. */
 const transplant = (site: Site, scan: Scan): Expr | undefined =>
@@ -74,11 +78,11 @@ export function inOwnPartition(kind: "event-time" | "frame-order", site: Site, c
     factsAt(scan, terms) {
       const expr = transplant(site, scan);
       if (!expr) return always;
-      const [time, own] = [terms.of(expr), terms.of(columnNamed(scan, clock.column))];
+      const [time, own] = [terms.of(timeUnder(expr, clock)), terms.of(ownTime(scan, clock))];
       return all(time.facts, notNull(time.variable), notNull(own.variable), gap(time.variable, own.variable, band));
     },
     breaches: () =>
-      selectAll(site.scan, inOtherPartitions(site.expr, columnNamed(site.scan, clock.column), clock.grain)),
+      selectAll(site.scan, inOtherPartitions(timeUnder(site.expr, clock), ownTime(site.scan, clock), clock.grain)),
   };
 }
 
@@ -160,7 +164,7 @@ function inherited({ scans, lineage, clockOf, exportsOf }: Setting): Premise[] {
   });
 }
 
-export const variablesNamed = (scan: Scan, names: readonly string[], terms: Terms): (number | undefined)[] =>
+export const variablesNamed = (scan: Scan, names: readonly string[], terms: Terms): (Variable | undefined)[] =>
   names.map((name) => {
     const column = findNamed(scan.columns, name);
     return column && terms.place.variables.named(column);
@@ -208,7 +212,7 @@ function keyed(
   return [near, neverNull];
 }
 
-function determined({ subject, scans, lineage, sitesOf }: Setting): Premise[] {
+function determined({ subject, scans, lineage, sitesOf, clockOf }: Setting): Premise[] {
   const { clock, assumptions } = subject;
   const items = lineage.nodes.queries.flatMap((query) => (query.kind === "select" ? query.items : []));
   /** A column of the scan, or what a SELECT makes of its columns under that name. */
@@ -219,7 +223,8 @@ function determined({ subject, scans, lineage, sitesOf }: Setting): Premise[] {
   return assumptions.determines.flatMap(({ key: name, column, span }) => {
     const sources = scans.flatMap((from): Keyed[] => {
       const [key, time] = [valueIn(from, name), valueIn(from, column)];
-      return key && time && !isTemporal(key.type) ? [{ from, key, time }] : [];
+      const coding = [clockOf(from), clock].find((each) => each && sameName(each.column, column));
+      return key && time && !isTemporal(key.type) ? [{ from, key, time: timeUnder(time, coding ?? {}) }] : [];
     });
     const says = `rows that share ${name} share the ${clock?.grain} of ${column}`;
     return clock ? keyed({ kind: "determines", says, span }, subject, name, sources, clock.grain) : [];
@@ -235,7 +240,9 @@ function recurring({ subject, scans, clockOf }: Setting): Premise[] {
     if (!recurrence || name === undefined || others.length > 0) continue;
     const sources = scans.flatMap((from): Keyed[] => {
       const [key, time] = [columnOf(from, name), columnOf(from, clockOf(from)?.column)];
-      return from.input === input && key && time && !isTemporal(key.type) ? [{ from, key, time }] : [];
+      if (from.input !== input || !key || !time || isTemporal(key.type)) return [];
+      // A length of time is between instants, whatever the clocks do meanwhile.
+      return [{ from, key, time: timeUnder(time, { encoding: clockOf(from)?.encoding }) }];
     });
     const { months, micros } = recurrence.window;
     const says = `rows of ${input} that share ${name} lie within ${formatInterval(recurrence.window)} of each other`;

@@ -3,15 +3,19 @@
 import { lineageOf } from "../algebra/lineage.js";
 import { outputsOf } from "../ir/build.js";
 import type { Scan } from "../ir/nodes.js";
+import { scansOf } from "../ir/walk.js";
 import { memoized } from "../memo.js";
 import type { Clock } from "../time.js";
+import { codingKey } from "../time.js";
 import { findNamed, sameName } from "../types.js";
 import type { Subject } from "./analysis.js";
 import { type Demands, demandsOf, type Read } from "./demand.js";
 import { between, isClosed, isInside, startsOf, tighten } from "./distance.js";
 import { all, always, isTime, notNull, type Proof, proved } from "./formula.js";
+import { integerEncodings, markEncodings } from "./integers.js";
 import { type Premise, premisesOf, type Setting, variablesNamed } from "./premises.js";
 import { rangesIn } from "./ranges.js";
+import { codingFacts, knownByTime } from "./readings.js";
 import { restate } from "./restate.js";
 import { Rows } from "./rows.js";
 import { sitesIn } from "./sites.js";
@@ -20,14 +24,19 @@ import { instantiate } from "./summary.js";
 import { areApart } from "./windows.js";
 
 export function settingOf(written: Subject): Setting {
-  const subject = { ...written, query: restate(written.query) };
-  const lineage = lineageOf(subject.query);
   const clockOf = (scan: Scan): Clock | undefined => {
-    const clock = scan.input === subject.name ? (scan.clock ?? subject.clock) : scan.clock;
+    const clock = scan.input === written.name ? (scan.clock ?? written.clock) : scan.clock;
     return clock && findNamed(scan.columns, clock.column) && clock;
   };
+  const named = [written.clock, ...scansOf(written.query).map(clockOf)].flatMap((clock) => codingKey(clock));
+  // SQL may turn one kind of integer into another.
+  const hasIntegers = integerEncodings.some((each) => named.includes(each));
+  const restated = restate(written.query);
+  const subject = { ...written, query: hasIntegers ? markEncodings(restated, clockOf) : restated };
+  const lineage = lineageOf(subject.query);
   return {
     subject,
+    readings: new Set([...named, ...(hasIntegers ? integerEncodings : [])]),
     lineage,
     sitesOf: sitesIn(lineage),
     ranges: rangesIn(lineage),
@@ -39,12 +48,16 @@ export function settingOf(written: Subject): Setting {
 
 /** `isNarrowed` tells the scans whose clock a run finds never to be NULL. */
 export function rowsUnder(setting: Setting, premises: readonly Premise[], isNarrowed: (scan: Scan) => boolean): Rows {
-  return new Rows(setting.lineage, setting.ranges, (scan, terms) => {
+  return new Rows(setting.lineage, setting.ranges, setting.readings, (scan, terms) => {
     const exported = setting.exportsOf(scan.input);
-    const [clock] = variablesNamed(scan, [setting.clockOf(scan)?.column ?? ""], terms);
+    const clock = setting.clockOf(scan);
+    const column = clock && findNamed(scan.columns, clock.column);
+    const value = column && terms.place.variables.named(column);
     return all(
       exported ? instantiate(exported.summary, variablesNamed(scan, exported.names, terms)) : always,
-      clock === undefined ? always : all(isTime(clock), isNarrowed(scan) ? notNull(clock) : always),
+      !column || value === undefined
+        ? always
+        : all(codingFacts(value, column.type, clock), isNarrowed(scan) ? notNull(value) : always),
       ...scan.columns.map((column) =>
         column.type.kind === "DATE" ? isTime(terms.place.variables.named(column), startsOf("day")) : always,
       ),
@@ -87,15 +100,16 @@ function attempt(setting: Setting, clock: Clock, premises: readonly Premise[]): 
   const { query } = setting.subject;
   const rows = rowsUnder(setting, premises, (scan) => !isReadWhole(setting, scan));
   const own: Knowledge = { ...ownPartition(clock), isNull: false, starts: 0 };
-  const wanted = outputsOf(query).map(({ name }) => {
+  const wanted = outputsOf(query).map(({ name, type }) => {
     const premise = premises.find(({ output }) => output !== undefined && sameName(output, name));
-    if (premise) return { ...own, ...proved(own, { span: premise.span, says: premise.says, assumed: premise.kind }) };
-    return sameName(name, clock.column) ? own : unknown;
+    if (!premise) return sameName(name, clock.column) ? knownByTime(own, type, clock) : unknown;
+    const assumed = proved(own, { span: premise.span, says: premise.says, assumed: premise.kind });
+    return knownByTime({ ...own, ...assumed }, type, clock);
   });
   const demands = demandsOf(query, wanted, {
     rows,
     origin: startsOf(clock.grain),
-    clockOf: (scan) => (isReadWhole(setting, scan) ? undefined : setting.clockOf(scan)?.column),
+    clockOf: (scan) => (isReadWhole(setting, scan) ? undefined : setting.clockOf(scan)),
     isWaived: ({ kind, node }) => premises.some(({ waives }) => waives?.kind === kind && waives.node === node),
   });
   const bands = new Map<Scan, readonly Proof[]>();

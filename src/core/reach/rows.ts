@@ -42,13 +42,20 @@ export class Rows {
   constructor(
     private readonly lineage: Lineage,
     private readonly ranges: ColumnRanges,
+    private readonly readings: Place["readings"],
     private readonly scanFacts: (scan: Scan, terms: Terms) => Formula,
   ) {
     this.terms = this.termsAt({});
   }
 
   private termsAt(place: Partial<Place>): Terms {
-    return new Terms({ variables: this.variables, ranges: this.ranges, rowOf: this.rowOf, ...place });
+    return new Terms({
+      variables: this.variables,
+      ranges: this.ranges,
+      readings: this.readings,
+      rowOf: this.rowOf,
+      ...place,
+    });
   }
 
   outerVariables(query: Query): Variable[] {

@@ -2,16 +2,19 @@
  * Shortest paths from an origin, over the gaps of a formula. A path passes only through variables that are not NULL.
  * Of a choice it keeps what every possible branch gives. Stopping early only loses precision.
  */
+
 import type { Clause } from "./clause.js";
 import {
   anywhere,
   both,
   type Distance,
   either,
+  exactly,
   type Grains,
   implies,
   isBounded,
   isEmptyAround,
+  isInside,
   sum,
   tighten,
 } from "./distance.js";
@@ -23,6 +26,9 @@ import {
   joinClauses,
   type Proof,
   proved,
+  readingOf,
+  rootOf,
+  stepsBetween,
   type Variable,
 } from "./formula.js";
 
@@ -30,6 +36,8 @@ import {
 export interface Knowledge extends Proof {
   readonly isNull: boolean | undefined;
   readonly starts: Grains;
+  /** The same of some of its readings, each after the names that lead to it. */
+  readonly readings?: readonly (readonly [readonly string[], Knowledge])[];
 }
 
 export const unknown: Knowledge = { ...proved(anywhere), isNull: undefined, starts: 0 };
@@ -65,6 +73,8 @@ function common(a: Knowledge, b: Knowledge): Knowledge {
 }
 
 const maxDepth = 8;
+/** An epoch is read as an instant, and that in a zone. */
+const maxReadings = 2;
 const maxRounds = 12;
 /** Each branch takes a step, and so does each gap in each round. */
 const maxSteps = 50_000;
@@ -86,11 +96,30 @@ class State {
     private readonly gaps: Gap[] = [],
     private guards: Guarded[] = [],
     private readonly seen = new Set<Formula>(),
+    /** The variables in `known` that are readings. */
+    private readonly readings = new Set<Variable>(),
   ) {}
 
-  readonly get: Solution = (variable) => this.known.get(variable) ?? unknown;
+  readonly get: Solution = (variable) => {
+    const known = this.known.get(variable) ?? unknown;
+    return typeof variable === "number" ? known : { ...known, isNull: this.get(rootOf(variable)).isNull };
+  };
+
+  private readingsOf(value: Variable): NonNullable<Knowledge["readings"]> {
+    return [...this.readings].flatMap((reading) => {
+      const steps = stepsBetween(value, reading);
+      return steps ? [[steps, this.get(reading)] as const] : [];
+    });
+  }
+
+  readonly withReadings: Solution = (variable) =>
+    this.readings.size === 0 ? this.get(variable) : { ...this.get(variable), readings: this.readingsOf(variable) };
 
   private learn(variable: Variable, news: Knowledge): void {
+    if (typeof variable === "string") {
+      this.readings.add(variable);
+      this.learn(rootOf(variable), { ...unknown, isNull: news.isNull });
+    }
     const old = this.get(variable);
     if (old === news) return;
     if (old.isNull !== undefined && news.isNull === !old.isNull) this.impossible = true;
@@ -145,10 +174,24 @@ class State {
     }
   }
 
+  /** Equal values have equal readings. */
+  private shareReadings(gap: Gap, forward: boolean): void {
+    const [from, to] = forward ? [gap.y, gap.x] : [gap.x, gap.y];
+    for (const [steps, known] of this.readingsOf(from)) {
+      const reading = steps.reduce(readingOf, to);
+      if ((stepsBetween(rootOf(to), reading)?.length ?? 0) > maxReadings) continue;
+      const [upClauses, downClauses] = [known.upClauses, known.downClauses].map((own) =>
+        joinClauses(own, gap.upClauses),
+      );
+      this.learn(reading, { ...known, ...proved({ ...known, upClauses, downClauses }), isNull: undefined });
+    }
+  }
+
   private cross(gap: Gap, forward: boolean): void {
     const from = this.get(forward ? gap.y : gap.x);
     if (from.isNull !== false) return;
     const target = forward ? gap.x : gap.y;
+    if (this.readings.size > 0 && isInside(gap, exactly)) this.shareReadings(gap, forward);
     const to = this.get(target);
     const starts = to.starts | (forward || gap.equality ? from.starts & gap.keeps : 0);
     if (starts === to.starts && !isBounded(from.up) && !isBounded(from.down)) return;
@@ -175,8 +218,8 @@ class State {
 
   private branch(formula: Formula, others: readonly Choice[], depth: number): State | undefined {
     this.budget.steps -= this.gaps.length + 1;
-    const { origin, budget, known, gaps, guards, seen } = this;
-    const state = new State(origin, budget, new Map(known), [...gaps], [...guards], new Set(seen));
+    const { origin, budget, known, gaps, guards, seen, readings } = this;
+    const state = new State(origin, budget, new Map(known), [...gaps], [...guards], new Set(seen), new Set(readings));
     for (const other of others) state.add(other);
     return state.settle(formula, depth + 1);
   }
@@ -194,10 +237,10 @@ class State {
       this.choices = others;
       this.add(first.part);
     } else {
-      for (const [variable, knowledge] of first.state.known) {
+      for (const variable of first.state.known.keys()) {
         this.learn(
           variable,
-          rest.reduce((shared, { state }) => common(shared, state.get(variable)), knowledge),
+          rest.reduce((shared, { state }) => common(shared, state.get(variable)), first.state.get(variable)),
         );
       }
     }
@@ -224,4 +267,4 @@ class State {
  * its last microsecond and `down` from its first. With none, the origin is a single instant.
  */
 export const solve = (formula: Formula, origin: Grains): Solution | undefined =>
-  new State(origin, { steps: maxSteps }).settle(formula, 0)?.get;
+  new State(origin, { steps: maxSteps }).settle(formula, 0)?.withReadings;

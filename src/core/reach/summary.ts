@@ -1,4 +1,5 @@
 /** Two ways to keep what a formula says of a few variables and forget the rest. */
+
 import { exactly, type Grains, isClosed, isInside, saysAnything } from "./distance.js";
 import {
   all,
@@ -11,6 +12,9 @@ import {
   notNull,
   type Proof,
   proved,
+  readingOf,
+  rootOf,
+  stepsBetween,
   timesIn,
   type Variable,
   when,
@@ -38,20 +42,40 @@ const nullness = (x: Variable, value: boolean | undefined): Formula =>
   value === undefined ? always : value ? isNull(x) : notNull(x);
 
 export const describe = (x: Variable, known: Knowledge): Formula =>
-  all(nullness(x, known.isNull), within(x, known), known.starts ? isTime(x, known.starts) : always);
+  all(
+    nullness(x, known.isNull),
+    within(x, known),
+    known.starts ? isTime(x, known.starts) : always,
+    ...(known.readings ?? []).map(([steps, each]) =>
+      describe(steps.reduce(readingOf, x), { ...each, isNull: undefined }),
+    ),
+  );
 
 export const inBox = (box: Box, variables: readonly Variable[]): Formula =>
   box ? all(...variables.map((variable, index) => describe(variable, box[index] ?? unknown))) : never;
 
+const isNear = (known: Knowledge): boolean =>
+  isClosed(known) || (known.readings ?? []).some(([, each]) => isClosed(each));
+
+function narrows(inner: Knowledge, outer: Knowledge): boolean {
+  const own = (steps: readonly string[]): Knowledge =>
+    inner.readings?.find(([others]) => String(others) === String(steps))?.[1] ?? unknown;
+  return (
+    isInside(inner, outer) &&
+    (outer.starts & ~inner.starts) === 0 &&
+    (outer.readings ?? []).every(([steps, each]) => narrows(own(steps), each))
+  );
+}
+
 /** Some value of it is tied to the output partition. */
-export const isTied = (box: Box): boolean => !box || box.some((known) => !known.isNull && isClosed(known));
+export const isTied = (box: Box): boolean => !box || box.some((known) => !known.isNull && isNear(known));
 
 export function isSubBox(a: Box, b: Box): boolean {
   if (!a || !b) return !a;
   return a.every((inner, index) => {
     const outer = b[index] ?? unknown;
     if (outer.isNull !== undefined && outer.isNull !== inner.isNull) return false;
-    return inner.isNull || (isInside(inner, outer) && (outer.starts & ~inner.starts) === 0);
+    return inner.isNull || narrows(inner, outer);
   });
 }
 
@@ -61,6 +85,8 @@ export interface Link extends Proof {
   readonly y: number;
   /** `x` is not NULL unless `y` is. */
   readonly present: boolean;
+  /** Set where it is between readings of the two columns: the names that lead to each. */
+  readonly steps?: readonly [x: readonly string[], y: readonly string[]];
 }
 
 /** What holds between the columns of every row, by position. */
@@ -78,6 +104,36 @@ export const around = (formula: Formula, y: Variable): Solution | undefined =>
 
 /** Two columns that may each be NULL are also solved as a pair, while there are few of them. */
 const fewColumns = 6;
+
+/** The links that have a reading at one end or both. */
+function readingLinks(
+  formula: Formula,
+  variables: readonly Variable[],
+  times: ReadonlyMap<Variable, Variable>,
+): Link[] {
+  const mentioned = [...times.keys()].flatMap((each) => (typeof each === "string" ? each : []));
+  if (mentioned.length === 0) return [];
+  const ends = variables.flatMap((variable, at) => {
+    const near = mentioned.filter((each) => times.get(each) === times.get(variable));
+    const paths = new Map(
+      near.map((each) => stepsBetween(rootOf(each), each) ?? []).map((steps) => [String(steps), steps]),
+    );
+    return paths.size === 0
+      ? []
+      : [[], ...paths.values()].map((steps) => ({ at, steps, variable: steps.reduce(readingOf, variable) }));
+  });
+  return ends.flatMap((y) => {
+    const solution = around(formula, y.variable);
+    return ends.flatMap((x): Link[] => {
+      const band = x.at !== y.at && x.steps.length + y.steps.length > 0 ? solution?.(x.variable) : undefined;
+      // Those of equal columns follow from their equality.
+      const isImplied = String(x.steps) === String(y.steps) && band && isInside(band, exactly);
+      return band && isClosed(band) && !isImplied
+        ? [{ x: x.at, y: y.at, present: band.isNull === false, steps: [x.steps, y.steps], ...proved(band) }]
+        : [];
+    });
+  });
+}
 
 export function summarize(formula: Formula, variables: readonly Variable[]): Summary {
   const general = solve(formula, 0);
@@ -105,13 +161,17 @@ export function summarize(formula: Formula, variables: readonly Variable[]): Sum
       if (present || saysAnything(band)) links.push({ x, y, present, ...proved(band) });
     }
   }
-  return { columns, links };
+  return { columns, links: [...links, ...readingLinks(formula, variables, times)] };
 }
 
 export function linkFacts(link: Link, variables: readonly (Variable | undefined)[]): Formula {
   const [x, y] = [variables[link.x], variables[link.y]];
   if (x === undefined || y === undefined) return always;
-  return all(gap(x, y, link), link.present ? when([y], notNull(x)) : always);
+  const [xSteps = [], ySteps = []] = link.steps ?? [];
+  return all(
+    gap(xSteps.reduce(readingOf, x), ySteps.reduce(readingOf, y), link),
+    link.present ? when([y], notNull(x)) : always,
+  );
 }
 
 export function instantiate({ columns, links }: Summary, variables: readonly (Variable | undefined)[]): Formula {

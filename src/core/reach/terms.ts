@@ -1,8 +1,9 @@
 /** Turns an expression into a variable and the facts that define it. */
+
 import type { Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import type { Aggregate, AnySubquery, Call, Case, Expr, Query, Subquery, WindowCall } from "../ir/nodes.js";
-import { canHoldTime, isTemporal } from "../types.js";
+import { canHoldTime, isInteger, isNumeric, isTemporal, type SqlType } from "../types.js";
 import { holds, notTrue, type Scope, type Term, type Witness } from "./conditions.js";
 import { type ColumnRanges, intervalConstant, type Range, rangeOf } from "./constants.js";
 import { type Band, between, exactly, isInside, notAfter, reverse, startsKeptBy, startsOf } from "./distance.js";
@@ -23,13 +24,17 @@ import {
   type Variable,
   when,
 } from "./formula.js";
+import { integerEncodings, integerIn } from "./integers.js";
 import { type Move, moveOf } from "./moves.js";
+import { readingFacts } from "./reading-facts.js";
 import type { Variables } from "./variables.js";
 
 /** Where expressions are evaluated. */
 export interface Place {
   readonly variables: Variables;
   readonly ranges: ColumnRanges;
+  /** The names of the readings that the clocks of the proof call for. */
+  readonly readings: ReadonlySet<string>;
   /** What holds of any row of a subquery, given variables for its columns. */
   rowOf(query: Query, outputs: readonly Variable[]): Formula;
   /** What holds of the result of an aggregate or a window function. */
@@ -69,9 +74,10 @@ export class Terms implements Scope {
   }
 
   private define(expr: Expr): Term {
-    const { variables, regrouped, ranges } = this.place;
+    const { variables, regrouped, readings } = this.place;
     const transparent = this.isTransparent(expr);
-    const move = transparent ? moveOf(expr, ranges) : undefined;
+    const isDecoded = transparent && readings.has(integerIn(expr)?.encoding ?? "");
+    const move = transparent && !isDecoded ? this.moveOf(expr) : undefined;
     if (move && !move.partial && isInside(move.band, exactly)) return this.of(move.operand);
 
     const own = variables.of(expr);
@@ -79,7 +85,25 @@ export class Terms implements Scope {
     const variable = regrouped && !isOuter ? variables.named(`regrouped ${regrouped.label} ${own}`) : own;
     const typed = isTemporal(expr.type) ? isTime(variable, expr.type.kind === "DATE" ? startsOf("day") : 0) : always;
     const facts = move ? this.moved(variable, move, expr.span) : transparent ? this.factsOf(expr, variable) : always;
-    return { variable, facts: all(typed, facts) };
+    const read = transparent && readings.size > 0 ? readingFacts(this, expr, variable, readings) : always;
+    return { variable, facts: all(typed, facts, read) };
+  }
+
+  /** Integers count only where a clock is one. */
+  mayBeTime(type: SqlType): boolean {
+    return canHoldTime(type) || (isInteger(type) && integerEncodings.some((each) => this.place.readings.has(each)));
+  }
+
+  private moveOf(expr: Expr): Move | undefined {
+    const keepsValue = expr.kind === "cast" && isInteger(expr.type) && isInteger(expr.operand.type);
+    if (keepsValue && this.mayBeTime(expr.type))
+      return { operand: expr.operand, band: exactly, partial: expr.mode === "try" };
+    const move = moveOf(expr, this.place.ranges);
+    // Arithmetic on an integer clock gives no NULL of its own, but a part of it may be the key of a grouping set.
+    const isOfInteger = expr.kind === "call" && expr.args.every(({ type }) => isNumeric(type));
+    return move && isOfInteger && integerIn(move.operand) && !this.place.regrouped && this.place.readings.size > 0
+      ? { ...move, partial: false }
+      : move;
   }
 
   private moved(result: Variable, move: Move, span: Span): Formula {
@@ -102,9 +126,9 @@ export class Terms implements Scope {
         return all(facts, when([result], notNull(variable)));
       }
       case "case":
-        return canHoldTime(expr.type) ? this.caseFacts(expr, result) : always;
+        return this.mayBeTime(expr.type) ? this.caseFacts(expr, result) : always;
       case "call":
-        return canHoldTime(expr.type) ? this.callFacts(expr, result) : always;
+        return this.mayBeTime(expr.type) ? this.callFacts(expr, result) : always;
       case "scalar":
         return when([result], this.place.rowOf(expr.query, [result]));
       case "aggregate":

@@ -1,5 +1,6 @@
 /** The statements that carry out a `Write`. They are sent as they are printed here. */
-import { and, cast, compare, inWindows, isEmptyQuery, outputsOf, ref, text } from "../../core/ir/build.js";
+import { and, cast, compare, isEmptyQuery, outputsOf, ref, text } from "../../core/ir/build.js";
+import { inWindows } from "../../core/ir/clock.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { ColumnChange, KeyedWrite, Write } from "../../core/plan/write.js";
 import { quoteName, quoteTable } from "../../core/quote.js";
@@ -73,7 +74,7 @@ export function writeStatements(write: Write, { existing, readsItself }: WriteCo
         return [...makeWayFor("table"), `${createTable} (\n${definitions(write.query)}\n)`];
       return withRows(write.query, readsItself && existing === "view", create);
     case "replace-windows":
-      return replace(write.query, `\nWHERE ${printExpr(inWindows(ref(write.clock), write.windows))}`);
+      return replace(write.query, `\nWHERE ${printExpr(inWindows(ref(write.clock), write.windows, write.clock))}`);
     case "replace-between": {
       const { column, low, high } = write;
       const [from, to] = [cast(text(low), column.type), cast(text(high), column.type)];

@@ -1,6 +1,7 @@
 /** Prints one statement: names its tables and columns, and gathers its CTEs into one WITH. */
 import { present } from "../../core/diagnostic.js";
-import { bindColumns, outputsOf, scanFilter } from "../../core/ir/build.js";
+import { bindColumns, outputsOf } from "../../core/ir/build.js";
+import { scanFilter } from "../../core/ir/clock.js";
 import type { Column, Cte, Expr, From, FromItem, Join, Lambda, Query, Scan } from "../../core/ir/nodes.js";
 import { freeColumns, itemsOf } from "../../core/ir/walk.js";
 import type { Field } from "../../core/types.js";

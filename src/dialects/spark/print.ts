@@ -1,6 +1,7 @@
 /** The IR as Spark SQL that gives the same values and types, or one error that holds every reason why it cannot. */
 import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
-import { bindColumns, derived, scanFilter, selectAll } from "../../core/ir/build.js";
+import { bindColumns, derived, selectAll } from "../../core/ir/build.js";
+import { scanFilter } from "../../core/ir/clock.js";
 import type { Column, Expr, FromItem, Query, Scan } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
 import { printExpression, printStatement } from "../printer/printer.js";

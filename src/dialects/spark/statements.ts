@@ -10,7 +10,6 @@ import {
   compare,
   conform,
   derived,
-  inWindows,
   nullOf,
   outputsOf,
   ref,
@@ -19,10 +18,17 @@ import {
   text,
   unionAll,
 } from "../../core/ir/build.js";
+import { inWindows, isCoded } from "../../core/ir/clock.js";
 import type { Expr, Query, Select } from "../../core/ir/nodes.js";
 import { scansOf } from "../../core/ir/walk.js";
 import { unpredictableIn } from "../../core/links/layout.js";
-import { type ColumnChange, changedColumns, type KeyedWrite, type Write } from "../../core/plan/write.js";
+import {
+  type ClockField,
+  type ColumnChange,
+  changedColumns,
+  type KeyedWrite,
+  type Write,
+} from "../../core/plan/write.js";
 import { companionTable, type TableName, tableKey } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { ceilTo, formatInstant, type Instant, type Window } from "../../core/time.js";
@@ -133,6 +139,8 @@ const replaceWithView = (place: Place, query: Query): string[] =>
     ? [`DESCRIBE QUERY ${sparkQuery(query)}`, drop("table", place.table), createView(place, query)]
     : [createView(place, query)];
 
+const hasPlainBounds = (clock: ClockField): boolean => isTemporal(clock.type) && !isCoded(clock.type, clock);
+
 /** Delta takes only comparisons of a bare column with a literal here. */
 function windowCondition({ name, type }: Field, windows: readonly Window[]): string {
   const bound = (instant: Instant): string =>
@@ -211,8 +219,8 @@ function byKeys(write: Write): KeyedWrite | undefined {
     query,
     keys: storedValues(write.table, column, condition),
   });
-  if (write.kind === "replace-windows" && write.windows.length > 0 && !isTemporal(write.clock.type))
-    return deleting(write.query, write.clock, (value) => inWindows(value, write.windows));
+  if (write.kind === "replace-windows" && write.windows.length > 0 && !hasPlainBounds(write.clock))
+    return deleting(write.query, write.clock, (value) => inWindows(value, write.windows, write.clock));
   if (write.kind !== "replace-between") return write.kind === "replace-keys" ? write : undefined;
   const bound = (value: string): Expr => cast(text(value), write.column.type);
   return deleting(write.query, write.column, (value) =>
@@ -284,7 +292,7 @@ export function writeStatements(
     case "replace-windows": {
       const { query, clock, windows } = write;
       if (windows.length === 0) return [];
-      if (!isTemporal(clock.type)) return [deleteAndInsert(present(byKeys(write)), bounds)];
+      if (!hasPlainBounds(clock)) return [deleteAndInsert(present(byKeys(write)), bounds)];
       const rows = sparkQuery(inTableOrder(query, old));
       return [`INSERT INTO ${quoteTable(table)}\nREPLACE WHERE ${windowCondition(clock, windows)}\n${rows}`];
     }

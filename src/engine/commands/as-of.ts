@@ -2,7 +2,7 @@
 
 import { failure, usageError } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
-import { standIn } from "../../core/ir/build.js";
+import { standIn } from "../../core/ir/clock.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../core/ir/walk.js";
 import { foldedRows } from "../../core/maintain/partials/fold.js";

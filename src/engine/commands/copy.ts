@@ -9,13 +9,14 @@ import { isEphemeral } from "../../compiler/compiler.js";
 import { missingSource } from "../../compiler/sources.js";
 import { type Diagnostic, failure, IngotError, present } from "../../core/diagnostic.js";
 import { digest, type Fingerprints, noRows, sumOfFingerprints, totalOf } from "../../core/fingerprint.js";
-import { columnNamed, conform, derived, inWindows, outputsOf, scan, selectAll } from "../../core/ir/build.js";
+import { conform, derived, outputsOf, scan, selectAll } from "../../core/ir/build.js";
+import { rowInWindows } from "../../core/ir/clock.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { isRemote, type TableName } from "../../core/relation.js";
 import { buildKeys, copiedSourceKey, copyKey } from "../../core/state/keys.js";
-import { type Clock, type Instant, type Window, windowsOf } from "../../core/time.js";
+import { type Clock, codingKey, codingOf, type Instant, type Window, windowsOf } from "../../core/time.js";
 import { findNamed } from "../../core/types.js";
 import { columnDifferences, diffRows, sameRows } from "../rows/row-diff.js";
 import { admit } from "../safety/admit.js";
@@ -68,6 +69,7 @@ function receiptOf(sides: readonly Survey[], clock: Clock | undefined): Receipt 
     basis: digest([
       clock?.column,
       clock?.grain,
+      ...codingKey(clock),
       sides.map(({ backend, query }) => [backend.traits.hashName, outputsOf(query)]),
     ]),
     unplaced: digest(sides.map(({ fingerprints }) => fingerprints.unplaced)),
@@ -113,7 +115,7 @@ async function rowsToCopy(from: Workspace, node: ProjectNode): Promise<Query> {
 
 function within(query: Query, clock: Clock, windows: readonly Window[]): Query {
   const rows = derived(query, "rows");
-  return selectAll(rows, inWindows(columnNamed(rows, clock.column), windows));
+  return selectAll(rows, rowInWindows(rows, clock, windows));
 }
 
 /** How a table on the receiving target stands to its origin. */
@@ -169,7 +171,7 @@ async function send(
     const rows = await transaction.stageBatches(outputsOf(query), origin.backend.batches(sent));
     if (clock && windows && copy) {
       const held = outputsOf(copy.query);
-      const column = present(findNamed(held, clock.column), "clock column");
+      const column = { ...present(findNamed(held, clock.column), "clock column"), ...codingOf(clock) };
       await transaction.write({ kind: "replace-windows", table, query: conform(rows, held), clock: column, windows });
     } else await transaction.write({ kind: "replace-table", table, query: rows, layout: clock && { clock } });
     // The receipt follows. Until then this marks the table as a copy's, and one that was cut short is merely made again.

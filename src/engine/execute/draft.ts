@@ -4,7 +4,8 @@
  */
 
 import type { Span } from "../../core/diagnostic.js";
-import { conform, emptyQuery, isEmptyQuery, outputsOf, scan, selectAll, standIn } from "../../core/ir/build.js";
+import { conform, emptyQuery, isEmptyQuery, outputsOf, scan, selectAll } from "../../core/ir/build.js";
+import { standIn } from "../../core/ir/clock.js";
 import type { Query, Scan } from "../../core/ir/nodes.js";
 import { storedColumns } from "../../core/ir/stored.js";
 import { mapScans, nodesOf, rewriteQuery, scansOf } from "../../core/ir/walk.js";

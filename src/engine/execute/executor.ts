@@ -5,7 +5,7 @@ import { placedIn } from "../../backends/embedded/errors.js";
 import { refuseUnreachable } from "../../backends/files/listing.js";
 import { runStatements } from "../../compiler/verbatim.js";
 import { present } from "../../core/diagnostic.js";
-import { standIn } from "../../core/ir/build.js";
+import { standIn } from "../../core/ir/clock.js";
 import { scanBehind } from "../../core/ir/compose.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { mapScans } from "../../core/ir/walk.js";

@@ -12,7 +12,7 @@ import type { ProjectNode } from "../../core/model/project.js";
 import type { FingerprintsJson } from "../../core/state/content.js";
 import { sameClock } from "../../core/state/table.js";
 import { type Clock, overlaps, partitionAt } from "../../core/time.js";
-import { findNamed, isTemporal } from "../../core/types.js";
+import { findNamed } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
 
 export interface HashedPiece extends Piece {
@@ -43,7 +43,7 @@ export class HeldFiles {
   /** Once it is known which partitions each file holds, a scan of some windows leaves the other files unopened. */
   place({ input, clock, columns }: Scan, pieces: readonly HashedPiece[]): void {
     const type = clock && findNamed(columns, clock.column)?.type;
-    if (clock && type && isTemporal(type)) this.hashed.set(input, { clock, pieces });
+    if (clock && type && type.kind !== "VARCHAR") this.hashed.set(input, { clock, pieces });
   }
 
   private listing(path: string): readonly Piece[] {

@@ -1,4 +1,5 @@
 /** The target's records, and those of built tables as far as the tables still bear them out. */
+
 import type { Backend, Reader, StoredRecord, Transaction } from "../../backends/backend.js";
 import { failure, hasCode, type IngotError, present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";
@@ -6,6 +7,7 @@ import { storedAlike } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
 import type { StoredState } from "../../core/maintain/situation.js";
 import type { Abilities } from "../../core/model/abilities.js";
+import { fitsClock } from "../../core/model/clock.js";
 import type { TableName } from "../../core/relation.js";
 import { contentOf, noContent } from "../../core/state/content.js";
 import type { Opened, Parted } from "../../core/state/document.js";
@@ -15,7 +17,7 @@ import type { Found, StateJson, TableState } from "../../core/state/table.js";
 import { blankState, decodeState, encodeState, partsOf, reconcile, sameClock } from "../../core/state/table.js";
 import type { Clock, Window } from "../../core/time.js";
 import type { Field } from "../../core/types.js";
-import { canHoldTime, findNamed } from "../../core/types.js";
+import { findNamed } from "../../core/types.js";
 
 /** Of all its rows, or of those in some windows. */
 export function fingerprintTable(
@@ -145,7 +147,7 @@ export class StateStore implements StoredState {
     const columns = info.columns.map((column) => this.asWritten(column, [...(state?.columns ?? []), ...expected]));
     if (info.kind === "view") return blankState("view", columns);
     const clockType = clock && findNamed(columns, clock.column)?.type;
-    const blank = blankState("table", columns, clockType && canHoldTime(clockType) ? clock : undefined);
+    const blank = blankState("table", columns, clockType && fitsClock(clockType, clock) ? clock : undefined);
     const content = contentOf(await fingerprintTable(this.backend, table, blank), blank.clock);
     if (state) await this.read(partsOf(state));
     return reconcile(comparable ?? (state && { ...state, content: noContent, whole: undefined }), {

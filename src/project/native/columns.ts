@@ -1,7 +1,10 @@
 /** What models, sources and seeds all declare: a clock, columns, and tests on them. */
+
 import { withoutPrefix } from "../../core/address.js";
 import type { Check, ColumnRule } from "../../core/model/assertions.js";
 import type { ProjectNode } from "../../core/model/project.js";
+import { didYouMean } from "../../core/suggest.js";
+import { codingOf } from "../../core/time.js";
 import { badSettings } from "../findings.js";
 import type { Yaml } from "../yaml.js";
 import type { ColumnTest, Timeseries } from "./schemas.js";
@@ -10,6 +13,24 @@ import type { ColumnTest, Timeseries } from "./schemas.js";
 export interface Declared<Node extends ProjectNode = ProjectNode> {
   readonly node: Node;
   readonly checks: readonly Check[];
+}
+
+function isKnownZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+/** Only names with a region, since engines disagree on what CST or +02:00 means. UTC is no zone at all. */
+function readZone(zone: string | undefined, { span }: Yaml): string | undefined {
+  if (zone === undefined || /^(etc\/)?(utc|gmt)$/i.test(zone)) return undefined;
+  if (zone.includes("/") && isKnownZone(zone)) return zone;
+  const known = Intl.supportedValuesOf("timeZone");
+  const city = known.find((each) => each.toLowerCase().endsWith(`/${zone.toLowerCase().replaceAll(" ", "_")}`));
+  const help = `${city ? `Did you mean ${city}? ` : didYouMean(zone, known)}Write a region and a city, such as Europe/Oslo.`;
+  throw badSettings(span, `${zone} is not the name of a time zone.`, help);
 }
 
 /** `placeOf` finds the `timeseries` itself, or one of its keys. */
@@ -23,7 +44,14 @@ export function readClock(timeseries: Timeseries, placeOf: (...key: string[]) =>
     throw badSettings(placeOf("week_start").keySpan, "week_start needs granularity: week.", "Remove week_start.");
   }
   const grain = weekStart === "sunday" ? "sunday-week" : granularity;
-  return { column, grain, eventTime, span: placeOf("partition_column").span };
+  const coding = codingOf({
+    zone: readZone(timeseries.time_zone, placeOf("time_zone")),
+    encoding: timeseries.encoding,
+  });
+  if (coding.encoding === "yyyymmdd" && grain === "hour") {
+    throw badSettings(placeOf("encoding").keySpan, "A number such as 20260410 has no hour.", "Write granularity: day.");
+  }
+  return { column, grain, eventTime, ...coding, span: placeOf("partition_column").span };
 }
 
 function ruleOf(test: ColumnTest): ColumnRule {

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { parseInterval } from "../../core/interval.js";
+import { encodings } from "../../core/time.js";
 import { scalarText, targetSchema } from "../targets.js";
 import { connectionSchema } from "./connections.js";
 
@@ -26,8 +27,8 @@ const timeseries = z
     week_start: z.enum(["monday", "sunday"]),
     time_zone: name.describe("Partitions are this zone's days, weeks or months, such as Europe/Oslo. Default: UTC."),
     encoding: z
-      .enum(["epoch_seconds", "epoch_milliseconds", "yyyymmdd"])
-      .describe("How an integer partition column holds a time."),
+      .enum(encodings)
+      .describe("How an integer column holds a time. local_time is a TIMESTAMP that is in time_zone already."),
     assert_monotonic: unused,
   })
   .partial()

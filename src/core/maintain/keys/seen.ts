@@ -2,6 +2,7 @@
  * An input that keeps no log cannot give the old values of its changed rows. So its reader keeps a helper table of what
  * it has seen: for each row, the columns that its links need, and a hash of all that it reads.
  */
+
 import { present } from "../../diagnostic.js";
 import { addFingerprints, digest, type Fingerprint, sameFingerprint } from "../../fingerprint.js";
 import { bindColumns, columnNamed, compare, emptyQuery, literal, outputsOf, scan, selectAll } from "../../ir/build.js";
@@ -15,7 +16,7 @@ import { companionTable, type TableName } from "../../relation.js";
 import type { Content } from "../../state/content.js";
 import { contentTotal, differingPartitions, unsharedParts, wholeDigest } from "../../state/content.js";
 import { blankState, type TableState } from "../../state/table.js";
-import { type Window, windowsOf } from "../../time.js";
+import { codingKey, type Window, windowsOf } from "../../time.js";
 import { type Field, findNamed, types } from "../../types.js";
 import type { Situation } from "../situation.js";
 import { hasChange, type InputState } from "../staleness.js";
@@ -47,7 +48,7 @@ export function seenOf(owner: TableName, watch: Watch, at: number, abilities: Ab
     hashesAll: canHash(abilities, scan.columns),
     hasRowIds: abilities.isDatabase,
     table: companionTable(owner, role),
-    code: digest([scan.input, scan.clock?.column, scan.clock?.grain, read, held]),
+    code: digest([scan.input, scan.clock?.column, scan.clock?.grain, read, held, ...codingKey(scan.clock)]),
   };
 }
 

@@ -3,7 +3,8 @@
  * replaces a span of its table, and the two must mean the same rows.
  */
 
-import { and, cast, columnNamed, compare, derived, integer, inWindows, not, selectAll, text } from "../../ir/build.js";
+import { and, cast, columnNamed, compare, derived, integer, not, selectAll, text } from "../../ir/build.js";
+import { inWindows } from "../../ir/clock.js";
 import type { Expr, Query } from "../../ir/nodes.js";
 import type { RenderContext } from "../../model/body.js";
 import { loadMethodOf } from "../../model/history.js";
@@ -26,7 +27,7 @@ const leavesUtc = ({ project: { target } }: Compiled): boolean =>
 
 /** A date or a time with no zone is taken as it stands. */
 function inUtcBatch(time: Expr, batch: Window): Expr {
-  if (time.type.kind !== "TIMESTAMPTZ") return inWindows(time, [batch]);
+  if (time.type.kind !== "TIMESTAMPTZ") return inWindows(time, [batch], {});
   const bound = (instant: Instant): Expr => cast(text(`${wallTime(instant)}+00`), time.type);
   return and([compare(">=", time, bound(batch.start)), compare("<", time, bound(batch.end))]);
 }
@@ -53,7 +54,10 @@ export async function* batchClockOf(
     for (const batch of around.map((start) => partitionAt(start, grain))) {
       const rows = derived(await bind({ batch, batchClock }), "_batch");
       const time = columnNamed(rows, needColumn(model, rows.columns, column, "the event time").name);
-      const outside = selectAll(rows, not(batchClock === "local" ? inWindows(time, [batch]) : inUtcBatch(time, batch)));
+      const outside = selectAll(
+        rows,
+        not(batchClock === "local" ? inWindows(time, [batch], {}) : inUtcBatch(time, batch)),
+      );
       if ((yield* read({ ...outside, limit: integer(1) }))?.rows.length) return true;
     }
     return false;

@@ -1,7 +1,8 @@
 /** Puts the rows of one query into a model's table, by the model's strategy. */
 
 import { present } from "../../diagnostic.js";
-import { columnNamed, conform, derived, inWindows, outputsOf, selectAll } from "../../ir/build.js";
+import { columnNamed, conform, derived, outputsOf, selectAll } from "../../ir/build.js";
+import { inWindows } from "../../ir/clock.js";
 import type { Query } from "../../ir/nodes.js";
 import { storedColumns } from "../../ir/stored.js";
 import type { Rendered } from "../../model/body.js";
@@ -95,7 +96,7 @@ async function* writeOf(
         table,
         clock,
         windows,
-        query: selectAll(from, inWindows(columnNamed(from, clock.name), windows)),
+        query: selectAll(from, inWindows(columnNamed(from, clock.name), windows, {})),
       };
     }
     case "ddl":

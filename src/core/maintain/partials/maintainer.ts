@@ -7,7 +7,7 @@ import { keepingNullClocks } from "../../algebra/never-null.js";
 import { present } from "../../diagnostic.js";
 import { digest } from "../../fingerprint.js";
 import { conform } from "../../ir/build.js";
-import { checkedClock } from "../../model/clock.js";
+import { clockOf } from "../../model/clock.js";
 import type { Model } from "../../model/project.js";
 import { basisOf } from "../../plan/basis.js";
 import { codeHash } from "../../plan/code-hash.js";
@@ -65,7 +65,7 @@ async function totalsProvenance({ state, flags }: Situation, totals: TableName, 
 }
 
 async function keyedCode(compiled: Compiled, model: Model, { unit }: Partials): Promise<string> {
-  const clock = checkedClock(model, (await compiled.model(model.name)).columns);
+  const clock = clockOf(await compiled.model(model.name));
   return digest([unit.code, codeHash(await compiled.expanded(model.name), clock)]);
 }
 
@@ -80,7 +80,7 @@ async function* planFold(
   const { name, table } = model;
   const { unit } = partials;
   const { columns } = await compiled.model(name);
-  const blank = blankState("table", columns, checkedClock(model, columns));
+  const blank = blankState("table", columns, clockOf(await compiled.model(model.name)));
   const keyed: Keyed = { sql: compiled.sql, partials, table, clock: blank.clock };
   const code = await keyedCode(compiled, model, partials);
   const basis = basisOf(await compiled.expanded(name), compiled.project.target, unit.ignored);

@@ -4,13 +4,14 @@ import { keepingNullClocks } from "../../algebra/never-null.js";
 import { filteredScans } from "../../algebra/pushdown.js";
 import { type Diagnostic, failure } from "../../diagnostic.js";
 import { and, columnNamed, conform, derived, integer, isNull, not, selectAll } from "../../ir/build.js";
+import { validIntegers } from "../../ir/clock.js";
 import type { Query } from "../../ir/nodes.js";
 import type { Planner } from "../../plan/plan.js";
 import { check, measure } from "../../plan/plan.js";
 import { edgesOf, type Unit } from "../../plan/unit.js";
 import type { Assumption } from "../../reach/analysis.js";
 import type { Clock, Instant, Window } from "../../time.js";
-import { yearOne, yearTenThousand } from "../../time.js";
+import { epochUnit, yearOne, yearTenThousand } from "../../time.js";
 import type { Inputs } from "../staleness.js";
 import { atHour24, inputlessQuery, readingItsTable, untimedQuery, windowQuery } from "./window-query.js";
 
@@ -70,8 +71,19 @@ async function* unplacedIn(rows: Query, clock?: Clock): Planner<number> {
   return (yield* measure(rows, { clock, countOnly: true }))?.unplaced.rows ?? 0;
 }
 
-const NO_TIME = "no time of the years 1 to 9999";
-const inRange = (column: string): string => `TRY_CAST(${column} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31'`;
+const noTime = ({ encoding }: Clock): string =>
+  encoding === "yyyymmdd"
+    ? "no day in eight digits, as 20260410 is"
+    : `no time of the years 1 to 9999${epochUnit(encoding) ? ` in ${encoding}` : ", such as infinity"}`;
+
+/** SQL that holds of the rows that have a partition. */
+function inRange({ column, encoding }: Clock): string {
+  if (encoding === "yyyymmdd")
+    return `strftime(try_strptime(${column}::VARCHAR, '%Y%m%d'), '%Y%m%d') = ${column}::VARCHAR`;
+  if (!epochUnit(encoding)) return `TRY_CAST(${column} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31'`;
+  const [low, high] = validIntegers({ encoding });
+  return `${column} BETWEEN ${low} AND ${high - 1}`;
+}
 
 /** A partition's narrowed read would miss such a row. */
 async function* refuseHour24(unit: Unit, exists: boolean): Planner<void> {
@@ -101,7 +113,7 @@ async function* refuseNullPartitions(unit: Unit, exists: boolean): Planner<void>
   const [count, what, filter, mend] =
     untimed > 0
       ? [untimed, "NULL", `${column} IS NOT NULL`, "give them a date upstream with COALESCE"]
-      : [unplaced, `${NO_TIME}, such as infinity`, inRange(column), "mend their times upstream"];
+      : [unplaced, noTime(clock), inRange(clock), "mend their times upstream"];
   throw failure({
     code: "null-partition",
     span,
@@ -127,15 +139,15 @@ async function* checkUnplacedInputs(unit: Unit, inputs: Inputs, exists: boolean)
     const timed = keepsNull ? [] : [not(isNull(columnNamed(scan, clock.column)))];
     const count = yield* unplacedIn(selectAll(scan, and([...conditions, ...timed])), clock);
     if (count === 0) continue;
-    // A time beyond all partitions reaches only rows that are beyond them too. Of NULL, the reach says nothing.
+    // A time beyond all partitions reaches only rows that are beyond them too. Of NULL, or a number that is no day, the reach says nothing.
     if (!isSearched) yield* refuseNullPartitions(unit, exists);
     isSearched = true;
-    if (!keepsNull) continue;
+    if (!keepsNull && clock.encoding !== "yyyymmdd") continue;
     throw failure({
       code: "null-partition",
       span,
-      message: `${input} has ${rowsText(count)} whose ${clock.column} is NULL or ${NO_TIME}, and no partition of ${unit.name} would read such a row.`,
-      help: `Add \`WHERE ${inRange(clock.column)}\` here to leave them out on purpose, or give them a time upstream.`,
+      message: `${input} has ${rowsText(count)} whose ${clock.column} is NULL or ${noTime(clock)}, and no partition of ${unit.name} would read such a row.`,
+      help: `Add \`WHERE ${inRange(clock)}\` here to leave them out on purpose, or give them a time upstream.`,
     });
   }
 }

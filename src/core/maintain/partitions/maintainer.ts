@@ -1,6 +1,6 @@
 /** Models that are kept partition by partition. */
 import { IngotError, present } from "../../diagnostic.js";
-import { checkedClock } from "../../model/clock.js";
+import { clockOf } from "../../model/clock.js";
 import type { Model } from "../../model/project.js";
 import { codeHash } from "../../plan/code-hash.js";
 import type { Unit } from "../../plan/unit.js";
@@ -28,7 +28,7 @@ export const byPartitions: Maintainer<Model> = {
     if (refusals.length > 0) return { refusals, downgrade: readsItself ? "never" : "if-allowed" };
 
     const [{ columns }, query] = [await compiled.model(name), await compiled.expanded(name)];
-    const clock = present(checkedClock(model, columns), "clock");
+    const clock = present(clockOf(await compiled.model(model.name)), "clock");
     let code: string | undefined;
     const unit: Unit = {
       name,

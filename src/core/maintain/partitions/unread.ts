@@ -1,4 +1,5 @@
 /** A change in columns that a unit does not read leaves its partitions as they are: only their provenance moves on. */
+
 import { digest, noRows, sameFingerprint } from "../../fingerprint.js";
 import { conform, selectAll } from "../../ir/build.js";
 import type { Model } from "../../model/project.js";
@@ -9,7 +10,7 @@ import { type Content, differingPartitions, noContent, unsharedParts } from "../
 import { pageOf } from "../../state/pages.js";
 import type { Reading, Readings } from "../../state/reading.js";
 import { amended, type Found } from "../../state/table.js";
-import { type Instant, windowsOf } from "../../time.js";
+import { codingKey, codingOf, type Instant, windowsOf } from "../../time.js";
 import { findNamed, sameName } from "../../types.js";
 import { canHash, type Watch, watchesOf, wholeScan } from "../keys/watch.js";
 import type { Compiled, Situation } from "../situation.js";
@@ -91,8 +92,8 @@ export async function* pastUnread(
     const [now, known] = [inputs.get(input), stored?.readings?.[input]];
     if (!now || !clock) continue;
     const { column, grain } = clock;
-    const code = digest([column, grain, watch.read]);
-    const blank = { code, clock: { column, grain }, content: noContent, signatures: noContent };
+    const code = digest([column, grain, watch.read, ...codingKey(clock)]);
+    const blank = { code, clock: { column, grain, ...codingOf(clock) }, content: noContent, signatures: noContent };
     const found = yield* reread(situation, watch, known?.code === code && !flags.rescan ? known : blank, now.content);
     readings.set(input, found.reading);
     if (found.asRead.partitions !== now.content.partitions) asRead.set(input, { content: found.asRead });

@@ -6,29 +6,31 @@ import {
   bindColumns,
   boolean,
   call,
-  clockValue,
   columnNamed,
   conform,
   emptyQuery,
   ifElse,
-  inWindows,
   isNull,
   or,
   selectAll,
-  standIn,
   text,
 } from "../../ir/build.js";
+import { clockTime, inWindows, standIn } from "../../ir/clock.js";
 import type { Expr, Query, Scan, Select } from "../../ir/nodes.js";
 import { mapScans } from "../../ir/walk.js";
 import type { Unit } from "../../plan/unit.js";
+import type { ClockField } from "../../plan/write.js";
 import type { Window } from "../../time.js";
-import { type Field, findNamed, types } from "../../types.js";
+import { codingOf } from "../../time.js";
+import { findNamed, isInteger, types } from "../../types.js";
 
 /** What a guarded query fails with. Narrowed reads can make up such a row, so only the whole query can confirm it. */
 export const NULL_PARTITION = "ingot: a row has no partition value";
 
-export const clockField = ({ columns, clock }: Pick<Unit, "columns" | "clock">): Field =>
-  present(findNamed(columns, clock.column), "partition column");
+export const clockField = ({ columns, clock }: Pick<Unit, "columns" | "clock">): ClockField => ({
+  ...present(findNamed(columns, clock.column), "partition column"),
+  ...codingOf(clock),
+});
 
 function filtered(unit: Unit, query: Query, condition: (partition: Expr) => Expr): Select {
   const typed = conform(query, unit.columns);
@@ -65,14 +67,16 @@ function guardingHour24(query: Query): Query {
 
 /**
  * Exactly the rows of these windows, in the table's types. When `guarded`, it is an error to meet a partition value
- * that is NULL, text that spells no time, or text at hour 24.
+ * that is NULL, text or an integer that is no time, or text at hour 24.
  */
 export function windowQuery(unit: Unit, windows: readonly Window[], guarded: boolean): Query {
   const narrowed = readingItsTable(unit, unit.analysis.narrow(windows));
-  const mayBeNull = guarded && !neverNull(narrowed, unit.columns.indexOf(clockField(unit)));
+  const { name, type } = clockField(unit);
+  const position = unit.columns.findIndex((column) => column.name === name);
+  const mayBeNull = guarded && (isInteger(type) || !neverNull(narrowed, position));
   return filtered(unit, guarded && unit.analysis.castsTextClock ? guardingHour24(narrowed) : narrowed, (partition) => {
-    const inside = inWindows(partition, windows);
-    return mayBeNull ? failWhen(isNull(clockValue(partition)), inside) : inside;
+    const inside = inWindows(partition, windows, unit.clock);
+    return mayBeNull ? failWhen(isNull(clockTime(partition, { encoding: unit.clock.encoding })), inside) : inside;
   });
 }
 

@@ -26,8 +26,13 @@ function reasonToRebuild({ project }: Compiled, { table }: Model): string | unde
   return table.catalog && abilitiesOf(project.target).isDatabase ? "it is in an attached database" : undefined;
 }
 
-function compiledAs(compiled: Compiled, { query, columns, layout }: Plain): Compiled {
-  return { ...compiled, model: async () => ({ query, columns }), expanded: async () => query, layout: lazy(layout) };
+function compiledAs(compiled: Compiled, model: Model, { query, columns, layout }: Plain): Compiled {
+  return {
+    ...compiled,
+    model: async () => ({ model, query, columns }),
+    expanded: async () => query,
+    layout: lazy(layout),
+  };
 }
 
 async function contractOf(
@@ -56,5 +61,5 @@ export async function approachTo(
   const plain = await seen.plain(await contractOf(compiled, model, situation, rendered.sql));
   return typeof plain === "string"
     ? { kind: "whole", why: plain, seen }
-    : { kind: "keys", compiled: compiledAs(compiled, plain), seen };
+    : { kind: "keys", compiled: compiledAs(compiled, model, plain), seen };
 }

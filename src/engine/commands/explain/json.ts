@@ -41,6 +41,8 @@ function incrementsJson(name: string, increments: Increments): object {
   return {
     partition_column: clock.column,
     granularity: clock.grain,
+    time_zone: clock.zone,
+    encoding: clock.encoding,
     source_bounds: Object.fromEntries(bounds.map((bound) => [bound.input, boundJson(bound)])),
     lateness: lateness ? isoInterval(lateness.length) : "P0D",
     lateness_clauses: clausesJson(lateness?.clauses ?? []),

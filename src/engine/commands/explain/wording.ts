@@ -7,6 +7,7 @@ import { maintainerOf } from "../../../core/maintain/table.js";
 import { strategyOf } from "../../../core/model/strategy.js";
 import { roughly } from "../../../core/reach/lateness.js";
 import type { Grain } from "../../../core/time.js";
+import { zoneText } from "../../../core/time.js";
 import { type Band, type Bound, hullOf, rewrittenBefore } from "./bounds.js";
 import type { Explanation, Trusted } from "./explain.js";
 
@@ -15,7 +16,7 @@ const grainText = (grain: Grain): string => (grain === "sunday-week" ? "week fro
 /** What a node is, such as `incremental, by day of event_date`. */
 export function natureOf({ node, increments, folding }: Explanation): string {
   const clock = increments?.clock ?? node.clock;
-  const by = clock ? `, by ${grainText(clock.grain)} of ${clock.column}` : "";
+  const by = clock ? `, by ${grainText(clock.grain)} of ${clock.column}${zoneText(node.clock)}` : "";
   if (node.kind !== "model") return node.kind + by;
   const { method } = maintainerOf(node);
   if (isBestEffort(node) && !folding) return "table";

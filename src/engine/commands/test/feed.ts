@@ -3,17 +3,8 @@
 import type { Backend } from "../../../backends/backend.js";
 import { IngotError, isError, present } from "../../../core/diagnostic.js";
 import { digest } from "../../../core/fingerprint.js";
-import {
-  boolean,
-  clockValue,
-  columnNamed,
-  derived,
-  inWindows,
-  isNull,
-  not,
-  or,
-  selectAll,
-} from "../../../core/ir/build.js";
+import { boolean, columnNamed, derived, isNull, not, or, selectAll } from "../../../core/ir/build.js";
+import { clockTime, rowInWindows } from "../../../core/ir/clock.js";
 import type { Expr, Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
@@ -49,18 +40,17 @@ async function arrivalsOf(backend: Backend, node: ProjectNode, rows: Query): Pro
     node,
     rows: selectAll(from, where),
   });
-  const column = clock && columnNamed(from, clock.column);
   const timed = [...partitions.keys()].map((start) =>
     arrival(
       `${name} ${formatInstant(start)}`,
       start,
-      inWindows(present(column), [partitionAt(start, present(clock).grain)]),
+      rowInWindows(from, present(clock), [partitionAt(start, present(clock).grain)]),
     ),
   );
   if (unplaced.rows === 0) return timed;
-  if (!column) return [arrival(name, 0, boolean(true))];
-  const isPlaced = inWindows(column, windowsOf(partitions.keys(), present(clock).grain));
-  return [...timed, arrival(name, 0, or([isNull(clockValue(column)), not(isPlaced)]))];
+  if (!clock) return [arrival(name, 0, boolean(true))];
+  const isPlaced = rowInWindows(from, clock, windowsOf(partitions.keys(), clock.grain));
+  return [...timed, arrival(name, 0, or([isNull(clockTime(columnNamed(from, clock.column), clock)), not(isPlaced)]))];
 }
 
 /** Never oldest first, which is the order that any incremental model gets right. */

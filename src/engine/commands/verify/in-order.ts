@@ -6,16 +6,8 @@
 import type { Transaction } from "../../../backends/backend.js";
 import { failure, present } from "../../../core/diagnostic.js";
 import { sameFingerprint } from "../../../core/fingerprint.js";
-import {
-  columnNamed,
-  conform,
-  derived,
-  emptyQuery,
-  inWindows,
-  selectAll,
-  standIn,
-  unionAll,
-} from "../../../core/ir/build.js";
+import { conform, derived, emptyQuery, selectAll, unionAll } from "../../../core/ir/build.js";
+import { rowInWindows, standIn } from "../../../core/ir/clock.js";
 import type { Query, Scan } from "../../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../../core/ir/walk.js";
 import { limits } from "../../../core/limits.js";
@@ -71,7 +63,7 @@ function plain(model: SelfReading, earlier: readonly Query[]): Query {
 
 function plainAt(model: SelfReading, earlier: readonly Query[], start: Instant): Query {
   const from = derived(plain(model, earlier), "plain");
-  return selectAll(from, inWindows(columnNamed(from, model.clock.column), [partitionAt(start, model.clock.grain)]));
+  return selectAll(from, rowInWindows(from, model.clock, [partitionAt(start, model.clock.grain)]));
 }
 
 async function partitionsOf(transaction: Transaction, query: Query, clock: Clock | undefined): Promise<Instant[]> {

@@ -1,18 +1,8 @@
 /** Models rebuilt from their sources in scratch space, with no help from any stored rows but those that are history. */
 
 import type { Transaction } from "../../../backends/backend.js";
-import {
-  columnNamed,
-  conform,
-  derived,
-  inWindows,
-  isNull,
-  not,
-  or,
-  scan,
-  selectAll,
-  standIn,
-} from "../../../core/ir/build.js";
+import { columnNamed, conform, derived, isNull, not, or, scan, selectAll } from "../../../core/ir/build.js";
+import { inWindows, standIn } from "../../../core/ir/clock.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans, scansOf } from "../../../core/ir/walk.js";
 import { withSortedSets } from "../../../core/keys/sorted-sets.js";
@@ -100,7 +90,7 @@ export class Scratch {
     const from = derived(rebuilt, "rebuilt");
     const time = columnNamed(from, unit.clock.column);
     return unionOf(unit.columns, [
-      selectAll(from, or([isNull(time), not(inWindows(time, windows))])),
+      selectAll(from, or([isNull(time), not(inWindows(time, windows, unit.clock))])),
       history.within(windows),
     ]);
   }

@@ -79,7 +79,9 @@ async function compare(
     transaction: scratch.transaction,
     query: without(query, unsteady.columns),
   });
-  const diff = await diffRows(ws, side(stored), side(expected), { clock: model.clock });
+  const diff = await diffRows(ws, side(stored), side(expected), {
+    clock: (await ws.compiler.model(model.name)).model.clock,
+  });
   return { status: isSame(diff) ? "same" : "different", diff, ignoredColumns: unsteady.columns };
 }
 
