@@ -8,7 +8,7 @@ const introduction = `# Command line
 <!-- Generated from src/cli/table.ts by: npx vitest run --project local cli-reference --update -->
 
 Results go to stdout; progress and diagnostics go to stderr. With \`--json\`, stdout is one JSON document, on failure too.
-Windows are half-open and in UTC, and a bound is a date or a time such as \`2026-04-10 08:00\`.
+Windows are half-open, in UTC or [a clock's own zone](clocks.md), and a bound is a date or a time such as \`2026-04-10 08:00\`.
 
 | Exit code | Means |
 |---|---|

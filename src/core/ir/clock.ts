@@ -40,6 +40,9 @@ export function codingFor(type: SqlType, { zone, encoding }: Coding): Coding {
 export const isCoded = (type: SqlType, coding: Coding): boolean => Object.values(codingFor(type, coding)).some(Boolean);
 
 const bigint = (value: number): Expr => literal(String(value), types.BIGINT);
+/** An engine still skips row groups through a cast that cannot fail. */
+const asBigint = (value: Expr): Expr =>
+  cast(value, types.BIGINT, /HUGEINT|UBIGINT/.test(value.type.kind) ? "try" : "strict");
 const inRange = (value: Expr, low: Expr, high: Expr): Expr =>
   and([compare(">=", value, low), compare("<", value, high)]);
 
@@ -52,7 +55,7 @@ export function decoded(value: Expr, { encoding }: Coding): Expr {
 }
 
 /** The least integer that stands for this instant or a later one. */
-function encoded(instant: Instant, { encoding }: Coding): number {
+export function encoded(instant: Instant, { encoding }: Coding): number {
   const unit = epochUnit(encoding);
   if (unit) return Math.ceil(instant / unit);
   const day = new Date(ceilTo(instant, "day"));
@@ -69,7 +72,7 @@ export const validIntegers = (coding: Coding): readonly [number, number] => [
 function valueIn(column: Expr, windows: readonly Window[], coding: Coding): Expr {
   const atMidnight = windows.every(({ start, end }) => start % DAY === 0 && end % DAY === 0);
   const asTime = column.type.kind === "DATE" && !atMidnight ? cast(column, types.TIMESTAMP) : clockTime(column, {});
-  const value = coding.encoding ? cast(column, types.BIGINT, "try") : asTime;
+  const value = coding.encoding ? asBigint(column) : asTime;
   const bound = (instant: Instant): Expr =>
     coding.encoding ? bigint(encoded(instant, coding)) : cast(text(formatInstant(instant)), value.type);
   return or(windows.map(({ start, end }) => inRange(value, bound(start), bound(end))));
@@ -83,7 +86,7 @@ export function clockTime(column: Expr, coding: Coding): Expr {
   const { zone, encoding } = codingFor(column.type, coding);
   if (encoding) {
     const [low, high] = validIntegers(coding);
-    const isValid = inRange(cast(column, types.BIGINT, "try"), bigint(low), bigint(high));
+    const isValid = inRange(asBigint(column), bigint(low), bigint(high));
     return clockTime(ifElse(isValid, decoded(column, coding), nullOf(types.TIMESTAMP)), { zone });
   }
   if (!zone) return isTemporal(column.type) ? column : cast(column, types.TIMESTAMP, "try");

@@ -25,7 +25,7 @@ import {
 import { sourceKey } from "../../core/state/keys.js";
 import { pageOf } from "../../core/state/pages.js";
 import { keptPartitions } from "../../core/state/table.js";
-import { codingKey, formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
+import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
 import type { Workspace } from "../workspace.js";
 import type { InputBook } from "./inputs.js";
 import type { SignalJson } from "./signals.js";
@@ -41,11 +41,9 @@ interface CensusJson {
   readonly revised: Pairs<number>;
 }
 
-/** By the table, so that it outlasts the source's name. Two projects may each have files under one such name. */
+/** By the table, so that it outlasts the source's name and zone. Two projects may each have files under one such name. */
 export const censusKey = (ws: Workspace, { table, clock, files }: Source): string =>
-  ["expiry", tableKey(table), clock?.column, clock?.grain, ...codingKey(clock), files && ws.project.declaredName]
-    .join(":")
-    .toLowerCase();
+  ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
 
 function encode({ basis, present, expired, revised }: Census, grain: Grain): Parted<CensusJson> {
   const series = [present, expired, revised].map((map: ReadonlyMap<Instant, unknown>) =>

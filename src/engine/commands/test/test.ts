@@ -2,11 +2,12 @@
 
 import { IngotError } from "../../../core/diagnostic.js";
 import { bindColumns, emptyQuery, outputsOf, selectAll } from "../../../core/ir/build.js";
+import { encoded } from "../../../core/ir/clock.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { asVersions } from "../../../core/maintain/load/scd2.js";
 import type { UnitTest } from "../../../core/model/assertions.js";
 import { loadMethodOf } from "../../../core/model/history.js";
-import { isTemporal, sameName, types } from "../../../core/types.js";
+import { isInteger, isTemporal, sameName, types } from "../../../core/types.js";
 import type { Finding } from "../../checks/result.js";
 import { type RowDiff, sameRows } from "../../rows/row-diff.js";
 import type { Workspace } from "../../workspace.js";
@@ -35,8 +36,10 @@ function rowsOf({ scan, rows, omitted }: Input, draw: readonly number[] | undefi
   if (!rows) return emptyQuery(scan.columns);
   return typedRows(rows, scan.columns, ({ name, type }, row) => {
     if (!draw || !omitted.some((column) => sameName(column, name))) return null;
-    const isTextClock = !isTemporal(type) && sameName(name, scan.clock?.column ?? "");
-    return randomValue(isTextClock ? types.DATE : type, [...draw, scan.input, name, row]);
+    const key = [...draw, scan.input, name, row];
+    if (isTemporal(type) || !scan.clock || !sameName(name, scan.clock.column)) return randomValue(type, key);
+    const day = String(randomValue(types.DATE, key));
+    return isInteger(type) ? String(encoded(Date.parse(day), scan.clock)) : day;
   });
 }
 
