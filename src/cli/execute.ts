@@ -134,7 +134,8 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
   let result = await perform(invocation).catch((error: unknown) => resultOfError(error, io, secrets));
   for (const workspace of workspaces.toReversed()) {
     await workspace.close().catch((error: unknown) => {
-      result = combine(result, resultOfError(error, io, secrets));
+      const json = result.json && "status" in result.json && { json: { ...result.json, status: "error" } };
+      result = combine(result, { ...resultOfError(error, io, secrets), ...json });
     });
   }
   progress.clear();
