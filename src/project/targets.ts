@@ -49,6 +49,7 @@ const settings = z.record(z.string(), scalarText).optional().describe("DuckDB se
 const duckdb = z.strictObject({
   type: z.literal("duckdb"),
   database: name.describe("The database file, from the project's folder."),
+  publish: name.optional().describe("A read-only copy of the database, which readers can keep open during a run."),
   schema: name.default("main"),
   settings,
 });
@@ -116,6 +117,21 @@ function refuseOtherClocks(yaml: Yaml, settings: Readonly<Record<string, string>
 export const databasePath = (root: string, database: string): string =>
   database === ":memory:" ? database : resolve(root, database);
 
+/** The absolute path of a target's copy for readers. */
+function readPublish(root: string, database: string, written: string, { span }: Yaml): string {
+  const copy = resolve(root, written);
+  const refuse = (message: string, help: string): Error => usageError({ code: "bad-value", message, help, span });
+  const example = "Name another file, such as readers.duckdb.";
+  if (process.platform === "win32")
+    throw refuse("Windows cannot replace a file that a reader has open.", "Remove publish, or use a delta target.");
+  if (database === ":memory:") throw refuse("A database in memory has no file to publish.", "Give database a path.");
+  if (written === ":memory:" || /^\w{2,}:\/\/|\/$/.test(written))
+    throw refuse("publish takes the path of a local file.", example);
+  if (copy === database || copy.startsWith(`${database}.wal`) || database === `${copy}.wal`)
+    throw refuse("The published copy cannot be the database itself, or its log.", example);
+  return copy;
+}
+
 /** One entry of `targets`. Paths start at the project's folder. */
 export function readTarget(name: string, yaml: Yaml, { root, env, database, secrets }: ReadOptions): Target {
   for (const each of namesIn(JSON.stringify(yaml.value ?? ""))) secrets?.note(each, env[each]);
@@ -123,7 +139,10 @@ export function readTarget(name: string, yaml: Yaml, { root, env, database, secr
   const { schema } = target;
   if (target.type !== "spark") refuseOtherClocks(yaml, target.settings);
   if (target.type === "duckdb") {
-    return { ...target, name, database: databasePath(root, database ?? target.database) };
+    const [own, used] = [databasePath(root, target.database), databasePath(root, database ?? target.database)];
+    const publish = target.publish && readPublish(root, own, target.publish, yaml.at("publish"));
+    // What is built in another file must not reach the readers of the target's own.
+    return { ...target, name, database: used, publish: used === own ? publish : undefined };
   }
   if (database !== undefined) {
     throw usageError({

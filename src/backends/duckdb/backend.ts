@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
+import { hasCode } from "../../core/diagnostic.js";
+import { lazy } from "../../core/lazy.js";
 import type { DuckDbTarget } from "../../core/model/target.js";
 import { quoteTable } from "../../core/quote.js";
 import type { Relation } from "../../core/relation.js";
@@ -8,14 +10,16 @@ import type { TableInfo } from "../../core/result.js";
 import { withCollations } from "../../dialects/duckdb/collations.js";
 import { printQuery } from "../../dialects/duckdb/print.js";
 import type { Backend, OpenOptions, Reader } from "../backend.js";
-import { openDatabase } from "../embedded/database.js";
+import { type DatabaseOptions, openDatabase } from "../embedded/database.js";
 import { hashName } from "../embedded/fingerprint.js";
 import { localize, statementsFor } from "../embedded/localize.js";
 import { type Print, queryReader } from "../embedded/reader.js";
 import { onlySession, type Session, SessionPool, type Sessions } from "../embedded/session.js";
+import { OUTGROWN_STORAGE, withStorageAdvice } from "../embedded/storage-version.js";
 import { InPlace } from "../in-place/sources.js";
 import { Catalog, type Lookup } from "./catalog.js";
 import { CatalogCache } from "./catalog-cache.js";
+import { checkPublishing, publish } from "./published.js";
 import { Schemas } from "./schemas.js";
 import { StampCache } from "./stamp-cache.js";
 import { Stamps } from "./stamps.js";
@@ -30,14 +34,44 @@ async function catalogOf({ database }: DuckDbTarget, session: Session): Promise<
   return new Catalog(row?.[0] ?? "");
 }
 
-export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Promise<Backend> {
-  const backend = await openOnce(target, options);
-  const holdsFile = options.access === "write" && target.database !== ":memory:";
-  return holdsFile ? unlockable(backend, () => openOnce(target, options)) : backend;
+function waysRound({ name, publish: copy }: DuckDbTarget, { access }: OpenOptions): DatabaseOptions["waysRound"] {
+  const toPublish = ` To read during runs, give target ${name} \`publish: readers.duckdb\` in ingot.yml, and open that copy.`;
+  const forReading = copy === undefined ? toPublish : ` Or read the published copy, with --database ${copy}.`;
+  return {
+    forIngot: access === "read" ? forReading : "",
+    forOthers: copy === undefined ? toPublish : ` Let it read the published copy, ${copy}, which holds no run up.`,
+  };
 }
 
-async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Backend> {
-  const database = await openDatabase(target, options);
+/** The database from one opening to its close. */
+interface Opening extends Backend {
+  readonly isClosed: boolean;
+  /** A statement has failed for want of a newer storage version, which the next opening is to give the file. */
+  readonly isOutgrown: boolean;
+  /** With `copy`, it publishes there before it lets go of the lock. */
+  close(copy?: string): Promise<void>;
+}
+
+export async function openDuckDb(target: DuckDbTarget, options: OpenOptions): Promise<Backend> {
+  if (options.access === "read" || target.database === ":memory:") return openOnce(target, options);
+  await checkPublishing(target);
+  let latest = await openOnce(target, options);
+  async function reopen(): Promise<Backend> {
+    latest = await openOnce(target, { ...options, raisesStorage: latest.isOutgrown });
+    return latest;
+  }
+  async function end(): Promise<void> {
+    if (latest.isOutgrown || options.signal?.aborted) await latest.close();
+    // Readers are better served by the last copy than by half a run.
+    if (options.signal?.aborted) return;
+    if (latest.isClosed && (latest.isOutgrown || target.publish !== undefined)) await reopen();
+    await latest.close(target.publish);
+  }
+  return { ...unlockable(latest, reopen), close: lazy(end) };
+}
+
+async function openOnce(target: DuckDbTarget, options: DatabaseOptions): Promise<Opening> {
+  const database = await openDatabase(target, { ...options, waysRound: waysRound(target, options) });
   // Every running statement listens to it.
   if (options.signal) setMaxListeners(0, options.signal);
   const pool = new SessionPool(database.instance, options.signal, target.sessionSettings);
@@ -51,7 +85,18 @@ async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Bac
   const print: Print = async (query, session) => printQuery(localize(await sources.expand(session, query), catalog));
   /** What `describe` last saw under each name. */
   const kinds = new Map<string, TableInfo["kind"] | undefined>();
-  let closed = false;
+  let [isClosed, isOutgrown] = [false, false];
+
+  async function versionOf(): Promise<string> {
+    const sql = "SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = current_database()";
+    return (await chores.use((session) => session.texts(sql)))[0]?.[0] ?? "";
+  }
+
+  async function advise(error: unknown): Promise<never> {
+    const advised = await withStorageAdvice(error, target, { catalog: catalog.name, versionOf });
+    isOutgrown ||= hasCode(advised, OUTGROWN_STORAGE);
+    throw advised;
+  }
 
   async function describe(session: Session, find: Lookup["entry"], relation: Relation): Promise<TableInfo | undefined> {
     if (relation.kind !== "table") return sources.describe(session, relation);
@@ -94,13 +139,24 @@ async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Bac
             print,
             prepare: (write) => sources.expandWrite(session, write),
           },
-          work,
+          (transaction) =>
+            work({
+              ...transaction,
+              write: (write) => transaction.write(write).catch(advise),
+              script: (sql, hints) => transaction.script(sql, hints).catch(advise),
+            }),
         ),
       ),
     statements: (write) => statementsFor(write, catalog, kinds.get(catalog.key(write.table))),
-    async close() {
-      if (closed) return;
-      closed = true;
+    get isClosed() {
+      return isClosed;
+    },
+    get isOutgrown() {
+      return isOutgrown;
+    },
+    async close(copy) {
+      if (isClosed) return;
+      isClosed = true;
       await pool.close();
       for (const statement of schemas.dropSpareStatements()) {
         await chores.use((session) => session.run(statement)).catch(() => undefined);
@@ -108,8 +164,16 @@ async function openOnce(target: DuckDbTarget, options: OpenOptions): Promise<Bac
       // If this fails, the next run hashes those tables again.
       if (options.access === "write")
         await chores.use((session) => closeSeals(session, cache, stamps)).catch(() => undefined);
-      await chores.close();
-      await database.release();
+      try {
+        const { signal } = options;
+        if (copy !== undefined)
+          await chores.use((session) =>
+            publish(target.database, copy, { database, session, catalog: catalog.name, signal }),
+          );
+      } finally {
+        await chores.close();
+        await database.release();
+      }
     },
   };
 }

@@ -9,7 +9,7 @@ import type { Database } from "../embedded/database.js";
 import type { Session } from "../embedded/session.js";
 
 /** Three headers come before the blocks, and each block starts with its checksum. */
-const FIRST_BLOCK = 3 * 4096;
+export const FIRST_BLOCK = 3 * 4096;
 const CHECKSUM_BYTES = 8;
 
 /** Planning time grows faster than the number of branches. */

@@ -12,6 +12,7 @@ import type { OpenOptions } from "../backend.js";
 import { cancelled, duckDbError, engineMessage } from "./errors.js";
 import { describeSelf, type Holder, holderIn, leaveNote, removeNote, removeStaleNotes } from "./holders.js";
 import { setUp, startingSettings } from "./set-up.js";
+import { creationSettings, raiseStorageVersion } from "./storage-version.js";
 
 export interface Database {
   readonly instance: DuckDBInstance;
@@ -19,6 +20,13 @@ export interface Database {
   readonly peek?: ((position: number, length: number) => Buffer) | undefined;
   /** Close every connection first. */
   release(): Promise<void>;
+}
+
+export interface DatabaseOptions extends OpenOptions {
+  /** Gives the file the newest storage version first. */
+  readonly raisesStorage?: boolean;
+  /** How else a program that keeps the file open can go on. */
+  readonly waysRound?: { readonly forIngot: string; readonly forOthers: string };
 }
 
 /** A notebook or a shell keeps its database open for hours, so it is not worth the whole timeout. */
@@ -37,10 +45,12 @@ interface Shared {
 /** File locks are between processes. Within one, a second instance on a file would corrupt it, so there is only one. */
 const opened = new Map<string, Shared>();
 
-async function start(path: string, target: DuckDbTarget, options: OpenOptions): Promise<DuckDBInstance> {
+async function start(path: string, target: DuckDbTarget, options: DatabaseOptions): Promise<DuckDBInstance> {
+  if (options.raisesStorage) await raiseStorageVersion(path);
+  const creation = path !== ":memory:" && !existsSync(path) && creationSettings(target);
   const readOnly = options.access === "read";
   const mode = readOnly && { access_mode: path === ":memory:" ? "AUTOMATIC" : "READ_ONLY" };
-  const instance = await openInstance(path, { ...startingSettings(target), ...mode });
+  const instance = await openInstance(path, { ...creation, ...startingSettings(target), ...mode });
   const connection = await connect(instance);
   try {
     await setUp(connection, target, options.root, readOnly);
@@ -53,15 +63,12 @@ async function start(path: string, target: DuckDbTarget, options: OpenOptions): 
   }
 }
 
-const fixedAtCreation = ["storage_compatibility_version", "default_block_size"];
-
 /** The file appears whole or not at all, so neither a rival nor a run after a crash meets half a header. */
 async function create(path: string, target: DuckDbTarget): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.${basename(path)}.${randomUUID()}`);
-  const settings = Object.entries(target.settings ?? {}).filter(([name]) => fixedAtCreation.includes(name));
   try {
-    (await openInstance(draft, Object.fromEntries(settings))).closeSync();
+    (await openInstance(draft, creationSettings(target))).closeSync();
     // Either a rival was first, or this file system has no links and DuckDB will create the file in place.
     await link(draft, path).catch(() => undefined);
   } finally {
@@ -69,7 +76,7 @@ async function create(path: string, target: DuckDbTarget): Promise<void> {
   }
 }
 
-async function tryToOpen(path: string, target: DuckDbTarget, options: OpenOptions): Promise<Database | Holder> {
+async function tryToOpen(path: string, target: DuckDbTarget, options: DatabaseOptions): Promise<Database | Holder> {
   const current = opened.get(path);
   if (current && options.access === "write") return { label: describeSelf(current.options.holder), isIngot: true };
   const shared = current ?? { instance: start(path, target, options), options, users: 0 };
@@ -98,13 +105,13 @@ async function tryToOpen(path: string, target: DuckDbTarget, options: OpenOption
   return { instance, release, peek: process.platform === "win32" ? undefined : peek };
 }
 
-const locked = (path: string, { label, isIngot }: Holder): IngotError =>
+const locked = (path: string, { label, isIngot }: Holder, { waysRound }: DatabaseOptions): IngotError =>
   failure({
     code: "locked",
     message: `${path} is in use by ${label}.`,
     help: isIngot
-      ? "Wait for it to finish, or raise --lock-timeout."
-      : "Close the database in that program, then run again.",
+      ? `Wait for it to finish, or raise --lock-timeout.${waysRound?.forIngot ?? ""}`
+      : `Close the database in that program, then run again.${waysRound?.forOthers ?? ""}`,
   });
 
 const isHolder = (outcome: object): outcome is Holder => "isIngot" in outcome;
@@ -112,7 +119,7 @@ const isHolder = (outcome: object): outcome is Holder => "isIngot" in outcome;
 /** Tries until `attempt` gives something other than the holder of the file. */
 export async function whenFree<T extends object>(
   path: string,
-  options: OpenOptions,
+  options: DatabaseOptions,
   attempt: () => Promise<T | Holder>,
 ): Promise<T> {
   const started = Date.now();
@@ -129,12 +136,12 @@ export async function whenFree<T extends object>(
       options.onWait(outcome.label);
     }
     const timedOut = now - started >= options.lockTimeoutSeconds * 1000;
-    if (timedOut || now - lastSawIngot >= otherProgramSeconds * 1000) throw locked(path, outcome);
+    if (timedOut || now - lastSawIngot >= otherProgramSeconds * 1000) throw locked(path, outcome, options);
     await sleep(40 + Math.random() * 60);
   }
 }
 
-export async function openDatabase(target: DuckDbTarget, options: OpenOptions): Promise<Database> {
+export async function openDatabase(target: DuckDbTarget, options: DatabaseOptions): Promise<Database> {
   const path = target.database;
   try {
     if (path === ":memory:" || (options.access === "read" && !existsSync(path))) {

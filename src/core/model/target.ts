@@ -15,6 +15,8 @@ export interface DuckDbTarget extends Named {
   readonly type: "duckdb";
   /** An absolute path, or `:memory:`. */
   readonly database: string;
+  /** Absolute: where each command that writes leaves a copy of the database for readers. */
+  readonly publish?: string | undefined;
   readonly settings?: Readonly<Record<string, string>> | undefined;
   /** Set on every connection. Only so can another tool's project leave UTC. */
   readonly sessionSettings?: Readonly<Record<string, string>> | undefined;
