@@ -58,10 +58,10 @@ export function readConnections(yaml: Yaml, options: ReadOptions): Map<string, C
   );
 }
 
-function isFileOf(target: Target, { system, address }: Connection): boolean {
-  if (system !== "duckdb" || !("database" in target)) return false;
+function isAt(file: string | undefined, { system, address }: Connection): boolean {
+  if (system !== "duckdb" || file === undefined) return false;
   try {
-    const [own, other] = [target.database, address()].map((path) => {
+    const [own, other] = [file, address()].map((path) => {
       const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
       return stats ? `${stats.dev}:${stats.ino}` : path;
     });
@@ -84,7 +84,12 @@ export function usableConnection(
     const help = `${didYouMean(name, [...connections.keys()])}Declare it under connections in ingot.yml.`;
     throw badSettings(span, `There is no connection named ${name}.`, help);
   }
-  if (!isFileOf(target, connection)) return connection;
+  if (!("database" in target)) return connection;
+  if (isAt(target.publish, connection)) {
+    const message = `Target ${target.name} would publish its copy over the database of connection ${name}.`;
+    throw badSettings(span, message, "Give `publish` another path.");
+  }
+  if (!isAt(target.database, connection)) return connection;
   const help = "Build into another file, or remove `connection` to read the table as one of the target's own.";
   throw badSettings(
     span,
