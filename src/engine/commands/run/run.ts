@@ -32,6 +32,7 @@ import type { Chosen, RunOptions } from "./choose.js";
 import { choose } from "./choose.js";
 import { projectHooks } from "./hooks.js";
 import { settlingLogs } from "./logs.js";
+import { raisingStorage } from "./outgrown.js";
 import type { Preflight } from "./preflight.js";
 import { preflight } from "./preflight.js";
 import type { Propagated } from "./propagate.js";
@@ -176,6 +177,7 @@ async function proceed(
   { goals, landings, nodes }: Chosen,
   { diagnostics, deferred, broken }: Preflight,
   sound: readonly Buildable[],
+  finished: ReadonlySet<string>,
 ): Promise<RunResult> {
   const { window, dryRun, statements = false, jobs } = options;
   const { session, refusals, claim } = await enter(ws, options, sound);
@@ -189,7 +191,7 @@ async function proceed(
   const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
   const unsound = descendants(ws.graph, broken);
   const agenda: Agenda = {
-    nodes,
+    nodes: nodes.filter(({ name }) => !finished.has(name)),
     deferred,
     broken: new Set([...broken, ...faultyIn(refusals)]),
     gates: (await gatesFor(ws, options, sound)).map((gate) => asFarAsPossible(ws, gate, unsound)),
@@ -217,7 +219,8 @@ async function perform(ws: Workspace, options: RunOptions, chosen: Chosen): Prom
   const unsound = descendants(ws.graph, found.broken);
   const sound = chosen.nodes.filter(({ name }) => !unsound.has(name));
   if (found.broken.size > 0 && sound.every(isEphemeral)) return refused(chosen.nodes, found.diagnostics);
-  return (await ws.backend()).withPinnedInputs(() => proceed(ws, options, chosen, found, sound));
+  const backend = await ws.backend();
+  return raisingStorage(ws, (done) => backend.withPinnedInputs(() => proceed(ws, options, chosen, found, sound, done)));
 }
 
 /** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
