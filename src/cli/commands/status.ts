@@ -2,8 +2,9 @@ import { counted } from "../../core/counted.js";
 import { windowsOf } from "../../core/time.js";
 import { windowsText } from "../../core/windows-text.js";
 import { reasonJson, reasonText, windowsJson } from "../../engine/commands/run/report.js";
-import { type Freshness, type ModelStatus, status } from "../../engine/commands/status.js";
+import { type Freshness, type ModelStatus, statusWithAges } from "../../engine/commands/status.js";
 import type { Command } from "../command.js";
+import { ageJson, renderAges } from "../render/ages.js";
 import { legend, renderStrip } from "../render/strip.js";
 import { printable } from "../render/text.js";
 
@@ -36,19 +37,23 @@ function modelLines(model: ModelStatus, columns: number, color: boolean): string
 
 export const command: Command<"status"> = async ({ args, flags, open, terminal }) => {
   const select = [...(args.model === undefined ? [] : [args.model]), ...flags.select];
-  const { models, diagnostics } = await status(await open("read"), { ...flags, select });
+  const { models, sources, diagnostics } = await statusWithAges(await open("read"), { ...flags, select });
   const { columns = 100, color = false } = terminal ?? {};
   const behind = models.filter((model) => model.status === "stale" || model.status === "missing").length;
-  const verdict =
-    behind > 0 ? `\`ingot run\` has work to do on ${counted(behind, "model")}.` : "Nothing is known to be stale.";
+  const late = sources.filter(({ isLate }) => isLate).length;
+  const verdicts = [
+    ...(behind > 0 ? [`\`ingot run\` has work to do on ${counted(behind, "model")}.`] : []),
+    ...(late > 0 ? [`New rows are overdue in ${counted(late, "source")}.`] : []),
+  ];
   const hasStrips = models.some(({ partitions }) => partitions.length > 0);
   return {
-    json: { models: models.map(modelJson) },
+    json: { models: models.map(modelJson), sources: sources.map(ageJson) },
     text: [
       ...models.flatMap((model) => modelLines(model, columns, color)),
       "",
       ...(hasStrips ? [legend(color)] : []),
-      verdict,
+      ...(sources.length > 0 ? [...(hasStrips ? [""] : []), renderAges(sources), ""] : []),
+      verdicts.join(" ") || "Nothing is known to be stale.",
     ].join("\n"),
     diagnostics,
   };

@@ -2,9 +2,10 @@
 
 import type { Workspace } from "../workspace.js";
 import { build as buildAll } from "./build.js";
+import { freshness as measureSources } from "./freshness.js";
 import { query as queryRows } from "./query/rows.js";
 import { run as runModels } from "./run/run.js";
-import { status as statusOf } from "./status.js";
+import { statusWithAges } from "./status.js";
 import { check as runChecks, test as runTests } from "./test/suite.js";
 import { verify as verifyModels } from "./verify/verify.js";
 
@@ -21,8 +22,9 @@ const hiding = <Args extends unknown[], Result>(work: UseCase<Args, Result>): Us
 
 export const build = hiding(buildAll);
 export const check = hiding(runChecks);
+export const freshness = hiding(measureSources);
 export const run = hiding(runModels);
-export const status = hiding(statusOf);
+export const status = hiding(statusWithAges);
 export const test = hiding(runTests);
 export const verify = hiding(verifyModels);
 /** Runs a query of the model dialect on the target. Every value is text, the same on each backend, or null. */

@@ -1,13 +1,14 @@
 /** What is fresh, stale and missing: a dry run, read as a report. */
 
 import { withHiddenReads } from "../../compiler/hidden-reads.js";
-import type { Diagnostic } from "../../core/diagnostic.js";
+import { type Diagnostic, warning } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import { maintainerOf } from "../../core/maintain/table.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
 import type { Window } from "../../core/time.js";
 import { type Grain, type Instant, partitionAt } from "../../core/time.js";
 import type { Workspace } from "../workspace.js";
+import { agesOf, type FreshnessResult } from "./freshness.js";
 import { partitionsHeld } from "./partitions-held.js";
 import { type NodeResult, type Reason, reasonsOf } from "./run/report.js";
 import { run } from "./run/run.js";
@@ -92,4 +93,26 @@ export async function status(
   });
   const models = nodes.filter(({ name }) => shown.has(name)).map((node) => statusOf(ws, node, options));
   return { models: await Promise.all(models.map((model) => withPartitionsHeld(ws, model, options))), diagnostics };
+}
+
+export interface StatusResult {
+  readonly models: readonly ModelStatus[];
+  /** Of the sources with a `freshness` that are selected, or that a selected model rests on. */
+  readonly sources: readonly FreshnessResult[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** A model of a source that has stopped arriving is fresh, so the ages of the sources belong to the answer. */
+export async function statusWithAges(ws: Workspace, options: StatusOptions = {}): Promise<StatusResult> {
+  const { models, diagnostics } = await status(ws, options);
+  const names = ancestors((await withHiddenReads(ws)).graph, selectNodes(ws.project, ws.graph, options));
+  const sources = await agesOf(
+    { ...ws, emit: () => {} },
+    ws.graph.order.filter((name) => names.has(name)),
+  );
+  // Only a limit that is known to be passed fails the command.
+  const found = sources.flatMap((each) =>
+    each.status === "failed" ? each.diagnostics : each.diagnostics.map(warning),
+  );
+  return { models, sources, diagnostics: [...diagnostics, ...found] };
 }

@@ -2,7 +2,9 @@
 
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import type * as z from "zod";
 import { wholeFile } from "../../core/diagnostic.js";
+import { DAY_MICROS, type Interval } from "../../core/interval.js";
 import { isInS3, withS3Scheme } from "../../core/location.js";
 import type { ProjectNode, Seed, Source } from "../../core/model/project.js";
 import { type FileSet, literalGlob, type TableName } from "../../core/relation.js";
@@ -22,14 +24,14 @@ const sourceMarks = ["columns", "description", "tags", "timeseries", "materializ
 
 /** Whether YAML that may be another tool's is worth parsing. */
 export const mayBeSource = (text: string): boolean =>
-  new RegExp(`^(?:\\{|(?:${[...sourceMarks, "name", "path"].join("|")})[ \\t]*:)`, "m").test(text);
+  new RegExp(`^(?:\\{|(?:${[...sourceMarks, "name", "path", "freshness"].join("|")})[ \\t]*:)`, "m").test(text);
 
-/** `name` and `path` are common keys, so alone they make a source only among the project's own files or keys. */
+/** `name`, `path` and the like are common keys, so alone they make a source only among the project's own files or keys. */
 export function isSource(config: Config, file: string, yaml: Yaml): boolean {
   const keys = keysOf(yaml);
   if (keys.some((key) => sourceMarks.includes(key))) return true;
   const known = keys.filter((key) => Object.hasOwn(sourceSchema.shape, key));
-  const located = ["name", "path", "connection"].some((key) => known.includes(key));
+  const located = ["name", "path", "connection", "freshness"].some((key) => known.includes(key));
   return located && (inProjectFolder(config, file) || known.length === keys.length);
 }
 
@@ -117,6 +119,28 @@ function filesOf(
   return { kind: "files", format, path: location, delimiter: declared.delimiter };
 }
 
+const roughMicros = ({ months, micros }: Interval): number => months * 30 * DAY_MICROS + micros;
+
+function freshnessOf(
+  written: z.output<typeof sourceSchema>["freshness"],
+  yaml: Yaml,
+  clock: Source["clock"],
+): Source["freshness"] {
+  if (!written) return undefined;
+  const { column = clock?.column, warn_after: warnAfter, error_after: errorAfter } = written;
+  if (column === undefined) {
+    const help =
+      "Add the column that says when a row arrived, as in column: updated_at, or give the source a timeseries.";
+    throw badSettings(yaml.keySpan, "freshness has no column.", help);
+  }
+  if (warnAfter && errorAfter && roughMicros(warnAfter) > roughMicros(errorAfter)) {
+    const message = "warn_after is longer than error_after, so it would never warn.";
+    throw badSettings(yaml.at("warn_after").span, message, "Swap them, or remove warn_after.");
+  }
+  const span = (written.column === undefined && clock?.span) || yaml.at("column").span;
+  return { span: yaml.keySpan, loadedAt: { kind: "column", column, span }, warnAfter, errorAfter };
+}
+
 const changesAreFound = "ingot finds late and changed rows by itself.";
 const unusedSourceKeys = {
   source_lateness: changesAreFound,
@@ -154,6 +178,7 @@ export function readSource(config: Config, file: string, yaml: Yaml): Declared<S
     foreign,
     files: filesOf(config, yaml.at("path"), settings),
     appendOnly: settings.append_only ?? profile?.kind === "append_only",
+    freshness: freshnessOf(settings.freshness, yaml.at("freshness"), shape.clock),
     retention: shape.clock && settings.retention,
     keyRecurrence: profile?.key_recurrence,
   };
