@@ -3,6 +3,7 @@
  * changed, and answers with Plans. `table.ts` says which one serves a model.
  */
 
+import type { Span } from "../diagnostic.js";
 import type { Layout } from "../links/layout.js";
 import type { Model, Seed } from "../model/project.js";
 import type { Planner } from "../plan/plan.js";
@@ -58,11 +59,16 @@ export interface Maintenance {
   recovers?(error: unknown): boolean;
 }
 
+/** What made a run rebuild a table whose inputs changed: the cost rule, or SQL through which no change can be followed. */
+export type Blame = { readonly on: "cost" } | { readonly on: "sql"; readonly span?: Span };
+
 /** What building one model or seed did, or in a dry run would do at most. */
 export interface Work {
   readonly status: "ran" | "fresh";
   /** Why it was done by its method, where the causes do not say. */
   readonly why?: string | undefined;
+  /** @internal */
+  readonly blame?: Blame | undefined;
   /** Rows of the model's own table. */
   readonly deleted?: number | undefined;
   readonly inserted?: number | undefined;

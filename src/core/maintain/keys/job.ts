@@ -130,7 +130,7 @@ function pricesOfParts(stages: Stages, rowsOf: RowsOf): Price[] {
 
 const tooSmall = "it is so small that a rebuild costs less than finding its changed rows";
 const costlyParts = "the helper tables of an increment would cost too much of a rebuild";
-const uncomparable = "this target cannot compare its nested values";
+export const uncomparable = "this target cannot compare its nested values";
 
 export async function* jobOf(compiled: Compiled, model: Model, situation: Situation, standing: Standing): Planner<Job> {
   const { stored, causes, provenance, inputs, blank, isAltered } = standing;

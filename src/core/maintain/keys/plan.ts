@@ -11,7 +11,7 @@ import { contentTotal, noContent, wholeDigest } from "../../state/content.js";
 import { stateKey } from "../../state/keys.js";
 import type { Keyed, Provenance } from "../../state/provenance.js";
 import { blankState } from "../../state/table.js";
-import type { Outcome } from "../maintainer.js";
+import type { Outcome, Work } from "../maintainer.js";
 import type { Situation } from "../situation.js";
 import { causesAgainst, changeBetween } from "../staleness.js";
 import { foreseen, type Standing } from "../whole.js";
@@ -103,10 +103,7 @@ function keyedOf(
 }
 
 /** Combining partial aggregates whole is part of that method. */
-function methodOf(
-  job: Job,
-  { refreshed, deltas }: Upkeep,
-): Pick<Outcome, "method"> & { readonly why: string | undefined } {
+function methodOf(job: Job, { refreshed, deltas }: Upkeep): Pick<Outcome, "method"> & Pick<Work, "why" | "blame"> {
   const stages = [...job.parts.map(({ stage }) => stage), job.last];
   const incrementOf = (some: readonly Stage[]): string => (some.some(holdsPartials) ? "partials" : "keys");
   const hasChanged = ({ scan }: Break): boolean => !isStageInput(scan.input) && deltas.has(scan.input);
@@ -117,7 +114,7 @@ function methodOf(
     ({ how, stage }, at) => how === "rebuilt" && (!stage.combines || at === 0 || stage.breaks.some(hasChanged)),
   );
   return rebuilt
-    ? { method: "whole", why: rebuilt.why }
+    ? { method: "whole", why: rebuilt.why, blame: rebuilt.blame }
     : { method: incrementOf(touched.map(({ stage }) => stage)), why: touched[0]?.why };
 }
 
@@ -156,12 +153,12 @@ export async function* planByKey(subject: Subject, fallback: Fallback): Planner<
 
   const helpers = roles.map((role) => companionTable(table, role));
   if (isFresh) return { work: { status: "fresh" }, output: { content }, helpers };
-  const { method = "whole", why } = methodOf(job, upkeep);
+  const { method = "whole", why, blame } = methodOf(job, upkeep);
   const change = changeBetween(standing.stored?.content, content);
   const written = isReplaced
     ? { deleted: contentTotal(old).rows, inserted: contentTotal(content).rows }
     : { deleted: patch?.deleted ?? 0, inserted: patch?.inserted ?? 0 };
-  const work = { status: "ran", causes, why } as const;
+  const work = { status: "ran", causes, why, blame } as const;
   if (!answer.isRehearsed)
     return { method, work: { ...work, ...written }, output: { content, changed: change, log }, helpers, log };
   const output = isExact ? { content, pending: change, log } : () => foreseen(standing.query, old, blank.clock);

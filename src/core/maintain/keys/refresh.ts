@@ -17,6 +17,7 @@ import { stage as staging } from "../../plan/plan.js";
 import type { TableName } from "../../relation.js";
 import type { Spread } from "../../state/provenance.js";
 import type { Field } from "../../types.js";
+import type { Blame } from "../maintainer.js";
 import { type Allowance, type Price, prices } from "./allowance.js";
 import { inChangedBuckets, serialIn } from "./buckets.js";
 import { deletingCost, FEW_ROWS, incrementCost, type RowsOf, rebuildCost, total } from "./cost.js";
@@ -49,7 +50,12 @@ export interface Stored {
 export const storedRows = ({ table, columns, rows }: Stored): Query => rows ?? selectAll(scan(table, columns));
 
 /** Either the patch, or why the stage is rebuilt, and the share of its rows that are expected to differ. */
-export type Attempt = { readonly why: string } & ({ readonly patch: Patch | undefined } | { readonly share: number });
+export type Attempt = { readonly why: string; readonly blame?: Blame | undefined } & (
+  | { readonly patch: Patch | undefined }
+  | { readonly share: number }
+);
+
+export const byCost: Blame = { on: "cost" };
 
 const nameOf = (input: string): string => (isStageInput(input) ? "a helper table" : input);
 
@@ -72,7 +78,9 @@ function keysText({ query }: Stage, { terms, count }: KeySet): string {
 export function brokenBy({ breaks }: Stage, deltas: Setting["deltas"]): Attempt | undefined {
   const broken = breaks.find(({ scan }) => deltas.has(scan.input));
   const { share = 1 } = deltas.get(broken?.scan.input ?? "") ?? {};
-  return broken && { why: `${nameOf(broken.scan.input)} changed, and ${broken.says} (${placeOf(broken.span)})`, share };
+  if (!broken) return undefined;
+  const { scan, says, span } = broken;
+  return { why: `${nameOf(scan.input)} changed, and ${says} (${placeOf(span)})`, blame: { on: "sql", span }, share };
 }
 
 const narrowingIn = ({ collates, allowance, rowsOf }: Setting): Narrowing => ({
@@ -102,7 +110,7 @@ export async function* byKeys(
     const why = isTooCostly
       ? "finding which rows would cost too much of a rebuild"
       : "there is no record of which rows";
-    return { why: `${nameOf(unknown)} changed, and ${why}`, share: most };
+    return { why: `${nameOf(unknown)} changed, and ${why}`, blame: isTooCostly ? byCost : undefined, share: most };
   }
 
   const { spread, count } = stored;
@@ -113,7 +121,7 @@ export async function* byKeys(
   // Where staging the keys is costly, they are first taken to be the same share of the table as of its inputs.
   const [guess, price] = [{ share: allowance.isLimited ? most : 0, sets: 1, onlyGains }, priceOfKeys(links, setting)];
   if (allowance.favoursRebuild(table, guess, price) || !allowance.spend(price))
-    return { why: "a rebuild costs less than finding its changed rows", share: most };
+    return { why: "a rebuild costs less than finding its changed rows", blame: byCost, share: most };
 
   const changesOf = ({ scan }: Link): Query => present(deltas.get(scan.input)?.rows, "changed rows");
   const reached = yield* keysReached(links, { changesOf, placed });
@@ -133,6 +141,7 @@ export async function* byKeys(
   if (allowance.favoursRebuild(table, increment))
     return {
       why: `${touched}, about ${Math.min(100, Math.ceil(share * 100))}% of its ${counted(stored.count, "row")}, so a rebuild costs less`,
+      blame: byCost,
       share: Math.min(share, most * 4),
     };
 
@@ -142,7 +151,11 @@ export async function* byKeys(
   if (!patch) return { why: "its changed rows are not known until it runs", share: 1 };
   const [rebuild, deleting] = [rebuildCost(costs, table), deletingCost(costs, table, patch.deleted)];
   if (!isForced && deleting > rebuild)
-    return { why: `${touched}, and a rebuild costs less than deleting ${counted(patch.deleted, "row")}`, share };
+    return {
+      why: `${touched}, and a rebuild costs less than deleting ${counted(patch.deleted, "row")}`,
+      blame: byCost,
+      share,
+    };
   allowance.earn(rebuild - deleting - incrementCost(costs, table, increment));
   return { why: touched, patch };
 }

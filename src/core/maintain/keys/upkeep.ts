@@ -10,12 +10,13 @@ import type { TableName } from "../../relation.js";
 import { contentTotal } from "../../state/content.js";
 import type { Spread } from "../../state/provenance.js";
 import type { Field } from "../../types.js";
+import type { Blame } from "../maintainer.js";
 import { prices } from "./allowance.js";
 import { BREAK_EVEN, FEW_ROWS } from "./cost.js";
 import { changedRows, isEmptyPatch, type Patch, patching } from "./difference.js";
 import type { Fallback } from "./fallback.js";
-import type { Job } from "./job.js";
-import { type Attempt, brokenBy, byKeys, compared, type Stored } from "./refresh.js";
+import { type Job, uncomparable } from "./job.js";
+import { type Attempt, brokenBy, byCost, byKeys, compared, type Stored } from "./refresh.js";
 import type { Delta, Sensed } from "./sense.js";
 import { linkColumnsOf, spreadOf } from "./spread.js";
 
@@ -38,6 +39,7 @@ export interface Refreshed {
   readonly stage: Stage;
   readonly how: "untouched" | "by key" | "rebuilt";
   readonly why?: string | undefined;
+  readonly blame?: Blame | undefined;
   /** The rows that differ, where they are known. */
   readonly patch?: Patch | undefined;
   /** It was written anew, and not patched. */
@@ -94,7 +96,8 @@ export class Upkeep {
     if (!built) return undefined;
     const broken = brokenBy(stage, this.deltas);
     if (broken) return broken;
-    if (whyWhole) return { why: whyWhole, share: isSmall ? 0 : 1 };
+    if (whyWhole)
+      return { why: whyWhole, blame: whyWhole === uncomparable ? { on: "sql" } : byCost, share: isSmall ? 0 : 1 };
     if (!stored) return { why: "a helper table had to be made anew", share: 1 };
     const setting = {
       collates: layout.collates,
@@ -126,7 +129,7 @@ export class Upkeep {
     const isReplaced = !patch || !built || isOrdered === true;
     yield writing(isReplaced ? [{ kind: "replace-table", table, query: rows, layout }] : patching(table, patch));
     this.fallback.isArmed = true;
-    return { stage, how: "rebuilt", why, patch, isReplaced };
+    return { stage, how: "rebuilt", why, blame: attempt?.blame, patch, isReplaced };
   }
 
   /** Only the cost rule needs it, so a table that was replaced is counted only if that will be asked. */

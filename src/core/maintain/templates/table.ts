@@ -92,7 +92,7 @@ async function* keep(given: Job, approach: Tracked, isForced: boolean): Planner<
     return yield* plainMaintenance(approach.compiled, { ...model, clock: undefined }).plan(situation);
   const outcome = yield* rebuildIfStale({ ...given, situation }, approach.seen);
   const hasNewRows = outcome.work.causes?.some(({ kind }) => kind === "input");
-  return hasNewRows ? { ...outcome, work: { ...outcome.work, why: approach.why } } : outcome;
+  return hasNewRows ? { ...outcome, work: { ...outcome.work, why: approach.why, blame: { on: "sql" } } } : outcome;
 }
 
 async function* track(job: Job, approach: Tracked, made: Rendering): Planner<Outcome> {
