@@ -2,40 +2,65 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Instant, Window } from "../../core/time.js";
-import { windowJson } from "../../core/time.js";
-import type { Workspace } from "../workspace.js";
-import { type NodeJson, nodeJson, type RunResult } from "./run/report.js";
+import * as z from "zod";
+import { type Instant, type Window, windowJson } from "../../../core/time.js";
+import type { Workspace } from "../../workspace.js";
+import { nodeJson, type RunResult } from "../run/report.js";
+import { rebuildOf, rebuildSchema } from "./rebuild.js";
 
-export interface Manifest {
-  readonly format: 1;
-  readonly id: string;
-  readonly command: string;
-  readonly target: string;
-  readonly started_at: string;
-  readonly seconds: number;
-  readonly status: RunResult["status"];
-  readonly window?: readonly [string, string] | undefined;
-  readonly models: readonly NodeJson[];
-  /** Codes only: an engine's message can quote the data. */
-  readonly diagnostics: readonly { readonly code: string; readonly model?: string | undefined }[];
-}
+const count = z.number().nullish();
 
-const folderOf = ({ project }: Workspace): string => join(project.root, ".ingot", "runs");
+/** What `history` reads of a manifest. A key is optional if a released version left it out. */
+const entrySchema = z.looseObject({
+  name: z.string(),
+  status: z.string(),
+  method: z.string().optional(),
+  why: z.string().optional(),
+  rows_deleted: count,
+  rows_inserted: count,
+  partitions_computed: z.number(),
+  reasons: z.array(z.looseObject({ kind: z.string() })).optional(),
+  seconds: z.number(),
+  rebuild: rebuildSchema.optional(),
+});
+
+const manifestSchema = z.looseObject({
+  id: z.string(),
+  command: z.string(),
+  target: z.string(),
+  started_at: z.string(),
+  seconds: z.number(),
+  status: z.string(),
+  window: z.tuple([z.string(), z.string()]).optional(),
+  models: z.array(entrySchema),
+});
+
+export type Entry = z.infer<typeof entrySchema>;
+export type Manifest = z.infer<typeof manifestSchema>;
+
+const FOLDER = join(".ingot", "runs");
 
 interface Invocation {
   readonly command: string;
   readonly startedAt: Instant;
-  readonly window: Window | undefined;
+  readonly window?: Window | undefined;
+  readonly fullRefresh?: boolean | undefined;
 }
+
+/** An engine's message can quote the data, so a diagnostic leaves only its code, and a failed increment only the fact. */
+const withoutQuotes = (_key: string, value: unknown): unknown =>
+  typeof value === "string" ? value.replace(/(the increment failed): .*/s, "$1") : value;
 
 export async function writeManifest(
   ws: Workspace,
-  { command, startedAt, window }: Invocation,
+  { command, startedAt, window, fullRefresh = false }: Invocation,
   result: RunResult,
 ): Promise<void> {
   const started = new Date(startedAt).toISOString();
-  const manifest: Manifest = {
+  const models = await Promise.all(
+    result.nodes.map(async (node) => ({ ...nodeJson(node), rebuild: await rebuildOf(ws, node, fullRefresh) })),
+  );
+  const manifest = {
     format: 1,
     id: `${started.replace(/[-:.]/g, "")}-${process.pid}`,
     command,
@@ -44,13 +69,14 @@ export async function writeManifest(
     seconds: (Date.now() - startedAt) / 1000,
     status: result.status,
     window: window && windowJson(window),
-    models: result.nodes.map(nodeJson),
+    models: ws.secrets.hideIn(models),
     diagnostics: result.diagnostics.map(({ code, model }) => ({ code, model })),
   };
-  const path = join(folderOf(ws), manifest.id);
+  const folder = join(ws.project.root, FOLDER);
+  const path = join(folder, manifest.id);
   try {
-    await mkdir(folderOf(ws), { recursive: true });
-    await writeFile(`${path}.part`, JSON.stringify(manifest));
+    await mkdir(folder, { recursive: true });
+    await writeFile(`${path}.part`, JSON.stringify(manifest, withoutQuotes));
     await rename(`${path}.part`, `${path}.json`);
   } catch (error) {
     ws.warn({
@@ -61,19 +87,29 @@ export async function writeManifest(
   }
 }
 
-/** The runs on the workspace's target, newest first. */
-export async function history(
+async function readManifest(ws: Workspace, file: string): Promise<Manifest | undefined> {
+  try {
+    return manifestSchema.parse(JSON.parse(await readFile(join(ws.project.root, file), "utf8")));
+  } catch {
+    const message = `${file} cannot be read as the record of a run, and is left out.`;
+    return void ws.warn({ code: "bad-manifest", message, help: "Delete it. No run depends on it." });
+  }
+}
+
+/** The runs on the workspace's target, newest first. With `model`, those that included it, and only its part of them. */
+export async function recentRuns(
   ws: Workspace,
-  { model, limit = 10 }: { readonly model?: string | undefined; readonly limit?: number } = {},
+  { model, limit }: { readonly model: string | undefined; readonly limit: number },
 ): Promise<Manifest[]> {
-  const folder = folderOf(ws);
+  const folder = join(ws.project.root, FOLDER);
   const names = existsSync(folder) ? (await readdir(folder)).filter((name) => name.endsWith(".json")) : [];
   const found: Manifest[] = [];
   for (const name of names.sort().reverse()) {
     if (found.length === limit) break;
-    const manifest: Manifest = JSON.parse(await readFile(join(folder, name), "utf8"));
-    const isWanted = model === undefined || manifest.models.some((each) => each.name === model);
-    if (isWanted && manifest.target === ws.project.target.name) found.push(manifest);
+    const run = await readManifest(ws, join(FOLDER, name));
+    if (run?.target !== ws.project.target.name) continue;
+    const models = run.models.filter((each) => each.name === (model ?? each.name));
+    if (model === undefined || models.length > 0) found.push({ ...run, models });
   }
   return found;
 }

@@ -24,7 +24,7 @@ import type { Admission } from "../../safety/admit.js";
 import type { Session } from "../../state/session.js";
 import { sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { writeManifest } from "../history.js";
+import { writeManifest } from "../history/manifests.js";
 import { admitRun } from "./admission.js";
 import type { Agenda } from "./build-all.js";
 import { Run } from "./build-all.js";
@@ -233,7 +233,7 @@ export async function run(opened: Workspace, options: RunOptions = {}): Promise<
     const result = await perform(ws, options, chosen);
     const command = `${options.command ?? "run"}${ws.environment ? ` --env ${ws.environment.name}` : ""}`;
     const started = result.nodes.some(({ seconds }) => seconds > 0);
-    if (started && !options.dryRun) await writeManifest(ws, { command, startedAt, window: options.window }, result);
+    if (started && !options.dryRun) await writeManifest(ws, { ...options, command, startedAt }, result);
     return result;
   } finally {
     ws.compiler.unbuilt.clear();
