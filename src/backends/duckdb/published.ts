@@ -149,6 +149,7 @@ export async function publish(path: string, copy: string, publishing: Publishing
     await replace(path, copy, publishing).finally(removeDraft);
   } catch (error) {
     if (error instanceof IngotError && error.diagnostics[0]?.code === "not-published") throw error;
+    if (publishing.signal?.aborted) throw notPublished(copy, "the command was cancelled", "Run it again.");
     const help =
       "The database is safe, and readers keep the old copy. Check the folder and its free space, and run again.";
     throw notPublished(copy, engineMessage(error).replace(/\.$/, ""), help);

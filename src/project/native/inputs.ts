@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type * as z from "zod";
-import { wholeFile } from "../../core/diagnostic.js";
+import { usageError, wholeFile } from "../../core/diagnostic.js";
 import { DAY_MICROS, type Interval } from "../../core/interval.js";
 import { isInS3, withS3Scheme } from "../../core/location.js";
 import type { ProjectNode, Seed, Source } from "../../core/model/project.js";
@@ -121,6 +121,7 @@ function filesOf(
 
 const roughMicros = ({ months, micros }: Interval): number => months * 30 * DAY_MICROS + micros;
 
+/** Its mistakes exit 2, so that a monitor can tell them from a late source. */
 function freshnessOf(
   written: z.output<typeof sourceSchema>["freshness"],
   yaml: Yaml,
@@ -131,11 +132,12 @@ function freshnessOf(
   if (column === undefined) {
     const help =
       "Add the column that says when a row arrived, as in column: updated_at, or give the source a timeseries.";
-    throw badSettings(yaml.keySpan, "freshness has no column.", help);
+    throw usageError({ code: "bad-settings", message: "freshness has no column.", help, span: yaml.keySpan });
   }
   if (warnAfter && errorAfter && roughMicros(warnAfter) > roughMicros(errorAfter)) {
     const message = "warn_after is longer than error_after, so it would never warn.";
-    throw badSettings(yaml.at("warn_after").span, message, "Swap them, or remove warn_after.");
+    const help = "Swap them, or remove warn_after.";
+    throw usageError({ code: "bad-settings", message, help, span: yaml.at("warn_after").span });
   }
   const span = (written.column === undefined && clock?.span) || yaml.at("column").span;
   return { span: yaml.keySpan, loadedAt: { kind: "column", column, span }, warnAfter, errorAfter };
