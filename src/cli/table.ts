@@ -181,6 +181,7 @@ export const commands = {
   status: {
     section: inspect,
     summary: "Show fresh, stale and missing partitions, and why",
+    details: "Also shows the age of the sources that the models rest on, and exits 1 if one is past its error_after.",
     args: { model: oneModel },
     flags: {
       ...selection,

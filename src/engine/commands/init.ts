@@ -57,7 +57,7 @@ EXPECT ({order_date: '2026-01-01', orders: 2, revenue: '6.50'})
 `,
 });
 
-const ignored = "*.duckdb\n*.duckdb.wal\n.ingot/\ntarget/\n";
+const ignored = "*.duckdb\n*.duckdb.wal\n.*.published\n.ingot/\ntarget/\n";
 
 /** Gives the paths that it wrote. It writes nothing if a file is in the way, except that a .gitignore is left alone. */
 export async function initProject(folder: string): Promise<string[]> {

@@ -1,14 +1,18 @@
 /** When the newest row of a source landed. */
+
 import { failure, type Span } from "../../core/diagnostic.js";
-import { derived, integer, outputsOf, selectAll } from "../../core/ir/build.js";
+import { derived, integer, outputsOf, ref, selectAll } from "../../core/ir/build.js";
+import { clockTime, codingFor } from "../../core/ir/clock.js";
 import { raw } from "../../core/maintain/load/increment.js";
 import type { Template } from "../../core/model/body.js";
+import { fitsClock } from "../../core/model/clock.js";
 import type { Freshness } from "../../core/model/freshness.js";
 import type { Source } from "../../core/model/project.js";
-import { quoteName } from "../../core/quote.js";
+import { quoteName, quoteText } from "../../core/quote.js";
 import { didYouMean } from "../../core/suggest.js";
-import { HOUR, type Instant, parseInstant, yearOne, yearTenThousand } from "../../core/time.js";
-import { type Field, findNamed, isTimestamp, typeText } from "../../core/types.js";
+import { type Clock, HOUR, type Instant, parseInstant, yearOne, yearTenThousand } from "../../core/time.js";
+import { type Field, findNamed, isInteger, isTemporal, sameName, typeText } from "../../core/types.js";
+import { printExpr } from "../../dialects/duckdb/print.js";
 import { queryOf, rowsOf } from "../checks/check.js";
 import type { Workspace } from "../workspace.js";
 
@@ -26,16 +30,23 @@ const SKEW = HOUR / 12;
 /** A date begins this much earlier in the easternmost zone than in UTC. */
 const EASTERNMOST = 14 * HOUR;
 
-/** SQL for a value of the column as an `Instant`: NULL for infinity, and for text that is no time. Undefined if it holds no times. */
-function instantSql({ name, type }: Field): string | undefined {
+/**
+ * SQL for a value of the column as an `Instant`: NULL for infinity, and for what is no time. Undefined if it holds no
+ * times. The source's clock says what an integer means, and which zone a local time is in.
+ */
+function instantSql({ name, type }: Field, clock: Clock | undefined): string | undefined {
   const value = quoteName(name);
-  if (isTimestamp(type)) return `epoch_ms(${value})`;
-  if (type.kind === "DATE") return `epoch_ms(TRY_CAST(${value} AS TIMESTAMP))`;
-  return type.kind === "VARCHAR" ? `epoch_ms(TRY_CAST(${value} AS TIMESTAMPTZ))` : undefined;
+  if (type.kind === "VARCHAR") return `epoch_ms(TRY_CAST(${value} AS TIMESTAMPTZ))`;
+  const isOwn = sameName(name, clock?.column ?? "");
+  if (!isTemporal(type) && !(isOwn && clock?.encoding && fitsClock(type, clock))) return undefined;
+  const time = printExpr(clockTime(ref({ name, type }), { encoding: clock?.encoding }));
+  const isLocal = clock?.zone && !codingFor(type, clock).zone;
+  if (isLocal) return `epoch_ms(timezone(${quoteText(clock.zone)}, TRY_CAST(${time} AS TIMESTAMP)))`;
+  return `epoch_ms(${type.kind === "DATE" ? `TRY_CAST(${time} AS TIMESTAMP)` : time})`;
 }
 
 /** One row with a time in the future would make a dead feed look fresh until then, so such rows are passed over. */
-async function newestInColumn(ws: Workspace, { name }: Watched, wanted: string, span: Span): Promise<Newest> {
+async function newestInColumn(ws: Workspace, { name, clock }: Watched, wanted: string, span: Span): Promise<Newest> {
   const refuse = (message: string, help: string): Error => failure({ code: "bad-freshness", message, help, span });
   const rows = await rowsOf(ws, name);
   const column = findNamed(outputsOf(rows), wanted);
@@ -45,12 +56,13 @@ async function newestInColumn(ws: Workspace, { name }: Watched, wanted: string, 
     throw refuse(`The freshness of ${name} names ${wanted}, but it has no such column.`, help);
   }
   const [instant, help] = [
-    instantSql(column),
-    "Name a column of dates, timestamps, or text such as 2026-04-10 08:00:00.",
+    instantSql(column, clock),
+    "Name a column of dates, timestamps, or text such as 2026-04-10 08:00:00. An integer must be the partition column, with an encoding.",
   ];
   if (!instant) throw refuse(`The freshness of ${name} names ${wanted}, which is ${typeText(column.type)}.`, help);
 
-  const soon = Date.now() + (column.type.kind === "DATE" ? EASTERNMOST : SKEW);
+  const isDay = column.type.kind === "DATE" || (isInteger(column.type) && clock?.encoding === "yyyymmdd");
+  const soon = Date.now() + (isDay ? EASTERNMOST : SKEW);
   const latest = (from: Instant, to: Instant): string => `max(CASE WHEN _at >= ${from} AND _at < ${to} THEN _at END)`;
   const query = await ws.sql`SELECT ${raw(latest(yearOne, soon))}, ${raw(latest(soon, yearTenThousand))}, count(_value)
     FROM (SELECT ${raw(quoteName(column.name))} AS _value, ${raw(instant)} AS _at FROM ${rows}) AS _times`;
