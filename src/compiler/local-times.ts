@@ -1,31 +1,36 @@
-/** A TIMESTAMP is in UTC, unless `AT TIME ZONE` made it. Then a clock's zone must not move it a second time. */
-import { definitionsAt, lineageOf } from "../core/algebra/lineage.js";
+/** A TIMESTAMP is in UTC, unless `AT TIME ZONE` made it, or it was made from a date. Then a clock's zone must not move it a second time. */
+import { type Definition, definitionsAt, lineageOf } from "../core/algebra/lineage.js";
 import { outputsOf } from "../core/ir/build.js";
 import type { Expr, Query, Scan } from "../core/ir/nodes.js";
 import { childrenOf, mapScans } from "../core/ir/walk.js";
 import { memoized } from "../core/memo.js";
 import type { Model } from "../core/model/project.js";
-import { textConstant } from "../core/reach/constants.js";
+import { isConstant, textConstant } from "../core/reach/constants.js";
+import { integerIn } from "../core/reach/integers.js";
+import { isUtc } from "../core/time.js";
 import { findNamed, isTemporal, isTimestamp, sameName } from "../core/types.js";
 
 /** Whether a column of an input holds local times. */
 export type OfInput = (scan: Scan, column: string) => Promise<boolean>;
 
-const some = async (answers: readonly Promise<boolean>[]): Promise<boolean> =>
-  (await Promise.all(answers)).includes(true);
+const valuesIn = (definitions: readonly Definition[] = []): Expr[] => definitions.map(({ expr }) => expr);
 
 export function isLocalColumn(query: Query, name: string, ofInput: OfInput): Promise<boolean> {
   const { ownerOf, definitionsOf } = lineageOf(query);
+  async function areLocal(exprs: readonly Expr[]): Promise<boolean> {
+    const times = exprs.filter((expr) => isTemporal(expr.type) && !isConstant(expr));
+    return times.length > 0 && !(await Promise.all(times.map(isLocal))).includes(false);
+  }
   const isLocal: (expr: Expr) => Promise<boolean> = memoized(async (expr: Expr) => {
-    if (!isTemporal(expr.type) || expr.type.kind === "TIMESTAMPTZ") return false;
-    if (expr.kind === "call" && expr.name === "timezone") return textConstant(expr.args[0])?.toUpperCase() !== "UTC";
-    if (expr.kind !== "column") return some(childrenOf(expr).map(isLocal));
+    if (expr.type.kind === "TIMESTAMPTZ") return false;
+    if (expr.type.kind === "DATE" || integerIn(expr)?.encoding === "yyyymmdd") return true;
+    if (expr.kind === "call" && expr.name === "timezone") return !isUtc(textConstant(expr.args[0]) ?? "");
+    if (expr.kind !== "column") return areLocal(childrenOf(expr));
     const owner = ownerOf(expr.column);
-    if (owner?.kind === "scan") return ofInput(owner, expr.column.name);
-    return some((definitionsOf(expr.column) ?? []).map((each) => isLocal(each.expr)));
+    return owner?.kind === "scan" ? ofInput(owner, expr.column.name) : areLocal(valuesIn(definitionsOf(expr.column)));
   });
   const position = outputsOf(query).findIndex((column) => sameName(column.name, name));
-  return some((definitionsAt(query, position) ?? []).map((each) => isLocal(each.expr)));
+  return areLocal(valuesIn(definitionsAt(query, position)));
 }
 
 /** The model and its query, with the clock marked as local where its SQL makes it so. */

@@ -41,6 +41,11 @@ export const codingOf = ({ zone, encoding }: Coding = {}): Coding => ({
 export const codingKey = ({ zone, encoding }: Coding = {}): string[] =>
   [encoding, zone?.toLowerCase()].flatMap((each) => each ?? []);
 
+export const sameCoding = (a: Coding | undefined, b: Coding | undefined): boolean =>
+  String(codingKey(a)) === String(codingKey(b));
+
+export const isUtc = (zone: string): boolean => /^(etc\/)?(utc|gmt)$/i.test(zone);
+
 /** How a table's rows fall into partitions. The column is a date, a timestamp, text or an integer. */
 export interface Clock extends Coding {
   readonly column: string;

@@ -1,5 +1,4 @@
 /** What the log alone says about the clock values in a file. When in doubt, a file is read. */
-
 import { codingFor, inAnyZone } from "../../core/ir/clock.js";
 import type { ClockField } from "../../core/plan/write.js";
 import { type Coding, codingKey, floorTo, instantOf, mergeWindows, overlaps, type Window } from "../../core/time.js";

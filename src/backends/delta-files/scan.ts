@@ -2,7 +2,6 @@
  * A table's files as SQL that stands alone. DuckDB reads the Parquet; the log supplies what the files do not say:
  * partition values, deleted rows, and the names and types that the columns have now.
  */
-
 import { tmpdir } from "node:os";
 import { pathToFileURL } from "node:url";
 import { failure, present } from "../../core/diagnostic.js";

@@ -1,12 +1,9 @@
 /** How a table's rows are cut into files. */
-
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Layout } from "../../core/plan/write.js";
-import { folderColumns } from "../../core/plan/write.js";
+import { folderColumns, type Layout } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
-import type { Clock } from "../../core/time.js";
-import { codingOf } from "../../core/time.js";
+import { type Clock, codingOf } from "../../core/time.js";
 import { findNamed, isInteger } from "../../core/types.js";
 import { markProperties } from "../../dialects/spark/mark.js";
 import { type Column, columnsOf } from "../delta-files/columns.js";
@@ -62,7 +59,7 @@ export function emptyTable(
   };
   const columns = columnsOf(plain);
   const clock = layout && "clock" in layout && findNamed(columns, layout.clock.column) ? layout.clock : undefined;
-  const wanted = folderColumns(layout);
+  const wanted = folderColumns(layout, columns);
   const partitions = [...new Set(wanted.flatMap((name) => findNamed(columns, name) ?? []))].filter(partitionsWell);
   const metadata = {
     ...plain,

@@ -3,7 +3,7 @@
 import { mkdir, rm } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { failure } from "../../core/diagnostic.js";
-import { ref } from "../../core/ir/build.js";
+import { cast, ref } from "../../core/ir/build.js";
 import { clockTime } from "../../core/ir/clock.js";
 import { quoteName, quoteText } from "../../core/quote.js";
 import { type Clock, parseInstant, partitionAt } from "../../core/time.js";
@@ -43,9 +43,9 @@ function storedValue({ name, type, stored, field }: Column): string {
   return `${checked} AS ${quoteName(name)}`;
 }
 
-function periodOf({ name, stored }: Column, clock: Clock): string {
+function periodOf({ name, type, stored }: Column, clock: Clock): string {
   const { grain } = clock;
-  const time = `TRY_CAST(${printExpr(clockTime(ref({ name, type: stored }), clock))} AS TIMESTAMP)`;
+  const time = `TRY_CAST(${printExpr(clockTime(cast(ref({ name, type: stored }), type), clock))} AS TIMESTAMP)`;
   const start =
     grain === "sunday-week"
       ? `time_bucket(INTERVAL 7 DAY, ${time}, TIMESTAMP '2000-01-02')`

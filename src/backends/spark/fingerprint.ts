@@ -1,5 +1,4 @@
 /** A count and a sum of row hashes for each partition, in one pass. */
-
 import { present } from "../../core/diagnostic.js";
 import { type Fingerprints, noFingerprints } from "../../core/fingerprint.js";
 import { boolean, derived, outputsOf, ref, selectAll } from "../../core/ir/build.js";

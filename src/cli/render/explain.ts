@@ -1,5 +1,4 @@
 /** Explanations for the terminal: a line for each input of each model, or one model in full. */
-
 import { isError, placeOf } from "../../core/diagnostic.js";
 import { formatInterval } from "../../core/interval.js";
 import { zoneText } from "../../core/time.js";

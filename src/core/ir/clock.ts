@@ -1,9 +1,11 @@
 /** A clock column as the time that decides its partition, and the conditions that pick some partitions' rows. */
+
 import { present } from "../diagnostic.js";
 import {
   type Clock,
   type Coding,
   ceilTo,
+  codingOf,
   DAY,
   epochUnit,
   formatInstant,
@@ -13,7 +15,7 @@ import {
   yearOne,
   yearTenThousand,
 } from "../time.js";
-import { isInteger, isTemporal, isTimestamp, type SqlType, types } from "../types.js";
+import { findNamed, isInteger, isTemporal, isTimestamp, type SqlType, types } from "../types.js";
 import {
   and,
   call,
@@ -39,6 +41,13 @@ export function codingFor(type: SqlType, { zone, encoding }: Coding): Coding {
 /** Its values are not themselves the times of its partitions. */
 export const isCoded = (type: SqlType, coding: Coding): boolean => Object.values(codingFor(type, coding)).some(Boolean);
 
+/** How a scan's rows are cut into partitions. Undefined for a plain clock, of which a record has no such key. */
+export function partitionCoding(from: Scan): Coding | undefined {
+  const { clock } = from;
+  const type = clock && findNamed(from.columns, clock.column)?.type;
+  return type && isCoded(type, clock) ? codingOf(codingFor(type, clock)) : undefined;
+}
+
 const bigint = (value: number): Expr => literal(String(value), types.BIGINT);
 /** An engine still skips row groups through a cast that cannot fail. */
 const asBigint = (value: Expr): Expr =>
@@ -63,7 +72,7 @@ export function encoded(instant: Instant, { encoding }: Coding): number {
 }
 
 /** The integers that may stand for a time, half-open. With fewer than eight digits, `2026111` could be one of three days. */
-export const validIntegers = (coding: Coding): readonly [number, number] => [
+const validIntegers = (coding: Coding): readonly [number, number] => [
   encoded(epochUnit(coding.encoding) ? yearOne : Date.UTC(1000, 0, 1), coding),
   encoded(yearTenThousand, coding),
 ];

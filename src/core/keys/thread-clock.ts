@@ -1,5 +1,4 @@
 /** Carries an input's clock up to the rows that are grouped, through the subqueries that leave it out. */
-
 import { sidesOf } from "../algebra/operators.js";
 import type { Span } from "../diagnostic.js";
 import { call, cast, outputsOf, ref, text } from "../ir/build.js";

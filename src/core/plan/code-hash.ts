@@ -3,8 +3,7 @@ import { digest } from "../fingerprint.js";
 import type { Query } from "../ir/nodes.js";
 import { mapScans } from "../ir/walk.js";
 import type { Assumptions } from "../model/project.js";
-import type { Clock } from "../time.js";
-import { codingKey } from "../time.js";
+import { type Clock, codingKey } from "../time.js";
 
 /** Hints for people, and where an input happens to be stored. */
 const irrelevant = new Set(["span", "alias", "relation", "reason", "materialized"]);

@@ -19,8 +19,7 @@ import {
 import { inWindows } from "../ir/clock.js";
 import type { Expr, Query, Scan } from "../ir/nodes.js";
 import { storedColumns } from "../ir/stored.js";
-import type { Window } from "../time.js";
-import { type Coding, codingKey, mergeWindows, overlaps } from "../time.js";
+import { type Coding, mergeWindows, overlaps, sameCoding, type Window } from "../time.js";
 import type { Field } from "../types.js";
 import { sameName } from "../types.js";
 import type { KeyedWrite, Write } from "./write.js";
@@ -53,7 +52,7 @@ function without(rows: Query, column: string, isGone: (value: Expr) => Expr): Qu
 }
 
 const isSame = (clock: ClockField | undefined, column: string, coding: Coding): boolean =>
-  clock !== undefined && sameName(clock.name, column) && String(codingKey(clock)) === String(codingKey(coding));
+  clock !== undefined && sameName(clock.name, column) && sameCoding(clock, coding);
 
 /** A read of some windows of the `clock` leaves out the layers that lie elsewhere. */
 export function rowsIn({ columns, clock, layers }: Layers, read?: Pick<Scan, "clock" | "within">): Query {

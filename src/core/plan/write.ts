@@ -3,9 +3,8 @@ import { cast, compare, outputsOf } from "../ir/build.js";
 import type { Expr, Query } from "../ir/nodes.js";
 import { rowHash } from "../ir/row-hash.js";
 import type { TableName } from "../relation.js";
-import type { Clock, Window } from "../time.js";
-import { type Coding, epochUnit } from "../time.js";
-import { type Field, sameName } from "../types.js";
+import { type Clock, type Coding, epochUnit, type Window } from "../time.js";
+import { type Field, findNamed, isInteger, sameName } from "../types.js";
 
 export type ColumnChange =
   /** Old rows hold NULL. */
@@ -30,8 +29,11 @@ export type ClockField = Field & Coding;
 export type Layout = { readonly clock: Clock } | { readonly columns: readonly string[] };
 
 /** The columns whose every value may have a folder. An epoch would have one for each second. */
-export const folderColumns = (layout: Layout | undefined): readonly string[] =>
-  !layout ? [] : "columns" in layout ? layout.columns : epochUnit(layout.clock.encoding) ? [] : [layout.clock.column];
+export function folderColumns(layout: Layout | undefined, columns: readonly Field[]): readonly string[] {
+  if (!layout || "columns" in layout) return layout?.columns ?? [];
+  const column = findNamed(columns, layout.clock.column);
+  return column && !(isInteger(column.type) && epochUnit(layout.clock.encoding)) ? [column.name] : [];
+}
 
 /**
  * What a backend can do to one table. Each is atomic on every backend. A write creates its schema if need be.

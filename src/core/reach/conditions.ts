@@ -1,5 +1,4 @@
 /** What follows from a condition being true, or false. Whatever is not understood gives nothing. */
-
 import { outputsOf } from "../ir/build.js";
 import type { AnySubquery, CompareOp, Expr, Subquery } from "../ir/nodes.js";
 import { childrenOf } from "../ir/walk.js";
@@ -39,7 +38,7 @@ export interface Witness {
 }
 
 export interface Scope {
-  readonly place: { readonly readings: ReadonlySet<string> };
+  readonly place: { readonly readings: ReadonlySet<string>; readonly regrouped?: object | undefined };
   of(expr: Expr): Term;
   rangeOf(expr: Expr): Range;
   witness(subquery: Subquery | AnySubquery): Witness;

@@ -5,7 +5,6 @@
  * as over whole ones. Its other rows may be wrong, but what `Rows` knows holds of them too, so they never pass for
  * rows that were asked for. Reading more than was asked changes nothing.
  */
-
 import { conjuncts, outputsOf } from "../ir/build.js";
 import type {
   AnySubquery,

@@ -1,4 +1,5 @@
 /** What is known of the result of an aggregate or window function that picks one of its argument's values. */
+
 import type { Aggregate, Expr, WindowCall } from "../ir/nodes.js";
 import { isTemporal } from "../types.js";
 import { holds, type Term } from "./conditions.js";
@@ -14,6 +15,8 @@ import {
   joinClauses,
   notNull,
   type Proof,
+  pathsNear,
+  readingOf,
   timesIn,
   type Variable,
   when,
@@ -58,17 +61,23 @@ function pickedFacts(fold: Aggregate | WindowCall, value: Term, result: Variable
   const order = sight && terms.of(sight.time);
   const keys = order ? [...shared, order] : shared;
   const picked = all(rows.facts, holds(terms, fold.filter), value.facts, ...keys.map((key) => key.facts));
-  if (!timesIn(picked).has(value.variable)) return notNull(result);
-  const solution = around(picked, value.variable);
-  if (!solution) return isNull(result);
-  const links = keys.map((key, index) => {
-    const known = solution(key.variable);
-    const frame = index === shared.length ? sight?.band : undefined;
-    const band = frame ? stackProofs(reverseProof(known), frame) : reverseProof(known);
-    const isPresent = known.isNull === false && (!frame || isClosed(frame));
-    return all(key.facts, gap(result, key.variable, band), isPresent ? notNull(key.variable) : always);
-  });
-  return all(notNull(result), isTime(result, solution(value.variable).starts), ...links);
+  const times = timesIn(picked);
+  if (!times.has(value.variable)) return notNull(result);
+  /** What holds of the picked value, or of a reading of it, holds of the result. */
+  function factsBy(steps: readonly string[]): Formula {
+    const [own, source] = [steps.reduce(readingOf, result), steps.reduce(readingOf, value.variable)];
+    const solution = around(picked, source);
+    if (!solution) return isNull(result);
+    const links = keys.map((key, index) => {
+      const known = solution(key.variable);
+      const frame = index === shared.length ? sight?.band : undefined;
+      const band = frame ? stackProofs(reverseProof(known), frame) : reverseProof(known);
+      const isPresent = known.isNull === false && (!frame || isClosed(frame));
+      return all(key.facts, gap(own, key.variable, band), isPresent ? notNull(key.variable) : always);
+    });
+    return all(notNull(result), isTime(own, solution(source).starts), ...links);
+  }
+  return all(...[[], ...pathsNear(value.variable, times)].map(factsBy));
 }
 
 function extremeFacts({ name, filter, type }: Aggregate | WindowCall, value: Term, result: Variable): Formula {

@@ -146,3 +146,11 @@ export function timesIn(formula: Formula): ReadonlyMap<Variable, Variable> {
   }
   return groups;
 }
+
+/** The ways to read a variable that the formula knows of for it, or for one that it is related to. */
+export function pathsNear(variable: Variable, times: ReadonlyMap<Variable, Variable>): string[][] {
+  const near = [...times].flatMap(([each, group]) =>
+    group === times.get(variable) ? [stepsBetween(rootOf(each), each) ?? []] : [],
+  );
+  return [...new Map(near.map((steps) => [String(steps), steps])).values()].filter((steps) => steps.length > 0);
+}

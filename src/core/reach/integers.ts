@@ -7,7 +7,7 @@ import type { Column, Expr, From, Query, Scan } from "../ir/nodes.js";
 import { childrenOf, queryOf, rewriteQuery } from "../ir/walk.js";
 import { sameExpr } from "../resolve/grouping.js";
 import type { Clock, Encoding, Grain } from "../time.js";
-import { findNamed, isInteger, isTemporal } from "../types.js";
+import { isInteger, isTemporal, sameName } from "../types.js";
 import { anyNumber, type ColumnRanges, fieldOf, numberConstant, textConstant } from "./constants.js";
 import { allGrains, exactly } from "./distance.js";
 import { type EncodedRef, encodingOfColumn } from "./linear.js";
@@ -117,7 +117,10 @@ export function markEncodings(query: Query, clockOf: (scan: Scan) => Clock | und
     for (const [at, column] of item.columns.entries()) {
       if (!isInteger(column.type)) continue;
       const made = (definitionsAt(queryOf(item), at) ?? []).map(({ expr }) => encodingOf(expr)).find(Boolean);
-      known.set(column, clock && findNamed([column], clock.column) ? clock.encoding : made);
+      known.set(
+        column,
+        [clock?.column, clock?.eventTime].some((name) => sameName(column.name, name ?? "")) ? clock?.encoding : made,
+      );
     }
     return item;
   }

@@ -1,5 +1,4 @@
 /** Numbers and intervals that are sums of times: differences, `date_diff` and epochs. */
-
 import { DAY_MICROS, SECOND_MICROS, unitInterval } from "../interval.js";
 import { ref } from "../ir/build.js";
 import { decoded } from "../ir/clock.js";

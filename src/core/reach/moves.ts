@@ -1,5 +1,4 @@
 /** The functions that move a time by a known amount: casts, truncations and shifts. */
-
 import { DAY_MICROS, formatInterval, type Interval, SECOND_MICROS, scaleInterval, unitInterval } from "../interval.js";
 import type { Call, Cast, Expr } from "../ir/nodes.js";
 import { type Grain, grains } from "../time.js";
@@ -167,6 +166,7 @@ function callMove(call: Call, ranges: ColumnRanges): Move | undefined {
     case "to_timestamp":
       return fromEpoch(a, SECOND_MICROS);
     case "epoch_ms":
+    case "make_timestamp_ms":
       return fromEpoch(a, 1000);
     case "make_timestamp":
       return b ? undefined : fromEpoch(a, 1);

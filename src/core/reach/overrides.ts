@@ -1,5 +1,4 @@
 /** Queries that show whether a safety override is false of the rows. */
-
 import { conform, derived, selectAll } from "../ir/build.js";
 import { rowInWindows } from "../ir/clock.js";
 import type { Expr, Query, Select } from "../ir/nodes.js";

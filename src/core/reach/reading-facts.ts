@@ -60,7 +60,8 @@ function decodingFacts(scope: Scope, time: Expr, result: Variable, readings: Rea
   if (!value || !encoding || !readings.has(encoding)) return undefined;
   const { variable, facts } = scope.of(value);
   const reading = readingOf(variable, encoding);
-  const isTotal = time.kind === "call" && time.name !== "try_strptime";
+  // Under grouping sets, a part of it may be a key that is NULL although the integer is not.
+  const isTotal = time.kind === "call" && time.name !== "try_strptime" && !scope.place.regrouped;
   return all(
     facts,
     isTime(reading, encoding === "yyyymmdd" ? startsOf("day") : 0),

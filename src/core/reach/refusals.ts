@@ -1,9 +1,11 @@
 /** Why a model cannot be built by partition: the clause, the rows that could be missed, and a way out. */
+
 import { type Diagnostic, isWritten, type Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
+import { codingFor } from "../ir/clock.js";
 import type { Expr, Scan, Select, WindowCall } from "../ir/nodes.js";
 import { clausesOf, subexpressions } from "../ir/walk.js";
-import type { Clock } from "../time.js";
+import type { Clock, Encoding } from "../time.js";
 import { findNamed, isTemporal, sameName } from "../types.js";
 import type { Construct, Read } from "./demand.js";
 import { isBounded, isClosed } from "./distance.js";
@@ -20,6 +22,8 @@ interface Facts {
   /** The model's partition column, and the input's. */
   readonly own: string;
   readonly theirs: string;
+  /** SQL for the input's clock as a time, given its column. */
+  asTime(column: string): string;
   readonly scan: Scan;
   readonly grain: string;
 }
@@ -32,6 +36,11 @@ interface Cause {
 }
 
 const grainName = ({ grain }: Clock): string => grain.replace("sunday-", "");
+function timeSql(column: string, encoding: Encoding | undefined): string {
+  if (encoding === "yyyymmdd") return `strptime(${column}::VARCHAR, '%Y%m%d')`;
+  return encoding ? `${encoding === "epoch_seconds" ? "to_timestamp" : "epoch_ms"}(${column})` : column;
+}
+
 const list = (exprs: readonly Expr[]): string => exprs.map(nameOf).join(", ");
 
 function windowCause(call: WindowCall, facts: Facts): Cause {
@@ -41,7 +50,7 @@ function windowCause(call: WindowCall, facts: Facts): Cause {
   const isFramed = frame?.unit === "range" && [frame.start, frame.end].every((edge) => edge.kind !== "unbounded");
   const edges =
     name === "lead" ? "CURRENT ROW AND INTERVAL '7 days' FOLLOWING" : "INTERVAL '7 days' PRECEDING AND CURRENT ROW";
-  const frameFix = `give it a frame such as \`ORDER BY ${order && isTemporal(order.expr.type) ? nameOf(order.expr) : facts.theirs} RANGE BETWEEN ${edges}\``;
+  const frameFix = `give it a frame such as \`ORDER BY ${order && isTemporal(order.expr.type) ? nameOf(order.expr) : facts.asTime(facts.theirs)} RANGE BETWEEN ${edges}\``;
   const why = !honoursFrame(call)
     ? ""
     : frame && frame.unit !== "range"
@@ -73,9 +82,9 @@ function groupCause(select: Select, facts: Facts): Cause {
   };
 }
 
-function band({ scan, theirs }: Facts): string {
+function band({ scan, theirs, asTime }: Facts): string {
   const isText = findNamed(scan.columns, theirs)?.type.kind === "VARCHAR";
-  const time = isText ? `CAST(${scan.alias}.${theirs} AS TIMESTAMP)` : `${scan.alias}.${theirs}`;
+  const time = isText ? `CAST(${scan.alias}.${theirs} AS TIMESTAMP)` : asTime(`${scan.alias}.${theirs}`);
   const why = isText ? " (text need not sort in the order of time)" : "";
   return `\`${time} BETWEEN t - INTERVAL '7 days' AND t\`, where t is a time of the other side${why}`;
 }
@@ -180,7 +189,9 @@ export function unboundedRead(setting: Setting, clock: Clock, read: Read): Diagn
       : read.clock && isBounded(read.clock.down)
         ? "any later"
         : "any";
-  const facts: Facts = { own: clock.column, theirs: theirs.column, scan, grain: grainName(clock) };
+  const type = findNamed(scan.columns, theirs.column)?.type;
+  const asTime = (column: string): string => timeSql(column, type && codingFor(type, theirs).encoding);
+  const facts: Facts = { own: clock.column, theirs: theirs.column, asTime, scan, grain: grainName(clock) };
   const culprit = culpritOf(read);
   const { code, span, problem, fixes } = culprit ? causeOf(culprit, facts) : untied(setting, read, facts);
   const whole = scan.input === setting.subject.name ? [] : [`read it whole with \`allow_full_scan: [${scan.input}]\``];

@@ -2,7 +2,6 @@
  * Shortest paths from an origin, over the gaps of a formula. A path passes only through variables that are not NULL.
  * Of a choice it keeps what every possible branch gives. Stopping early only loses precision.
  */
-
 import type { Clause } from "./clause.js";
 import {
   anywhere,

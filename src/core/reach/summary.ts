@@ -11,10 +11,9 @@ import {
   never,
   notNull,
   type Proof,
+  pathsNear,
   proved,
   readingOf,
-  rootOf,
-  stepsBetween,
   timesIn,
   type Variable,
   when,
@@ -111,16 +110,14 @@ function readingLinks(
   variables: readonly Variable[],
   times: ReadonlyMap<Variable, Variable>,
 ): Link[] {
-  const mentioned = [...times.keys()].flatMap((each) => (typeof each === "string" ? each : []));
-  if (mentioned.length === 0) return [];
+  if ([...times.keys()].every((each) => typeof each === "number")) return [];
   const ends = variables.flatMap((variable, at) => {
-    const near = mentioned.filter((each) => times.get(each) === times.get(variable));
-    const paths = new Map(
-      near.map((each) => stepsBetween(rootOf(each), each) ?? []).map((steps) => [String(steps), steps]),
-    );
-    return paths.size === 0
-      ? []
-      : [[], ...paths.values()].map((steps) => ({ at, steps, variable: steps.reduce(readingOf, variable) }));
+    const paths = pathsNear(variable, times);
+    return (paths.length > 0 ? [[], ...paths] : []).map((steps) => ({
+      at,
+      steps,
+      variable: steps.reduce(readingOf, variable),
+    }));
   });
   return ends.flatMap((y) => {
     const solution = around(formula, y.variable);

@@ -1,5 +1,4 @@
 /** Turns an expression into a variable and the facts that define it. */
-
 import type { Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import type { Aggregate, AnySubquery, Call, Case, Expr, Query, Subquery, WindowCall } from "../ir/nodes.js";

@@ -4,9 +4,26 @@
  */
 
 import { type Fingerprints, noRows } from "../fingerprint.js";
+import { inAnyZone } from "../ir/clock.js";
 import type { Source } from "../model/project.js";
 import { dirtiedBy, type Edge } from "../plan/unit.js";
-import { floorTo, type Grain, type Instant, partitionAt, partitionsIn, shift, type Window, widen } from "../time.js";
+import {
+  type Coding,
+  codingOf,
+  contains,
+  floorTo,
+  type Grain,
+  type Instant,
+  partitionAt,
+  partitionsIn,
+  sameCoding,
+  shift,
+  stepPartitions,
+  type Window,
+  widen,
+  windowsOf,
+  yearTenThousand,
+} from "../time.js";
 import type { Provenance } from "./provenance.js";
 
 /** A number for each partition. */
@@ -25,6 +42,22 @@ export interface Census extends Contents {
   readonly expired: Counts;
   /** When a run last saw a partition that is still there change, other than by expiry. */
   readonly revised: Counts;
+  /** Of the clock that cut these partitions. */
+  readonly coding?: Coding | undefined;
+  readonly recut?: Recut | undefined;
+}
+
+/** The last change of a source's zone or encoding, by which rows moved between partitions though none expired. */
+export interface Recut {
+  /** The one under which rows last expired. */
+  readonly from: Coding;
+  readonly at: Instant;
+  /** How many rows had expired by then. */
+  readonly expired: number;
+  /** Of the source as it was cut before. A partition that the change emptied is not one that expired. */
+  readonly floor: Instant;
+  /** The partitions that may lack rows and that others may have moved into or out of. What is kept of them no longer fits. */
+  readonly torn: readonly Instant[];
 }
 
 /** A partition that starts before `shrinking` may expire row by row, and one before `vanishing` as a whole. */
@@ -68,7 +101,31 @@ export function nextCensus(
     else if (differs) revised.set(start, now);
     if (expires && has.rows === 0) revised.delete(start);
   }
-  return { ...contents, expired, revised };
+  return { ...before, ...contents, expired, revised };
+}
+
+const expiredRows = ({ expired }: Census): number => [...expired.values()].reduce((a, b) => a + b, 0);
+
+/** The change, for as long as no row has expired since. */
+const lastRecut = (census: Census): Recut | undefined =>
+  census.recut?.expired === expiredRows(census) ? census.recut : undefined;
+
+const floorOf = (census: Census, latest: Instant): Instant =>
+  [...census.present.keys()].reduce((a, b) => Math.min(a, b), Math.min(latest, lastRecut(census)?.floor ?? latest));
+
+/** The same rows, cut by another coding. Going back to the one under which rows expired tears nothing. */
+export function recutCensus(before: Census, contents: Contents, coding: Coding, grain: Grain, now: Instant): Census {
+  const held = [...before.present.keys(), ...contents.present.keys()];
+  const near = inAnyZone(inAnyZone(windowsOf(held, grain))).map((window) => widen(window, grain));
+  const floor = floorOf(before, yearTenThousand);
+  const lacking = [...before.expired].flatMap(([start, rows]) => (rows > 0 ? start : []));
+  const from = lastRecut(before)?.from ?? codingOf(before.coding);
+  // Rows from before the floor may have expired while no run watched.
+  const torn = [stepPartitions(floor, grain, -1), ...lacking].filter((start) =>
+    near.some((each) => contains(each, start)),
+  );
+  const recut = { from, at: now, expired: expiredRows(before), floor, torn: sameCoding(from, coding) ? [] : torn };
+  return { ...before, ...contents, coding, recut };
 }
 
 /** A number of a census, for the source rows that belong in this window. */
@@ -89,11 +146,15 @@ export const noExpiry: Expiry = { expired: [], revised: [], floor: NEVER };
 export const entriesOf = (counts: Counts, grain: Grain): Entry[] =>
   [...counts].map(([start, value]) => ({ ...partitionAt(start, grain), value }));
 
-export const expiryOf = ({ present, expired, revised }: Census, grain: Grain, { vanishing }: Cutoffs): Expiry => ({
-  expired: entriesOf(expired, grain),
-  revised: entriesOf(revised, grain),
-  floor: [...present.keys()].reduce((a, b) => Math.min(a, b), vanishing),
-});
+export function expiryOf(census: Census, grain: Grain, { vanishing }: Cutoffs): Expiry {
+  const { expired, revised, recut } = census;
+  const torn = new Map(recut?.torn.map((start) => [start, recut.at]));
+  return {
+    expired: entriesOf(expired, grain),
+    revised: [...entriesOf(revised, grain), ...entriesOf(torn, grain)],
+    floor: floorOf(census, vanishing),
+  };
+}
 
 /** Rows from before the floor of one input may well come from another. */
 export const commonFloor = (floors: readonly Instant[]): Instant => (floors.length > 0 ? Math.min(...floors) : NEVER);

@@ -1,8 +1,7 @@
 /** What is remembered about a built table. */
 
 import { sameFingerprint } from "../fingerprint.js";
-import type { Clock, Instant, Window } from "../time.js";
-import { codingKey } from "../time.js";
+import { type Clock, type Instant, sameCoding, type Window } from "../time.js";
 import type { Field } from "../types.js";
 import { sameName } from "../types.js";
 import type { Content, ContentJson, FingerprintsJson } from "./content.js";
@@ -129,9 +128,7 @@ export const keptPartitions = ({ partitions }: TableState): Instant[] =>
     .flatMap(([start, { kept }]) => (kept ? start : []));
 
 export const sameClock = (a: Clock | undefined, b: Clock | undefined): boolean =>
-  a && b
-    ? a.grain === b.grain && sameName(a.column, b.column) && String(codingKey(a)) === String(codingKey(b))
-    : a === b;
+  a && b ? a.grain === b.grain && sameName(a.column, b.column) && sameCoding(a, b) : a === b;
 
 /** What still holds of a record, given what the table is found to contain. */
 export function reconcile(recorded: TableState | undefined, found: TableState): Found {

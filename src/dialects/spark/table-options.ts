@@ -1,8 +1,6 @@
 /** How a Delta table is laid out, and what it remembers of its columns. */
-
 import { heldType } from "../../core/held-types.js";
-import type { Layout } from "../../core/plan/write.js";
-import { folderColumns } from "../../core/plan/write.js";
+import { folderColumns, type Layout } from "../../core/plan/write.js";
 import { type Field, findNamed, isInteger, type SqlType, sameType, storedType } from "../../core/types.js";
 import { quoteText } from "./quote.js";
 import { containsType } from "./types.js";
@@ -16,7 +14,7 @@ export type Properties = Readonly<Record<string, string>>;
 const canPartition = ({ type }: Field): boolean => type.kind === "DATE" || type.kind === "BOOLEAN" || isInteger(type);
 
 export function partitionColumns(layout: Layout | undefined, columns: readonly Field[]): string[] {
-  const wanted = folderColumns(layout);
+  const wanted = folderColumns(layout, columns);
   const chosen = new Set(wanted.flatMap((name) => findNamed(columns, name) ?? []).filter(canPartition));
   // Delta wants one column left for the files.
   return [...chosen].slice(0, columns.length - 1).map(({ name }) => name);

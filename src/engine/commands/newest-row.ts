@@ -37,8 +37,8 @@ const EASTERNMOST = 14 * HOUR;
 function instantSql({ name, type }: Field, clock: Clock | undefined): string | undefined {
   const value = quoteName(name);
   if (type.kind === "VARCHAR") return `epoch_ms(TRY_CAST(${value} AS TIMESTAMPTZ))`;
-  const isOwn = sameName(name, clock?.column ?? "");
-  if (!isTemporal(type) && !(isOwn && clock?.encoding && fitsClock(type, clock))) return undefined;
+  const isOwn = [clock?.column, clock?.eventTime].some((each) => sameName(name, each ?? ""));
+  if (!isTemporal(type) && !(isOwn && fitsClock(type, clock))) return undefined;
   const time = printExpr(clockTime(ref({ name, type }), { encoding: clock?.encoding }));
   const isLocal = clock?.zone && !codingFor(type, clock).zone;
   if (isLocal) return `epoch_ms(timezone(${quoteText(clock.zone)}, TRY_CAST(${time} AS TIMESTAMP)))`;

@@ -8,6 +8,7 @@ import type { Diagnostic } from "../../core/diagnostic.js";
 import { digest, type Fingerprints, noFingerprints, sumOfFingerprints } from "../../core/fingerprint.js";
 import { formatInterval } from "../../core/interval.js";
 import { selectAll } from "../../core/ir/build.js";
+import { partitionCoding } from "../../core/ir/clock.js";
 import type { Scan } from "../../core/ir/nodes.js";
 import type { Source } from "../../core/model/project.js";
 import type { Content, ContentJson, FingerprintsJson } from "../../core/state/content.js";
@@ -21,14 +22,14 @@ import {
 } from "../../core/state/content.js";
 import type { Listed, Opened, Parted } from "../../core/state/document.js";
 import { inParts, itemsIn, listed } from "../../core/state/document.js";
-import type { Clock } from "../../core/time.js";
-import { type Instant, windowsOf } from "../../core/time.js";
+import { type Clock, type Coding, type Instant, windowsOf } from "../../core/time.js";
 import { breachOf, horizonOf, recountsOf } from "./declarations.js";
 import type { HashedPiece } from "./held-files.js";
 
 export interface SignalJson {
   /** What the hashes depend on besides the rows. */
   readonly basis: string;
+  readonly coding?: Coding | undefined;
   /** The commit of a table's log that `content` is of. */
   readonly mark?: string | undefined;
   /** With a mark, a digest of the declarations, on which `content` may rest. */
@@ -135,13 +136,14 @@ export async function sense(
 ): Promise<Sensed> {
   const basis = digest([backend.traits.hashName, scan.relation, scan.columns, scan.clock, ...definitions]);
   const before = previous?.head.basis === basis ? previous : undefined;
+  const coding = partitionCoding(scan);
 
   const found = await backend.pieces(scan.relation);
   if (found) {
     const pieces = await byPieces(backend, scan, found, before ? itemsIn(before, before.head.pieces ?? []) : []);
     // One digest in 256 ends so.
     const parts = inParts(pieces, ({ id }) => digest(id).endsWith("00"));
-    const signal = { head: { basis, pieces: listed(parts) }, series: [parts] };
+    const signal = { head: { basis, coding, pieces: listed(parts) }, series: [parts] };
     return { content: contentOf(sumOfPieces(pieces), scan.clock), pieces, signal };
   }
 
@@ -159,7 +161,7 @@ export async function sense(
   return {
     ...sensed,
     signal: {
-      head: { basis, ...(logged && { mark: logged.mark, declared }), content: contentJson(content) },
+      head: { basis, coding, ...(logged && { mark: logged.mark, declared }), content: contentJson(content) },
       series: [content.partitions.partsIn()],
     },
   };

@@ -1,5 +1,4 @@
 /** The target's records, and those of built tables as far as the tables still bear them out. */
-
 import type { Backend, Reader, StoredRecord, Transaction } from "../../backends/backend.js";
 import { failure, hasCode, type IngotError, present } from "../../core/diagnostic.js";
 import type { Fingerprints } from "../../core/fingerprint.js";

@@ -4,7 +4,7 @@ import { withoutPrefix } from "../../core/address.js";
 import type { Check, ColumnRule } from "../../core/model/assertions.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { didYouMean } from "../../core/suggest.js";
-import { codingOf } from "../../core/time.js";
+import { codingOf, isUtc } from "../../core/time.js";
 import { badSettings } from "../findings.js";
 import type { Yaml } from "../yaml.js";
 import type { ColumnTest, Timeseries } from "./schemas.js";
@@ -25,7 +25,7 @@ function isKnownZone(timeZone: string): boolean {
 
 /** Only names with a region, since engines disagree on what CST or +02:00 means. UTC is no zone at all. */
 function readZone(zone: string | undefined, { span }: Yaml): string | undefined {
-  if (zone === undefined || /^(etc\/)?(utc|gmt)$/i.test(zone)) return undefined;
+  if (zone === undefined || isUtc(zone)) return undefined;
   if (zone.includes("/") && isKnownZone(zone)) return zone;
   const known = Intl.supportedValuesOf("timeZone");
   const city = known.find((each) => each.toLowerCase().endsWith(`/${zone.toLowerCase().replaceAll(" ", "_")}`));

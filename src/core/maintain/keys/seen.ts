@@ -2,7 +2,6 @@
  * An input that keeps no log cannot give the old values of its changed rows. So its reader keeps a helper table of what
  * it has seen: for each row, the columns that its links need, and a hash of all that it reads.
  */
-
 import { present } from "../../diagnostic.js";
 import { addFingerprints, digest, type Fingerprint, sameFingerprint } from "../../fingerprint.js";
 import { bindColumns, columnNamed, compare, emptyQuery, literal, outputsOf, scan, selectAll } from "../../ir/build.js";

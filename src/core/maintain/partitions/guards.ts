@@ -4,16 +4,25 @@ import { keepingNullClocks } from "../../algebra/never-null.js";
 import { filteredScans } from "../../algebra/pushdown.js";
 import { type Diagnostic, failure } from "../../diagnostic.js";
 import { and, columnNamed, conform, derived, integer, isNull, not, selectAll } from "../../ir/build.js";
-import { validIntegers } from "../../ir/clock.js";
+import { codingFor, encoded } from "../../ir/clock.js";
 import type { Query } from "../../ir/nodes.js";
 import type { Planner } from "../../plan/plan.js";
 import { check, measure } from "../../plan/plan.js";
 import { edgesOf, type Unit } from "../../plan/unit.js";
 import type { Assumption } from "../../reach/analysis.js";
-import type { Clock, Instant, Window } from "../../time.js";
-import { epochUnit, yearOne, yearTenThousand } from "../../time.js";
+import {
+  type Clock,
+  codingKey,
+  DAY,
+  formatInstant,
+  type Instant,
+  type Window,
+  yearOne,
+  yearTenThousand,
+} from "../../time.js";
+import type { Field } from "../../types.js";
 import type { Inputs } from "../staleness.js";
-import { atHour24, inputlessQuery, readingItsTable, untimedQuery, windowQuery } from "./window-query.js";
+import { atHour24, clockField, inputlessQuery, readingItsTable, untimedQuery, windowQuery } from "./window-query.js";
 
 const SHOWN_CHARACTERS = 60;
 
@@ -71,18 +80,27 @@ async function* unplacedIn(rows: Query, clock?: Clock): Planner<number> {
   return (yield* measure(rows, { clock, countOnly: true }))?.unplaced.rows ?? 0;
 }
 
-const noTime = ({ encoding }: Clock): string =>
-  encoding === "yyyymmdd"
-    ? "no day in eight digits, as 20260410 is"
-    : `no time of the years 1 to 9999${epochUnit(encoding) ? ` in ${encoding}` : ", such as infinity"}`;
+/** The clock, with only as much of its coding as bears on its partition column. */
+const ownClock = (columns: readonly Field[], clock: Clock): Clock => ({
+  column: clock.column,
+  grain: clock.grain,
+  ...codingFor(clockField({ columns, clock }).type, clock),
+});
 
-/** SQL that holds of the rows that have a partition. */
-function inRange({ column, encoding }: Clock): string {
+function noTime({ zone, encoding }: Clock): string {
+  if (encoding === "yyyymmdd") return "no day in eight digits, as 20260410 is";
+  const how = encoding ? ` under \`encoding: ${encoding}\`` : zone ? ` in ${zone}` : ", such as infinity";
+  return `no time of the years 1 to 9999${how}`;
+}
+
+/** SQL that holds of rows that have a partition. A zone can move the first day or the last out of those years. */
+function inRange({ column, zone, encoding }: Clock): string {
   if (encoding === "yyyymmdd")
     return `strftime(try_strptime(${column}::VARCHAR, '%Y%m%d'), '%Y%m%d') = ${column}::VARCHAR`;
-  if (!epochUnit(encoding)) return `TRY_CAST(${column} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31'`;
-  const [low, high] = validIntegers({ encoding });
-  return `${column} BETWEEN ${low} AND ${high - 1}`;
+  const spare = zone ? DAY : 0;
+  const [first, end] = [yearOne + spare, yearTenThousand - spare];
+  if (encoding) return `${column} BETWEEN ${encoded(first, { encoding })} AND ${encoded(end, { encoding }) - 1}`;
+  return `TRY_CAST(${column} AS DATE) BETWEEN '${formatInstant(first)}' AND '${formatInstant(end - DAY)}'`;
 }
 
 /** A partition's narrowed read would miss such a row. */
@@ -106,14 +124,14 @@ async function* refuseHour24(unit: Unit, exists: boolean): Planner<void> {
 /** Stops at rows that fit no partition. It runs the whole query, so it is called only where such rows are suspected. */
 async function* refuseNullPartitions(unit: Unit, exists: boolean): Planner<void> {
   const { name, span, query, columns, clock } = unit;
-  const { column } = clock;
+  const [{ column }, own] = [clock, ownClock(columns, clock)];
   const unplaced = yield* unplacedIn(readingItsTable(unit, conform(query, columns), exists), clock);
   if (unplaced === 0) return;
   const untimed = yield* unplacedIn(readingItsTable(unit, untimedQuery(unit), exists));
   const [count, what, filter, mend] =
     untimed > 0
       ? [untimed, "NULL", `${column} IS NOT NULL`, "give them a date upstream with COALESCE"]
-      : [unplaced, noTime(clock), inRange(clock), "mend their times upstream"];
+      : [unplaced, noTime(own), inRange(own), "mend their times upstream"];
   throw failure({
     code: "null-partition",
     span,
@@ -139,15 +157,19 @@ async function* checkUnplacedInputs(unit: Unit, inputs: Inputs, exists: boolean)
     const timed = keepsNull ? [] : [not(isNull(columnNamed(scan, clock.column)))];
     const count = yield* unplacedIn(selectAll(scan, and([...conditions, ...timed])), clock);
     if (count === 0) continue;
-    // A time beyond all partitions reaches only rows that are beyond them too. Of NULL, or a number that is no day, the reach says nothing.
-    if (!isSearched) yield* refuseNullPartitions(unit, exists);
-    isSearched = true;
-    if (!keepsNull && clock.encoding !== "yyyymmdd") continue;
+    // A plain time beyond all partitions reaches only rows that are beyond them too. Of any other, the reach says nothing.
+    const own = ownClock(scan.columns, clock);
+    if (codingKey(own).length === 0) {
+      if (!isSearched) yield* refuseNullPartitions(unit, exists);
+      isSearched = true;
+      if (!keepsNull) continue;
+    }
+    const mend = own.encoding ? "correct the encoding" : "give them a time upstream";
     throw failure({
       code: "null-partition",
       span,
-      message: `${input} has ${rowsText(count)} whose ${clock.column} is NULL or ${noTime(clock)}, and no partition of ${unit.name} would read such a row.`,
-      help: `Add \`WHERE ${inRange(clock)}\` here to leave them out on purpose, or give them a time upstream.`,
+      message: `${input} has ${rowsText(count)} whose ${clock.column} is NULL or ${noTime(own)}, and no partition of ${unit.name} would read such a row.`,
+      help: `Add \`WHERE ${inRange(own)}\` here to leave them out on purpose, or ${mend}.`,
     });
   }
 }

@@ -51,7 +51,7 @@ export function refuseMissedChanges(unit: Unit, stored: TableState, { revised }:
     code: "loses-history",
     span: unit.span,
     message: `Rows have changed within the reach of ${unit.name} ${windowsText(windows)}, which was also made from rows that have expired. It can be neither kept nor computed again.`,
-    help: `Put the expired rows back, or compute it from what is left with --discard-history ${unit.name} --start ${start} --end ${end}. A model that reads a daily one, in place of the source, does not meet this.`,
+    help: `Put the expired rows back, undo a change of the source's time_zone, or compute it from what is left with --discard-history ${unit.name} --start ${start} --end ${end}. A model that reads a daily one, in place of the source, does not meet this.`,
   });
 }
 

@@ -1,5 +1,4 @@
 /** A change in columns that a unit does not read leaves its partitions as they are: only their provenance moves on. */
-
 import { digest, noRows, sameFingerprint } from "../../fingerprint.js";
 import { conform, selectAll } from "../../ir/build.js";
 import type { Model } from "../../model/project.js";

@@ -20,8 +20,7 @@ import type { Expr, Query, Scan, Select } from "../../ir/nodes.js";
 import { mapScans } from "../../ir/walk.js";
 import type { Unit } from "../../plan/unit.js";
 import type { ClockField } from "../../plan/write.js";
-import type { Window } from "../../time.js";
-import { codingOf } from "../../time.js";
+import { codingOf, type Window } from "../../time.js";
 import { findNamed, isInteger, types } from "../../types.js";
 
 /** What a guarded query fails with. Narrowed reads can make up such a row, so only the whole query can confirm it. */

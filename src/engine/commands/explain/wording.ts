@@ -6,8 +6,7 @@ import { isBestEffort } from "../../../core/maintain/partials/partials.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { strategyOf } from "../../../core/model/strategy.js";
 import { roughly } from "../../../core/reach/lateness.js";
-import type { Grain } from "../../../core/time.js";
-import { zoneText } from "../../../core/time.js";
+import { type Grain, zoneText } from "../../../core/time.js";
 import { type Band, type Bound, hullOf, rewrittenBefore } from "./bounds.js";
 import type { Explanation, Trusted } from "./explain.js";
 

@@ -42,11 +42,15 @@ import { tidying } from "./tidy.js";
 
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
 
-async function keepSignals({ ws, backend, store, inputs }: Session): Promise<void> {
+async function keepSignals(
+  { ws, backend, store, inputs, expiry }: Session,
+  found: readonly Diagnostic[],
+): Promise<void> {
   const inferred = inferredRecords(ws);
-  if (inputs.signals.size + inferred.length === 0) return;
+  const records = [...inputs.signals, ...(found.some(({ code }) => code === "loses-history") ? [] : expiry.recut)];
+  if (records.length + inferred.length === 0) return;
   await backend.transaction(async (transaction) => {
-    for (const [key, signal] of inputs.signals) await store.put(transaction, key, signal);
+    for (const [key, record] of records) await store.put(transaction, key, record);
     for (const [key, document] of inferred) await transaction.putState(key, { document });
   });
 }
@@ -76,7 +80,7 @@ async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal |
 
   const [after, diagnostics]: [Commit[], Diagnostic[]] = [[], run.diagnostics];
   try {
-    if (!rehearsal) await keepSignals(session);
+    if (!rehearsal) await keepSignals(session, diagnostics);
     if (!isSilent) after.push(...(await tidy(session, run, connection())));
     const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
     if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", endingsOf(results, diagnostics))));
