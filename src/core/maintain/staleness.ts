@@ -46,6 +46,8 @@ const SHORT_WINDOW = 256;
 export type Cause =
   | { readonly kind: "missing" | "code" | "basis" | "foreign" | "asked" | "surplus" }
   | { readonly kind: "volatile"; readonly says?: string }
+  /** Its table goes to a new name. That alone computes nothing. */
+  | { readonly kind: "moved"; readonly from: string; readonly to: string }
   /** "input": its rows changed. "upstream": it is itself stale. */
   | { readonly kind: "input" | "upstream"; readonly input: string };
 

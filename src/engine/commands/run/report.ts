@@ -4,6 +4,7 @@ import { counted } from "../../../core/counted.js";
 import type { Diagnostic } from "../../../core/diagnostic.js";
 import type { Method, Work } from "../../../core/maintain/maintainer.js";
 import type { Cause } from "../../../core/maintain/staleness.js";
+import type { TableName } from "../../../core/relation.js";
 import { type Window, windowJson, windowsOf } from "../../../core/time.js";
 import { windowsText } from "../../../core/windows-text.js";
 import type { Commit } from "../../execute/executor.js";
@@ -16,6 +17,8 @@ export interface NodeResult extends Omit<Work, "status"> {
   readonly method?: Method;
   /** @internal */
   readonly commits?: readonly Commit[];
+  /** @internal Where its table was when the run began, if that was under another name. */
+  readonly movedFrom?: TableName | undefined;
   /** The failed model that it rests on, or the failed check that kept its rows from being published. */
   readonly blockedBy?: string | undefined;
   /** @internal */
@@ -52,6 +55,8 @@ function causeText(cause: Cause): string {
       return "asked for";
     case "volatile":
       return cause.says ?? "its SQL reads the clock, random() or something undeclared";
+    case "moved":
+      return `${cause.from} moves to ${cause.to}`;
     case "surplus":
       return "no input reaches this far any more";
     case "input":
