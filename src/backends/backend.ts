@@ -97,8 +97,8 @@ export interface Changes {
 /** What stands under a name. "other" is, for one, a folder of files that is no table. */
 export interface Occupant {
   readonly kind: "table" | "view" | "other";
-  /** Present where ingot made this very object. `project` is given where the object itself names one. */
-  readonly mark: { readonly project: string | undefined } | undefined;
+  /** Present where ingot made this very object. `project` and `home`, its target's schema, are given where it names them. */
+  readonly mark: { readonly project: string | undefined; readonly home?: string | undefined } | undefined;
 }
 
 export interface Backend extends Reader {

@@ -1,6 +1,6 @@
 import { isInS3 } from "./location.js";
 import type { Connection } from "./model/connection.js";
-import type { Field } from "./types.js";
+import { type Field, sameName } from "./types.js";
 
 export interface TableName {
   readonly kind: "table";
@@ -110,6 +110,13 @@ export const tableLabel = ({ catalog, schema, name }: TableName): string =>
 export const tableKey = (table: TableName): string => tableLabel(table).toLowerCase();
 
 export const isCompanion = ({ schema }: TableName): boolean => schema.endsWith("__ingot");
+
+/** The schema beside which this one holds an environment's tables, or helpers. Otherwise the schema itself. */
+export const baseSchema = (schema: string): string => schema.replace(/__env_.*|__ingot$/, "");
+
+/** The schema of the target that builds a table, where the table's own does not show it. */
+export const homeFor = (table: TableName, targetSchema: string): string | undefined =>
+  sameName(baseSchema(table.schema), baseSchema(targetSchema)) ? undefined : targetSchema;
 
 /** A helper table that belongs to `table`, kept out of the user's schema. */
 export const companionTable = (table: TableName, role: string): TableName => ({

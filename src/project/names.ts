@@ -43,7 +43,7 @@ export function refuseEqualTables(nodes: readonly ProjectNode[]): void {
   const mistakes = pairs.map(([first, second]) => ({
     code: "duplicate-table",
     message: `${second.name} and ${first.name} (${first.span.file.path}) would both be the table ${tableLabel(second.table)}.`,
-    help: "Rename or move one of them.",
+    help: `Rename or move one of them${second.kind === "model" ? ", or give a model an alias" : ""}.`,
     span: second.span,
   }));
   if (mistakes.length > 0) throw new IngotError(distinct(mistakes));

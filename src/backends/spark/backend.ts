@@ -71,7 +71,7 @@ export async function openSpark(target: SparkTarget, options: OpenOptions): Prom
   const writer = lease && { state, lease, announcer: new Announcer(lease, () => seals.deltaTables()) };
   // Every writer needs it, and the project compiles meanwhile.
   if (lease) state.prefetch();
-  const tables = new Tables(options.project, (table) => state.mentions(table));
+  const tables = new Tables(options.project, target.schema, (table) => state.mentions(table));
   /** The home schema as it was listed for the lock, which serves once, if nothing has been written since. */
   let listed = lease?.found;
   let closing: Promise<void> | undefined;

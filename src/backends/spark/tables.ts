@@ -2,7 +2,7 @@ import { outputsOf } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Write } from "../../core/plan/write.js";
 import { creates } from "../../core/plan/write.js";
-import { type TableName, tableKey } from "../../core/relation.js";
+import { homeFor, type TableName, tableKey } from "../../core/relation.js";
 import { sameType } from "../../core/types.js";
 import { markIn } from "../../dialects/spark/mark.js";
 import {
@@ -28,6 +28,7 @@ export class Tables {
   /** `isRecorded` tells whether ingot has ever written a table of that name. */
   constructor(
     private readonly project: string | undefined,
+    private readonly targetSchema: string,
     private readonly isRecorded: (table: TableName) => Promise<boolean>,
   ) {}
 
@@ -73,7 +74,8 @@ export class Tables {
       shapes.set(key, { ...old, chosen: await chosenProperties(runner, write.table, old) });
     const question = questionBefore(write, this.lastSeen.get(key));
     const bounds = question?.read((await runner.run(question.sql)).rows[0] ?? []);
-    const statements = writeStatements(write, (table) => shapes.get(tableKey(table)), this.project, { bounds, guard });
+    const sending = { bounds, guard, home: homeFor(write.table, this.targetSchema) };
+    const statements = writeStatements(write, (table) => shapes.get(tableKey(table)), this.project, sending);
     if (creates(write) && !old) await this.ensureSchema(runner, write.table);
     for (const statement of statements) await runner.run(statement);
     if (write.kind === "replace-table") return { location: old?.isDelta ? old.location : undefined, order };

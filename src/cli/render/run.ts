@@ -115,7 +115,9 @@ function textOf(result: RunResult, { dryRun = false, statements, showPlan, sessi
       ...commitLines(result.after),
       ...summary.map(comment),
     ].join("\n");
-  return [...dirtyLines(result), ...(dryRun || showPlan ? ran.flatMap(planLines) : []), ...summary]
+  const onlyMoved = result.nodes.filter(({ status, movedFrom }) => dryRun && status === "fresh" && movedFrom);
+  const moves = onlyMoved.map((node) => `${node.name}: ${reasonLines(node, true).join(", ")}`);
+  return [...dirtyLines(result), ...moves, ...(dryRun || showPlan ? ran.flatMap(planLines) : []), ...summary]
     .map(printable)
     .join("\n");
 }

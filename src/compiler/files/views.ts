@@ -7,8 +7,9 @@ import { isGlob } from "../../backends/files/listing.js";
 import { digest } from "../../core/fingerprint.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { scansOf } from "../../core/ir/walk.js";
-import { type TableName, tableKey } from "../../core/relation.js";
+import type { TableName } from "../../core/relation.js";
 import { writeDocument } from "../../core/state/document.js";
+import { viewFilesKey } from "../../core/state/keys.js";
 import { printFiles } from "../../dialects/duckdb/files.js";
 
 /** The record of how a view reads its files. Undefined if it reads none. */
@@ -19,7 +20,5 @@ export function readingOf(
   const sql = scansOf(query).flatMap(({ relation, columns }) =>
     isGlob(relation) ? printFiles({ ...relation, columns }) : [],
   );
-  return sql.length === 0
-    ? undefined
-    : { key: `view-files:${tableKey(view)}`, document: writeDocument({ sql: digest(sql) }) };
+  return sql.length === 0 ? undefined : { key: viewFilesKey(view), document: writeDocument({ sql: digest(sql) }) };
 }

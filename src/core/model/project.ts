@@ -82,6 +82,12 @@ export type Strategy =
   | { readonly kind: "key"; readonly uniqueKey?: readonly string[] | undefined; readonly bestEffort?: boolean }
   | Load;
 
+/** Statements of a native model, which may name its table as `{{ this }}`. */
+export interface Hook {
+  readonly sql: string;
+  readonly span: Span;
+}
+
 export interface Model extends Described {
   readonly kind: "model";
   readonly body: Body;
@@ -96,6 +102,10 @@ export interface Model extends Described {
   readonly rebuildOnSchemaChange?: boolean | undefined;
   /** Warn when a derived reach is longer. */
   readonly horizonCeiling?: Interval | undefined;
+  /** The addresses that it had before. */
+  readonly renamedFrom?: readonly { readonly name: string; readonly span: Span }[] | undefined;
+  /** Of a native model. A template gives its own as it is rendered. */
+  readonly hooks?: { readonly before: readonly Hook[]; readonly after: readonly Hook[] } | undefined;
 }
 
 export interface Source extends Described {

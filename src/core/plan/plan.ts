@@ -21,7 +21,13 @@ type Action =
   | { readonly kind: "stage"; readonly name: string; readonly query: Query; readonly local?: boolean }
   | { readonly kind: "write"; readonly write: Write }
   /** Statements of the user's, such as a hook. One that `stands` is not undone with the rest. */
-  | { readonly kind: "script"; readonly sql: string; readonly stands?: boolean }
+  | {
+      readonly kind: "script";
+      readonly sql: string;
+      readonly stands?: boolean;
+      /** Of a native model's hook: what a message calls it. */
+      readonly hook?: string;
+    }
   /** A query that should give no rows. A dry run takes it that it does not. */
   | { readonly kind: "check"; readonly says: string; readonly query: Query }
   /** These two ask what the next Plan depends on. */

@@ -8,6 +8,9 @@ export const seedKey = (table: TableName): string => `seed:${tableKey(table)}`;
 export const renderedKey = (table: TableName): string => `rendered:${tableKey(table)}`;
 export const copyKey = (table: TableName): string => `copy:${tableKey(table)}`;
 export const ownerKey = (table: TableName): string => `owner:${tableKey(table)}`;
+export const viewFilesKey = (view: TableName): string => `view-files:${tableKey(view)}`;
+/** `schema` is the target's. */
+export const rosterKey = (schema: string): string => `tables:${schema.toLowerCase()}`;
 export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
 export const copiedSourceKey = (name: string): string => `copied-${sourceKey(name)}`;
 

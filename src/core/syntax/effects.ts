@@ -65,6 +65,18 @@ export function writtenBy(statement: readonly Token[]): readonly string[] | unde
   return (isHarmless && !writesRows(statement)) || (names.length === 0 && !macro) ? undefined : subjectOf(statement);
 }
 
+/** The table or view whose rows or columns it changes by name. */
+export function changedBy(statement: readonly Token[]): readonly string[] | undefined {
+  const afterCtes = isWord(statement[0], "with")
+    ? levelFrom(statement, 0).find((at) => isSymbol(statement[at - 1], ")") && isOneOf(statement[at], rowWriters))
+    : 0;
+  // Spark has INSERT OVERWRITE.
+  const own = afterCtes === undefined ? [] : statement.slice(afterCtes).filter((token) => !isWord(token, "overwrite"));
+  const changes =
+    /^(insert|update|delete|merge|truncate|copy|(drop|alter|create( or replace)?) (table|view)(?! if not exists)) /i;
+  return changes.test(own.map(({ text }) => text).join(" ")) && !writesFiles(own) ? subjectOf(own) : undefined;
+}
+
 /** `statement` has no comments. */
 export function effectOf(statement: readonly Token[]): Effect {
   const [first] = statement;

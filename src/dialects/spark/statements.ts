@@ -83,12 +83,13 @@ interface Place {
   /** What has the name now. */
   readonly old: Shape | undefined;
   readonly project: string | undefined;
+  readonly home: string | undefined;
 }
 
 /** A new definition has only the comment and the properties that it states. */
-function annotations({ table, old, project }: Place, own: Properties): string {
+function annotations({ table, old, project, home }: Place, own: Properties): string {
   const comment = old?.comment === undefined ? "" : `\nCOMMENT ${quoteText(old.comment)}`;
-  return `${comment}\n${printProperties({ ...old?.chosen, ...own, ...markProperties(table, project) })}`;
+  return `${comment}\n${printProperties({ ...old?.chosen, ...own, ...markProperties(table, project, home) })}`;
 }
 
 /** No table can have a column of a bare NULL's type. */
@@ -115,12 +116,12 @@ const createView = (place: Place, query: Query): string =>
 
 /** Only a Delta table can be replaced by one. Anything else is dropped, once the new rows are safe in a draft. */
 function replaceTable(place: Place, query: Query, partitionedBy: readonly string[]): string[] {
-  const { table, old, project } = place;
+  const { table, old } = place;
   if (!old || old.isDelta) return [createTable(place, query, partitionedBy)];
   const draft = companionTable(table, "draft");
   return [
     createSchema(draft),
-    createTable({ table: draft, old: undefined, project }, query, []),
+    createTable({ ...place, table: draft, old: undefined }, query, []),
     drop(old.kind, table),
     createTable(place, selectAll(scan(draft, outputsOf(storable(query)))), partitionedBy),
     drop("table", draft),
@@ -262,6 +263,8 @@ function alter(place: Place, changes: readonly ColumnChange[], guard: (rows: Que
 /** What only a run adds to the statements, and printed ones do without. */
 export interface Sending {
   readonly bounds?: KeyBounds | undefined;
+  /** For the mark. Each target has its own state, so only the table can tell another whose it is. */
+  readonly home?: string | undefined;
   /** Wraps each query whose rows go into the table. */
   readonly guard?: (rows: Query) => Query;
 }
@@ -270,12 +273,12 @@ export function writeStatements(
   given: Write,
   shapeOf: Shapes,
   project?: string,
-  { bounds, guard = (rows) => rows }: Sending = {},
+  { bounds, home, guard = (rows) => rows }: Sending = {},
 ): readonly string[] {
   const write = "query" in given && given.kind !== "view" ? { ...given, query: guard(given.query) } : given;
   const { table } = write;
   const old = shapeOf(table);
-  const place = { table, old, project };
+  const place = { table, old, project, home };
   switch (write.kind) {
     case "view":
       return replaceWithView(place, write.query);

@@ -49,7 +49,7 @@ export function withNotedType(column: Field, properties: Properties): Field {
 
 /** What ingot, Delta or the catalog works out anew for each definition of a table. */
 const derivedKeys = [
-  /^ingot\.(type\.|table$|project$|fence$)/,
+  /^ingot\.(type\.|table$|project$|home$|fence$)/,
   /^delta\.(feature\.|min(Reader|Writer)Version$|columnMapping\.maxColumnId$)/,
   /^delta\.(rowTracking\.materialized|inCommitTimestampEnablement)/,
   /^(option\.|path$|clusteringColumns$|transient_lastDdlTime$)/,

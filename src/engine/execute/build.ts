@@ -1,6 +1,7 @@
 /** Builds one model or seed: its maintainer is told the situation, and the executor runs what that plans. */
 
 import { isUnder } from "../../core/maintain/helpers.js";
+import { withHooks } from "../../core/maintain/hooks.js";
 import type { Buildable, Method, Outcome } from "../../core/maintain/maintainer.js";
 import type { Asked, Situation } from "../../core/maintain/situation.js";
 import { just } from "../../core/plan/plan.js";
@@ -64,7 +65,8 @@ export async function buildOn(
   const { method, plan, recovers } = await maintenance(ws, node);
   const situation = { ...situationOf(session, node, connection, asked), isRetry: retried.has(node) };
   const executor = new Executor(session, connection, node.name);
-  const outcome = await executor.run(plan(situation)).catch((error: unknown) => {
+  const planner = node.kind === "model" && node.hooks ? withHooks(node, situation, plan(situation)) : plan(situation);
+  const outcome = await executor.run(planner).catch((error: unknown) => {
     endScripts(session, node);
     throw recovers?.(error) && !retried.has(node) ? new Retry(node) : error;
   });

@@ -24,6 +24,7 @@ import { fingerprintTable } from "../state/store.js";
 import type { Workspace } from "../workspace.js";
 import type { Connection, Printed } from "./connection.js";
 import { connect } from "./connection.js";
+import { runHook } from "./scripts.js";
 
 /** One commit. In a dry run that prints, it has its statements. */
 export interface Commit extends Printed {
@@ -116,6 +117,7 @@ export class Executor {
       case "write":
         return void (await connection.write(mapQueries(step.write, (query) => this.resolved(query))));
       case "script":
+        if (step.hook !== undefined) return void (await runHook(ws, connection, step, step.hook));
         // One that has a place is a model's own SQL.
         if (step.span) refuseUnreachable(ws.project.root, step.sql);
         await runStatements(ws, connection, step.sql);

@@ -7,15 +7,27 @@ import { losesHistory } from "../../core/maintain/history.js";
 import { traitsOf } from "../../core/maintain/table.js";
 import type { ProjectNode, Source } from "../../core/model/project.js";
 import { isKeptByKey } from "../../core/model/strategy.js";
-import { tableKey } from "../../core/relation.js";
+import { homeFor, type TableName, tableKey } from "../../core/relation.js";
 import { keysOfTable, loadKey, ownerKey, stateKey } from "../../core/state/keys.js";
 import type { Session } from "../state/session.js";
 import { type History, historiesIn, rowsOf } from "./history.js";
-import { claimDocument, claimOn, isOurs, notOurs, type Owner, ownersOf, recordsOf, takesItsName } from "./ownership.js";
+import {
+  claimDocument,
+  claimOn,
+  isOfTarget,
+  isOurs,
+  notOurs,
+  type Owner,
+  ownersOf,
+  recordsOf,
+  takesItsName,
+} from "./ownership.js";
 import { overSource, sourcesByTable } from "./sources.js";
 
 /** What a command means to do with the tables. */
 export interface Intent {
+  /** Where a node's rows are, if its table is first to be moved. */
+  storedAt?(node: ProjectNode): TableName;
   /** Why the write would not carry this history on, and what to do about it. Undefined if it would. */
   endangers(node: ProjectNode, history: History): Promise<Danger | undefined>;
 }
@@ -27,8 +39,8 @@ export interface Danger {
 
 export interface Admission {
   readonly refusals: readonly Diagnostic[];
-  /** Records that the tables which were not refused are this project's. Call it before they are written. */
-  claim(): Promise<void>;
+  /** Records that the tables which were not refused are this project's. Call it before they are written. `more` are stored with that, by key. */
+  claim(more?: ReadonlyMap<string, string>): Promise<void>;
 }
 
 interface Applicant {
@@ -58,7 +70,9 @@ async function trespassOf(session: Session, applicant: Applicant): Promise<Diagn
   if (source) return overSource(node, source);
   const isFree =
     owner.kind === "nobody" ||
-    (node.kind === "source" ? owner.kind === "ingot" && (await isCopy(session, node)) : isOurs(session, owner));
+    (node.kind === "source"
+      ? owner.kind === "ingot" && (await isCopy(session, node))
+      : isOurs(session, owner) && isOfTarget(session, owner));
   const isAdopted = session.allowed.adopts(node) && !(owner.kind === "stranger" && owner.of === "other");
   return isFree || isAdopted ? undefined : notOurs(session, node, node.table, owner);
 }
@@ -82,25 +96,33 @@ async function helperTrespassOf(session: Session, { node }: Applicant): Promise<
 }
 
 async function lossOf(session: Session, { node, owner }: Applicant, intent: Intent): Promise<Diagnostic | undefined> {
-  const isLeftAlone = isEphemeral(node) && !isOurs(session, owner);
-  if (owner.kind !== "ingot" || isLeftAlone || session.allowed.discards(node)) return undefined;
-  for (const history of await historiesIn(session, node.table)) {
+  const isLeftAlone = isEphemeral(node) && !(isOurs(session, owner) && isOfTarget(session, owner));
+  const table = intent.storedAt?.(node) ?? node.table;
+  if ((owner.kind !== "ingot" && table === node.table) || isLeftAlone || session.allowed.discards(node))
+    return undefined;
+  for (const history of await historiesIn(session, table)) {
     const danger = await intent.endangers(node, history);
-    const rows = danger && (await rowsOf(session, node, history));
+    const rows = danger && (await rowsOf(session, { table }, history));
     if (rows) return losesHistory(node, `${rows}. ${danger.because}`, danger.otherwise);
   }
   return undefined;
 }
 
-async function claim(session: Session, applicants: readonly Applicant[]): Promise<void> {
-  const keys: string[] = [];
+async function claim(
+  session: Session,
+  applicants: readonly Applicant[],
+  more: ReadonlyMap<string, string>,
+): Promise<void> {
+  const { declaredName, target } = session.ws.project;
+  const documents = new Map(more);
   for (const { node } of applicants.filter((each) => each.node.kind !== "source" && needsTitle(session, each))) {
     const held = await claimOn(session, node.table);
-    if (!held || held.project !== session.ws.project.declaredName) keys.push(ownerKey(node.table));
+    if (!held || held.project !== declaredName || held.home !== homeFor(node.table, target.schema))
+      documents.set(ownerKey(node.table), claimDocument(session, node.table));
   }
-  if (keys.length === 0) return;
+  if (documents.size === 0) return;
   await session.backend.transaction(async (transaction) => {
-    for (const key of keys) await transaction.putState(key, { document: claimDocument(session) });
+    for (const [key, document] of documents) await transaction.putState(key, { document });
   });
 }
 
@@ -131,5 +153,8 @@ export async function admit(session: Session, nodes: readonly ProjectNode[], int
     ),
   );
   const admitted = applicants.filter((_, at) => !refusals[at]);
-  return { refusals: refusals.flatMap((each) => each ?? []), claim: () => claim(session, admitted) };
+  return {
+    refusals: refusals.flatMap((each) => each ?? []),
+    claim: (more = new Map()) => claim(session, admitted, more),
+  };
 }

@@ -48,7 +48,7 @@ export async function historiesIn(session: Session, table: TableName): Promise<H
 /** Words for the rows of a history. Undefined if it has none. */
 export async function rowsOf(
   { backend }: Session,
-  { table }: ProjectNode,
+  { table }: Pick<ProjectNode, "table">,
   history: History,
 ): Promise<string | undefined> {
   if (history.kind !== "load") {
@@ -58,4 +58,11 @@ export async function rowsOf(
   const columns = (await backend.describe(table))?.columns;
   const counted = columns && (await backend.fingerprint(selectAll(scan(table, columns)), { countOnly: true }));
   return counted?.unplaced.rows ? `${tableLabel(table)} holds what earlier runs have gathered` : undefined;
+}
+
+/** The first of a table's histories that has rows. */
+export async function historyIn(session: Session, table: TableName): Promise<History | undefined> {
+  for (const history of await historiesIn(session, table))
+    if (await rowsOf(session, { table }, history)) return history;
+  return undefined;
 }

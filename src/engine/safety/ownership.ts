@@ -4,31 +4,34 @@ import type { Occupant, StoredRecord } from "../../backends/backend.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import { storedAlike } from "../../core/held-types.js";
 import { scan, selectAll } from "../../core/ir/build.js";
+import { helpedBy } from "../../core/maintain/helpers.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { hasTemplates } from "../../core/model/strategy.js";
 import { widens } from "../../core/plan/migration.js";
-import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import { baseSchema, homeFor, isCompanion, type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import type { TableInfo } from "../../core/result.js";
 import { contentTotal } from "../../core/state/content.js";
 import { readDocument, writeDocument } from "../../core/state/document.js";
 import { buildKeys, copyKey, keysOfTable, loadKey, ownerKey, renderedKey, seedKey } from "../../core/state/keys.js";
-import { type Field, findNamed } from "../../core/types.js";
+import { type Field, findNamed, sameName } from "../../core/types.js";
 import type { Session } from "../state/session.js";
 
 export type Owner =
   /** The name is free. */
   | { readonly kind: "nobody" }
-  /** `project` is the declared name of the one that built it. */
-  | { readonly kind: "ingot"; readonly project: string | undefined }
+  /** `project` is the declared name of the one that built it, and `home` is the schema of its target. */
+  | { readonly kind: "ingot"; readonly project: string | undefined; readonly home: string }
   | { readonly kind: "stranger"; readonly of: Occupant["kind"] };
 
 /** Says which project builds a table. It is stored before the table is. */
 interface Claim {
   readonly project?: string | undefined;
+  /** The schema of the target, where the table is in another. */
+  readonly home?: string | undefined;
 }
 
-export const claimDocument = ({ ws }: Session): string =>
-  writeDocument({ project: ws.project.declaredName } satisfies Claim);
+export const claimDocument = ({ ws: { project } }: Session, table: TableName): string =>
+  writeDocument({ project: project.declaredName, home: homeFor(table, project.target.schema) } satisfies Claim);
 
 export async function claimOn({ store }: Session, table: TableName): Promise<Claim | undefined> {
   const record = await store.record(ownerKey(table));
@@ -88,6 +91,12 @@ async function isRemade(session: Session, table: TableName, node: ProjectNode | 
   );
 }
 
+/** The table that a helper belongs to. Any other is its own. */
+function helped(table: TableName): TableName {
+  const name = isCompanion(table) ? helpedBy(table) : undefined;
+  return name === undefined ? table : { ...table, schema: table.schema.replace(/__ingot$/, ""), name };
+}
+
 /** By `tableKey`. An intact record vouches for its table, so a usual run asks the target nothing more. */
 export async function ownersOf(session: Session, tables: readonly TableName[]): Promise<Map<string, Owner>> {
   const { ws, backend, store } = session;
@@ -109,7 +118,9 @@ export async function ownersOf(session: Session, tables: readonly TableName[]): 
     if (isRendered && !(await claimOn(session, table))) return { kind: "stranger", of: occupant?.kind ?? "table" };
     if (occupant && !occupant.mark && !(await isRemade(session, table, nodes.get(tableKey(table)))))
       return { kind: "stranger", of: occupant.kind };
-    return { kind: "ingot", project: ((await claimOn(session, table)) ?? occupant?.mark)?.project || undefined };
+    const project = ((await claimOn(session, table)) ?? occupant?.mark)?.project || undefined;
+    const { home = table.schema } = (await claimOn(session, helped(table))) ?? occupant?.mark ?? {};
+    return { kind: "ingot", project, home: baseSchema(home) };
   }
   return new Map(
     await Promise.all(tables.map(async (table, at) => [tableKey(table), await ownerOf(table, vouched[at])] as const)),
@@ -120,6 +131,17 @@ export async function ownersOf(session: Session, tables: readonly TableName[]): 
 export const isOurs = ({ ws }: Session, owner: Owner | undefined): boolean =>
   owner?.kind === "ingot" && (owner.project === undefined || owner.project === ws.project.declaredName);
 
+/** A model that chooses its schema has one table for all the targets in a database, and only one of them may write it. */
+export const isOfTarget = ({ ws: { project } }: Session, owner: Owner | undefined): boolean =>
+  project.format !== "native" || (owner?.kind === "ingot" && sameName(owner.home, baseSchema(project.target.schema)));
+
+/** Of a table that is not this project's to write. */
+export function whoBuilt(session: Session, owner: Owner): string {
+  if (owner.kind !== "ingot") return "ingot did not build";
+  if (!isOurs(session, owner)) return `the project ${owner.project} built`;
+  return isOfTarget(session, owner) ? "a model built" : `a target with the schema ${owner.home} built`;
+}
+
 export function notOurs(
   session: Session,
   { kind, name, span }: ProjectNode,
@@ -128,9 +150,10 @@ export function notOurs(
 ): Diagnostic {
   const what =
     owner.kind === "stranger" && owner.of !== "table" ? { view: "view", other: "folder" }[owner.of] : "table";
-  const builder = owner.kind === "ingot" && !isOurs(session, owner) ? `the project ${owner.project}` : "a model";
-  const whose = owner.kind === "ingot" ? `${builder} built` : "ingot did not build";
-  const otherwise = kind === "source" ? "give the source another name on that target" : `rename the ${kind}`;
+  const whose = whoBuilt(session, owner);
+  const isShared = isOurs(session, owner) && !isOfTarget(session, owner);
+  const apart = isShared ? "give each target its own schema, as in schema: {dev: marts_dev, prod: marts}" : undefined;
+  const otherwise = kind === "source" ? "give the source another name on that target" : (apart ?? `rename the ${kind}`);
   return {
     code: "not-ours",
     span,

@@ -12,7 +12,8 @@ import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import type { Session } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
-import { isOurs, ownersOf, wasBuilt } from "./ownership.js";
+import { isOfTarget, isOurs, ownersOf, wasBuilt } from "./ownership.js";
+import { readRoster, schemasOf } from "./roster.js";
 
 /** With its links followed, as far as it exists. */
 const realPath = (path: string): string =>
@@ -59,12 +60,13 @@ export const overSource = ({ kind, name, span, table }: ProjectNode, source: Sou
 export async function leftoverReads(session: Session, models: readonly Model[]): Promise<Diagnostic[]> {
   const { ws } = session;
   const names = new Set(ws.project.nodes.map(({ name }) => name));
+  const schemas = schemasOf(ws, await readRoster(session));
   const compiled = await Promise.all(
     models.flatMap(({ name, body }) => (body.kind === "sql" ? ws.compiler.model(name).catch(() => undefined) : [])),
   );
   const reads = compiled.flatMap((each) =>
     (each ? scansOf(each.query) : []).flatMap(({ input, relation, span }) =>
-      !names.has(input) && relation.kind === "table" && sameName(relation.schema, ws.project.target.schema)
+      !names.has(input) && relation.kind === "table" && schemas.some((schema) => sameName(relation.schema, schema))
         ? { model: each?.model.name, table: { ...relation, catalog: undefined }, span }
         : [],
     ),
@@ -74,7 +76,8 @@ export async function leftoverReads(session: Session, models: readonly Model[]):
     reads.map(({ table }) => table),
   );
   const refusals = reads.map(async ({ model, table, span }): Promise<Diagnostic[]> => {
-    if (!(await wasBuilt(session, table)) || !isOurs(session, owners.get(tableKey(table)))) return [];
+    const owner = owners.get(tableKey(table));
+    if (!(await wasBuilt(session, table)) || !isOurs(session, owner) || !isOfTarget(session, owner)) return [];
     const message = `${model} reads ${tableLabel(table)}, which ingot built for a model or seed that the project no longer has. Nothing keeps that table up to date.`;
     const help = "Read the model by its new name, or declare the table as a source to read it as it is.";
     return [{ code: "leftover-table", span, model, message, help }];

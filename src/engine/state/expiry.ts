@@ -4,7 +4,7 @@ import { present as known } from "../../core/diagnostic.js";
 import { digest, type Fingerprint } from "../../core/fingerprint.js";
 import { memoized } from "../../core/lazy.js";
 import { maintainerOf } from "../../core/maintain/table.js";
-import type { Model, Source } from "../../core/model/project.js";
+import type { Model, ProjectNode, Source } from "../../core/model/project.js";
 import { type Edge, edgesOf } from "../../core/plan/unit.js";
 import { tableKey } from "../../core/relation.js";
 import type { Listed, Opened, Parted } from "../../core/state/document.js";
@@ -26,6 +26,7 @@ import { sourceKey } from "../../core/state/keys.js";
 import { pageOf } from "../../core/state/pages.js";
 import { keptPartitions } from "../../core/state/table.js";
 import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
+import { sameName } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
 import type { InputBook } from "./inputs.js";
 import type { SignalJson } from "./signals.js";
@@ -80,7 +81,10 @@ export class ExpiryBook {
   }
 
   private readonly of: (name: string) => Promise<Expiry> = memoized(async (name: string) => {
-    const node = this.ws.compiler.find(name);
+    // A record may still call an input by the address that it had.
+    const isHeir = (each: ProjectNode): boolean =>
+      each.kind === "model" && (each.renamedFrom ?? []).some((former) => sameName(former.name, name));
+    const node = this.ws.compiler.find(name) ?? this.ws.project.nodes.find(isHeir);
     if (!node || node.kind === "seed" || !(await this.mayExpire(node.name))) return noExpiry;
     return node.kind === "source" ? this.ofSource(node) : this.ofModel(node);
   });

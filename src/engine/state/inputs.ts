@@ -100,9 +100,21 @@ export class InputBook {
     const isTouched = scan.relation.kind === "table" && scripts.hasNamed(scan.relation);
     if (isTouched && dryRun) return Promise.resolve({ content: noContent, pending: "all" });
     const key = isTouched ? `${scan.input} after ${scripts.version}` : scan.input;
-    const state = this.states.get(key) ?? lazy(() => (node && !isTouched ? this.unselected(node, scan) : undeclared()));
+    const found = (): Promise<InputState> => {
+      if (!node || (isTouched && hasTemplates(this.ws.project))) return undeclared();
+      return isTouched ? this.touched(node) : this.unselected(node, scan);
+    };
+    const state = this.states.get(key) ?? lazy(found);
     this.states.set(key, state);
     return state();
+  }
+
+  /** After a hook, no record or signal tells what it holds. Its readers still need that partition by partition. */
+  private async touched({ name }: ProjectNode): Promise<InputState> {
+    const { compiler } = this.ws;
+    const [scan, reader] = [await compiler.scanOf(name), compiler.drafts.get(name) ?? this.backend];
+    const found = await reader.fingerprint(selectAll(scan), { clock: scan.clock });
+    return { content: contentOf(found, scan.clock), changed: "all", keepsNoLog: true };
   }
 
   /** A view that the run leaves alone still shows the new rows of the tables behind it. */

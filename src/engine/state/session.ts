@@ -9,7 +9,7 @@ import { maintainerOf } from "../../core/maintain/table.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
 import type { ProjectNode } from "../../core/model/project.js";
 import { companionTable, type TableName } from "../../core/relation.js";
-import { keysOfTable, sourceKey, stateKey } from "../../core/state/keys.js";
+import { keysOfTable, rosterKey, sourceKey, stateKey } from "../../core/state/keys.js";
 import type { Workspace } from "../workspace.js";
 import type { Allowed, Consent } from "./consent.js";
 import { allowedBy } from "./consent.js";
@@ -87,6 +87,7 @@ export async function sessionFor(
 ): Promise<Session> {
   const session = await openSession(ws, options);
   const names = nodes.map(({ name }) => name);
-  session.store.prefetch([...ancestors(ws.graph, names)].flatMap((name) => recordKeys(ws, ws.compiler.node(name))));
+  const keys = [...ancestors(ws.graph, names)].flatMap((name) => recordKeys(ws, ws.compiler.node(name)));
+  session.store.prefetch([...keys, rosterKey(ws.project.target.schema)]);
   return session;
 }

@@ -2,11 +2,12 @@
 
 import { posix } from "node:path";
 import * as z from "zod";
+import { defaultTable } from "../../core/address.js";
 import { present, textOf, usageError } from "../../core/diagnostic.js";
 import type { Connection } from "../../core/model/connection.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import type { Target } from "../../core/model/target.js";
-import { type TableName, tableName } from "../../core/relation.js";
+import type { TableName } from "../../core/relation.js";
 import { isSecretName } from "../../core/secrets/names.js";
 import { didYouMean } from "../../core/suggest.js";
 import { firstExisting } from "../files.js";
@@ -22,12 +23,15 @@ const lenientSchema = z.object(projectSchema.shape).omit({ targets: true, connec
 export interface Config {
   readonly options: ReadOptions;
   readonly yaml: Yaml;
+  readonly targetNames: readonly string[];
   readonly settings: z.output<typeof lenientSchema>;
   readonly target: Target;
   readonly connections: ReadonlyMap<string, Connection>;
   readonly vars: Readonly<Record<string, string>>;
   /** `paths`, each ending in a slash, longest first. */
   readonly prefixes: readonly string[];
+  /** The entries of `models` that are for folders. They are known once the models' names are. */
+  readonly folderKeys: readonly string[];
   readonly findings: Findings;
 }
 
@@ -89,9 +93,11 @@ export function readConfig(options: ReadOptions, findings: Findings): Config {
     yaml,
     settings,
     findings,
+    targetNames: keysOf(written.at("targets")),
     target: chooseTarget(written.at("targets"), options),
     connections: readConnections(written.at("connections"), options),
     vars: readVars(yaml.at("vars"), options.vars, findings),
+    folderKeys: [],
     prefixes: prefixes.sort((a, b) => b.length - a.length),
   };
 }
@@ -103,8 +109,7 @@ export function addressOf({ prefixes }: Config, file: string, leaf = posix.parse
   return [...file.slice(prefix.length).split("/").slice(0, -1), leaf].join(".").normalize();
 }
 
-export const tableOf = ({ target }: Config, address: string): TableName =>
-  tableName(target.schema, address.replaceAll(".", "_"));
+export const tableOf = ({ target }: Config, address: string): TableName => defaultTable(target.schema, address);
 
 /** A file here is meant for ingot, so one that cannot be read is a mistake. Elsewhere it may be another tool's. */
 export const inProjectFolder = ({ prefixes }: Config, file: string): boolean =>

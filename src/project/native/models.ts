@@ -3,13 +3,12 @@ import { nowhere, type Span, textOf } from "../../core/diagnostic.js";
 import { type Section, skipComments } from "../../core/frontmatter.js";
 import type { Assumptions, Model, Strategy, Waiver } from "../../core/model/project.js";
 import { allOf, badSettings } from "../findings.js";
-import { parseYaml, validate, type Yaml, type YamlPath } from "../yaml.js";
+import { parseYaml, validate, type Yaml } from "../yaml.js";
 import { columnChecks, type Declared, readClock } from "./columns.js";
-import { type Config, tableOf } from "./config.js";
+import type { Config } from "./config.js";
+import { layersOf, merged, type PlaceOf, placesIn } from "./layers.js";
+import { chosenTable, formerNames, hooksOf } from "./naming.js";
 import { type ModelSettings, modelSchema } from "./schemas.js";
-
-/** Where a setting is written: in the first layer that has it. */
-type PlaceOf = (...path: YamlPath) => Yaml;
 
 /** An input that a setting names, as it was written. */
 export interface InputName {
@@ -22,12 +21,6 @@ export interface DraftModel extends Declared<Model> {
   readonly fullScan: readonly InputName[];
   readonly ignoreChanges: readonly InputName[];
 }
-
-/** The key under `models` in ingot.yml that is meant for this model: its address, or else its last part. */
-export const entryKeyOf = ({ settings }: Config, name: string): string | undefined =>
-  [name, `smelt.${name}`, `ingot.${name}`, name.slice(name.lastIndexOf(".") + 1)].find((key) =>
-    Object.hasOwn(settings.models ?? {}, key),
-  );
 
 function snapshotStrategy(settings: ModelSettings, kind: "merge" | "scd2", placeOf: PlaceOf): Strategy {
   const { unique_key: keys = [], updated_at: time } = settings;
@@ -173,31 +166,31 @@ function fullScansOf(maintenance: ModelSettings["maintenance"], place: Yaml): In
     .map(([text]) => ({ text, span: place.at("scan_bounds", "per_source", text).keySpan }));
 }
 
+const neverWritten = "An ephemeral model is never written.";
+const idleHooks = { pre_hook: neverWritten, post_hook: neverWritten };
+
 const noSettings = parseYaml(nowhere);
 
 /** `span` is where the model is declared. */
 export function readModel(config: Config, name: string, section: Section, span: Span): DraftModel {
   const front = section.settings ? parseYaml(section.settings) : noSettings;
   const own = section.settings ? validate(modelSchema, front) : {};
-  const entryKey = entryKeyOf(config, name) ?? "";
-  const entry = config.settings.models?.[entryKey] ?? {};
-  const entryYaml = config.yaml.at("models", entryKey);
-  const placeOf: PlaceOf = (...path) => {
-    const place = front.at(...path);
-    return place.value === undefined && entryYaml.at(...path).value !== undefined ? entryYaml.at(...path) : place;
-  };
-  const timeseries = (own.timeseries ?? entry.timeseries) && { ...entry.timeseries, ...own.timeseries };
-  const settings: ModelSettings = { ...entry, ...own, timeseries };
+  const layers = [...layersOf(config, name), { settings: own, yaml: front }];
+  const [settings, placeOf] = [merged(layers), placesIn(layers, front)];
+  const { timeseries } = settings;
 
-  const [, strategy, clock] = allOf([
+  const [, strategy, clock, table, renamedFrom, hooks] = allOf([
     () => refuseEmpty(name, section, span),
     () => checkedStrategy(config, settings, placeOf),
     () => timeseries && readClock(timeseries, (...key) => placeOf("timeseries", ...key)),
+    () => chosenTable(config, name, settings, placeOf),
+    () => formerNames(settings, placeOf),
+    () => hooksOf(config, placeOf),
     () => refuseIdleUpdatedAt(settings, placeOf),
     () => refuseFrozenHorizon(settings, placeOf),
   ]);
-  noteUnused(config, front, own, strategy);
-  if (entryKey) noteUnused(config, entryYaml, entry, strategy);
+  for (const layer of layers.toReversed()) noteUnused(config, layer.yaml, layer.settings, strategy);
+  if (strategy.kind === "ephemeral") config.findings.unused(front, idleHooks);
 
   const columns = Object.entries(settings.columns ?? {});
   const listed = (key: "allow_full_scan" | "ignore_changes"): InputName[] =>
@@ -205,9 +198,9 @@ export function readModel(config: Config, name: string, section: Section, span: 
   return {
     node: {
       ...{ kind: "model", name, span, strategy, description: settings.description, owner: settings.owner },
-      table: tableOf(config, name),
+      ...{ table, renamedFrom, hooks: strategy.kind === "ephemeral" ? undefined : hooks },
       body: { kind: "sql", sql: section.sql },
-      tags: [...new Set([...(entry.tags ?? []), ...(own.tags ?? [])])],
+      tags: settings.tags ?? [],
       clock,
       columns: columns.map(([column, spec]) => ({
         ...{ name: column, description: spec?.description, default: spec?.default, backfill: spec?.backfill },

@@ -16,7 +16,9 @@ import type { Declared } from "./columns.js";
 import { type Config, inProjectFolder, readConfig } from "./config.js";
 import { exportsIn } from "./exports.js";
 import { isSource, mayBeSource, readSeed, readSource } from "./inputs.js";
-import { linkInputs, warnOfIdleEntries } from "./links.js";
+import { folderKeysOf } from "./layers.js";
+import { checkEntries, linkInputs, refuseBadRenames } from "./links.js";
+import { type DraftModel, readModel } from "./models.js";
 import { readSqlFile, type SqlEntities } from "./sql-files.js";
 
 const stemOf = (file: string): string => file.slice(0, file.length - posix.extname(file).length);
@@ -103,6 +105,11 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
       return text && readSqlFile(config, text, entities).catch((error: unknown) => leaveOut(config, file, error));
     });
   }
+  const addresses = entities.models.map(({ name }) => name);
+  const withFolders = { ...config, folderKeys: folderKeysOf(config, addresses) };
+  const written: DraftModel[] = [];
+  for (const { name, section, span } of entities.models)
+    await findings.attempt(() => written.push(readModel(withFolders, name, section, span)));
   if (findings.hasErrors) {
     // No model will be compiled, so this is the only chance to tell of SQL that does not parse.
     const definitions = { functions: entities.functions, vars: config.vars };
@@ -115,16 +122,17 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
     .filter(definesModels);
   const generated =
     generators.length > 0
-      ? await (await import("./generated.js")).generateModels(config, generators, entities.models)
+      ? await (await import("./generated.js")).generateModels(withFolders, generators, written)
       : [];
-  const drafts = [...entities.models, ...generated];
+  const drafts = [...written, ...generated];
   const declared = [...inputs, ...drafts];
   const nodes = declared.map(({ node }) => node);
   const { functions, checks, tests } = entities;
   refuseEqualNames([...nodes, ...functions, ...checks, ...tests]);
   refuseEqualTables(nodes);
   const models = linkInputs(config, drafts, nodes);
-  warnOfIdleEntries(config, models);
+  refuseBadRenames(models, nodes);
+  checkEntries(withFolders, models);
 
   return {
     format: "native",

@@ -89,9 +89,17 @@ const maintenance = z
 
 const materialization = z.enum(["view", "table", "ephemeral"]);
 
+const byTarget = <Value extends z.ZodType>(value: Value) => z.union([value, z.record(z.string(), value)]);
+const hooks = byTarget(z.union([name, z.array(name)]));
+
 export const modelSchema = z
   .strictObject({
     materialization,
+    schema: byTarget(name).describe("The schema of its table, or a map from target to that."),
+    alias: name.describe("The name of its table."),
+    renamed_from: names.describe("The address that it had. Its table, state and history carry over."),
+    pre_hook: hooks.describe("SQL to run before it is written, or a map from target to that. {{ this }} is its table."),
+    post_hook: hooks.describe("The same, for after it is written."),
     refresh: z.enum(["full", "incremental"]),
     grain: z
       .enum(["partition", "key"])
@@ -204,7 +212,10 @@ export const projectSchema = z.strictObject({
   targets: z.record(z.string(), targetSchema),
   connections: z.record(z.string(), connectionSchema).nullish().describe("Other databases that sources are read from."),
   default_materialization: materialization.default("view"),
-  models: z.record(z.string(), modelSchema.nullable()).nullish().describe("Settings by model. Frontmatter wins."),
+  models: z
+    .record(z.string(), modelSchema.nullable())
+    .nullish()
+    .describe("Settings by model or folder. Frontmatter wins."),
   vars: z.record(z.string(), scalarText.nullable()).nullish().describe("Read in SQL as smelt.config.var('name')."),
   python: name.optional().describe("The interpreter for Python models."),
   maintenance: maintenance.optional(),

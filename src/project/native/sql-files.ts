@@ -1,17 +1,17 @@
 /** What the `.sql` files of a project hold: models, functions, checks and tests. */
 import type { Span } from "../../core/diagnostic.js";
 import { textOf } from "../../core/diagnostic.js";
-import { sectionsOf, skipComments, subSpan } from "../../core/frontmatter.js";
+import { type Section, sectionsOf, skipComments, subSpan } from "../../core/frontmatter.js";
 import type { Check, UnitTest } from "../../core/model/assertions.js";
 import type { Declaration } from "../../core/model/declaration.js";
 import type { SqlFunction } from "../../core/model/project.js";
 import { parseYaml, validate } from "../yaml.js";
 import { addressOf, type Config, inProjectFolder } from "./config.js";
-import { type DraftModel, readModel } from "./models.js";
 import { checkSchema, functionHints, functionSchema, testSchema } from "./schemas.js";
 
 export interface SqlEntities {
-  readonly models: DraftModel[];
+  /** `span` is where each is declared. */
+  readonly models: { readonly name: string; readonly section: Section; readonly span: Span }[];
   /** The SQL of each model, even of one whose settings are wrong. */
   readonly queries: Span[];
   readonly functions: SqlFunction[];
@@ -62,9 +62,7 @@ export async function readSqlFile(config: Config, text: Span, into: SqlEntities)
     } else if (content.kind === "query" || section.settings || section.name) {
       const span = section.name?.span ?? subSpan(text, 0, 0);
       if (start < sql.length) into.queries.push(section.sql);
-      await config.findings.attempt(() =>
-        into.models.push(readModel(config, addressOf(config, path, section.name?.text), section, span)),
-      );
+      into.models.push({ name: addressOf(config, path, section.name?.text), section, span });
     } else if (inProjectFolder(config, path) && start < sql.length) {
       config.findings.warn({
         code: "not-a-query",

@@ -3,7 +3,7 @@ import { writing } from "../../../core/plan/plan.js";
 import { companionTable, tableKey } from "../../../core/relation.js";
 import { keysOfTable, stateKey } from "../../../core/state/keys.js";
 import { execute } from "../../execute/executor.js";
-import { isOurs, ownersOf } from "../../safety/ownership.js";
+import { isOfTarget, isOurs, ownersOf } from "../../safety/ownership.js";
 import { openSession, type Session } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { type EnvironmentEntry, entryNamed, environmentName, listEnvironments, listing } from "./register.js";
@@ -13,7 +13,9 @@ async function clear(session: Session, schema: string): Promise<void> {
   const { ws, backend } = session;
   const tables = await backend.tables(schema);
   const owners = await ownersOf(session, tables);
-  const ours = tables.filter((table) => isOurs(session, owners.get(tableKey(table))));
+  const ours = tables.filter(
+    (table) => isOurs(session, owners.get(tableKey(table))) && isOfTarget(session, owners.get(tableKey(table))),
+  );
   if (ours.length === tables.length) return backend.dropSchema(schema);
   await execute(session, writing(ours.map((table) => ({ kind: "drop", table }))));
   ws.warn({
@@ -27,9 +29,9 @@ async function clear(session: Session, schema: string): Promise<void> {
 export async function dropEnvironment(ws: Workspace, name: string): Promise<EnvironmentEntry> {
   const [session, entries] = [await openSession(ws, {}), await listEnvironments(ws)];
   const entry = entryNamed(ws, entries, environmentName(name));
-  const tables = entry.holdings.map(({ table }) => table);
+  const tables = [...entry.holdings.map(({ table }) => table), ...(entry.left ?? [])];
   const beside = new Set(tables.map((table) => companionTable(table, "").schema));
-  const helpers = (await Promise.all([...beside].map(session.tablesIn))).flat();
+  const helpers = (await Promise.all(tables.map(session.helpersOf))).flat();
   for (const schema of new Set([...tables.map((table) => table.schema), ...beside])) await clear(session, schema);
   const keys = [...tables.flatMap(keysOfTable), ...helpers.map(stateKey)];
   session.store.prefetch(keys);

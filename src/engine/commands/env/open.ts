@@ -10,6 +10,8 @@ import { traitsOf } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { ProjectNode } from "../../../core/model/project.js";
 import type { Plan, Step } from "../../../core/plan/plan.js";
+import { tableKey } from "../../../core/relation.js";
+import { isMove, movesOf, storedAt } from "../../safety/moves.js";
 import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { builtStates } from "./built.js";
@@ -47,13 +49,16 @@ async function preparation(
       message: "No selected model differs from production's, or rests on one that does.",
     });
   const lastRun = new Date(production.startedAt).toISOString();
-  const { created = lastRun, holdings: held = [] } = entries.find((each) => each.name === name) ?? {};
+  const { created = lastRun, holdings: held = [], left = [] } = entries.find((each) => each.name === name) ?? {};
   const holdings = new Map(held.map((each) => [each.node, each]));
+  const moves = (await movesOf(session)).filter(isMove);
   const transfers: Step[] = [];
   for (const node of nodes.filter((each) => !isEphemeral(each))) {
     // One that was dropped is copied again. Built from nothing, it would lack production's history.
-    if (holdings.has(node.name) && (await backend.describe(node.table))) continue;
-    const from = production.compiler.node(node.name).table;
+    const holding = holdings.get(node.name);
+    if (holding && tableKey(holding.table) === tableKey(node.table) && (await backend.describe(node.table))) continue;
+    for (const former of (node.kind === "model" && node.renamedFrom) || []) holdings.delete(former.name);
+    const from = storedAt(moves, production.compiler.node(node.name));
     if (isIncremental(node)) transfers.push(...(await transferOf(session, node, from, node.table)));
     holdings.set(node.name, {
       node: node.name,
@@ -65,7 +70,10 @@ async function preparation(
     nodes.some((node) => node.name === each.node && discards(node)) ? { ...each, discarded: true } : each,
   );
   const others = entries.filter((each) => each.name !== name);
-  return [...transfers, listing(production, [...others, { name, created, lastRun, holdings: marked }])];
+  const kept = new Set(marked.map(({ table }) => tableKey(table)));
+  const behind = [...left, ...held.map(({ table }) => table)].filter((table) => !kept.has(tableKey(table)));
+  const entry = { name, created, lastRun, holdings: marked, ...(behind.length > 0 && { left: behind }) };
+  return [...transfers, listing(production, [...others, entry])];
 }
 
 export async function openEnvironment(production: Workspace, typed: string, mayBeNew: boolean): Promise<Workspace> {

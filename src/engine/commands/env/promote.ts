@@ -5,13 +5,15 @@ import { isEphemeral } from "../../../compiler/compiler.js";
 import { type Diagnostic, IngotError, isError, present, wholeFile } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
 import { annotating } from "../../../core/maintain/annotations.js";
+import { hookSteps } from "../../../core/maintain/hooks.js";
 import { maintainerOf, traitsOf } from "../../../core/maintain/table.js";
 import { remembering, renderingOf } from "../../../core/maintain/templates/record.js";
 import { viewDefinition } from "../../../core/maintain/view.js";
 import { gathersHistory } from "../../../core/model/history.js";
 import type { ProjectNode } from "../../../core/model/project.js";
+import { hasTemplates } from "../../../core/model/strategy.js";
 import { commit, just, type Plan, type Planner, writing } from "../../../core/plan/plan.js";
-import { companionTable } from "../../../core/relation.js";
+import { companionTable, type TableName } from "../../../core/relation.js";
 import { sameClock } from "../../../core/state/table.js";
 import { CHECK_FAILED } from "../../checks/check.js";
 import { guardsAmong } from "../../checks/gates.js";
@@ -19,11 +21,15 @@ import { situationOf } from "../../execute/build.js";
 import { compiledOf } from "../../execute/compiled.js";
 import { type Connection, connect } from "../../execute/connection.js";
 import { Executor, execute } from "../../execute/executor.js";
+import { voiding, watching } from "../../execute/scripts.js";
 import { type Admission, admit } from "../../safety/admit.js";
 import type { History } from "../../safety/history.js";
+import { isMove, type Move, movesOf, refusalsFor, storedAt } from "../../safety/moves.js";
+import { enrolment } from "../../safety/roster.js";
 import type { Consent } from "../../state/consent.js";
 import { openSession, type Session } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
+import { mendViews, moveTables } from "../run/moving.js";
 import type { Currency } from "./built.js";
 import { builtStates } from "./built.js";
 import { dropEnvironment } from "./drop.js";
@@ -52,9 +58,15 @@ const notBuilt = (environment: string, { name, span }: ProjectNode): Diagnostic 
   help: `Run \`ingot run --env ${environment}\` first. Nothing was changed.`,
 });
 
-async function wouldLoseRows(backend: Backend, node: ProjectNode, holding: Holding | undefined): Promise<boolean> {
+/** `stored` is production's table. */
+async function wouldLoseRows(
+  backend: Backend,
+  node: ProjectNode,
+  stored: TableName,
+  holding: Holding | undefined,
+): Promise<boolean> {
   if (!keepsHistory(node)) return false;
-  const now = await rowsDigest(backend, present(node.usualTable, "table"));
+  const now = await rowsDigest(backend, stored);
   // Where each table commits alone, a promotion that was cut short may have moved it already.
   return now !== holding?.base && now !== (await rowsDigest(backend, node.table));
 }
@@ -86,23 +98,30 @@ async function admitPromotion(
   nodes: readonly ProjectNode[],
   built: ReadonlyMap<string, Currency>,
   holdings: readonly Holding[],
+  moves: readonly Move[],
 ): Promise<Admission> {
   const { name, production } = present(ws.environment, "environment");
   const holdingOf = (node: ProjectNode): Holding | undefined => holdings.find((each) => each.node === node.name);
-  const admission = await admit(
-    session,
-    nodes.map((node) => production.compiler.node(node.name)),
-    {
-      endangers: async (node, history) =>
-        !holdingOf(node)?.discarded && (await carriesOn(session, ws.compiler.node(node.name), history))
-          ? undefined
-          : { because: `Environment ${name} does not have them`, otherwise: `Run \`ingot env drop ${name}\`` },
-    },
-  );
+  const own = nodes.map((node) => production.compiler.node(node.name));
+  const admission = await admit(session, own, {
+    storedAt: (node) => storedAt(moves, node),
+    endangers: async (node, history) =>
+      !holdingOf(node)?.discarded && (await carriesOn(session, ws.compiler.node(node.name), history))
+        ? undefined
+        : { because: `Environment ${name} does not have them`, otherwise: `Run \`ingot env drop ${name}\`` },
+  });
   const refusals = [...admission.refusals];
   for (const node of nodes.filter((each) => !refusals.some(({ model }) => model === each.name))) {
     if (built.get(node.name) === "not") refusals.push(notBuilt(name, node));
-    else if (!session.allowed.discards(node) && (await wouldLoseRows(session.backend, node, holdingOf(node))))
+    else if (
+      !session.allowed.discards(node) &&
+      (await wouldLoseRows(
+        session.backend,
+        node,
+        storedAt(moves, production.compiler.node(node.name)),
+        holdingOf(node),
+      ))
+    )
       refusals.push(diverged(name, node));
   }
   return { ...admission, refusals };
@@ -124,6 +143,12 @@ async function transferTo(session: Session, { name, table }: ProjectNode): Promi
   }
   const { define, blank } = await viewDefinition(compiledOf(ws), node, situation);
   return define(blank);
+}
+
+/** A promotion writes production's table, so a native model's hooks run around it. */
+function hooked({ ws }: Session, { name }: ProjectNode, plan: Plan): Plan {
+  const node = ws.compiler.node(name);
+  return node.kind === "model" ? [...hookSteps(node, "before"), ...plan, ...hookSteps(node, "after")] : plan;
 }
 
 /** The environment's rows must pass every check that would have kept them out of production in a build. */
@@ -158,9 +183,13 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
   }
   const nodes = heldNodes(ws);
   const built = await builtStates(ws, nodes);
-  const session = await openSession(production, { dryRun, adopt, discardHistory });
-  const { refusals, claim } = await admitPromotion(ws, session, nodes, built, entry.holdings);
-  if (refusals.length > 0) throw new IngotError(refusals);
+  const consent = { dryRun, adopt, discardHistory };
+  const gate = await openSession(production, consent);
+  const [found, names] = [await movesOf(gate), new Set(nodes.map((node) => node.name))];
+  const moves = found.filter(isMove).filter(({ model }) => names.has(model.name));
+  const { refusals, claim } = await admitPromotion(ws, gate, nodes, built, entry.holdings, moves);
+  const all = [...refusalsFor(found, names), ...refusals];
+  if (all.length > 0) throw new IngotError(all);
   const failures = await failedChecks(ws, nodes);
   if (failures.length > 0) throw new IngotError(failures);
   for (const gone of held.filter((each) => !ws.graph.order.includes(each))) {
@@ -168,10 +197,18 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
     ws.warn({ code: "not-promoted", message, help: "If the model is wanted, bring it back and run it." });
   }
   if (!dryRun) {
-    const plan = (await Promise.all(nodes.map((node) => transferTo(session, node)))).flat();
-    await claim();
+    await moveTables(gate, moves);
+    const session = moves.length > 0 ? await openSession(production, consent) : gate;
+    const own = nodes.map((node) => production.compiler.node(node.name));
+    const plan = (
+      await Promise.all(nodes.map((node) => transferTo(session, node).then((steps) => hooked(session, node, steps))))
+    ).flat();
+    await claim(await enrolment(session, own));
     const connection = connect(production, session.backend);
-    await new Executor(session, connection).run(moving(session, connection, nodes, plan));
+    const watched = hasTemplates(ws.project) ? connection : watching(session, connection, plan);
+    await new Executor(session, watched).run(moving(session, connection, nodes, plan));
+    await voiding(session);
+    await mendViews(await openSession(production, consent), moves, own, () => connect(production, session.backend));
     const marked = entries.map((each) => (each === entry ? { ...each, promoted: true } : each));
     await execute(session, [listing(production, marked)]);
     await dropEnvironment(production, name);

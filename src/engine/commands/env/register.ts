@@ -22,6 +22,8 @@ export interface EnvironmentEntry {
   readonly created: string;
   readonly lastRun: string;
   readonly holdings: readonly Holding[];
+  /** Tables that it held for nodes which have another name since. They go with the rest. */
+  readonly left?: readonly TableName[] | undefined;
   /** Its tables are in production, and it has not been run since. Only its deletion is left to do. */
   readonly promoted?: boolean | undefined;
 }

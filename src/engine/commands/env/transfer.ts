@@ -15,7 +15,7 @@ import { writing } from "../../../core/plan/plan.js";
 import type { TableName } from "../../../core/relation.js";
 import { companionTable } from "../../../core/relation.js";
 import { fingerprintDigest } from "../../../core/state/content.js";
-import { keysOfTable, loadKey, seedKey, stateKey } from "../../../core/state/keys.js";
+import { keysOfTable, loadKey, seedKey, stateKey, viewFilesKey } from "../../../core/state/keys.js";
 import type { Session } from "../../state/session.js";
 import { fingerprintTable } from "../../state/store.js";
 
@@ -28,7 +28,22 @@ export async function rowsDigest(backend: Backend, table: TableName): Promise<st
   return info?.kind === "table" ? fingerprintDigest(totalOf(await fingerprintTable(backend, table, info))) : undefined;
 }
 
-async function tableTransfer(session: Session, node: ProjectNode, from: TableName, to: TableName): Promise<Plan> {
+/** Drops tables with all their records. */
+export const dropping = (tables: readonly TableName[]): Plan => [
+  ...writing(tables.map((table) => ({ kind: "drop", table }))),
+  ...tables
+    .flatMap((table) => [...keysOfTable(table), viewFilesKey(table)])
+    .map((key): Step => ({ kind: "forget", key })),
+];
+
+/** One table. With `takes`, the old one is gone afterwards, which spares a database the copy. */
+export async function tableTransfer(
+  session: Session,
+  node: ProjectNode,
+  from: TableName,
+  to: TableName,
+  takes = false,
+): Promise<Plan> {
   const { backend, store } = session;
   store.prefetch([from, to].flatMap(keysOfTable));
   const info = await backend.describe(from);
@@ -42,21 +57,29 @@ async function tableTransfer(session: Session, node: ProjectNode, from: TableNam
     node.kind === "model" && loadMethodOf(node) ? layoutOf(node, info.columns) : state?.clock && { clock: state.clock };
   const carried = (key: string, record: StoredRecord | undefined): Step =>
     record ? { kind: "remember", key, document: record.document, table: to } : { kind: "forget", key };
-  // The helper tables of maintenance by key stay behind, and are made again by the next change.
-  const keyed = state?.whole?.keyed && { ...state.whole.keyed, helpers: [] };
-  const whole = state?.whole && { ...state.whole, keyed };
   return [
-    ...writing([{ kind: "replace-table", table: to, query: selectAll(scan(from, info.columns)), layout }]),
-    state ? { kind: "record", table: to, state: { ...state, whole } } : { kind: "forget", key: stateKey(to) },
+    ...writing([
+      takes
+        ? { kind: "swap", table: to, from }
+        : { kind: "replace-table", table: to, query: selectAll(scan(from, info.columns)), layout },
+    ]),
+    state ? { kind: "record", table: to, state } : { kind: "forget", key: stateKey(to) },
     carried(loadKey(to), load),
     carried(seedKey(to), seed?.intact ? seed : undefined),
     ...(rendered ? [remembering(to, rendered)] : []),
   ];
 }
 
+/** The helper tables of maintenance by key stay behind, and are made again by the next change. */
+function withoutKeyedHelpers(step: Step): Step {
+  const whole = step.kind === "record" ? step.state.whole : undefined;
+  if (step.kind !== "record" || !whole?.keyed) return step;
+  return { ...step, state: { ...step.state, whole: { ...whole, keyed: { ...whole.keyed, helpers: [] } } } };
+}
+
 export async function transferOf(session: Session, node: ProjectNode, from: TableName, to: TableName): Promise<Plan> {
   const helpers = (traitsOf(node)?.helpers ?? []).map((role) =>
     tableTransfer(session, node, companionTable(from, role), companionTable(to, role)),
   );
-  return (await Promise.all([tableTransfer(session, node, from, to), ...helpers])).flat();
+  return (await Promise.all([tableTransfer(session, node, from, to), ...helpers])).flat().map(withoutKeyedHelpers);
 }

@@ -2,16 +2,23 @@
 
 import { NEEDS_INPUTS } from "../../../compiler/compiled.js";
 import { hasCode } from "../../../core/diagnostic.js";
+import { ancestors, descendants } from "../../../core/graph.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { gathersHistory } from "../../../core/model/history.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
+import { type TableName, tableLabel } from "../../../core/relation.js";
 import { sameClock } from "../../../core/state/table.js";
 import { maintenance } from "../../execute/compiled.js";
+import { execute } from "../../execute/executor.js";
 import type { Admission, Danger } from "../../safety/admit.js";
 import { admit } from "../../safety/admit.js";
 import type { History } from "../../safety/history.js";
+import { isMove, type Move, movesOf, refusalsFor, storedAt } from "../../safety/moves.js";
+import { restarts } from "../../safety/restarts.js";
 import { leftoverReads } from "../../safety/sources.js";
-import type { Session } from "../../state/session.js";
+import { openSession, type Session, sessionFor, type WriteOptions } from "../../state/session.js";
+import type { Workspace } from "../../workspace.js";
+import { moveTables } from "./moving.js";
 
 async function carriesOn({ ws }: Session, model: Model, history: History): Promise<boolean> {
   if (history.kind === "load") return gathersHistory(model);
@@ -25,7 +32,11 @@ async function carriesOn({ ws }: Session, model: Model, history: History): Promi
   }
 }
 
-export async function admitRun(session: Session, nodes: readonly ProjectNode[]): Promise<Admission> {
+async function admitRun(
+  session: Session,
+  nodes: readonly ProjectNode[],
+  moves: readonly Move[] = [],
+): Promise<Admission> {
   const endangers = async (node: ProjectNode, history: History): Promise<Danger | undefined> =>
     node.kind === "model" && (await carriesOn(session, node, history))
       ? undefined
@@ -34,11 +45,55 @@ export async function admitRun(session: Session, nodes: readonly ProjectNode[]):
           otherwise: "Undo the edit and give the new SQL another name",
         };
   const [admission, leftovers] = await Promise.all([
-    admit(session, nodes, { endangers }),
+    admit(session, nodes, { endangers, storedAt: (node) => storedAt(moves, node) }),
     leftoverReads(
       session,
       nodes.filter((node) => node.kind === "model"),
     ),
   ]);
   return { ...admission, refusals: [...admission.refusals, ...leftovers] };
+}
+
+export interface Entered extends Admission {
+  readonly session: Session;
+  /** A real run has made them. A dry run is to rehearse them. */
+  readonly moves: readonly Move[];
+  /** The old tables of the moves that are left for another run. */
+  readonly waiting: readonly TableName[];
+}
+
+/**
+ * Passes the gate. Then tables move to the new names of their models, or an environment takes copies of production's,
+ * and the gate judges those too.
+ */
+export async function enter(ws: Workspace, options: WriteOptions, nodes: readonly ProjectNode[]): Promise<Entered> {
+  const { environment, graph } = ws;
+  const session = await sessionFor(ws, options, nodes);
+  const production = environment ? await openSession(environment.production, options) : session;
+  const names = nodes.map(({ name }) => name);
+  // A reader needs its input at the new name, whether or not that is selected.
+  const [found, needed] = [await movesOf(production), ancestors(graph, names)];
+  const due = environment ? [] : found.filter(isMove).filter(({ model }) => needed.has(model.name));
+  const admission = await admitRun(session, [...new Set([...nodes, ...due.map(({ model }) => model)])], due);
+  const refusals = [
+    ...refusalsFor(found, needed),
+    ...admission.refusals,
+    ...(await restarts(production, names.map(production.ws.compiler.node), found)),
+  ];
+  const refused = descendants(
+    graph,
+    refusals.flatMap(({ model }) => model ?? []),
+  );
+  const moves = due.filter(({ model }) => !refused.has(model.name));
+  const waiting = found.filter((each) => !moves.some((move) => move === each)).map(({ from }) => from);
+  if (options.dryRun || refusals.length > 0 || (!environment && moves.length === 0))
+    return { ...admission, refusals, session, moves, waiting };
+
+  await admission.claim();
+  if (environment) await execute(session, await environment.preparation(nodes, session.allowed.discards));
+  for (const { model, from } of moves)
+    ws.emit({ kind: "note", message: `${model.name}: moving ${tableLabel(from)} to ${tableLabel(model.table)}.` });
+  await moveTables(session, moves);
+  const after = await sessionFor(ws, options, nodes);
+  return { ...(await admitRun(after, nodes)), session: after, moves, waiting };
 }

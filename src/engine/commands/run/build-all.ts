@@ -1,5 +1,6 @@
 /** Builds the nodes of a run in dependency order, and says what became of each. */
 
+import PQueue from "p-queue";
 import { NEEDS_INPUTS } from "../../../compiler/compiled.js";
 import { isEphemeral } from "../../../compiler/compiler.js";
 import type { Diagnostic } from "../../../core/diagnostic.js";
@@ -7,6 +8,7 @@ import { hasCode, IngotError, isError, present } from "../../../core/diagnostic.
 import { ancestors } from "../../../core/graph.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import type { Asked } from "../../../core/maintain/situation.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { Gate } from "../../checks/gates.js";
 import { buildBatch, faultsOf } from "../../execute/batch.js";
 import type { Built } from "../../execute/build.js";
@@ -60,6 +62,7 @@ export class Run {
   /** The nodes that were built, or found fresh. */
   readonly settled = new Map<Buildable, Built>();
   private readonly startTimes = new Map<string, number>();
+  private readonly hooked = new PQueue({ concurrency: 1 });
   private readonly byName: ReadonlyMap<string, Buildable>;
 
   constructor(
@@ -82,7 +85,7 @@ export class Run {
       new Set(this.byName.keys()),
       { jobs, gates, failFast: ws.failFast },
       {
-        build: (batch) => this.build(batch),
+        build: (batch) => (this.takesTurns(batch) ? this.hooked.add(() => this.build(batch)) : this.build(batch)),
         pass: async (gate) => {
           const findings = await gate.run();
           this.diagnostics.push(...findings);
@@ -91,6 +94,13 @@ export class Run {
         skip: (name, blockedBy) => this.skip(name, blockedBy),
       },
     );
+  }
+
+  /** In a database, two open transactions conflict if their hooks create one table or update one row. */
+  private takesTurns({ names }: Batch): boolean {
+    const nodes = names.flatMap((name) => this.byName.get(name) ?? []);
+    const { isDatabase } = abilitiesOf(this.session.ws.project.target);
+    return isDatabase && nodes.some((node) => node.kind === "model" && node.hooks);
   }
 
   private emit(event: EngineEvent): void {

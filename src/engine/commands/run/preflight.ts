@@ -45,7 +45,11 @@ async function findingsOf(ws: Workspace, model: Model, allowDowngrade: boolean):
 export async function inspect(ws: Workspace, model: Model, allowDowngrade = false): Promise<readonly Diagnostic[]> {
   if (model.body.kind === "template") return [];
   try {
-    return (await findingsOf(ws, model, allowDowngrade)).map((finding) => ({ ...finding, model: model.name }));
+    const ofHooks = model.hooks ? await (await import("./hook-checks.js")).findingsOfHooks(ws, model) : [];
+    return [...(await findingsOf(ws, model, allowDowngrade)), ...ofHooks].map((finding) => ({
+      ...finding,
+      model: model.name,
+    }));
   } catch (error) {
     const blamed = blame(model.name, error);
     if (hasCode(error, NEEDS_INPUTS) || !(blamed instanceof IngotError) || blamed.kind === "usage") throw blamed;

@@ -11,6 +11,7 @@ import type { Asked } from "../../../core/maintain/situation.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import type { Model, Project, ProjectNode } from "../../../core/model/project.js";
 import { commit, just } from "../../../core/plan/plan.js";
+import { type TableName, tableLabel } from "../../../core/relation.js";
 import type { Gate } from "../../checks/gates.js";
 import { guardsAmong } from "../../checks/gates.js";
 import { endingsOf } from "../../checks/result.js";
@@ -20,18 +21,19 @@ import type { Commit } from "../../execute/executor.js";
 import { Executor, execute } from "../../execute/executor.js";
 import { Rehearsal } from "../../execute/rehearsal.js";
 import { voiding } from "../../execute/scripts.js";
-import type { Admission } from "../../safety/admit.js";
+import type { Move } from "../../safety/moves.js";
+import { enrolment } from "../../safety/roster.js";
 import type { Session } from "../../state/session.js";
-import { sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { writeManifest } from "../history.js";
-import { admitRun } from "./admission.js";
+import { type Entered, enter } from "./admission.js";
 import type { Agenda } from "./build-all.js";
 import { Run } from "./build-all.js";
 import type { Chosen, RunOptions } from "./choose.js";
 import { choose } from "./choose.js";
 import { projectHooks } from "./hooks.js";
 import { settlingLogs } from "./logs.js";
+import { followRenames, mendViews, moveTables } from "./moving.js";
 import type { Preflight } from "./preflight.js";
 import { preflight } from "./preflight.js";
 import type { Propagated } from "./propagate.js";
@@ -50,33 +52,56 @@ async function keepSignals({ ws, backend, store, inputs }: Session): Promise<voi
   });
 }
 
-async function tidy(session: Session, { settled }: Run, connection: Connection): Promise<readonly Commit[]> {
+async function tidy(
+  session: Session,
+  { settled }: Run,
+  connection: Connection,
+  waiting: readonly TableName[],
+): Promise<readonly Commit[]> {
   const executor = new Executor(session, connection);
   const logs = await executor.run(settlingLogs(session, settled));
-  await executor.run(just([...(await tidying(session, settled, logs)), commit]));
+  await executor.run(just([...(await tidying(session, settled, logs, waiting)), commit]));
   return executor.commits;
+}
+
+function withMove(result: NodeResult, moves: readonly Move[]): NodeResult {
+  const move = moves.find(({ model }) => model.name === result.name);
+  if (!move) return result;
+  const moved = { kind: "moved", from: tableLabel(move.from), to: tableLabel(move.model.table) } as const;
+  // A view is defined anew, but it is no new model.
+  const others = result.causes?.filter(({ kind }) => kind !== "missing") ?? [];
+  return { ...result, causes: [moved, ...others], movedFrom: move.isCopied ? undefined : move.from };
 }
 
 type Done = Pick<RunResult, "nodes" | "diagnostics" | "before" | "after">;
 
-async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal | undefined): Promise<Done> {
+async function carryOut(
+  { session, moves, waiting }: Entered,
+  agenda: Agenda,
+  rehearsal: Rehearsal | undefined,
+): Promise<Done> {
   const { ws, backend } = session;
   const connection = (): Connection => rehearsal?.connect() ?? connect(ws, backend);
+  const unsound = descendants(ws.graph, agenda.broken);
   const isSilent = rehearsal?.prints === false;
   const copies = rehearsal?.prints
     ? await ws.environment?.preparation(agenda.nodes, session.allowed.discards)
     : undefined;
   const before = [
     ...(copies ? await execute(session, copies, connection()) : []),
-    ...(isSilent ? [] : await projectHooks(session, connection(), "start", agenda.nodes)),
+    ...(rehearsal ? await moveTables(session, moves, connection()) : []),
   ];
+  const sound = agenda.nodes.filter(({ name }) => !unsound.has(name) && !agenda.deferred.has(name));
+  await followRenames(session, sound, connection());
+  before.push(...(await mendViews(session, moves, sound, connection)));
+  if (!isSilent) before.push(...(await projectHooks(session, connection(), "start", agenda.nodes)));
   const run = new Run(session, agenda, rehearsal);
   await run.buildAll();
 
   const [after, diagnostics]: [Commit[], Diagnostic[]] = [[], run.diagnostics];
   try {
     if (!rehearsal) await keepSignals(session);
-    if (!isSilent) after.push(...(await tidy(session, run, connection())));
+    if (!isSilent) after.push(...(await tidy(session, run, connection(), waiting)));
     const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
     if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", endingsOf(results, diagnostics))));
   } catch (error) {
@@ -84,7 +109,8 @@ async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal |
     // A model that failed for want of the target has said so already.
     if (!diagnostics.some(isError)) diagnostics.push(...error.diagnostics);
   }
-  return { nodes: agenda.nodes.flatMap(({ name }) => run.results.get(name) ?? []), diagnostics, before, after };
+  const nodes = agenda.nodes.flatMap(({ name }) => run.results.get(name) ?? []);
+  return { nodes: nodes.map((result) => withMove(result, moves)), diagnostics, before, after };
 }
 
 /** The tables that were not in the run and rest on one that it changed. */
@@ -114,22 +140,6 @@ const idleWindow = (format: Project["format"]): Diagnostic => ({
   message: `The window has no effect: no selected model is ${format === "dbt" ? "a microbatch model" : "built by partition"}.`,
   help: format === "bruin" ? "Give the window to openWorkspace too." : "Leave it out, or select such a model.",
 });
-
-/** Passes the gate. An environment first takes copies of production's tables, and the gate then judges those too. */
-async function enter(
-  ws: Workspace,
-  options: RunOptions,
-  nodes: readonly Buildable[],
-): Promise<Admission & { readonly session: Session }> {
-  const apply = async (): ReturnType<typeof enter> => {
-    const session = await sessionFor(ws, options, nodes);
-    return { session, ...(await admitRun(session, nodes)) };
-  };
-  const first = await apply();
-  if (!ws.environment || options.dryRun || first.refusals.length > 0) return first;
-  await execute(first.session, await ws.environment.preparation(nodes, first.session.allowed.discards));
-  return apply();
-}
 
 /** The gate, guarding only what it can. A check that reads one of the `unsound` models is left out, and guards nothing. */
 function asFarAsPossible(ws: Workspace, gate: Gate, unsound: ReadonlySet<string>): Gate {
@@ -178,10 +188,11 @@ async function proceed(
   sound: readonly Buildable[],
 ): Promise<RunResult> {
   const { window, dryRun, statements = false, jobs } = options;
-  const { session, refusals, claim } = await enter(ws, options, sound);
+  const entered = await enter(ws, options, sound);
+  const { session, refusals, claim } = entered;
   // A dry run goes on past a refusal, to report on the other nodes.
   if (refusals.length > 0 && !dryRun) return refused(nodes, [...diagnostics, ...refusals]);
-  if (!dryRun) await claim();
+  if (!dryRun) await claim(await enrolment(session, sound));
 
   const known = sound.filter(isModel).filter(({ name }) => !deferred.has(name));
   const dirty: Propagated | undefined = landings && (await downstreamOf(ws, known, landings));
@@ -197,7 +208,7 @@ async function proceed(
     askedOf: (name) => asked?.get(name) ?? otherwise,
   };
   const rehearsal = dryRun ? new Rehearsal(ws, session.backend, statements) : undefined;
-  const done = await carryOut(session, agenda, rehearsal).finally(() => rehearsal?.close() ?? voiding(session));
+  const done = await carryOut(entered, agenda, rehearsal).finally(() => rehearsal?.close() ?? voiding(session));
   const all = [...diagnostics, ...refusals, ...done.diagnostics];
   return {
     ...done,

@@ -12,7 +12,8 @@ import { companionTable, type TableName, tableKey, tableName } from "../../../co
 import { buildKeys, stateKey } from "../../../core/state/keys.js";
 import type { Built } from "../../execute/build.js";
 import { expiredPartitions } from "../../safety/history.js";
-import { claimOn, isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
+import { claimOn, isOfTarget, isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
+import { readRoster, schemasOf } from "../../safety/roster.js";
 import type { Session } from "../../state/session.js";
 
 /** The nodes that the run built, or found fresh. */
@@ -29,14 +30,21 @@ async function isAbandoned(session: Session, table: TableName): Promise<boolean>
   return !partials || (await expiredPartitions(session, partials)).length === 0;
 }
 
-async function idleHelpers(session: Session, settled: Settled, logs: readonly TableName[]): Promise<TableName[]> {
+/** `waiting` are the tables that have yet to move, whose helpers go with them. */
+async function idleHelpers(
+  session: Session,
+  settled: Settled,
+  logs: readonly TableName[],
+  waiting: readonly TableName[],
+): Promise<TableName[]> {
   const { project, environment } = session.ws;
   const plain = [...settled.keys()];
   const [known, ran] = [project.nodes, plain].map((nodes) => new Set(nodes.map(({ table }) => tableKey(table))));
+  for (const table of waiting) known?.add(tableKey(table));
   const inUse = new Set([...logs, ...[...settled.values()].flatMap(({ helpers = [] }) => helpers)].map(tableKey));
 
   // The last model of a schema may be the one that was removed.
-  const own = project.format === "native" && !environment ? [project.target.schema] : [];
+  const own = project.format === "native" && !environment ? schemasOf(session.ws, await readRoster(session)) : [];
   const found = new Map<string, TableName>();
   for (const schema of new Set([...own, ...plain.map((node) => node.table.schema)])) {
     for (const table of await session.tablesIn(companionTable(tableName(schema, ""), "").schema)) {
@@ -60,11 +68,18 @@ async function retired(session: Session, settled: Settled): Promise<TableName[]>
 }
 
 /** `logs` are those that are seen to already. */
-export async function tidying(session: Session, settled: Settled, logs: readonly TableName[]): Promise<Plan> {
+export async function tidying(
+  session: Session,
+  settled: Settled,
+  logs: readonly TableName[],
+  waiting: readonly TableName[],
+): Promise<Plan> {
   const { store } = session;
-  const candidates = [...(await idleHelpers(session, settled, logs)), ...(await retired(session, settled))];
+  const candidates = [...(await idleHelpers(session, settled, logs, waiting)), ...(await retired(session, settled))];
   const owners = await ownersOf(session, candidates);
-  const dropped = candidates.filter((table) => isOurs(session, owners.get(tableKey(table))));
+  const dropped = candidates.filter(
+    (table) => isOurs(session, owners.get(tableKey(table))) && isOfTarget(session, owners.get(tableKey(table))),
+  );
   const theirs = new Set(
     candidates
       .filter((table) => owners.get(tableKey(table))?.kind === "ingot" && !dropped.includes(table))

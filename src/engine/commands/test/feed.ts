@@ -98,7 +98,9 @@ export async function feed<T>(
   );
   const byName = new Map([...nodes, ...moved].map((node) => [node.name, node]));
   const ws: Workspace = { ...base.variant([...byName.values()]), backend: async () => backend, emit() {} };
-  const built = moved.slice(given.length).filter((node) => node.kind === "model");
+  const built = moved
+    .slice(given.length)
+    .flatMap((node) => (node.kind === "model" ? { ...node, hooks: undefined } : []));
 
   // A mocked view is no longer seen through, so the clock behind it cannot bound its readers.
   const allowDowngrade = base.project.nodes.some(

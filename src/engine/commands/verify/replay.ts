@@ -91,5 +91,5 @@ async function twice(
 export async function replay(ws: Workspace, model: Model, asked: Window | undefined): Promise<Replay | undefined> {
   const window = asked ?? (await latestWindow(ws, model));
   const sandboxed = abilitiesOf(ws.project.target).isDatabase ? rolledBack : onCopies;
-  return sandboxed(await ws.backend(), (backend) => twice(ws, backend, model, window));
+  return sandboxed(await ws.backend(), (backend) => twice(ws, backend, { ...model, hooks: undefined }, window));
 }

@@ -1,0 +1,73 @@
+/** A model whose file was moved without `renamed_from` must not start its history again in silence. */
+
+import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
+import { maintainerOf } from "../../core/maintain/table.js";
+import { gathersHistory } from "../../core/model/history.js";
+import type { Model, ProjectNode } from "../../core/model/project.js";
+import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
+import { type Field, findNamed, sameName } from "../../core/types.js";
+import type { Session } from "../state/session.js";
+import { historyIn } from "./history.js";
+import type { Move } from "./moves.js";
+import { unownedTables } from "./orphans.js";
+import { isOfTarget, isOurs, ownersOf } from "./ownership.js";
+import { readRoster } from "./roster.js";
+
+const sameColumns = (a: readonly Field[], b: readonly Field[]): boolean =>
+  a.length === b.length && a.every(({ name }) => findNamed(b, name));
+
+/** `node` is the address that the table was built for, if that is known. */
+function restart({ name, span }: Model, table: TableName, node: string | undefined): Diagnostic {
+  const carryOn = sameName(node ?? "", name)
+    ? `If that is this project in another folder, pass --adopt ${name}`
+    : `If that was this model, add \`renamed_from: ${node ?? table.name}\``;
+  return {
+    code: "loses-history",
+    span,
+    model: name,
+    message: `${name} would start from nothing, while ${tableLabel(table)} has its columns, holds history, and belongs to no model any more.`,
+    help: `${carryOn}. To start anew, pass --discard-history ${name}. Nothing was changed.`,
+  };
+}
+
+/** `session` is production's. Only a run that creates a table which can hold history looks for orphans. */
+export async function restarts(
+  session: Session,
+  nodes: readonly ProjectNode[],
+  moves: readonly Pick<Move, "model">[],
+): Promise<Diagnostic[]> {
+  const { ws, backend, allowed } = session;
+  if (ws.project.format !== "native") return [];
+  const gathering = nodes
+    .filter((node) => node.kind === "model")
+    .filter((model) => maintainerOf(model).isIncremental && !allowed.discards(model))
+    .filter((model) => !moves.some((move) => move.model.name === model.name));
+  const roster = await readRoster(session);
+  const unlisted = gathering.filter(({ table }) => !roster.has(tableKey(table)));
+  const namesakes = [...roster.values()].filter(
+    ({ node, project, isLeft }) =>
+      !isLeft && project !== ws.project.name && unlisted.some(({ name }) => sameName(name, node)),
+  );
+  const owners = await ownersOf(
+    session,
+    [...unlisted, ...namesakes].map(({ table }) => table),
+  );
+  const fresh = unlisted.filter(({ table }) => owners.get(tableKey(table))?.kind === "nobody");
+  if (fresh.length === 0) return [];
+
+  const isOwn = ({ table }: { readonly table: TableName }): boolean =>
+    isOurs(session, owners.get(tableKey(table))) && isOfTarget(session, owners.get(tableKey(table)));
+  const found: Diagnostic[] = [];
+  for (const { table, node } of [...(await unownedTables(session)), ...namesakes.filter(isOwn)]) {
+    const stored = (await backend.describe(table))?.columns ?? [];
+    for (const model of fresh) {
+      // One that cannot be compiled before its inputs are built is taken to be new.
+      const columns = await ws
+        .columnsOf(model.name)
+        .catch((error) => (error instanceof IngotError ? undefined : Promise.reject(error)));
+      const history = columns && sameColumns(stored, columns) ? await historyIn(session, table) : undefined;
+      if (history && (history.kind === "load") === gathersHistory(model)) found.push(restart(model, table, node));
+    }
+  }
+  return found;
+}
