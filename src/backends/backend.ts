@@ -116,6 +116,8 @@ export interface Backend extends Reader {
   /** The tables and views of a schema; none if it does not exist. */
   tables(schema: string): Promise<readonly TableName[]>;
   schemas(): Promise<readonly string[]>;
+  /** Where a view is not stored as SQL that names them: the tables and views that it reads. None for a table. */
+  readonly inputsOfView?: ((view: TableName) => Promise<readonly TableName[]>) | undefined;
   /** Drops it with all that it holds, if it exists. */
   dropSchema(schema: string): Promise<void>;
   /** By `tableKey`. A free name has no entry. */

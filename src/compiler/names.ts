@@ -1,8 +1,7 @@
 /** What a name in FROM stands for: a node of the project by its address or its table, or else a table of the target. */
-import { basename } from "node:path";
+import { ownCatalog } from "../core/model/catalog.js";
 import { originOf, type Project, type ProjectNode } from "../core/model/project.js";
 import { strategyOf } from "../core/model/strategy.js";
-import type { Target } from "../core/model/target.js";
 import { type TableName, tableKey, tableName } from "../core/relation.js";
 
 export interface Named {
@@ -26,11 +25,6 @@ const prefixes = new Set(["smelt", "ingot"]);
 
 export const hasPrefix = ([first = "", ...rest]: readonly string[]): boolean =>
   rest.length > 0 && prefixes.has(first.toLowerCase());
-
-function ownCatalog(target: Target): string | undefined {
-  if (!("database" in target)) return "catalog" in target ? target.catalog : undefined;
-  return target.database === ":memory:" ? "memory" : basename(target.database).split(".")[0];
-}
 
 const isBuilt = (node: ProjectNode): boolean => node.kind !== "source" && strategyOf(node) !== "ephemeral";
 

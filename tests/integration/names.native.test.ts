@@ -17,3 +17,19 @@ test("a lake runs only queries as hooks, and says so before it writes", async ()
   p.write(hooked("{origin: CREATE TABLE log (n INT)}"));
   expect(await p.statuses()).toEqual({ m: "ran" });
 });
+
+test("prune leaves what the project still reads in a lake, through a view too", async () => {
+  const table = model("materialization: table", "SELECT 1 AS n");
+  const removed = {
+    "models/read.sql": table,
+    "models/behind.sql": table,
+    "models/v.sql": "FROM behind",
+    "models/gone.sql": table,
+  };
+  const p = await project(onLake, removed);
+  await p.ok("run");
+  p.remove(...Object.keys(removed));
+  p.write({ "models/m.sql": "FROM s.read", "models/sources/v.yml": "name: s.v" });
+  expect((await p.ok("prune", "--yes", "--json")).json.tables).toMatchObject([{ table: "s.gone" }]);
+  expect(await p.column("FROM s.read UNION ALL FROM s.v")).toEqual([1, 1]);
+});

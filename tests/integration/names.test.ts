@@ -187,6 +187,16 @@ models:
     expect(await logged()).toEqual(["s.daily4", "s.plain3", "s.seen4", "s.totals3"]);
   });
 
+  test("one makes an index in a schema with the database's name, and the table can still be renamed", async () => {
+    const keys = "materialization: table\nschema: dev\npost_hook: CREATE INDEX IF NOT EXISTS by_n ON {{ this }} (n)";
+    const p = await start({ "models/m.sql": one(keys) });
+    await p.ok("run");
+    expect(await p.sql("SELECT table_name FROM duckdb_indexes()")).toEqual([{ table_name: "m" }]);
+    p.edit("models/m.sql", "---\n", "---\nalias: renamed\n");
+    expect(await p.statuses()).toEqual({ m: "fresh" });
+    expect(await p.tables()).toEqual(["dev.renamed"]);
+  });
+
   test("one that fails undoes the write, and is tried again", async () => {
     const hook = "post_hook: SELECT error('too many') FROM {{ this }} HAVING count(*) > 3";
     const p = await start({ "models/daily.sql": daily.replace("---\n", `---\n${hook}\n`) });

@@ -119,6 +119,10 @@ export async function openDelta(target: DeltaTarget, options: OpenOptions): Prom
     traits: { dialect: "duckdb", readsFiles: true, transactional: true, hashName },
     tables: (schema) => lake.tables(schema),
     schemas: async () => [...new Set((await lake.allTables()).map(({ schema }) => schema))],
+    async inputsOfView(view) {
+      const { inputs = [] } = (await lake.viewIn(await lake.folderOf(view))) ?? {};
+      return inputs.flatMap(({ relation }) => (relation.kind === "table" ? relation : []));
+    },
     async dropSchema(schema) {
       checkAccess();
       await lake.dropSchema(schema).catch(explained);

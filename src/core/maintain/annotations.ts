@@ -2,6 +2,7 @@
 
 import { digest } from "../fingerprint.js";
 import { scan, selectAll } from "../ir/build.js";
+import type { Query } from "../ir/nodes.js";
 import type { Annotations } from "../model/project.js";
 import type { Plan, Planner, Step } from "../plan/plan.js";
 import { interleaving, read, scripts } from "../plan/plan.js";
@@ -48,11 +49,16 @@ const writesTo = (table: TableName, steps: Plan): Write[] =>
 const needsNoIndex = (write: Write): boolean =>
   write.kind === "alter" && write.changes.some(({ kind }) => kind !== "add");
 
-/** Whoever made them: dbt gives an index another name each time. */
-async function* droppingIndexes(table: TableName): Planner<void> {
+/** Their names, in a DuckDB database. */
+export function indexesOn(table: TableName): Query {
   const sql = `(SELECT index_name FROM duckdb_indexes() WHERE lower(schema_name) = lower(${quoteText(table.schema)})
     AND lower(table_name) = lower(${quoteText(table.name)}))`;
-  const found = yield* read(selectAll(scan({ kind: "external", sql }, [{ name: "index_name", type: types.VARCHAR }])));
+  return selectAll(scan({ kind: "external", sql }, [{ name: "index_name", type: types.VARCHAR }]));
+}
+
+/** Whoever made them: dbt gives an index another name each time. */
+async function* droppingIndexes(table: TableName): Planner<void> {
+  const found = yield* read(indexesOn(table));
   yield scripts(found?.rows.map(([name]) => `DROP INDEX IF EXISTS ${quoteTable({ ...table, name: name ?? "" })}`));
 }
 

@@ -6,7 +6,6 @@ import type { HookMoment, Rendered } from "../model/body.js";
 import type { Model, ProjectNode } from "../model/project.js";
 import type { Answer, Planner, Step } from "../plan/plan.js";
 import { commit, measure, scripts } from "../plan/plan.js";
-import { quoteTable } from "../quote.js";
 import { companionTable, tableKey } from "../relation.js";
 import { contentOf, wholeDigest } from "../state/content.js";
 import { partsOf, reconcile, type TableState } from "../state/table.js";
@@ -36,13 +35,11 @@ export function hooked({ templates }: Situation, hooks: Rendered["hooks"], occas
   };
 }
 
-export const THIS = /\{\{\s*this\s*\}\}/g;
-
 /** A native model's hooks of one moment. */
-export const hookSteps = ({ name, table, hooks }: Model, when: "before" | "after"): (Step & { kind: "script" })[] =>
+export const hookSteps = ({ name, hooks }: Model, when: "before" | "after"): (Step & { kind: "script" })[] =>
   (hooks?.[when] ?? []).map(({ sql, span }) => ({
     kind: "script",
-    sql: sql.replaceAll(THIS, () => quoteTable(table)),
+    sql,
     hook: `The ${when === "before" ? "pre_hook" : "post_hook"} of ${name}`,
     span,
   }));

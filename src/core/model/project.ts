@@ -82,7 +82,7 @@ export type Strategy =
   | { readonly kind: "key"; readonly uniqueKey?: readonly string[] | undefined; readonly bestEffort?: boolean }
   | Load;
 
-/** Statements of a native model, which may name its table as `{{ this }}`. */
+/** Statements of a native model, with its table's name in place of `{{ this }}`. */
 export interface Hook {
   readonly sql: string;
   readonly span: Span;

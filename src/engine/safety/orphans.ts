@@ -3,12 +3,15 @@
 import { follower } from "../../compiler/behind.js";
 import { isEphemeral } from "../../compiler/compiler.js";
 import { namesOf } from "../../compiler/names.js";
+import { wholeFile } from "../../core/diagnostic.js";
 import { helpedBy } from "../../core/maintain/helpers.js";
 import { renderingOf } from "../../core/maintain/templates/record.js";
+import { originOf } from "../../core/model/project.js";
 import { hasTemplates } from "../../core/model/strategy.js";
 import { companionTable, type TableName, tableKey, tableName } from "../../core/relation.js";
-import { allReads, ifUnparsed, type Reads } from "../../core/resolve/reads.js";
+import { allReads, ifUnparsed, noReads, type Reads } from "../../core/resolve/reads.js";
 import { copyKey, keysOfTable } from "../../core/state/keys.js";
+import { unquoted } from "../../core/token.js";
 import type { Session } from "../state/session.js";
 import type { Workspace } from "../workspace.js";
 import { movesOf } from "./moves.js";
@@ -88,7 +91,7 @@ async function outsideReads({ project, graph, frontEnd }: Workspace): Promise<Re
   const ofChecks = project.checks.map(async ({ rule }): Promise<Reads[]> => {
     if (rule.kind === "column") {
       const quoted = rule.rule.kind === "relationships" ? [rule.rule.to.split(".")] : [];
-      return [{ ...allReads([]), quoted }];
+      return [{ ...noReads, quoted }];
     }
     return rule.body.kind === "sql" ? [await frontEnd.reads(rule.body.sql, project).catch(ifUnparsed)] : [];
   });
@@ -98,16 +101,41 @@ async function outsideReads({ project, graph, frontEnd }: Workspace): Promise<Re
 
 export interface Orphans {
   readonly orphans: readonly Orphan[];
-  /** Those that a model or a check reads all the same, also through a view or a macro of the target. */
+  /** Those that a model, a check or a hook reads all the same, also through a view or a macro of the target. */
   readonly stillRead: readonly Orphan[];
+}
+
+/** The keys of those among `tables` that the project reads, and of more. */
+async function readTables({ ws, backend }: Session, tables: readonly TableName[]): Promise<Set<string>> {
+  const { keyOf } = namesOf(ws.project);
+  const [reads, keys] = [await outsideReads(ws), new Set(tables.map(keyOf))];
+  // A lake lists none of its tables to a follower, and stores its views in a form of its own.
+  const followed = await Promise.all([follower(ws)(reads), follower(ws, (table) => keys.has(keyOf(table)))(reads)]);
+  const sources = ws.project.nodes.filter((node) => node.kind === "source" && !originOf(node) && !node.table.catalog);
+  const named = [...followed.flatMap((each) => each.tables), ...sources.map(({ table }) => table)];
+  const found = new Map(named.map((table) => [keyOf(table), table]));
+  for (const view of found.values())
+    for (const table of (await backend.inputsOfView?.(view)) ?? []) found.set(keyOf(table), table);
+  return new Set(found.keys());
+}
+
+/** Every word of the project's hooks, any of which may be a table's name. */
+async function wordsOfHooks({ project, frontEnd }: Workspace): Promise<Set<string>> {
+  const hooks = project.nodes.flatMap((node) =>
+    node.kind === "model" && node.hooks ? [...node.hooks.before, ...node.hooks.after] : [],
+  );
+  const texts = [...new Set(hooks.map(({ sql }) => sql))];
+  const tokens = await Promise.all(texts.map((sql) => frontEnd.tokenize(wholeFile("<generated>", sql))));
+  return new Set(tokens.flat().flatMap((token) => (token.kind === "word" ? unquoted(token).toLowerCase() : [])));
 }
 
 /** It changes nothing. `session` is production's. */
 export async function orphansOf(session: Session): Promise<Orphans> {
-  const { ws } = session;
   const unowned = await unownedTables(session);
-  const reads = unowned.length > 0 ? (await follower(ws)(await outsideReads(ws))).tables : [];
-  const read = new Set(reads.map(tableKey));
-  const isRead = ({ table, helpers }: Orphan): boolean => [table, ...helpers].some((each) => read.has(tableKey(each)));
+  if (unowned.length === 0) return { orphans: [], stillRead: [] };
+  const tablesOf = ({ table, helpers }: Orphan): TableName[] => [table, ...helpers];
+  const [read, words] = [await readTables(session, unowned.flatMap(tablesOf)), await wordsOfHooks(session.ws)];
+  const isRead = (orphan: Orphan): boolean =>
+    tablesOf(orphan).some((table) => read.has(tableKey(table)) || words.has(table.name.toLowerCase()));
   return { orphans: unowned.filter((each) => !isRead(each)), stillRead: unowned.filter(isRead) };
 }

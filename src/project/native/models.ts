@@ -179,13 +179,12 @@ export function readModel(config: Config, name: string, section: Section, span: 
   const [settings, placeOf] = [merged(layers), placesIn(layers, front)];
   const { timeseries } = settings;
 
-  const [, strategy, clock, table, renamedFrom, hooks] = allOf([
+  const [, strategy, clock, table, renamedFrom] = allOf([
     () => refuseEmpty(name, section, span),
     () => checkedStrategy(config, settings, placeOf),
     () => timeseries && readClock(timeseries, (...key) => placeOf("timeseries", ...key)),
     () => chosenTable(config, name, settings, placeOf),
     () => formerNames(settings, placeOf),
-    () => hooksOf(config, placeOf),
     () => refuseIdleUpdatedAt(settings, placeOf),
     () => refuseFrozenHorizon(settings, placeOf),
   ]);
@@ -198,7 +197,7 @@ export function readModel(config: Config, name: string, section: Section, span: 
   return {
     node: {
       ...{ kind: "model", name, span, strategy, description: settings.description, owner: settings.owner },
-      ...{ table, renamedFrom, hooks: strategy.kind === "ephemeral" ? undefined : hooks },
+      ...{ table, renamedFrom, hooks: strategy.kind === "ephemeral" ? undefined : hooksOf(config, table, placeOf) },
       body: { kind: "sql", sql: section.sql },
       tags: settings.tags ?? [],
       clock,

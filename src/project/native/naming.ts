@@ -1,11 +1,13 @@
 /** What a model says of its table: where it is, what the model was called before, and what runs around a write. */
 import { defaultTable, lastPart, withoutPrefix } from "../../core/address.js";
 import { type Span, usageError } from "../../core/diagnostic.js";
-import { THIS } from "../../core/maintain/hooks.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
+import { ownCatalog } from "../../core/model/catalog.js";
 import type { Hook, Model } from "../../core/model/project.js";
+import { quoteTable } from "../../core/quote.js";
 import { type TableName, tableName } from "../../core/relation.js";
 import { didYouMean } from "../../core/suggest.js";
+import { sameName } from "../../core/types.js";
 import { isRecord, keysOf, type Yaml } from "../yaml.js";
 import type { Config } from "./config.js";
 import type { PlaceOf } from "./layers.js";
@@ -76,15 +78,21 @@ export const formerNames = ({ renamed_from: names }: ModelSettings, placeOf: Pla
     throw badValue(span, `${JSON.stringify(value)} is not an address.`, help);
   });
 
-function hookAt({ value, span }: Yaml): Hook {
+const THIS = /\{\{\s*this\s*\}\}/g;
+
+function hookAt({ value, span }: Yaml, table: TableName): Hook {
   const sql = String(value);
   const [other] = /\{\{-?\s*[a-z_]\w*\s*(?:[(.|].*?)?\}\}/i.exec(sql.replaceAll(THIS, "")) ?? [];
-  if (other === undefined) return { sql, span };
+  if (other === undefined) return { sql: sql.replaceAll(THIS, () => quoteTable(table)), span };
   throw badValue(span, `A hook is plain SQL, so ${other} means nothing in it.`, "Only {{ this }} is filled in.");
 }
 
-export function hooksOf(config: Config, placeOf: PlaceOf): Model["hooks"] {
-  const hooksAt = (key: "pre_hook" | "post_hook"): Hook[] => itemsAt(onTarget(config, placeOf(key))).map(hookAt);
+export function hooksOf(config: Config, table: TableName, placeOf: PlaceOf): Model["hooks"] {
+  const catalog = ownCatalog(config.target);
+  // Where a database and a schema have one name, DuckDB wants both.
+  const named = sameName(catalog ?? "", table.schema) ? { ...table, catalog } : table;
+  const hooksAt = (key: "pre_hook" | "post_hook"): Hook[] =>
+    itemsAt(onTarget(config, placeOf(key))).map((place) => hookAt(place, named));
   const [before, after] = [hooksAt("pre_hook"), hooksAt("post_hook")];
   return before.length + after.length > 0 ? { before, after } : undefined;
 }

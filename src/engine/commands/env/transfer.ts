@@ -28,12 +28,13 @@ export async function rowsDigest(backend: Backend, table: TableName): Promise<st
   return info?.kind === "table" ? fingerprintDigest(totalOf(await fingerprintTable(backend, table, info))) : undefined;
 }
 
-/** Drops tables with all their records. */
+/** Removes every record about these tables. */
+export const forgetting = (tables: readonly TableName[]): Plan =>
+  tables.flatMap((table) => [...keysOfTable(table), viewFilesKey(table)]).map((key) => ({ kind: "forget", key }));
+
 export const dropping = (tables: readonly TableName[]): Plan => [
   ...writing(tables.map((table) => ({ kind: "drop", table }))),
-  ...tables
-    .flatMap((table) => [...keysOfTable(table), viewFilesKey(table)])
-    .map((key): Step => ({ kind: "forget", key })),
+  ...forgetting(tables),
 ];
 
 /** One table. With `takes`, the old one is gone afterwards, which spares a database the copy. */

@@ -6,7 +6,7 @@ import { ancestors, descendants } from "../../../core/graph.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { gathersHistory } from "../../../core/model/history.js";
 import type { Model, ProjectNode } from "../../../core/model/project.js";
-import { type TableName, tableLabel } from "../../../core/relation.js";
+import type { TableName } from "../../../core/relation.js";
 import { sameClock } from "../../../core/state/table.js";
 import { maintenance } from "../../execute/compiled.js";
 import { execute } from "../../execute/executor.js";
@@ -18,7 +18,7 @@ import { restarts } from "../../safety/restarts.js";
 import { leftoverReads } from "../../safety/sources.js";
 import { openSession, type Session, sessionFor, type WriteOptions } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { moveTables } from "./moving.js";
+import { movedText, moveTables } from "./moving.js";
 
 async function carriesOn({ ws }: Session, model: Model, history: History): Promise<boolean> {
   if (history.kind === "load") return gathersHistory(model);
@@ -91,8 +91,7 @@ export async function enter(ws: Workspace, options: WriteOptions, nodes: readonl
 
   await admission.claim();
   if (environment) await execute(session, await environment.preparation(nodes, session.allowed.discards));
-  for (const { model, from } of moves)
-    ws.emit({ kind: "note", message: `${model.name}: moving ${tableLabel(from)} to ${tableLabel(model.table)}.` });
+  for (const move of moves) ws.emit({ kind: "note", message: `${movedText(move)}.` });
   await moveTables(session, moves);
   const after = await sessionFor(ws, options, nodes);
   return { ...(await admitRun(after, nodes)), session: after, moves, waiting };

@@ -32,7 +32,7 @@ function readersOf({ project, graph }: Workspace, table: TableName): string[] {
 
 function ofWrite(ws: Workspace, model: Model, when: "before" | "after", table: TableName): Finding | undefined {
   const [names, label] = [namesOf(ws.project), tableLabel(table)];
-  const node = names.keyOf(table) === names.keyOf(model.table) ? model : names.at(table);
+  const node = names.at(table);
   const { isDerived } = maintainerOf(model);
   if (isCompanion(table) || sameName(table.schema, "_ingot"))
     return refusal(`changes ${label}, which is ingot's own.`, "Remove that statement.");

@@ -2,6 +2,7 @@
 
 import { IngotError, warning } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
+import { indexesOn } from "../../../core/maintain/annotations.js";
 import { renamingInputs } from "../../../core/maintain/renames.js";
 import { maintainerOf, seenThrough } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
@@ -17,7 +18,7 @@ import type { Move } from "../../safety/moves.js";
 import { claimDocument, isOurs, ownersOf } from "../../safety/ownership.js";
 import { type Entry, type Roster, readRoster, storing, withNodes, without } from "../../safety/roster.js";
 import type { Session } from "../../state/session.js";
-import { dropping, tableTransfer } from "../env/transfer.js";
+import { dropping, forgetting, tableTransfer } from "../env/transfer.js";
 
 async function ownHelpers(session: Session, table: TableName): Promise<TableName[]> {
   const helpers = await session.helpersOf(table);
@@ -28,10 +29,15 @@ async function ownHelpers(session: Session, table: TableName): Promise<TableName
 /** A view is not copied: its model defines it anew. */
 async function copying(session: Session, { model, from }: Move, helpers: readonly TableName[]): Promise<Plan> {
   const { isDatabase } = abilitiesOf(session.ws.project.target);
+  // DuckDB renames no table that has an index.
+  const takes = isDatabase && (await session.backend.rows(indexesOn(from))).rows.length === 0;
   const roleOf = ({ name }: TableName): string => name.slice(`${from.name}__`.length);
-  const pairs = [[from, model.table], ...helpers.map((each) => [each, companionTable(model.table, roleOf(each))])];
-  const plans = pairs.map(([old = from, table = model.table]) => tableTransfer(session, model, old, table, isDatabase));
-  const written = new Set(pairs.flatMap(([, table]) => (table ? tableKey(table) : [])));
+  const pairs = [
+    { from, to: model.table },
+    ...helpers.map((each) => ({ from: each, to: companionTable(model.table, roleOf(each)) })),
+  ];
+  const plans = pairs.map((pair) => tableTransfer(session, model, pair.from, pair.to, takes));
+  const written = new Set(pairs.map(({ to }) => tableKey(to)));
   const stale = (await ownHelpers(session, model.table)).filter((each) => !written.has(tableKey(each)));
   return [...(await Promise.all(plans)).flat(), ...dropping(stale)];
 }
@@ -54,16 +60,15 @@ async function movingOne(session: Session, move: Move, roster: Roster): Promise<
     ? []
     : [claim, reached(false), commit, ...(await copying(session, move, helpers)), reached(true), commit];
   // A stranger may have taken the old name since a move was cut short.
-  const isOwn = isOurs(session, (await ownersOf(session, [from])).get(tableKey(from)));
-  const drops = dropping([from, ...helpers]).filter(
-    (step) => isOwn || step.kind !== "write" || step.write.table !== from,
-  );
+  const isTheirs = (await ownersOf(session, [from])).get(tableKey(from))?.kind === "stranger";
+  const drops = [...(isTheirs ? forgetting([from]) : dropping([from])), ...dropping(helpers)];
   const after = withNodes(ws, without(roster, [from]), [model]);
-  const comment: Step = { kind: "comment", text: `${model.name}: ${movedText(move)}` };
+  const comment: Step = { kind: "comment", text: movedText(move) };
   return [[comment, ...copy, ...drops, storing(ws, after)], after];
 }
 
-const movedText = ({ model, from }: Move): string => `${tableLabel(from)} moves to ${tableLabel(model.table)}`;
+export const movedText = ({ model, from }: Move): string =>
+  `${model.name}: ${tableLabel(from)} moves to ${tableLabel(model.table)}`;
 
 /** Afterwards the session's records are out of date, unless this was a dry run. */
 export async function moveTables(session: Session, moves: readonly Move[], connection?: Connection): Promise<Commit[]> {
