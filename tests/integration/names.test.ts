@@ -127,6 +127,25 @@ describe("moves", () => {
     expect(await p.tables()).toEqual(["s.known", "s.seen", "s.theirs"]);
   });
 
+  test("expired days that a move left behind are named, and a later renamed_from brings them over", async () => {
+    const carried = (name: string) =>
+      model(
+        byDay,
+        `SELECT day, sum(n)::INT AS n FROM (SELECT day, amount AS n FROM sources.events UNION ALL SELECT day + 1, n // 4 FROM ${name}) GROUP BY day`,
+      );
+    const p = await start({ "models/stock.sql": carried("stock") });
+    await p.ok("run");
+    const rows = await p.sql("FROM s.stock ORDER BY day");
+    await p.expire();
+    p.remove("models/stock.sql");
+    p.write({ "models/level.sql": carried("level") });
+    expect((await p.ok("run")).stderr).toMatch(/level starts from nothing.*renamed_from: stock/s);
+    p.edit("models/level.sql", "---\n", "---\nrenamed_from: stock\n");
+    expect(await p.statuses()).toEqual({ level: "fresh" });
+    expect(await p.sql("FROM s.level ORDER BY day")).toEqual(rows);
+    expect(await p.tables()).toEqual(["s.level"]);
+  });
+
   test("a rename is tried in an environment, and production moves when that is promoted", async () => {
     const p = await start({ "models/daily.sql": daily, "models/totals.sql": totals, "models/seen.sql": seen });
     await p.ok("run");

@@ -45,7 +45,7 @@ function formerTables({ ws, allowed }: Session, roster: Roster, byNode: ByNode, 
       const listed = byNode.get(name.toLowerCase()) ?? [];
       const own = listed.filter((entry) => entry.project === project.name);
       // A project that declares no name is known by its folder's, which may have changed too.
-      const entries = own.length === 0 && (span || allowed.adopts(model)) ? listed : own;
+      const entries = allowed.adopts(model) || (span && own.length === 0) ? listed : own;
       const usual = defaultTable(project.target.schema, name);
       if (entries.length > 0) return entries.map((entry) => ({ model, from: entry.table, entry, span }));
       return roster.has(tableKey(usual)) ? [] : [{ model, from: usual, entry: undefined, span }];

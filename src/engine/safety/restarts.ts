@@ -1,6 +1,6 @@
 /** A model whose file was moved without `renamed_from` must not start its history again in silence. */
 
-import { type Diagnostic, IngotError } from "../../core/diagnostic.js";
+import { type Diagnostic, IngotError, warning } from "../../core/diagnostic.js";
 import { maintainerOf } from "../../core/maintain/table.js";
 import { gathersHistory } from "../../core/model/history.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
@@ -16,18 +16,20 @@ import { readRoster } from "./roster.js";
 const sameColumns = (a: readonly Field[], b: readonly Field[]): boolean =>
   a.length === b.length && a.every(({ name }) => findNamed(b, name));
 
-/** `node` is the address that the table was built for, if that is known. */
-function restart({ name, span }: Model, table: TableName, node: string | undefined): Diagnostic {
+/**
+ * `node` is the address that the table was built for, if that is known. A load is refused, since it would soon have a
+ * history of its own, and two cannot be joined. Expired partitions can be taken over at any later time.
+ */
+function restart(model: Model, table: TableName, node: string | undefined): Diagnostic {
+  const { name, span } = model;
   const carryOn = sameName(node ?? "", name)
     ? `If that is this project in another folder, pass --adopt ${name}`
     : `If that was this model, add \`renamed_from: ${node ?? table.name}\``;
-  return {
-    code: "loses-history",
-    span,
-    model: name,
-    message: `${name} would start from nothing, while ${tableLabel(table)} has its columns, holds history, and belongs to no model any more.`,
-    help: `${carryOn}. To start anew, pass --discard-history ${name}. Nothing was changed.`,
-  };
+  const how = `from nothing, while ${tableLabel(table)} has its columns, holds history, and belongs to no model any more.`;
+  if (!gathersHistory(model))
+    return warning({ code: "history-left", span, model: name, message: `${name} starts ${how}`, help: `${carryOn}.` });
+  const help = `${carryOn}. To start anew, pass --discard-history ${name}. Nothing was changed.`;
+  return { code: "loses-history", span, model: name, message: `${name} would start ${how}`, help };
 }
 
 /** `session` is production's. Only a run that creates a table which can hold history looks for orphans. */

@@ -1,7 +1,7 @@
 /** What a run asks of the gate: an edit must not turn a table that holds history into one that is rebuilt. */
 
 import { NEEDS_INPUTS } from "../../../compiler/compiled.js";
-import { hasCode } from "../../../core/diagnostic.js";
+import { hasCode, isError } from "../../../core/diagnostic.js";
 import { ancestors, descendants } from "../../../core/graph.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { gathersHistory } from "../../../core/model/history.js";
@@ -75,11 +75,9 @@ export async function enter(ws: Workspace, options: WriteOptions, nodes: readonl
   const [found, needed] = [await movesOf(production), ancestors(graph, names)];
   const due = environment ? [] : found.filter(isMove).filter(({ model }) => needed.has(model.name));
   const admission = await admitRun(session, [...new Set([...nodes, ...due.map(({ model }) => model)])], due);
-  const refusals = [
-    ...refusalsFor(found, needed),
-    ...admission.refusals,
-    ...(await restarts(production, names.map(production.ws.compiler.node), found)),
-  ];
+  const restarted = await restarts(production, names.map(production.ws.compiler.node), found);
+  for (const each of restarted.filter((each) => !isError(each))) ws.warn(each);
+  const refusals = [...refusalsFor(found, needed), ...admission.refusals, ...restarted.filter(isError)];
   const refused = descendants(
     graph,
     refusals.flatMap(({ model }) => model ?? []),
