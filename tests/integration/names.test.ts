@@ -127,6 +127,16 @@ describe("moves", () => {
     expect(await p.tables()).toEqual(["s.known", "s.seen", "s.theirs"]);
   });
 
+  test("a table from before there was a roster, or a claim, follows its model to a schema", async () => {
+    const p = await start({ "models/seen.sql": seen });
+    await p.ok("run");
+    await p.expire();
+    await p.sql("DELETE FROM _ingot.state WHERE key LIKE 'tables:%' OR key LIKE 'owner:%'");
+    p.edit("models/seen.sql", "---\n", "---\nschema: marts\n");
+    await p.ok("run");
+    expect(await p.column("SELECT amount FROM marts.seen ORDER BY day")).toEqual([10, 30, 40]);
+  });
+
   test("expired days that a move left behind are named, and a later renamed_from brings them over", async () => {
     const carried = (name: string) =>
       model(

@@ -9,7 +9,7 @@ import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
 import { sameName } from "../../core/types.js";
 import type { Session } from "../state/session.js";
 import { historyIn } from "./history.js";
-import { isOfTarget, isOurs, type Owner, ownersOf, wasBuilt, whoBuilt } from "./ownership.js";
+import { claimOn, isOfTarget, isOurs, type Owner, ownersOf, wasBuilt, whoBuilt } from "./ownership.js";
 import { type Entry, type Roster, readRoster } from "./roster.js";
 import { sourcesByTable } from "./sources.js";
 
@@ -92,7 +92,10 @@ async function judge(
   const [owner, isThere] = [ownerOf(from), ownerOf(model.table)?.kind === "ingot"];
   if (!owner || owner.kind === "nobody") return undefined;
   const isBuilt = isOurs(session, owner) && isOfTarget(session, owner) && (await wasBuilt(session, from));
-  const isKnown = Boolean(entry ?? span) || (owner.kind === "ingot" && owner.project === ws.project.declaredName);
+  // Where nothing names it, the default table may be a namesake's in a project that has no name.
+  const claim = await claimOn(session, from);
+  const isKnown =
+    Boolean(entry ?? span) || !claim || claim.project === ws.project.declaredName || allowed.adopts(model);
   if (!isBuilt || !isKnown) {
     // Once a model has moved, its old name is anybody's.
     if (!span || isThere) return undefined;
