@@ -127,6 +127,14 @@ describe("moves", () => {
     expect(await p.tables()).toEqual(["s.known", "s.seen", "s.theirs"]);
   });
 
+  test("a view is not left broken by a move whose model then fails", async () => {
+    const p = await start({ "models/seen.sql": seen, "models/v.sql": "FROM seen" });
+    await p.ok("run");
+    p.edit("models/seen.sql", "---\n", "---\nalias: known\npost_hook: SELECT error('no')\n");
+    await p.refused(/post_hook of seen failed/, "run");
+    expect(await p.sql("SELECT count(*)::INT AS n FROM s.v")).toEqual([{ n: 3 }]);
+  });
+
   test("a table from before there was a roster, or a claim, follows its model to a schema", async () => {
     const p = await start({ "models/seen.sql": seen });
     await p.ok("run");

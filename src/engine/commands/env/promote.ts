@@ -112,16 +112,9 @@ async function admitPromotion(
   });
   const refusals = [...admission.refusals];
   for (const node of nodes.filter((each) => !refusals.some(({ model }) => model === each.name))) {
+    const stored = storedAt(moves, production.compiler.node(node.name));
     if (built.get(node.name) === "not") refusals.push(notBuilt(name, node));
-    else if (
-      !session.allowed.discards(node) &&
-      (await wouldLoseRows(
-        session.backend,
-        node,
-        storedAt(moves, production.compiler.node(node.name)),
-        holdingOf(node),
-      ))
-    )
+    else if (!session.allowed.discards(node) && (await wouldLoseRows(session.backend, node, stored, holdingOf(node))))
       refusals.push(diverged(name, node));
   }
   return { ...admission, refusals };
@@ -208,7 +201,7 @@ async function move(ws: Workspace, { dryRun = false, adopt, discardHistory }: Pr
     const watched = hasTemplates(ws.project) ? connection : watching(session, connection, plan);
     await new Executor(session, watched).run(moving(session, connection, nodes, plan));
     await voiding(session);
-    await mendViews(await openSession(production, consent), moves, own, () => connect(production, session.backend));
+    await mendViews(await openSession(production, consent), moves, (view) => !own.includes(view), connection.another);
     const marked = entries.map((each) => (each === entry ? { ...each, promoted: true } : each));
     await execute(session, [listing(production, marked)]);
     await dropEnvironment(production, name);

@@ -110,7 +110,7 @@ export async function followRenames(
 export async function mendViews(
   session: Session,
   moves: readonly Move[],
-  built: readonly ProjectNode[],
+  isLeftOut: (view: Model) => boolean,
   connection: () => Connection,
 ): Promise<Commit[]> {
   const { ws, store } = session;
@@ -119,7 +119,7 @@ export async function mendViews(
   const below = descendants(graph, moved);
   const commits: Commit[] = [];
   for (const node of graph.order.filter((name) => below.has(name)).map(compiler.node)) {
-    if (node.kind !== "model" || maintainerOf(node).stores !== "view" || built.includes(node)) continue;
+    if (node.kind !== "model" || maintainerOf(node).stores !== "view" || !isLeftOut(node)) continue;
     const showsMoved = [...seenThrough(graph, compiler.node, [node.name])].some((name) => moved.has(name));
     if (!showsMoved || !(moved.has(node.name) || (await store.record(stateKey(node.table))))) continue;
     try {

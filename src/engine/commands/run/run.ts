@@ -93,13 +93,19 @@ async function carryOut(
   ];
   const sound = agenda.nodes.filter(({ name }) => !unsound.has(name) && !agenda.deferred.has(name));
   await followRenames(session, sound, connection());
-  before.push(...(await mendViews(session, moves, sound, connection)));
+  before.push(...(await mendViews(session, moves, (view) => !sound.includes(view), connection)));
   if (!isSilent) before.push(...(await projectHooks(session, connection(), "start", agenda.nodes)));
   const run = new Run(session, agenda, rehearsal);
   await run.buildAll();
 
   const [after, diagnostics]: [Commit[], Diagnostic[]] = [[], run.diagnostics];
   try {
+    // One that a check guards must not be published without it.
+    const isSkipped = (view: Model): boolean =>
+      sound.includes(view) &&
+      run.results.get(view.name)?.status === "skipped" &&
+      !agenda.gates.some(({ guards }) => guards?.includes(view.name));
+    after.push(...(await mendViews(session, moves, isSkipped, connection)));
     if (!rehearsal) await keepSignals(session);
     if (!isSilent) after.push(...(await tidy(session, run, connection(), waiting)));
     const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
