@@ -97,8 +97,8 @@ export interface Changes {
 /** What stands under a name. "other" is, for one, a folder of files that is no table. */
 export interface Occupant {
   readonly kind: "table" | "view" | "other";
-  /** Present where ingot made this very object. `project` is given where the object itself names one. */
-  readonly mark: { readonly project: string | undefined } | undefined;
+  /** Present where ingot made this very object. `project` and `home`, its target's schema, are given where it names them. */
+  readonly mark: { readonly project: string | undefined; readonly home?: string | undefined } | undefined;
 }
 
 export interface Backend extends Reader {
@@ -116,6 +116,8 @@ export interface Backend extends Reader {
   /** The tables and views of a schema; none if it does not exist. */
   tables(schema: string): Promise<readonly TableName[]>;
   schemas(): Promise<readonly string[]>;
+  /** Where a view is not stored as SQL that names them: the tables and views that it reads. None for a table. */
+  readonly inputsOfView?: ((view: TableName) => Promise<readonly TableName[]>) | undefined;
   /** Drops it with all that it holds, if it exists. */
   dropSchema(schema: string): Promise<void>;
   /** By `tableKey`. A free name has no entry. */
