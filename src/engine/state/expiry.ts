@@ -1,18 +1,13 @@
 /** Which rows have expired from each source, and what each model lacks for that. */
 
 import { present as known } from "../../core/diagnostic.js";
-import { digest, type Fingerprint } from "../../core/fingerprint.js";
-import { columnNamed, selectAll } from "../../core/ir/build.js";
-import { codingFor, partitionCoding } from "../../core/ir/clock.js";
-import type { Scan } from "../../core/ir/nodes.js";
+import { digest } from "../../core/fingerprint.js";
+import { partitionCoding } from "../../core/ir/clock.js";
 import { memoized } from "../../core/lazy.js";
 import { maintainerOf } from "../../core/maintain/table.js";
-import { fitsClock } from "../../core/model/clock.js";
 import type { Model, ProjectNode, Source } from "../../core/model/project.js";
 import { type Edge, edgesOf } from "../../core/plan/unit.js";
-import { tableKey } from "../../core/relation.js";
-import type { Listed, Opened, Parted } from "../../core/state/document.js";
-import { inParts, itemsIn, listed } from "../../core/state/document.js";
+import type { Parted } from "../../core/state/document.js";
 import {
   type Census,
   type Contents,
@@ -29,53 +24,15 @@ import {
   shortfallOf,
 } from "../../core/state/expiry.js";
 import { sourceKey } from "../../core/state/keys.js";
-import { pageOf } from "../../core/state/pages.js";
 import { keptPartitions } from "../../core/state/table.js";
-import {
-  type Coding,
-  codingKey,
-  formatWindow,
-  type Grain,
-  type Instant,
-  sameCoding,
-  windowsOf,
-} from "../../core/time.js";
+import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
 import { sameName } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
+import { type CensusJson, censusKey, censusKeyFor, contentsCutBy, decodeCensus, encodeCensus } from "./census.js";
 import type { InputBook } from "./inputs.js";
 import type { SignalJson } from "./signals.js";
 import { signalledContent } from "./signals.js";
 import type { StateStore } from "./store.js";
-
-type Pairs<Value> = Listed<readonly [Instant, Value]>;
-
-interface CensusJson extends Pick<Census, "coding" | "recut"> {
-  readonly basis?: string | undefined;
-  readonly present: Pairs<Fingerprint>;
-  readonly expired: Pairs<number>;
-  readonly revised: Pairs<number>;
-}
-
-/** By the table, so that it outlasts the source's name and zone. Two projects may each have files under one such name. */
-export const censusKey = (ws: Workspace, { table, clock, files }: Source): string =>
-  ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
-
-function encode({ basis, present, expired, revised, coding, recut }: Census, grain: Grain): Parted<CensusJson> {
-  const series = [present, expired, revised].map((map: ReadonlyMap<Instant, unknown>) =>
-    inParts(
-      [...map].sort(([a], [b]) => a - b),
-      ([start], [previous]) => pageOf(start, grain) !== pageOf(previous, grain),
-    ),
-  );
-  const [has = [], lacks = [], changed = []] = series.map(listed);
-  return { head: { basis, present: has, expired: lacks, revised: changed, coding, recut }, series };
-}
-
-function decode(opened: Opened<CensusJson>): Census {
-  const { basis, present, expired, revised, coding, recut } = opened.head;
-  const mapOf = <Value>(pairs: Pairs<Value>): Map<Instant, Value> => new Map(itemsIn(opened, pairs));
-  return { basis, coding, recut, present: mapOf(present), expired: mapOf(expired), revised: mapOf(revised) };
-}
 
 export class ExpiryBook {
   /** The partitions that each model of this run keeps. */
@@ -118,7 +75,7 @@ export class ExpiryBook {
     const { ws, store } = this;
     const [backend, scan] = [await ws.backend(), await ws.compiler.scanOf(source.name)];
     const [{ grain }, coding] = [known(source.clock, "clock"), partitionCoding(scan)];
-    const key = await this.keyOf(source, coding);
+    const key = await censusKeyFor(ws, store, source, coding);
     const [sensed] = (await this.inputs.of([scan])).values();
     const contents = {
       present: known(sensed, "source").content.partitions,
@@ -129,51 +86,24 @@ export class ExpiryBook {
     const signal = stored ? undefined : await store.open<SignalJson>(sourceKey(source.name), true);
     const present = signal ? signalledContent(signal, scan.clock).partitions : contents.present;
     const blank = { present, expired: new Map(), revised: new Map(), coding: signal ? signal.head.coding : coding };
-    const before: Census = stored ? decode(stored) : blank;
+    const before: Census = stored ? decodeCensus(stored) : blank;
     const cutoffsFor = (held: Contents) => cutoffsOf(source, grain, held, ws.startedAt);
     const cutoffs = cutoffsFor(contents);
     // What has expired since the last run shows only when the rows are cut as they were then.
-    const asBefore = await this.contentsCutBy(scan, before, contents);
+    const asBefore = await contentsCutBy(ws, scan, before, contents);
     const aged = nextCensus(before, asBefore ?? contents, cutoffsFor(asBefore ?? contents), Date.now());
     const census: Census = asBefore
       ? recutCensus(aged, contents, coding ?? {}, grain, Date.now())
       : { ...aged, coding };
     this.warnOfLateRows(source, grain, before, census);
-    // At once, and not with the signals: a partition must be in the census before a model is built from it.
     const isKept = !this.dryRun && (source.retention ?? source.changesWithin);
     const waits = asBefore !== undefined && census.recut?.expired !== 0;
-    if (isKept && waits) this.recut.set(key, encode(census, grain));
-    const record = encode(waits ? aged : census, grain);
+    if (isKept && waits) this.recut.set(key, encodeCensus(census, grain));
+    // At once, and not with the signals: a partition must be in the census before a model is built from it.
+    const record = encodeCensus(waits ? aged : census, grain);
     if (isKept && (await store.differs(key, record)))
       await backend.transaction((transaction) => store.put(transaction, key, record));
     return expiryOf(census, grain, cutoffs);
-  }
-
-  /** Sources that cut one table in different ways each have a census. The first keeps the usual key. */
-  private async keyOf(source: Source, coding: Coding | undefined): Promise<string> {
-    const { ws, store } = this;
-    const usual = censusKey(ws, source);
-    const sharing = ws.project.nodes.filter((node) => node.kind === "source" && censusKey(ws, node) === usual);
-    if (sharing.every(({ clock }) => codingKey(clock).length === 0)) return usual;
-    const own = [usual, "cut", ...codingKey(coding)].join(":");
-    const codings = await Promise.all(sharing.map(async ({ name }) => partitionCoding(await ws.compiler.scanOf(name))));
-    const stored = await store.open<CensusJson>(usual);
-    const holder = stored ? stored.head.coding : codings[0];
-    const isTaken = !sameCoding(holder, coding) && codings.some((each) => sameCoding(each, holder));
-    return isTaken || (await store.record(own)) ? own : usual;
-  }
-
-  /** What the source holds in the partitions of an earlier census. Undefined if it is still cut in that way. */
-  private async contentsCutBy(scan: Scan, before: Census, now: Contents): Promise<Contents | undefined> {
-    const [{ column, grain }, coding] = [known(scan.clock, "clock"), partitionCoding(scan)];
-    if (sameCoding(before.coding, coding)) return undefined;
-    const clock = { column, grain, ...before.coding };
-    // A column that changed its type, and not its zone, holds the same times in another form.
-    const { type } = columnNamed(scan, column);
-    if (!fitsClock(type, clock) || !sameCoding(codingFor(type, clock), clock))
-      return sameCoding({ zone: clock.zone }, { zone: coding?.zone }) ? undefined : before;
-    const { partitions } = await (await this.ws.backend()).fingerprint(selectAll(scan), { clock });
-    return { ...now, present: partitions };
   }
 
   private warnOfLateRows({ name, span }: Source, grain: Grain, before: Census, now: Census): void {
