@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { duck, ingot, tempProject } from "../support/cli.js";
+import { duck, ingot, ingotOk, tempProject } from "../support/cli.js";
 import {
   byDay,
   cutShortSuite,
@@ -265,8 +265,11 @@ models:
       ["post_hook: WITH x AS (FROM s.daily) INSERT INTO s.daily FROM x", /the table of daily/],
       ["pre_hook: TRUNCATE s.sources_events", /which the model rests on/],
       ["pre_hook: SET default_null_order = NULLS_FIRST", /changes a setting/],
+      ["post_hook: BEGIN; SELECT 1; ROLLBACK", /would undo the model's write/],
+      ["post_hook: DROP SCHEMA IF EXISTS s CASCADE", /changes the schema s/],
+      ["pre_hook: CREATE TEMP MACRO abs(x) AS 0", /defines abs, which the model calls/],
     ] as const) {
-      p.write({ "models/m.sql": model(hook, "FROM daily") });
+      p.write({ "models/m.sql": model(hook, "SELECT abs(total) AS n FROM daily") });
       await p.refused(says, "run", "--select", "m");
     }
     expect(await p.tables()).toEqual([]);
@@ -301,4 +304,85 @@ test("prune leaves all that is not this project's orphan", async () => {
   await p.ok("prune", "--yes");
   expect(await p.tables()).toEqual(before.filter((name) => name !== "s.gone"));
   expect(await p.sql("FROM _ingot.state WHERE key LIKE '%s.gone%' OR document LIKE '%gone%'")).toEqual([]);
+});
+
+describe("history is not lost, mixed or started again in silence", () => {
+  const keyed = (keys: string) => seen.replace("---\n", `---\n${keys}\n`);
+
+  test("a table from before there was a roster is not handed to another model", async () => {
+    const p = await start({ "models/seen.sql": seen });
+    await p.ok("run");
+    await p.sql("DELETE FROM _ingot.state WHERE key LIKE 'tables:%'");
+    p.write({ "models/seen.sql": keyed("alias: old"), "models/other.sql": keyed("alias: seen") });
+    await p.refused(/but the model other has that table now/, "run");
+  });
+
+  test("a move with a new column, or a slip in renamed_from, is refused", async () => {
+    const p = await start({ "models/seen.sql": seen });
+    await p.ok("run");
+    p.remove("models/seen.sql");
+    p.write({ "models/known.sql": seen.replace("amount FROM", "amount, id FROM") });
+    await p.refused(/renamed_from: seen/, "run");
+    p.write({ "models/known.sql": keyed("renamed_from: sen").replace("amount FROM", "id FROM") });
+    await p.refused(/write `renamed_from: seen`/, "run");
+  });
+
+  test("prune asks before it drops days of an expiring source that is gone", async () => {
+    const p = await start({ "models/daily.sql": daily, "models/m.sql": "SELECT 1 AS n" });
+    await p.ok("run");
+    await p.expire();
+    p.remove("models/daily.sql", "models/sources/events.yml");
+    await p.refused(/s.daily holds history/, "prune", "--yes");
+  });
+
+  test("a project without a name is known in another folder and under a new name, and is not its neighbour", async () => {
+    const database = join(tempProject(), "shared.duckdb");
+    const checkout = (files: Record<string, string>, name = "") =>
+      tempProject({ "ingot.yml": `${name}\ntargets: {dev: {type: duckdb, database: "${database}"}}`, ...files });
+    const merged = (keys: string, id: number) =>
+      model(`strategy: merge\nunique_key: id\n${keys}`, `SELECT ${id} AS id`);
+    const stays = { "models/stays.sql": "SELECT 1 AS n" };
+    await ingotOk(
+      checkout({ ...stays, "models/h.sql": merged("schema: one", 1), "models/gone.sql": "SELECT 1 AS n" }),
+      "run",
+    );
+
+    const neighbour = await ingot(checkout({ "models/g.sql": merged("renamed_from: h", 9) }), "run");
+    expect([neighbour.code, neighbour.stderr]).toEqual([1, expect.stringContaining("--adopt g")]);
+    const named = checkout({ ...stays, "models/h.sql": merged("schema: two", 2) }, "name: shop");
+    await ingotOk(named, "run");
+    expect(await duck(database, "FROM two.h ORDER BY id")).toEqual([{ id: 1 }, { id: 2 }]);
+    expect((await ingotOk(named, "prune", "--json")).json.tables).toMatchObject([{ table: "main.gone" }]);
+  });
+
+  test("a hook changes promoted rows once, and its model's edits reach an environment", async () => {
+    const tenfold = (n: number) =>
+      model("materialization: table\npost_hook: UPDATE {{ this }} SET n = n * 10", `SELECT ${n} AS n`);
+    const p = await start({ "models/m.sql": tenfold(1) });
+    await p.ok("run");
+    p.write({ "models/m.sql": tenfold(2) });
+    await p.ok("run", "--env", "trial");
+    await p.ok("promote", "trial");
+    expect(await p.sql("FROM s.m")).toEqual([{ n: 20 }]);
+  });
+
+  test("a hook adds a unique index to a table whose rows the same run replaces", async () => {
+    const p = await start({ "models/seen.sql": seen });
+    await p.ok("run");
+    await p.load("UPDATE sources_events SET amount = amount + 1");
+    p.write({ "models/seen.sql": keyed("post_hook: CREATE UNIQUE INDEX IF NOT EXISTS by_day ON {{ this }} (day)") });
+    await p.ok("run");
+    expect(await p.column("SELECT amount FROM seen ORDER BY day")).toEqual([11, 31, 41]);
+    expect(await p.sql("SELECT index_name FROM duckdb_indexes()")).toEqual([{ index_name: "by_day" }]);
+  });
+
+  test("the runs of a renamed model are one history, and freshness follows a model to its sources", async () => {
+    const p = await start({ "models/daily.sql": daily });
+    await p.ok("run");
+    p.move("models/daily.sql", "models/days.sql", "renamed_from: daily");
+    await p.ok("run");
+    expect((await p.ok("history", "days", "--json")).json.models).toMatchObject([{ name: "days", runs: 2 }]);
+    p.edit("models/sources/events.yml", /$/, "freshness: {error_after: 1 day}\n");
+    await p.refused(/newest row of sources.events/, "freshness", "--select", "days");
+  });
 });

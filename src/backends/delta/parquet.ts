@@ -1,5 +1,4 @@
 /** Writing a table's data files with DuckDB. They belong to no version until a commit adds them. */
-
 import { mkdir, rm } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { failure } from "../../core/diagnostic.js";

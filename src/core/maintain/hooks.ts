@@ -6,6 +6,7 @@ import type { HookMoment, Rendered } from "../model/body.js";
 import type { Model, ProjectNode } from "../model/project.js";
 import type { Answer, Planner, Step } from "../plan/plan.js";
 import { commit, measure, scripts } from "../plan/plan.js";
+import { creates, type Write } from "../plan/write.js";
 import { companionTable, tableKey } from "../relation.js";
 import { contentOf, wholeDigest } from "../state/content.js";
 import { partsOf, reconcile, type TableState } from "../state/table.js";
@@ -66,6 +67,12 @@ async function* heldAgainstRows(model: Model, situation: Situation, recorded: Ta
   ];
 }
 
+/** DuckDB builds an index over deleted rows too until they are committed, so a unique one must come before they are replaced. */
+const uniqueIndex = /^\s*create\s+unique\s+index\s+if\s+not\s+exists\s[^;]*;?\s*$/i;
+
+const changesRowsOf = ({ table }: Model, write: Write): boolean =>
+  tableKey(write.table) === tableKey(table) && !creates(write) && "query" in write;
+
 /** These begin the work of another transaction. */
 const goesOn = new Set<Step["kind"]>(["write", "stage", "check", "read", "measure", "progress"]);
 
@@ -81,7 +88,7 @@ export async function* withHooks<Result>(
   // Its rows may go to these first. The other helpers are also written for a model that is fresh.
   const onTheWay = ["next", "partials", "partials__next"].map((role) => companionTable(model.table, role));
   const own = new Set([model.table, ...onTheWay].map(tableKey));
-  let isWritten = false;
+  let [isWritten, isIndexed] = [false, false];
   let waiting: Step | undefined;
   let recorded: TableState | undefined;
   let next = await planner.next();
@@ -95,6 +102,10 @@ export async function* withHooks<Result>(
       if (!isWritten && step.kind === "write" && own.has(tableKey(step.write.table))) {
         isWritten = true;
         yield hookSteps(model, "before");
+      }
+      if (!isIndexed && step.kind === "write" && changesRowsOf(model, step.write)) {
+        isIndexed = true;
+        yield hookSteps(model, "after").filter(({ sql }) => uniqueIndex.test(sql));
       }
       if (isWritten && step.kind === "commit") waiting ??= step;
       else Object.assign(answer, yield [step]);

@@ -1,5 +1,4 @@
 /** What is known of the result of an aggregate or window function that picks one of its argument's values. */
-
 import type { Aggregate, Expr, WindowCall } from "../ir/nodes.js";
 import { isTemporal } from "../types.js";
 import { holds, type Term } from "./conditions.js";

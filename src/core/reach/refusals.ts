@@ -1,5 +1,4 @@
 /** Why a model cannot be built by partition: the clause, the rows that could be missed, and a way out. */
-
 import { type Diagnostic, isWritten, type Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import { codingFor } from "../ir/clock.js";

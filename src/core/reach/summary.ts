@@ -1,5 +1,4 @@
 /** Two ways to keep what a formula says of a few variables and forget the rest. */
-
 import { exactly, type Grains, isClosed, isInside, saysAnything } from "./distance.js";
 import {
   all,

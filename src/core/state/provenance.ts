@@ -13,7 +13,7 @@ export interface Provenance {
   readonly inputs: Readonly<Record<string, string>>;
   /** See `basisOf`. */
   readonly basis?: string | undefined;
-  /** How many source rows in reach had expired already. */
+  /** How many source rows in reach had expired already. Absent where none can. */
   readonly expired?: number | undefined;
   /** When such a source had last changed in reach. */
   readonly revised?: Instant | undefined;

@@ -1,5 +1,7 @@
 /** How long ago rows last landed in each source, against the limits that it declares. */
+
 import { type Diagnostic, placedOr, warning } from "../../core/diagnostic.js";
+import { ancestors } from "../../core/graph.js";
 import { formatInterval, type Interval } from "../../core/interval.js";
 import type { SourceAge } from "../../core/model/artifacts.js";
 import { type Selection, selectNodes } from "../../core/selectors.js";
@@ -96,7 +98,13 @@ export async function agesOf(ws: Workspace, names: readonly string[], jobs?: num
 
 /** The ages of the selected sources, between the project's hooks. */
 export async function freshness(ws: Workspace, options: FreshnessOptions = {}): Promise<FreshnessResult[]> {
-  const names = watchedAmong(ws, selectNodes(ws.project, ws.graph, options)).map(({ name }) => name);
+  const selected = selectNodes(ws.project, ws.graph, options);
+  // A monitor that names a model must not pass for want of a source. Another tool's selectors keep their meaning.
+  const wanted =
+    ws.project.tool || watchedAmong(ws, selected).length > 0 || options.exclude?.length
+      ? selected
+      : [...ancestors(ws.graph, selected)];
+  const names = watchedAmong(ws, wanted).map(({ name }) => name);
   await runHooks(
     ws,
     "start",

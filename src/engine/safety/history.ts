@@ -8,6 +8,7 @@ import { isHistory } from "../../core/state/expiry.js";
 import { foreign } from "../../core/state/provenance.js";
 import { partsOf, type TableState } from "../../core/state/table.js";
 import { type Clock, type Instant, partitionAt } from "../../core/time.js";
+import { sameName } from "../../core/types.js";
 import { ExpiryBook } from "../state/expiry.js";
 import type { Session } from "../state/session.js";
 
@@ -22,6 +23,9 @@ export async function expiredPartitions({ ws, store, inputs }: Session, state: T
   if (!clock) return [];
   await store.read(partsOf(state));
   const names = new Set([...partitions.values()].flatMap(({ inputs }) => Object.keys(inputs)));
+  const formerNames = ws.project.nodes.flatMap((node) => (node.kind === "model" ? (node.renamedFrom ?? []) : []));
+  const isGone = (input: string): boolean =>
+    !ws.compiler.find(input) && !formerNames.some(({ name }) => sameName(name, input));
   // A book of its own, since the models in between have yet to run.
   const shortfall = await new ExpiryBook(ws, store, inputs, true).shortfall(
     clock.grain,
@@ -29,7 +33,9 @@ export async function expiredPartitions({ ws, store, inputs }: Session, state: T
   );
   return [...content.partitions.keys()].filter((start) => {
     const built = partitions.get(start) ?? foreign;
-    return built.kept || isHistory(partitionAt(start, clock.grain), built, {}, shortfall);
+    // Of a source that the project no longer has, nobody can say which rows are left.
+    const isUntold = built.expired !== undefined && Object.keys(built.inputs).some(isGone);
+    return built.kept || isUntold || isHistory(partitionAt(start, clock.grain), built, {}, shortfall);
   });
 }
 

@@ -44,8 +44,7 @@ function formerTables({ ws, allowed }: Session, roster: Roster, byNode: ByNode, 
     .flatMap(({ name, span }): Former[] => {
       const listed = byNode.get(name.toLowerCase()) ?? [];
       const own = listed.filter((entry) => entry.project === project.name);
-      // A project that declares no name is known by its folder's, which may have changed too.
-      const entries = allowed.adopts(model) || (span && own.length === 0) ? listed : own;
+      const entries = allowed.adopts(model) ? listed : own;
       const usual = defaultTable(project.target.schema, name);
       if (entries.length > 0) return entries.map((entry) => ({ model, from: entry.table, entry, span }));
       return roster.has(tableKey(usual)) ? [] : [{ model, from: usual, entry: undefined, span }];
@@ -69,8 +68,10 @@ function blocked({ model, from, span }: Former, code: string, message: string, h
 
 async function takenBy(session: Session, former: Former, taker: ProjectNode): Promise<Blocked | undefined> {
   const { model, from, entry, span } = former;
-  // Without an entry, the table may always have been the taker's.
-  if ((!entry && !span) || session.allowed.discards(model) || !(await historyIn(session, from))) return undefined;
+  // Without an entry, it may always have been the table of a taker whose address gives that name too.
+  const isTakersOwn =
+    !entry && !span && tableKey(defaultTable(session.ws.project.target.schema, taker.name)) === tableKey(from);
+  if (isTakersOwn || session.allowed.discards(model) || !(await historyIn(session, from))) return undefined;
   const message = `${tableLabel(from)} holds the history of ${model.name}, which is to move to ${tableLabel(model.table)}, but the ${taker.kind} ${taker.name} has that table now.`;
   const help = `Move ${model.name} in one run, and give its old table's name to ${taker.name} after that. Or pass --discard-history ${model.name}.`;
   return { ...blocked(former, "table-taken", message, help), stops: [model.name, taker.name] };

@@ -36,11 +36,17 @@ async function namesIn({ tablesIn }: Session, schema: string): Promise<TableName
 }
 
 /** Any project may replace the table of one that has no name, but only that project may call it an orphan. */
-async function isOwnWork(session: Session, table: TableName, owner: Owner | undefined): Promise<boolean> {
+async function isOwnWork(
+  session: Session,
+  table: TableName,
+  owner: Owner | undefined,
+  isListed: boolean,
+): Promise<boolean> {
   const { ws, store } = session;
   if (hasTemplates(ws.project)) return (await renderingOf(store, table))?.project === ws.project.name;
   const claim = await claimOn(session, table);
-  if (claim && claim.project !== ws.project.declaredName) return false;
+  // The roster knows a table that was built before the project had a name.
+  if (claim && claim.project !== ws.project.declaredName && !(isListed && claim.project === undefined)) return false;
   if (owner?.kind === "nobody") return claim !== undefined;
   const isCopy = (await recordsOf(session, [copyKey(table)])).some(({ intact }) => intact);
   // A move that was cut short may have left a table without its records.
@@ -77,7 +83,8 @@ export async function unownedTables(session: Session): Promise<Orphan[]> {
     isOurs(session, ownerOf(helper)) && isOfTarget(session, ownerOf(helper)) && sourcesIn(helper).length === 0;
   const found = candidates.map(async (table, at): Promise<Orphan[]> => {
     const [isGone, own] = [ownerOf(table)?.kind === "nobody", helpers[at]?.filter(isOwnHelper) ?? []];
-    const isOrphan = sourcesIn(table).length === 0 && (await isOwnWork(session, table, ownerOf(table)));
+    const isOrphan =
+      sourcesIn(table).length === 0 && (await isOwnWork(session, table, ownerOf(table), roster.has(tableKey(table))));
     return isOrphan && (!isGone || own.length > 0)
       ? [{ table, node: roster.get(tableKey(table))?.node, isGone, helpers: own }]
       : [];

@@ -13,8 +13,23 @@ import { unownedTables } from "./orphans.js";
 import { isOfTarget, isOurs, ownersOf } from "./ownership.js";
 import { readRoster } from "./roster.js";
 
-const sameColumns = (a: readonly Field[], b: readonly Field[]): boolean =>
-  a.length === b.length && a.every(({ name }) => findNamed(b, name));
+const wasCalled = ({ name, renamedFrom = [] }: Model, node: string | undefined): boolean =>
+  [name, ...renamedFrom.map((former) => former.name)].some((each) => sameName(each, node ?? ""));
+
+/** A `renamed_from` that led to no table may be a slip, and says that the model had one. */
+async function mayHaveBeen(
+  { ws }: Session,
+  model: Model,
+  node: string | undefined,
+  stored: readonly Field[],
+): Promise<boolean> {
+  if (model.renamedFrom || wasCalled(model, node)) return true;
+  // One that cannot be compiled before its inputs are built is taken to be new.
+  const columns = await ws
+    .columnsOf(model.name)
+    .catch((error) => (error instanceof IngotError ? [] : Promise.reject(error)));
+  return stored.length > 0 && stored.every(({ name }) => findNamed(columns, name));
+}
 
 /**
  * `node` is the address that the table was built for, if that is known. A load is refused, since it would soon have a
@@ -22,10 +37,10 @@ const sameColumns = (a: readonly Field[], b: readonly Field[]): boolean =>
  */
 function restart(model: Model, table: TableName, node: string | undefined): Diagnostic {
   const { name, span } = model;
-  const carryOn = sameName(node ?? "", name)
+  const carryOn = wasCalled(model, node)
     ? `If that is this project in another folder, pass --adopt ${name}`
-    : `If that was this model, add \`renamed_from: ${node ?? table.name}\``;
-  const how = `from nothing, while ${tableLabel(table)} has its columns, holds history, and belongs to no model any more.`;
+    : `If that was this model, write \`renamed_from: ${node ?? table.name}\``;
+  const how = `from nothing, while ${tableLabel(table)} holds history and belongs to no model any more.`;
   if (!gathersHistory(model))
     return warning({ code: "history-left", span, model: name, message: `${name} starts ${how}`, help: `${carryOn}.` });
   const help = `${carryOn}. To start anew, pass --discard-history ${name}. Nothing was changed.`;
@@ -48,7 +63,7 @@ export async function restarts(
   const unlisted = gathering.filter(({ table }) => !roster.has(tableKey(table)));
   const namesakes = [...roster.values()].filter(
     ({ node, project, isLeft }) =>
-      !isLeft && project !== ws.project.name && unlisted.some(({ name }) => sameName(name, node)),
+      !isLeft && project !== ws.project.name && unlisted.some((model) => wasCalled(model, node)),
   );
   const owners = await ownersOf(
     session,
@@ -63,11 +78,7 @@ export async function restarts(
   for (const { table, node } of [...(await unownedTables(session)), ...namesakes.filter(isOwn)]) {
     const stored = (await backend.describe(table))?.columns ?? [];
     for (const model of fresh) {
-      // One that cannot be compiled before its inputs are built is taken to be new.
-      const columns = await ws
-        .columnsOf(model.name)
-        .catch((error) => (error instanceof IngotError ? undefined : Promise.reject(error)));
-      const history = columns && sameColumns(stored, columns) ? await historyIn(session, table) : undefined;
+      const history = (await mayHaveBeen(session, model, node, stored)) ? await historyIn(session, table) : undefined;
       if (history && (history.kind === "load") === gathersHistory(model)) found.push(restart(model, table, node));
     }
   }

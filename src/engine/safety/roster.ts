@@ -19,6 +19,7 @@ export interface Entry {
   readonly node: string;
   /** The project's declared name, or else its folder's. */
   readonly project: string;
+  readonly isUnnamed?: true | undefined;
   /** Its node has another table now. */
   readonly isLeft?: true | undefined;
   /** A move to it has begun, and not ended. */
@@ -30,11 +31,28 @@ export type Roster = ReadonlyMap<string, Entry>;
 
 const keyOf = ({ project }: Workspace): string => rosterKey(project.target.schema);
 
+/** What an entry says of the project that makes it. */
+export const signature = ({ project }: Workspace): Pick<Entry, "project" | "isUnnamed"> => ({
+  project: project.name,
+  isUnnamed: project.declaredName === undefined || undefined,
+});
+
+/** A project with no name may be checked out in another folder, or gain a name. It is known by a table that it still builds. */
+function recognized(ws: Workspace, entries: readonly Entry[]): Entry[] {
+  const own = new Map(ws.project.nodes.map(({ name, table }) => [tableKey(table), name]));
+  const isShared = ({ table, node, isUnnamed }: Entry): boolean =>
+    isUnnamed === true && sameName(own.get(tableKey(table)) ?? "", node);
+  const former = new Set(entries.filter(isShared).map(({ project }) => project));
+  return entries.map((entry) =>
+    entry.isUnnamed && former.has(entry.project) ? { ...entry, ...signature(ws) } : entry,
+  );
+}
+
 /** Only a native project has one. */
 export async function readRoster({ ws, store }: Session): Promise<Roster> {
   const record = ws.project.format === "native" ? await store.record(keyOf(ws)) : undefined;
   const entries = record ? readDocument<{ readonly entries: Entry[] }>(record.document).entries : [];
-  return new Map(entries.map((entry) => [tableKey(entry.table), entry]));
+  return new Map(recognized(ws, entries).map((entry) => [tableKey(entry.table), entry]));
 }
 
 const rosterDocument = (roster: Roster): string => writeDocument({ entries: [...roster.values()] });
@@ -52,7 +70,8 @@ export const without = (roster: Roster, tables: readonly TableName[]): Roster =>
 };
 
 /** With these nodes at their present tables. A move out of one of those is off, since that table is in use again. */
-export function withNodes({ project }: Workspace, roster: Roster, nodes: readonly ProjectNode[]): Roster {
+export function withNodes(ws: Workspace, roster: Roster, nodes: readonly ProjectNode[]): Roster {
+  const { project } = ws;
   const names = new Set(nodes.map(({ name }) => name.toLowerCase()));
   const tables = new Set(nodes.map(({ table }) => tableKey(table)));
   const amended = (entry: Entry): Entry => ({
@@ -62,7 +81,7 @@ export function withNodes({ project }: Workspace, roster: Roster, nodes: readonl
   });
   return new Map([
     ...[...roster].map(([key, entry]) => [key, amended(entry)] as const),
-    ...nodes.map(({ name, table }) => [tableKey(table), { table, node: name, project: project.name }] as const),
+    ...nodes.map(({ name, table }) => [tableKey(table), { table, node: name, ...signature(ws) }] as const),
   ]);
 }
 
@@ -78,7 +97,8 @@ export async function enrolment(session: Session, nodes: readonly ProjectNode[])
       nodes.filter((node) => !isEphemeral(node)),
     ),
   );
-  return new Map(document === rosterDocument(roster) ? [] : [[keyOf(ws), document]]);
+  const stored = (await session.store.record(keyOf(ws)))?.document ?? rosterDocument(roster);
+  return new Map(document === stored ? [] : [[keyOf(ws), document]]);
 }
 
 /** The target's own, and those that its nodes choose or once chose. */

@@ -78,7 +78,7 @@ export async function leftoverReads(session: Session, models: readonly Model[]):
   const refusals = reads.map(async ({ model, table, span }): Promise<Diagnostic[]> => {
     const owner = owners.get(tableKey(table));
     if (!(await wasBuilt(session, table)) || !isOurs(session, owner) || !isOfTarget(session, owner)) return [];
-    const message = `${model} reads ${tableLabel(table)}, which ingot built for a model or seed that the project no longer has. Nothing keeps that table up to date.`;
+    const message = `${model} reads ${tableLabel(table)}, which ingot built for a model or seed that the project no longer has, or has moved. Nothing keeps that table up to date.`;
     const help = "Read the model by its new name, or declare the table as a source to read it as it is.";
     return [{ code: "leftover-table", span, model, message, help }];
   });

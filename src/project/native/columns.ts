@@ -1,5 +1,4 @@
 /** What models, sources and seeds all declare: a clock, columns, and tests on them. */
-
 import { withoutPrefix } from "../../core/address.js";
 import type { Check, ColumnRule } from "../../core/model/assertions.js";
 import type { ProjectNode } from "../../core/model/project.js";

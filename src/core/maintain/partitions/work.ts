@@ -3,7 +3,7 @@
 import { failure, type IngotError } from "../../diagnostic.js";
 import { limits } from "../../limits.js";
 import { dirtiedBy, type Unit } from "../../plan/unit.js";
-import type { Shortfall } from "../../state/expiry.js";
+import { mayExpire, type Shortfall } from "../../state/expiry.js";
 import type { Provenance } from "../../state/provenance.js";
 import type { TableState } from "../../state/table.js";
 import {
@@ -115,6 +115,7 @@ export function* statusesOf(survey: Survey): Generator<PartitionStatus> {
   const last = fed.at(-1) ?? Number.NEGATIVE_INFINITY;
   const self = inReach.edges.find(({ input }) => input === unit.name);
   const isFed = new Set(fed);
+  const noneExpired = mayExpire(shortfall) ? 0 : undefined;
   const queue = [...new Set([...fed, ...built.keys(), ...asked])].sort((a, b) => b - a);
   const queued = new Set(queue);
 
@@ -123,7 +124,7 @@ export function* statusesOf(survey: Survey): Generator<PartitionStatus> {
     if (self && start > last && !asked.has(start)) {
       return { start, causes: [{ kind: "surplus" }], due: scope.kind === "stale", provenance: undefined };
     }
-    const [expired, revised] = [shortfall.expired.get(start), shortfall.revised.get(start)];
+    const [expired, revised] = [shortfall.expired.get(start) ?? noneExpired, shortfall.revised.get(start)];
     const provenance = { ...inReach.provenance(start), basis, fold, expired, revised };
     const stale = inReach.causes(start, built.get(start), provenance);
     const forced = scope.kind === "stale" ? scope.again : scope.kind === "forced" && asked.has(start);

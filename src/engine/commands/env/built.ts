@@ -32,9 +32,10 @@ async function currencyOf(session: Session, node: Buildable, key: string): Promi
   const codes = await (await maintenance(ws, node)).codes(situation);
   const state = key === stateKey(node.table) ? await store.recordedWithProvenances(node.table) : undefined;
   if (!state) return codes.includes(record.document) ? "wholly" : "not";
-  const built = (state.whole ? [state.whole] : [...state.partitions.values()]).filter(
-    ({ code, kept }) => code !== foreign.code && !kept,
-  );
+  const all = state.whole ? [state.whole] : [...state.partitions.values()];
+  const built = all.filter(({ code, kept }) => code !== foreign.code && !kept);
+  // Rows that a hook has changed no longer say which SQL made them.
+  if (node.kind === "model" && node.hooks && built.length === 0) return "partly";
   const current = built.filter(({ code }) => codes.includes(code)).length;
   return current === built.length ? "wholly" : current > 0 ? "partly" : "not";
 }

@@ -5,7 +5,6 @@ import { isEphemeral } from "../../../compiler/compiler.js";
 import { type Diagnostic, IngotError, isError, present, wholeFile } from "../../../core/diagnostic.js";
 import { descendants } from "../../../core/graph.js";
 import { annotating } from "../../../core/maintain/annotations.js";
-import { hookSteps } from "../../../core/maintain/hooks.js";
 import { maintainerOf, traitsOf } from "../../../core/maintain/table.js";
 import { remembering, renderingOf } from "../../../core/maintain/templates/record.js";
 import { viewDefinition } from "../../../core/maintain/view.js";
@@ -29,6 +28,7 @@ import { enrolment } from "../../safety/roster.js";
 import type { Consent } from "../../state/consent.js";
 import { openSession, type Session } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
+import { hooksBesideRows } from "../run/hook-checks.js";
 import { mendViews, moveTables } from "../run/moving.js";
 import type { Currency } from "./built.js";
 import { builtStates } from "./built.js";
@@ -139,9 +139,10 @@ async function transferTo(session: Session, { name, table }: ProjectNode): Promi
 }
 
 /** A promotion writes production's table, so a native model's hooks run around it. */
-function hooked({ ws }: Session, { name }: ProjectNode, plan: Plan): Plan {
+async function hooked({ ws }: Session, { name }: ProjectNode, plan: Plan): Promise<Plan> {
   const node = ws.compiler.node(name);
-  return node.kind === "model" ? [...hookSteps(node, "before"), ...plan, ...hookSteps(node, "after")] : plan;
+  if (node.kind !== "model") return plan;
+  return [...(await hooksBesideRows(ws, node, "before")), ...plan, ...(await hooksBesideRows(ws, node, "after"))];
 }
 
 /** The environment's rows must pass every check that would have kept them out of production in a build. */

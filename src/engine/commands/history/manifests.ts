@@ -103,12 +103,19 @@ export async function recentRuns(
 ): Promise<Manifest[]> {
   const folder = join(ws.project.root, FOLDER);
   const names = existsSync(folder) ? (await readdir(folder)).filter((name) => name.endsWith(".json")) : [];
+  const presentNames = new Map(
+    ws.project.nodes.flatMap((node) =>
+      node.kind === "model" ? (node.renamedFrom ?? []).map(({ name }) => [name.toLowerCase(), node.name] as const) : [],
+    ),
+  );
   const found: Manifest[] = [];
   for (const name of names.sort().reverse()) {
     if (found.length === limit) break;
     const run = await readManifest(ws, join(FOLDER, name));
     if (run?.target !== ws.project.target.name) continue;
-    const models = run.models.filter((each) => each.name === (model ?? each.name));
+    const models = run.models
+      .map((each) => ({ ...each, name: presentNames.get(each.name.toLowerCase()) ?? each.name }))
+      .filter((each) => each.name === (model ?? each.name));
     if (model === undefined || models.length > 0) found.push({ ...run, models });
   }
   return found;

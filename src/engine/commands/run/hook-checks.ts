@@ -8,10 +8,11 @@ import { hookSteps } from "../../../core/maintain/hooks.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { Model } from "../../../core/model/project.js";
-import { isCompanion, type TableName, tableLabel } from "../../../core/relation.js";
+import type { Plan } from "../../../core/plan/plan.js";
+import { companionTable, isCompanion, type TableName, tableLabel } from "../../../core/relation.js";
 import { changedBy, effectOf } from "../../../core/syntax/effects.js";
 import { significant, spanOf } from "../../../core/syntax/tokens.js";
-import { splitTokens, type Token } from "../../../core/token.js";
+import { isSymbol, isWord, splitTokens, type Token, unquoted } from "../../../core/token.js";
 import { sameName } from "../../../core/types.js";
 import type { Workspace } from "../../workspace.js";
 
@@ -54,6 +55,35 @@ function ofWrite(ws: Workspace, model: Model, when: "before" | "after", table: T
   });
 }
 
+function changedTable({ project }: Workspace, statement: readonly Token[]): TableName | undefined {
+  const path = changedBy(statement);
+  // A hook's session on DuckDB looks in main, whatever the target's schema.
+  return (
+    path &&
+    namesOf(project).table(abilitiesOf(project.target).isDatabase && path.length === 1 ? ["main", ...path] : path)
+  );
+}
+
+function ofSchema({ project }: Workspace, statement: readonly Token[]): Finding | undefined {
+  const [verb, what, ...rest] = statement;
+  if (!(isWord(verb, "drop") || isWord(verb, "alter")) || !(isWord(what, "schema") || isWord(what, "database")))
+    return undefined;
+  const inUse = ["_ingot", ...project.nodes.flatMap(({ table }) => [table.schema, companionTable(table, "").schema])];
+  const schema = inUse.find((name) => rest.some((token) => sameName(unquoted(token), name)));
+  return schema === undefined
+    ? undefined
+    : refusal(`changes the schema ${schema}, which the project's tables are in.`, "Remove that statement.");
+}
+
+async function ofMacro(ws: Workspace, { body }: Model, statement: readonly Token[]): Promise<Finding | undefined> {
+  const { macro } = effectOf(statement);
+  const tokens = macro && body.kind === "sql" ? significant(await ws.frontEnd.tokenize(body.sql)) : [];
+  const isCalled = tokens.some((token, at) => sameName(unquoted(token), macro ?? "") && isSymbol(tokens[at + 1], "("));
+  return isCalled
+    ? refusal(`defines ${macro}, which the model calls.`, "Define it as a function of the project.")
+    : undefined;
+}
+
 async function ofStatement(
   ws: Workspace,
   model: Model,
@@ -72,18 +102,34 @@ async function ofStatement(
       "changes a setting on which rows may depend.",
       "Set it for the whole target, so that a run can tell.",
     );
-  const path = changedBy(statement);
-  // A hook's session on DuckDB looks in main, whatever the target's schema.
-  const table = path && namesOf(ws.project).table(isDatabase && path.length === 1 ? ["main", ...path] : path);
-  return table && ofWrite(ws, model, when, table);
+  if (isWord(statement[0], "rollback") || isWord(statement[0], "abort"))
+    return refusal("would undo the model's write, and not its record.", "To stop the write, call error('why').");
+  const table = changedTable(ws, statement);
+  return table ? ofWrite(ws, model, when, table) : (ofSchema(ws, statement) ?? ofMacro(ws, model, statement));
+}
+
+async function statementsOf({ frontEnd }: Workspace, sql: string): Promise<readonly (readonly Token[])[]> {
+  const tokens = significant(await frontEnd.tokenize(wholeFile("<generated>", sql)));
+  return splitTokens(tokens, ";").filter((each) => each.length > 0);
+}
+
+/** For a promotion. What a hook does to its model's own rows it has done in the environment. */
+export async function hooksBesideRows(ws: Workspace, model: Model, when: "before" | "after"): Promise<Plan> {
+  const isOwn = (table: TableName | undefined): boolean =>
+    table !== undefined && namesOf(ws.project).at(table)?.name === model.name;
+  const steps = hookSteps(model, when).map(async (step) =>
+    (await statementsOf(ws, step.sql))
+      .filter((statement) => !isOwn(changedTable(ws, statement)))
+      .map((statement) => ({ ...step, sql: textOf(spanOf(statement)) })),
+  );
+  return (await Promise.all(steps)).flat();
 }
 
 export async function findingsOfHooks(ws: Workspace, model: Model): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
   for (const when of ["before", "after"] as const) {
     for (const { sql, hook, span } of hookSteps(model, when)) {
-      const tokens = significant(await ws.frontEnd.tokenize(wholeFile("<generated>", sql)));
-      for (const statement of splitTokens(tokens, ";").filter((each) => each.length > 0)) {
+      for (const statement of await statementsOf(ws, sql)) {
         const finding = await ofStatement(ws, model, when, statement);
         if (finding) found.push({ ...finding, message: `${hook} ${finding.message}`, span });
       }

@@ -16,7 +16,7 @@ import { type Connection, connect } from "../../execute/connection.js";
 import { type Commit, execute } from "../../execute/executor.js";
 import type { Move } from "../../safety/moves.js";
 import { claimDocument, isOurs, ownersOf } from "../../safety/ownership.js";
-import { type Entry, type Roster, readRoster, storing, withNodes, without } from "../../safety/roster.js";
+import { type Entry, type Roster, readRoster, signature, storing, withNodes, without } from "../../safety/roster.js";
 import type { Session } from "../../state/session.js";
 import { dropping, forgetting, tableTransfer } from "../env/transfer.js";
 
@@ -50,7 +50,7 @@ async function movingOne(session: Session, move: Move, roster: Roster): Promise<
   const { ws } = session;
   const { model, from, isCopied } = move;
   const entry = (isCopied: boolean): Entry => ({
-    ...{ table: model.table, node: model.name, project: ws.project.name },
+    ...{ table: model.table, node: model.name, ...signature(ws) },
     ...{ isLeft: true, move: { from, isCopied } },
   });
   const reached = (isCopied: boolean): Step => storing(ws, new Map(roster).set(tableKey(model.table), entry(isCopied)));
