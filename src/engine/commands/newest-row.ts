@@ -1,6 +1,7 @@
 /** When the newest row of a source landed. */
 
-import { failure, type Span } from "../../core/diagnostic.js";
+import { noMatch } from "../../backends/files/listing.js";
+import { failure, hasCode, type Span } from "../../core/diagnostic.js";
 import { derived, integer, outputsOf, ref, selectAll } from "../../core/ir/build.js";
 import { clockTime, codingFor } from "../../core/ir/clock.js";
 import { raw } from "../../core/maintain/load/increment.js";
@@ -46,9 +47,17 @@ function instantSql({ name, type }: Field, clock: Clock | undefined): string | u
 }
 
 /** One row with a time in the future would make a dead feed look fresh until then, so such rows are passed over. */
-async function newestInColumn(ws: Workspace, { name, clock }: Watched, wanted: string, span: Span): Promise<Newest> {
+async function newestInColumn(
+  ws: Workspace,
+  { name, clock, files }: Watched,
+  wanted: string,
+  span: Span,
+): Promise<Newest> {
   const refuse = (message: string, help: string): Error => failure({ code: "bad-freshness", message, help, span });
-  const rows = await rowsOf(ws, name);
+  const rows = await rowsOf(ws, name).catch(async (error: unknown) => {
+    const isInPlace = files !== undefined && (await ws.backend()).traits.readsFiles;
+    throw isInPlace && hasCode(error, "unknown-table") ? noMatch(files.path) : error;
+  });
   const column = findNamed(outputsOf(rows), wanted);
   if (!column) {
     const known = outputsOf(rows).map((each) => each.name);
