@@ -106,6 +106,8 @@ export interface Source extends Described {
   readonly foreign?: ForeignTable | undefined;
   /** The absolute paths and patterns in its location, where that is SQL. */
   readonly reads?: readonly string[] | undefined;
+  /** Of a native source with an origin: where that is, as it is written: the same text on every machine. */
+  readonly location?: string | undefined;
   readonly appendOnly: boolean;
   readonly freshness?: Freshness | undefined;
   /** Only partitions this close to the newest one of the previous run can change. */

@@ -8,6 +8,7 @@ export const seedKey = (table: TableName): string => `seed:${tableKey(table)}`;
 export const renderedKey = (table: TableName): string => `rendered:${tableKey(table)}`;
 export const copyKey = (table: TableName): string => `copy:${tableKey(table)}`;
 export const ownerKey = (table: TableName): string => `owner:${tableKey(table)}`;
+export const outlineKey = (table: TableName): string => `outline:${tableKey(table)}`;
 export const sourceKey = (name: string): string => `source:${name.toLowerCase()}`;
 export const copiedSourceKey = (name: string): string => `copied-${sourceKey(name)}`;
 
@@ -16,4 +17,4 @@ export const buildKeys = [stateKey, loadKey, seedKey];
 
 /** Of every record about a table. */
 export const keysOfTable = (table: TableName): string[] =>
-  [...buildKeys, renderedKey, copyKey, ownerKey].map((keyOf) => keyOf(table));
+  [...buildKeys, renderedKey, copyKey, ownerKey, outlineKey].map((keyOf) => keyOf(table));

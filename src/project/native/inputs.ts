@@ -117,6 +117,12 @@ function filesOf(
   return { kind: "files", format, path: location, delimiter: declared.delimiter };
 }
 
+function locationOf(yaml: Yaml): string | undefined {
+  const keys = keysOf(yaml).includes("connection") ? ["connection", "name"] : ["path", "format", "delimiter"];
+  const values = keys.map((key) => yaml.at(key).value);
+  return typeof values[0] === "string" ? JSON.stringify(values) : undefined;
+}
+
 const changesAreFound = "ingot finds late and changed rows by itself.";
 const unusedSourceKeys = {
   source_lateness: changesAreFound,
@@ -152,6 +158,7 @@ export function readSource(config: Config, file: string, yaml: Yaml): Declared<S
     span: yaml.span,
     table: (foreign ? undefined : namedTable(config, yaml.at("name"))) ?? tableOf(config, name),
     foreign,
+    location: locationOf(yaml),
     files: filesOf(config, yaml.at("path"), settings),
     appendOnly: settings.append_only ?? profile?.kind === "append_only",
     retention: shape.clock && settings.retention,

@@ -15,7 +15,7 @@ import { writing } from "../../../core/plan/plan.js";
 import type { TableName } from "../../../core/relation.js";
 import { companionTable } from "../../../core/relation.js";
 import { fingerprintDigest } from "../../../core/state/content.js";
-import { keysOfTable, loadKey, seedKey, stateKey } from "../../../core/state/keys.js";
+import { keysOfTable, loadKey, outlineKey, seedKey, stateKey } from "../../../core/state/keys.js";
 import type { Session } from "../../state/session.js";
 import { fingerprintTable } from "../../state/store.js";
 
@@ -38,6 +38,7 @@ async function tableTransfer(session: Session, node: ProjectNode, from: TableNam
   // Where someone else has changed the rows, the record is first held against them.
   const state = recorded && (await findWhole({ state: store }, from, recorded));
   const rendered = await renderingOf(store, from);
+  const outline = await store.record(outlineKey(from));
   const layout =
     node.kind === "model" && loadMethodOf(node) ? layoutOf(node, info.columns) : state?.clock && { clock: state.clock };
   const carried = (key: string, record: StoredRecord | undefined): Step =>
@@ -50,6 +51,7 @@ async function tableTransfer(session: Session, node: ProjectNode, from: TableNam
     state ? { kind: "record", table: to, state: { ...state, whole } } : { kind: "forget", key: stateKey(to) },
     carried(loadKey(to), load),
     carried(seedKey(to), seed?.intact ? seed : undefined),
+    ...(outline ? [{ kind: "remember", key: outlineKey(to), document: outline.document } as const] : []),
     ...(rendered ? [remembering(to, rendered)] : []),
   ];
 }

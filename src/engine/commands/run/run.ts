@@ -18,6 +18,7 @@ import type { Connection } from "../../execute/connection.js";
 import { connect } from "../../execute/connection.js";
 import type { Commit } from "../../execute/executor.js";
 import { Executor, execute } from "../../execute/executor.js";
+import { outlineRecords } from "../../execute/outlines.js";
 import { Rehearsal } from "../../execute/rehearsal.js";
 import { voiding } from "../../execute/scripts.js";
 import type { Admission } from "../../safety/admit.js";
@@ -41,8 +42,9 @@ import { tidying } from "./tidy.js";
 
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
 
-async function keepSignals({ ws, backend, store, inputs }: Session): Promise<void> {
-  const inferred = inferredRecords(ws);
+async function keepSignals(session: Session, { settled }: Run): Promise<void> {
+  const { ws, backend, store, inputs } = session;
+  const inferred = [...inferredRecords(ws), ...(await outlineRecords(session, settled))];
   if (inputs.signals.size + inferred.length === 0) return;
   await backend.transaction(async (transaction) => {
     for (const [key, signal] of inputs.signals) await store.put(transaction, key, signal);
@@ -75,7 +77,7 @@ async function carryOut(session: Session, agenda: Agenda, rehearsal: Rehearsal |
 
   const [after, diagnostics]: [Commit[], Diagnostic[]] = [[], run.diagnostics];
   try {
-    if (!rehearsal) await keepSignals(session);
+    if (!rehearsal) await keepSignals(session, run);
     if (!isSilent) after.push(...(await tidy(session, run, connection())));
     const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
     if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", endingsOf(results, diagnostics))));
