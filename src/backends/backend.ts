@@ -8,6 +8,9 @@ import type { Clock, Instant } from "../core/time.js";
 import type { Field } from "../core/types.js";
 import type { Remote } from "./remote/remote.js";
 
+/** The code with which a target that is only described refuses a question about its rows. */
+export const NO_ROWS = "no-rows";
+
 /** Every failure of a statement is an `IngotError` with one message; a cancelled one has the code "cancelled". */
 export interface Reader {
   /** Undefined only when it is certain that nothing is there. A catalog error throws. */

@@ -55,10 +55,8 @@ async function targetTable(ws: CompileContext, names: Names, { path, span }: Tab
 }
 
 /** SQL that only DuckDB can bind is bound on the target, or on this machine over empty tables if that is not DuckDB. */
-async function probe(ws: CompileContext, query: Opaque): Promise<readonly Field[]> {
-  const { unbuilt, drafts } = ws.compiler;
-  const awaited = scansOf(query).find(({ input }) => unbuilt.has(input) && !drafts.has(input));
-  if (awaited) throw needsInputs(awaited.input);
+async function boundColumns(ws: CompileContext, query: Opaque): Promise<readonly Field[]> {
+  const { drafts } = ws.compiler;
   const onTarget = abilitiesOf(ws.project.target).isDatabase;
   const [draft] = onTarget ? scansOf(query).flatMap(({ input }) => drafts.get(input) ?? []) : [];
   const stored = (await draft?.over(query)) ?? query;
@@ -75,6 +73,14 @@ async function probe(ws: CompileContext, query: Opaque): Promise<readonly Field[
     (column) => inputs.find(({ name, type }) => name === column.name && sameType(type, column.type)) ?? column,
   );
   return boundCollations(reader, sql, guessed);
+}
+
+async function probe(ws: CompileContext, query: Opaque): Promise<readonly Field[]> {
+  const { unbuilt, drafts } = ws.compiler;
+  const awaited = scansOf(query).find(({ input }) => unbuilt.has(input) && !drafts.has(input));
+  if (awaited) throw needsInputs(awaited.input);
+  const ask = (): Promise<readonly Field[]> => boundColumns(ws, query);
+  return ws.probe ? ws.probe(query, ask) : ask();
 }
 
 export type BindNode = (node: ProjectNode, reference: TableReference) => Promise<TableBinding>;

@@ -4,11 +4,12 @@ import type { Backend, Reader } from "../backends/backend.js";
 import type { Remote } from "../backends/remote/remote.js";
 import type { Diagnostic, Span } from "../core/diagnostic.js";
 import type { Fragment } from "../core/ir/fragment.js";
-import type { Query } from "../core/ir/nodes.js";
+import type { Opaque, Query } from "../core/ir/nodes.js";
 import type { RenderContext } from "../core/model/body.js";
 import type { Project } from "../core/model/project.js";
 import type { Secrets } from "../core/secrets/secrets.js";
 import type { Instant } from "../core/time.js";
+import type { Field } from "../core/types.js";
 import type { FrontEnd } from "../dialects/duckdb/front-end.js";
 import type { Compiler, ProjectGraph } from "./compiled.js";
 
@@ -43,6 +44,10 @@ export interface CompileContext {
   readonly startedAt: Instant;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline: boolean;
+  /** @internal Stands between the compiler and the target, where only that can tell the columns of some SQL. */
+  readonly probe?: ((query: Opaque, ask: () => Promise<readonly Field[]>) => Promise<readonly Field[]>) | undefined;
+  /** @internal Of a target that is only described: see `Compiler.hiddenInputs`. */
+  readonly describedReads?: ReadonlyMap<string, readonly string[]> | undefined;
   /** @internal */
   readonly access: "read" | "write";
   /** @internal Called only for what the project's files cannot tell. */

@@ -67,7 +67,11 @@ export async function withHiddenReads<Context extends CompileContext>(ws: Contex
     if (isClosed) return [];
     throw error;
   });
-  const hidden = new Map(found.map(({ name, tables }) => [name, tables.flatMap((table) => nodeAt(table)?.name ?? [])]));
+  // A target that is only described has no views to look into, so its description has told these already.
+  const told = (name: string): readonly string[] => ws.describedReads?.get(name) ?? [];
+  const hidden = new Map(
+    found.map(({ name, tables }) => [name, [...told(name), ...tables.flatMap((table) => nodeAt(table)?.name ?? [])]]),
+  );
   const computing = found.filter(({ isComputed }) => isComputed).map(({ name }) => name);
   if (computing.length === 0 && [...hidden.values()].every((inputs) => inputs.length === 0)) return ws;
   refuseInEnvironment(ws, hidden);

@@ -19,7 +19,7 @@ export interface SourceShape {
   readonly columns: readonly Field[];
 }
 
-async function typedColumns(ws: CompileContext, source: Source): Promise<Field[]> {
+export async function typedColumns(ws: CompileContext, source: Source): Promise<Field[]> {
   const fields = source.columns.map(async ({ name, type: written, span }): Promise<Field[]> => {
     if (written === undefined) return [];
     const type = await ws.frontEnd.parseType(written);

@@ -5,11 +5,12 @@ import * as z from "zod";
 import { usageError } from "../core/diagnostic.js";
 import type { ReadOptions } from "../core/model/reader.js";
 import type { Target } from "../core/model/target.js";
+import { changesResults } from "../core/plan/basis.js";
 import { didYouMean } from "../core/suggest.js";
 import { firstExisting } from "./files.js";
 import { readFolder } from "./locations.js";
 import { sparkAddress } from "./spark-address.js";
-import { keysOf, mapStrings, readYaml, validate, type Yaml } from "./yaml.js";
+import { keysOf, mapStrings, readYaml, validate, withValue, type Yaml } from "./yaml.js";
 
 export const projectFileNames = ["ingot.yml", "ingot.yaml", "smelt.yml", "smelt.yaml"] as const;
 
@@ -156,11 +157,36 @@ export const unknownTarget = (name: string, known: readonly string[], place?: Ya
     span: place?.keySpan,
   });
 
+/** All of an entry that decides what is built, and nothing by which it could be reached. */
+function unreachedTarget(
+  name: string,
+  yaml: Yaml,
+  described: NonNullable<ReadOptions["described"]>,
+  env: ReadOptions["env"],
+): Target {
+  const written = (key: "schema" | "catalog"): unknown => {
+    const { value } = yaml.at(key);
+    return namesIn(String(value)).length > 0 ? described[key] : withEnvironment(yaml.at(key), env).value;
+  };
+  const settings = keysOf(yaml.at("settings"))
+    .filter(changesResults)
+    .map((key) => [key, withEnvironment(yaml.at("settings", key), env).value]);
+  const type = withEnvironment(yaml.at("type"), env).value;
+  const place =
+    type === "spark"
+      ? { catalog: written("catalog") }
+      : { [type === "delta" ? "path" : "database"]: ":memory:", settings: Object.fromEntries(settings) };
+  const target = validate(targetSchema, withValue(yaml, { type, schema: written("schema"), ...place }));
+  if (target.type !== "spark") return { ...target, name };
+  return { type: "spark", name, schema: target.schema, catalog: target.catalog, host: "", port: 0, transport: "tcp" };
+}
+
 /** The target asked for, or `dev`, or the only one. The others are not read, so their variables need not be set. */
 export function chooseTarget(targets: Yaml, options: ReadOptions): Target {
   const names = keysOf(targets);
   const name = options.target ?? (names.length === 1 ? names[0] : undefined) ?? "dev";
   if (!names.includes(name)) throw unknownTarget(name, names, targets);
+  if (options.described) return unreachedTarget(name, targets.at(name), options.described, options.env);
   return readTarget(name, targets.at(name), options);
 }
 

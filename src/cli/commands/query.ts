@@ -25,7 +25,7 @@ function formatOf({ flags, terminal }: Context<"query">): ExportFormat | "table"
 }
 
 /** A failure leaves a file that was already there as it was. A pipe or a device is written in place. */
-async function writeFile(path: string, write: (sink: Sink) => Promise<void>): Promise<void> {
+export async function writeFile(path: string, write: (sink: Sink) => Promise<void>): Promise<void> {
   const inPlace = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
   const draft = inPlace ? path : join(dirname(path), `.${basename(path)}.${randomUUID()}`);
   await mkdir(dirname(path), { recursive: true });

@@ -5,7 +5,7 @@ import { type Edge, edgesOf, readBy, type Unit } from "../plan/unit.js";
 import type { Content } from "../state/content.js";
 import { differingPartitions, fingerprintDigest, wholeDigest } from "../state/content.js";
 import type { Provenance } from "../state/provenance.js";
-import { foreign } from "../state/provenance.js";
+import { ANY, foreign } from "../state/provenance.js";
 import type { Log } from "../state/table.js";
 import {
   contains,
@@ -54,7 +54,7 @@ export function causesAgainst(built: Provenance | undefined, now: Provenance): C
   if (built.code === foreign.code) return [{ kind: "foreign" }];
   if (built.code !== now.code) return [{ kind: "code" }];
   const changed = Object.keys({ ...built.inputs, ...now.inputs }).filter(
-    (input) => built.inputs[input] !== now.inputs[input],
+    (input) => built.inputs[input] !== now.inputs[input] && (built.inputs[input] ?? built.inputs[ANY]) !== ANY,
   );
   if (changed.length === 0 && built.basis !== now.basis) return [{ kind: "basis" }];
   return changed.map((input) => ({ kind: "input", input }));

@@ -12,6 +12,8 @@ export interface ReadOptions {
   readonly target?: string | undefined;
   /** Replaces the database file of a DuckDB target. */
   readonly database?: string | undefined;
+  /** Set where the target is never opened. A schema or a catalog that the environment would give is this one. */
+  readonly described?: { readonly schema: string; readonly catalog?: string | undefined } | undefined;
   /** Each `--var` or `--vars` as it was typed; the format says what it means. */
   readonly vars: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;

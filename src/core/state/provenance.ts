@@ -64,6 +64,12 @@ export interface Checkpoint {
 /** Of rows that ingot did not write. It matches no model. */
 export const foreign: Provenance = { code: "", inputs: {} };
 
+/**
+ * No input has this name, and none this digest. As a digest it matches any, and as a name it stands for each input that
+ * is not listed. A description of a target has no hashes of rows, so its provenances have this.
+ */
+export const ANY = "/";
+
 /** One that was stored without a basis is judged by the rest of it once, and has the present one from then on. */
 export const withBasis = (provenance: Provenance, basis: string): Provenance =>
   provenance.basis ? provenance : { ...provenance, basis };

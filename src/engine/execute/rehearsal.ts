@@ -1,7 +1,7 @@
 /** A dry run: the same Plans, on connections that note each statement in place of sending it. */
 
-import type { Backend } from "../../backends/backend.js";
-import { IngotError } from "../../core/diagnostic.js";
+import { type Backend, NO_ROWS } from "../../backends/backend.js";
+import { hasCode, IngotError } from "../../core/diagnostic.js";
 import { ancestors } from "../../core/graph.js";
 import { outputsOf, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
@@ -126,7 +126,7 @@ export class Rehearsal {
       return await question(isDrafted ? await draft.over(query) : query);
     } catch (error) {
       if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
-      if (isDrafted) return undefined;
+      if (isDrafted || hasCode(error, NO_ROWS)) return undefined;
       for (const { kind, table } of nodes) if (kind !== "source" && !(await backend.describe(table))) return undefined;
       throw error;
     }

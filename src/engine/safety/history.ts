@@ -48,7 +48,7 @@ export async function historiesIn(session: Session, table: TableName): Promise<H
 /** Words for the rows of a history. Undefined if it has none. */
 export async function rowsOf(
   { backend }: Session,
-  { table }: ProjectNode,
+  { table }: Pick<ProjectNode, "table">,
   history: History,
 ): Promise<string | undefined> {
   if (history.kind !== "load") {

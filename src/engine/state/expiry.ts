@@ -42,7 +42,7 @@ interface CensusJson {
 }
 
 /** By the table, so that it outlasts the source's name. Two projects may each have files under one such name. */
-export const censusKey = (ws: Workspace, { table, clock, files }: Source): string =>
+export const censusKey = (ws: Pick<Workspace, "project">, { table, clock, files }: Source): string =>
   ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
 
 function encode({ basis, present, expired, revised }: Census, grain: Grain): Parted<CensusJson> {

@@ -149,7 +149,10 @@ export const byLoad: Maintainer<Loaded> = {
 };
 
 /** Whether it is to start again from its query alone. */
-async function startsAnew({ table, strategy }: Loaded, { discardsHistory, state, flags }: Situation): Promise<boolean> {
+export async function startsAnew(
+  { table, strategy }: Loaded,
+  { discardsHistory, state, flags }: Situation,
+): Promise<boolean> {
   if (discardsHistory) return true;
   // The table was a plain one until this edit. It holds no versions to add to.
   const wasDerived = (await state.record(stateKey(table)))?.intact === true;

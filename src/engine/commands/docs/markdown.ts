@@ -12,7 +12,7 @@ const plain = (text: string): string =>
     .replace(/[\\`*[\]~$]|(?<![\p{L}\d])_|_(?![\p{L}\d])|^[-+#>=]|(?<=^\d+)[.)]/gu, "\\$&");
 
 /** More backticks than the text has in a row. */
-const fenceFor = (text: string, fewest: number): string =>
+export const fenceFor = (text: string, fewest: number): string =>
   "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), fewest));
 
 function code(text: string): string {
@@ -20,7 +20,7 @@ function code(text: string): string {
   return text && fence + space + oneLine(text) + space + fence;
 }
 
-const table = (headings: readonly string[], rows: readonly (readonly string[])[]): string[] =>
+export const table = (headings: readonly string[], rows: readonly (readonly string[])[]): string[] =>
   rows.length === 0
     ? []
     : [
