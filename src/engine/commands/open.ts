@@ -25,6 +25,7 @@ import { classify } from "../../dialects/duckdb/declarations.js";
 import { type FrontEnd, openFrontEnd } from "../../dialects/duckdb/front-end.js";
 import { readProject } from "../../project/read.js";
 import type { EngineEvent, Workspace } from "../workspace.js";
+import type { StandIn } from "./describe/open.js";
 import { nearestRoot } from "./root.js";
 
 export interface WorkspaceOptions {
@@ -42,6 +43,8 @@ export interface WorkspaceOptions {
   /** Works in this environment over production. For reading it must exist, unless `mayBeNew`. */
   readonly environment?: string | undefined;
   readonly mayBeNew?: boolean | undefined;
+  /** @internal A file that `describe` wrote. It stands for the target, which is never opened. */
+  readonly against?: string | undefined;
   readonly asOf?: Instant | undefined;
   readonly fullRefresh?: boolean | undefined;
   /** A Bruin project is read for one span of time: this, or `interval`, whose end is included. */
@@ -162,6 +165,7 @@ export async function workspaceOn(
   project: Project,
   frontEnd: FrontEnd,
   options: WorkspaceOptions & { readonly startedAt: Instant },
+  standIn?: StandIn,
 ): Promise<Workspace> {
   const { signal, startedAt, secrets = new Secrets() } = options;
   const warnings: Diagnostic[] = secrets.hideIn(admitted(project, project.warnings));
@@ -200,11 +204,13 @@ export async function workspaceOn(
     remote,
     warnings,
     offline: options.offline ?? false,
+    probe: standIn?.probe,
+    describedReads: standIn?.describedReads,
     access: options.access,
     failFast: options.failFast ?? project.tool?.failFast ?? false,
     graph: await dependencyGraph(project, frontEnd, cache),
     backend() {
-      target ??= open(project.target, options.access);
+      target ??= standIn ? standIn.backend((own) => open(own, "write")) : open(project.target, options.access);
       return target;
     },
     local: lazy(() => open({ type: "duckdb", name: "local", schema: "main", database: ":memory:" }, "write")),
@@ -233,7 +239,14 @@ async function openProduction(options: WorkspaceOptions): Promise<Workspace> {
   const startedAt = Date.now();
   const frontEnd = openFrontEnd();
   try {
-    const project = await readProject(readOptions(options, frontEnd, startedAt));
+    const reading = readOptions(options, frontEnd, startedAt);
+    if (options.against !== undefined) {
+      const file = { path: resolve(options.cwd ?? ".", options.against), shown: options.against };
+      return await (await import("./describe/open.js")).openDescribed(file, reading, (project, standIn) =>
+        workspaceOn(project, frontEnd, { ...options, startedAt }, standIn),
+      );
+    }
+    const project = await readProject(reading);
     const access = options.writesIn?.(project) ? "write" : options.access;
     return await workspaceOn(project, frontEnd, { ...options, access, startedAt });
   } catch (error) {

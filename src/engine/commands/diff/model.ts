@@ -1,0 +1,135 @@
+/** How one model or seed differs from the table that was built from it. */
+
+import { isEphemeral } from "../../../compiler/compiler.js";
+import { loadedColumns } from "../../../compiler/load-columns.js";
+import { asDeclared } from "../../../core/maintain/load/evolve.js";
+import { startsAnew } from "../../../core/maintain/load/maintainer.js";
+import type { Buildable } from "../../../core/maintain/maintainer.js";
+import { keyOf } from "../../../core/maintain/outline.js";
+import { schemaChange } from "../../../core/maintain/schema-change.js";
+import { isSeedFresh } from "../../../core/maintain/seed.js";
+import { maintainerOf } from "../../../core/maintain/table.js";
+import { gathersHistory, isProgram } from "../../../core/model/history.js";
+import type { Model } from "../../../core/model/project.js";
+import { isNoMigration, migrationOf } from "../../../core/plan/migration.js";
+import type { Write } from "../../../core/plan/write.js";
+import { tableKey } from "../../../core/relation.js";
+import type { TableInfo } from "../../../core/result.js";
+import { type Field, findNamed, sameName, sameType } from "../../../core/types.js";
+import { situationOf } from "../../execute/build.js";
+import { compiledOf } from "../../execute/compiled.js";
+import { connect } from "../../execute/connection.js";
+import { builtCodes, codesOf, storedOutline } from "../../execute/outlines.js";
+import { asTransaction, spell } from "../../execute/spelling.js";
+import { isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
+import type { Session } from "../../state/session.js";
+import { type NodeResult, reasonsOf } from "../run/report.js";
+import type { ColumnDiff, ModelDiff, Need } from "./result.js";
+
+const columnDiffs = (stored: readonly Field[], wanted: readonly Field[]): ColumnDiff[] =>
+  [...wanted, ...stored.filter(({ name }) => !findNamed(wanted, name))]
+    .map(({ name }) => ({ name, from: findNamed(stored, name)?.type, to: findNamed(wanted, name)?.type }))
+    .filter(({ from, to }) => !from || !to || !sameType(from, to));
+
+export async function spelled({ backend }: Session, writes: readonly Write[]): Promise<readonly string[]> {
+  const statements = await Promise.all(writes.map((write) => spell(backend, write, false)));
+  return asTransaction(backend, statements.flat());
+}
+
+/** Whether a run changes the table that is there, and does not make another. */
+async function isCarriedOn(session: Session, model: Model, { kind }: TableInfo): Promise<boolean> {
+  const { ws, backend } = session;
+  if (ws.project.format !== "native" || !maintainerOf(model).isIncremental || kind !== "table") return false;
+  const situation = situationOf(session, model, connect(ws, backend), { kind: "stale" });
+  return !(gathersHistory(model) && (await startsAnew(model, situation)));
+}
+
+async function alteration(
+  session: Session,
+  model: Model,
+  stored: TableInfo,
+  columns: readonly Field[],
+): Promise<Pick<ModelDiff, "migration" | "needs">> {
+  const { isIncremental, isDerived, helpers } = maintainerOf(model);
+  const isCarried = await isCarriedOn(session, model, stored);
+  const dropped = stored.columns.flatMap(({ name }) => (isCarried && !findNamed(columns, name) ? name : []));
+  const why = `The stored table has ${dropped.join(", ")}, which the model no longer gives.`;
+  const needs: Need[] = dropped.length > 0 ? [{ flag: "--allow-column-removal", why }] : [];
+  if (session.ws.project.format !== "native" || !isIncremental || helpers || stored.kind !== "table")
+    return { migration: { statements: [], obstacles: [] }, needs };
+  const wanted = { table: model.table, columns, clock: isDerived ? model.clock : undefined };
+  const { writes, obstacles } = await schemaChange(compiledOf(session.ws), wanted, stored.columns, model);
+  return { migration: { statements: isCarried ? await spelled(session, writes) : [], obstacles }, needs };
+}
+
+/** `isDownstream` says that it rests on a change, which may move the columns that it reads. */
+async function hasOtherCode(
+  session: Session,
+  model: Model,
+  planned: NodeResult,
+  isDownstream: boolean,
+): Promise<boolean> {
+  const causes = reasonsOf(planned, true);
+  if (causes.some(({ cause }) => cause.kind === "code" || cause.kind === "foreign")) return true;
+  if (model.body.kind !== "sql") return false;
+  if (gathersHistory(model))
+    return (await builtCodes(session, model.table)).join() !== (await codesOf(session, model)).join();
+  // A table that is there, and is missing as a whole, was built in another way.
+  return causes.some(
+    ({ cause, windows }) => (cause.kind === "missing" && !windows) || (cause.kind === "basis" && !isDownstream),
+  );
+}
+
+/** A run looks for stored rows that share a new key. Where it keeps all columns of the old one, there are none. */
+async function riskOfKey(session: Session, model: Model): Promise<string | undefined> {
+  const [key, before] = [keyOf(model), (await storedOutline(session, model.table))?.key];
+  if (!key || session.allowed.discards(model) || before?.every((old) => key.some((name) => sameName(name, old))))
+    return undefined;
+  return `If stored rows share the unique_key ${key.join(", ")}, a run refuses without --discard-history ${model.name}. Only the target can tell.`;
+}
+
+export interface Circumstances {
+  /** Absent for a node that is inlined. */
+  readonly planned: NodeResult | undefined;
+  readonly isDownstream: boolean;
+}
+
+type Found = Pick<ModelDiff, "status"> & Partial<ModelDiff>;
+
+/** Undefined for a node that is inlined and has left no table. `session` has the consents that the dry run was given. */
+export async function compared(
+  session: Session,
+  node: Buildable,
+  { planned, isDownstream }: Circumstances,
+): Promise<Found | undefined> {
+  const { ws, backend, store } = session;
+  if (isEphemeral(node)) return (await isLeftBehind(session, node)) ? { status: "changed" } : undefined;
+  if (!planned || planned.status === "failed" || planned.status === "skipped") return { status: "unknown" };
+  const info = await backend.describe(node.table);
+  if (!info || session.allowed.adopts(node)) return { status: "new" };
+  // Only running a script or a program tells its columns.
+  if (isProgram(node)) return { status: "unknown" };
+  const wanted = node.kind === "seed" ? await ws.columnsOf(node.name) : await loadedColumns(ws, node);
+  const stored = { ...info, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
+  const columns = columnDiffs(stored.columns, wanted);
+  if (node.kind === "seed")
+    return (await isSeedFresh(compiledOf(ws), store, node)) ? undefined : { status: "changed", columns };
+
+  // Another tool's table keeps its own order of columns.
+  const isAltered = node.body.kind === "sql" ? !isNoMigration(migrationOf(stored.columns, wanted)) : columns.length > 0;
+  const isChanged =
+    isAltered ||
+    session.allowed.discards(node) ||
+    (info.kind === "view") !== (maintainerOf(node).stores === "view") ||
+    (await hasOtherCode(session, node, planned, isDownstream));
+  if (!isChanged) return { status: "unchanged", columns };
+  const isAtRisk = ws.describedReads !== undefined && (await isCarriedOn(session, node, info));
+  const risk = isAtRisk ? await riskOfKey(session, node) : undefined;
+  return { status: "changed", columns, risk, ...(isAltered && (await alteration(session, node, stored, wanted))) };
+}
+
+/** A run drops the table of a model that has become ephemeral. */
+async function isLeftBehind(session: Session, node: Buildable): Promise<boolean> {
+  if (takesItsName(session, node) || !(await wasBuilt(session, node.table))) return false;
+  return isOurs(session, (await ownersOf(session, [node.table])).get(tableKey(node.table)));
+}
