@@ -59,3 +59,10 @@ export async function rowsOf(
   const counted = columns && (await backend.fingerprint(selectAll(scan(table, columns)), { countOnly: true }));
   return counted?.unplaced.rows ? `${tableLabel(table)} holds what earlier runs have gathered` : undefined;
 }
+
+/** The first of a table's histories that has rows. */
+export async function historyIn(session: Session, table: TableName): Promise<History | undefined> {
+  for (const history of await historiesIn(session, table))
+    if (await rowsOf(session, { table }, history)) return history;
+  return undefined;
+}
