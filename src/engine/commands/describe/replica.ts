@@ -4,7 +4,8 @@ import { type Backend, NO_ROWS, type Occupant, type StoredRecord } from "../../.
 import { statementsFor } from "../../../backends/embedded/localize.js";
 import { Names } from "../../../backends/embedded/names.js";
 import { failure, type IngotError } from "../../../core/diagnostic.js";
-import { emptyQuery, standIn } from "../../../core/ir/build.js";
+import { emptyQuery } from "../../../core/ir/build.js";
+import { standIn } from "../../../core/ir/clock.js";
 import { scanBehind } from "../../../core/ir/compose.js";
 import { isOpaque, mapScans, scansOf } from "../../../core/ir/walk.js";
 import { memoized } from "../../../core/lazy.js";
