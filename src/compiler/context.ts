@@ -46,8 +46,8 @@ export interface CompileContext {
   readonly offline: boolean;
   /** @internal Stands between the compiler and the target, where only that can tell the columns of some SQL. */
   readonly probe?: ((query: Opaque, ask: () => Promise<readonly Field[]>) => Promise<readonly Field[]>) | undefined;
-  /** @internal Of a target that is only described: see `Compiler.hiddenInputs`. */
-  readonly describedReads?: ReadonlyMap<string, readonly string[]> | undefined;
+  /** @internal Set where a description stands for the target. See `Compiler.hiddenInputs`. */
+  readonly described?: { readonly hiddenInputs: ReadonlyMap<string, readonly string[]> } | undefined;
   /** @internal */
   readonly access: "read" | "write";
   /** @internal Called only for what the project's files cannot tell. */

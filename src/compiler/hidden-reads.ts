@@ -68,7 +68,7 @@ export async function withHiddenReads<Context extends CompileContext>(ws: Contex
     throw error;
   });
   // A target that is only described has no views to look into, so its description has told these already.
-  const told = (name: string): readonly string[] => ws.describedReads?.get(name) ?? [];
+  const told = (name: string): readonly string[] => ws.described?.hiddenInputs.get(name) ?? [];
   const hidden = new Map(
     found.map(({ name, tables }) => [name, [...told(name), ...tables.flatMap((table) => nodeAt(table)?.name ?? [])]]),
   );

@@ -27,7 +27,7 @@ const prefixes = new Set(["smelt", "ingot"]);
 export const hasPrefix = ([first = "", ...rest]: readonly string[]): boolean =>
   rest.length > 0 && prefixes.has(first.toLowerCase());
 
-function ownCatalog(target: Target): string | undefined {
+export function ownCatalog(target: Target): string | undefined {
   if (!("database" in target)) return "catalog" in target ? target.catalog : undefined;
   return target.database === ":memory:" ? "memory" : basename(target.database).split(".")[0];
 }

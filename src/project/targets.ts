@@ -172,10 +172,12 @@ function unreachedTarget(
     .filter(changesResults)
     .map((key) => [key, withEnvironment(yaml.at("settings", key), env).value]);
   const type = withEnvironment(yaml.at("type"), env).value;
+  // SQL may call a database by its file's name.
+  const file = namesIn(String(yaml.at("database").value)).length > 0 ? ":memory:" : yaml.at("database").value;
   const place =
     type === "spark"
       ? { catalog: written("catalog") }
-      : { [type === "delta" ? "path" : "database"]: ":memory:", settings: Object.fromEntries(settings) };
+      : { ...(type === "delta" ? { path: ":memory:" } : { database: file }), settings: Object.fromEntries(settings) };
   const target = validate(targetSchema, withValue(yaml, { type, schema: written("schema"), ...place }));
   if (target.type !== "spark") return { ...target, name };
   return { type: "spark", name, schema: target.schema, catalog: target.catalog, host: "", port: 0, transport: "tcp" };

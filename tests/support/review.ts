@@ -56,6 +56,10 @@ export const shop = (target: string): Record<string, string> => ({
   ),
   "sources/logins.yml": `path: data/logins.parquet\n${clock()}`,
   "models/joins.sql": byPartition("SELECT day, id FROM smelt.sources.logins"),
+  "models/hours.sql": frontmatter(
+    `materialization: table\n${clock("at")}`,
+    'SELECT day::TIMESTAMPTZ AS "at" FROM smelt.sources.logins',
+  ),
   "models/top.sql": asTable("SELECT max(most) AS most FROM spend"),
   "models/latest.sql": loaded("merge", "SELECT id, name, country FROM smelt.sources.users"),
   "models/versions.sql": loaded("scd2", "SELECT id, country FROM latest"),
@@ -115,7 +119,7 @@ export async function checkEdit(
   expect(said).toMatchObject(edit.says);
   expect(models.filter(isEdited).filter(({ name }) => !(name in edit.says))).toEqual([]);
   expect(removed).toMatchObject(edit.removed ?? []);
-  expect(saved.code).toBe(models.some(isEdited) || removed.length > 0 ? 1 : 0);
+  expect(saved.code).toBe(models.some(({ status }) => status !== "unchanged") || removed.length > 0 ? 1 : 0);
 
   // A run needs each flag. All that a refused run does is what the next would do anyway.
   const flags = [...new Set<string>(models.flatMap(({ needs }) => needs))];
@@ -133,7 +137,7 @@ export async function checkEdit(
         computed: edit.isUpperBound ? computed : most,
       });
     // A load is never fresh.
-    if (status === "ran" && method !== "load")
+    if (status === "ran" && method !== "load" && foreseen !== "renamed")
       expect({ name, recomputed, isWithin: computed <= most }).toEqual({ name, recomputed: true, isWithin: true });
   }
   expect((await ingot("diff")).json.counts).toMatchObject({ changed: 0, new: 0 });
@@ -143,6 +147,11 @@ const changed = (more = {}) => ({ status: "changed", needs: [], ...more });
 const discards = (name) => changed({ needs: [`--discard-history ${name}`] });
 const below = (may_differ) => ({ status: "unchanged", may_differ });
 const untouched = { status: "unchanged", recomputed: false, may_differ: null };
+
+const renamed = (name) => shop("")[`models/${name}.sql`].replace("---\n", `---\nrenamed_from: ${name}\n`);
+const readingSales = Object.fromEntries(
+  ["daily", "recent"].map((name) => [`models/${name}.sql`, ["FROM orders", "FROM shop.sales"]]),
+);
 
 /** The first two days have expired from the source, so `orders` and `spend` hold history. */
 export const edits: Record<string, Edit> = {
@@ -278,6 +287,63 @@ export const edits: Record<string, Edit> = {
   "a type of a merge and of the scd2 below it": {
     files: { "models/latest.sql": ["name, country", "length(country) AS country"] },
     says: { latest: discards("latest"), versions: discards("versions") },
+  },
+  "a renamed table with kept partitions": {
+    files: { "models/orders.sql": null, "models/shop/sales.sql": renamed("orders"), ...readingSales },
+    says: {
+      "shop.sales": {
+        status: "renamed",
+        renamed_from: { name: "orders", table: expect.stringMatching(/\.orders$/) },
+        recomputed: false,
+      },
+      daily: { status: "unchanged", recomputed: false, may_differ: [] },
+    },
+  },
+  "a rename with an edit": {
+    files: {
+      "models/orders.sql": null,
+      "models/shop/sales.sql": renamed("orders").replace("id, amount,", "id, amount + 1 AS amount,"),
+      ...readingSales,
+    },
+    says: {
+      "shop.sales": changed({ renamed_from: { name: "orders" }, may_differ: ["amount"], partitions_computed: 8 }),
+      daily: below(["most"]),
+    },
+    isUpperBound: true,
+  },
+  "a new schema for partials, a merge and a view": {
+    files: {
+      "models/spend.sql": ["---\n", "---\nschema: marts\n"],
+      "models/latest.sql": ["---\n", "---\nalias: newest\n"],
+      "models/prices.sql": ["SELECT", "---\nschema: marts\n---\nSELECT"],
+    },
+    says: {
+      spend: { status: "renamed" },
+      latest: { status: "renamed" },
+      prices: { status: "renamed" },
+      top: { recomputed: false },
+    },
+  },
+  "a rename of an scd2 with another type": {
+    files: {
+      "models/versions.sql": null,
+      "models/past.sql": renamed("versions").replace("id, country", "id, 1 AS country"),
+    },
+    says: { past: { ...discards("past"), renamed_from: { name: "versions" } } },
+  },
+  "a rename that is not declared": {
+    files: { "models/versions.sql": null, "models/past.sql": shop("")["models/versions.sql"] },
+    says: { past: { status: "new", needs: ["--discard-history past"] } },
+    removed: [{ history: expect.any(String) }],
+  },
+  "a table to an ephemeral model": {
+    files: { "models/names.sql": ["table", "ephemeral"] },
+    says: { names: changed() },
+  },
+  "a time zone": {
+    files: { "models/hours.sql": ["granularity: day", "granularity: day, time_zone: Asia/Tokyo"] },
+    says: { hours: changed() },
+    isUpperBound: true,
   },
   "a merge to a table": {
     files: { "models/latest.sql": ["strategy: merge\nunique_key: id", "materialization: table"] },

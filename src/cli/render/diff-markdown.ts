@@ -4,8 +4,18 @@ import { type Diagnostic, distinct, isError, isWritten, placeOf } from "../../co
 import { tableLabel } from "../../core/relation.js";
 import { type DiffResult, isEdited, type ModelDiff } from "../../engine/commands/diff/result.js";
 import { fenceFor } from "../../engine/commands/docs/markdown.js";
-import { columnLine, effectText, extentText, isListed, keptText, statusText, summaryOf, unknownIn } from "./diff.js";
-import { reasonLines, script } from "./run.js";
+import {
+  columnLine,
+  effectText,
+  extentText,
+  isListed,
+  movedText,
+  statusText,
+  summaryOf,
+  unknownIn,
+  whyLines,
+} from "./diff.js";
+import { script } from "./run.js";
 import { printable, printableLines } from "./text.js";
 
 /** A comment may have 65,536 characters. These are bytes, and leave room for a line or two of the caller's. */
@@ -54,7 +64,10 @@ const tableHead = (title: string, headings: readonly string[]): string[] => [
 function losses({ models, removed }: DiffResult): Section {
   const items = [
     ...models.flatMap(({ name, needs }) =>
-      needs.map(({ flag, why }) => `${code(name)}: a run refuses without ${code(flag)}. ${code(why)}`),
+      needs.map(
+        ({ flag, why, help }) =>
+          `${code(name)}: a run refuses without ${code(flag)}. ${code(help ? `${why} ${help}` : why)}`,
+      ),
     ),
     ...models.flatMap(({ name, risk }) => (risk ? `${code(name)}: ${code(risk)}` : [])),
     ...removed.flatMap(({ table, history }) =>
@@ -84,7 +97,7 @@ function doubts(result: DiffResult, warnings: readonly Diagnostic[]): Section {
 
 function workCell({ work, migration }: ModelDiff): string {
   if (!work) return "nothing";
-  const why = [...(migration?.obstacles ?? []), ...reasonLines(work, true), ...keptText(work)];
+  const why = [...(migration?.obstacles ?? []), ...whyLines(work)];
   const extent = work.method === "view" ? "its definition" : extentText(work);
   return [extent.replaceAll("[", "\\["), some(why.map(code), "<br>")].filter(Boolean).join("<br>");
 }
@@ -92,7 +105,10 @@ function workCell({ work, migration }: ModelDiff): string {
 const modelRow = (model: ModelDiff): string =>
   row([
     code(model.name),
-    `${statusText(model).replace(" of a change", "")}${model.kind === "seed" ? " seed" : ""}`,
+    [
+      `${statusText(model).replace(" of a change", "")}${model.kind === "seed" ? " seed" : ""}`,
+      ...movedText(model).map(code),
+    ].join("<br>"),
     some(
       model.columns.map((column) => code(columnLine(column))),
       "<br>",

@@ -10,8 +10,8 @@ import {
   isEdited,
   type ModelDiff,
 } from "../../engine/commands/diff/result.js";
-import { type NodeResult, nodeJson } from "../../engine/commands/run/report.js";
-import { reasonLines, script } from "./run.js";
+import { type NodeResult, nodeJson, reasonsOf, reasonText } from "../../engine/commands/run/report.js";
+import { script } from "./run.js";
 import { printable, printableLines } from "./text.js";
 
 export function columnLine({ name, from, to }: ColumnDiff): string {
@@ -21,6 +21,13 @@ export function columnLine({ name, from, to }: ColumnDiff): string {
 
 export const statusText = ({ status }: ModelDiff): string =>
   status === "unchanged" ? "downstream of a change" : status;
+
+export const movedText = ({ name, moved }: ModelDiff): string[] =>
+  moved
+    ? [
+        `${moved.name === name ? "" : `was ${moved.name}; `}${tableLabel(moved.from)} moves to ${tableLabel(moved.to)}, with its history`,
+      ]
+    : [];
 
 export const isListed = (model: ModelDiff): boolean =>
   isEdited(model) || model.work !== undefined || model.needs.length > 0 || isReached(model);
@@ -38,12 +45,20 @@ export function effectText(effect: Effect, shown: (names: readonly string[]) => 
 export const extentText = ({ computed, written = [] }: NodeResult): string =>
   computed ? `${counted(computed, "partition")} ${windowsText(written)}` : "whole";
 
-export const keptText = ({ kept = [] }: NodeResult): string[] =>
+const keptText = ({ kept = [] }: NodeResult): string[] =>
   kept.length > 0 ? [`keeps ${windowsText(kept)}, whose source rows have expired`] : [];
+
+/** A move has a line of its own. */
+export const whyLines = (work: NodeResult): string[] => [
+  ...reasonsOf(work, true)
+    .filter(({ cause }) => cause.kind !== "moved")
+    .map(reasonText),
+  ...keptText(work),
+];
 
 const workLines = (work: NodeResult): string[] => [
   `to compute: ${extentText(work)}`,
-  ...[...reasonLines(work, true), ...keptText(work)].map((line) => `  ${line}`),
+  ...whyLines(work).map((line) => `  ${line}`),
 ];
 
 const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${printable(line)}`);
@@ -55,6 +70,7 @@ function modelLines(model: ModelDiff): string[] {
   return [
     `${printable(name)}: ${statusText(model)}`,
     ...indented([
+      ...movedText(model),
       ...columns.map(columnLine),
       ...(migration?.obstacles ?? []).map((obstacle) => `must be rebuilt: ${obstacle}`),
       ...needs.map(({ flag, why }) => `needs ${flag}: ${why}`),
@@ -68,16 +84,27 @@ function modelLines(model: ModelDiff): string[] {
   ];
 }
 
-export function countsOf({ models, removed }: DiffResult): Record<"changed" | "new" | "removed" | "unchanged", number> {
+export function countsOf({
+  models,
+  removed,
+}: DiffResult): Record<"changed" | "new" | "renamed" | "removed" | "unchanged", number> {
   const count = (wanted: ModelDiff["status"]): number => models.filter(({ status }) => status === wanted).length;
-  return { changed: count("changed"), new: count("new"), removed: removed.length, unchanged: count("unchanged") };
+  return {
+    changed: count("changed"),
+    new: count("new"),
+    renamed: count("renamed"),
+    removed: removed.length,
+    unchanged: count("unchanged"),
+  };
 }
 
 export const unknownIn = ({ models }: DiffResult): ModelDiff[] => models.filter(({ status }) => status === "unknown");
 
 export function summaryOf(result: DiffResult): string {
-  const unknown = unknownIn(result).length;
-  const counts = Object.entries({ ...countsOf(result), ...(unknown > 0 && { unknown }) });
+  const isUsual = (word: string): boolean => word !== "renamed" && word !== "unknown";
+  const counts = Object.entries({ ...countsOf(result), unknown: unknownIn(result).length }).filter(
+    ([word, count]) => count > 0 || isUsual(word),
+  );
   return `${counts.map(([word, count]) => `${count} ${word}`).join(", ")}.`;
 }
 
@@ -92,12 +119,13 @@ export const diffText = (result: DiffResult): string =>
     summaryOf(result),
   ].join("\n");
 
-function modelJson({ name, kind, status, columns, migration, needs, risk, effect, work }: ModelDiff): object {
+function modelJson({ name, kind, status, moved, columns, migration, needs, risk, effect, work }: ModelDiff): object {
   const { partitions_computed = 0, written = [], reasons = [], kept = [] } = work ? nodeJson(work) : {};
   return {
     name,
     kind,
     status,
+    renamed_from: moved ? { name: moved.name, table: tableLabel(moved.from) } : null,
     columns: columns.map(({ name, from, to }) => ({
       name,
       from: from ? typeText(from) : null,

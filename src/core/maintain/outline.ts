@@ -3,19 +3,20 @@
  * hash, it is the same on every machine, and no secret goes into it.
  */
 
+import { lastPart } from "../address.js";
 import { digestsOf, type HasChanged } from "../algebra/digests.js";
 import { digest } from "../fingerprint.js";
 import type { Query, Scan } from "../ir/nodes.js";
-import { rewriteQuery, scansOf } from "../ir/walk.js";
+import { mapScans, rewriteQuery, scansOf } from "../ir/walk.js";
 import { abilitiesOf } from "../model/abilities.js";
-import { checkedClock } from "../model/clock.js";
+import { clockOf } from "../model/clock.js";
 import { loadMethodOf } from "../model/history.js";
 import { isFullyTyped, type Model } from "../model/project.js";
 import { settingsOf } from "../plan/basis.js";
 import { codeHash } from "../plan/code-hash.js";
 import { tableLabel } from "../relation.js";
 import type { Secrets } from "../secrets/secrets.js";
-import { typeText } from "../types.js";
+import { sameName, typeText } from "../types.js";
 import type { Method } from "./maintainer.js";
 import type { Compiled } from "./situation.js";
 
@@ -74,13 +75,39 @@ function placeOf({ find, project }: Compiled, { input, relation, columns }: Scan
 }
 
 export async function portableCode(compiled: Compiled, model: Model, method: Method): Promise<string> {
-  const { query: own, columns } = await compiled.model(model.name);
+  const own = await compiled.model(model.name);
   const [isView, isLoad] = [method === "view", method === "load"];
-  const clock = isLoad ? undefined : checkedClock(model, columns);
-  const query = isLoad || (isView && !clock) ? own : await compiled.expanded(model.name);
+  const clock = isLoad ? undefined : clockOf(own);
+  const query = isLoad || (isView && !clock) ? own.query : await compiled.expanded(model.name);
   const assumptions = isView || isLoad ? undefined : model.assumptions;
   const places = isView && scansOf(query).map((scan) => placeOf(compiled, scan));
   return digest([method, codeHash(withoutSecrets(query, compiled.secrets), clock, assumptions), loadOf(model), places]);
+}
+
+/** The model as it was while its inputs had other addresses. `formers` has each old one by the new. */
+export function withFormerNames(
+  compiled: Compiled,
+  model: Model,
+  formers: ReadonlyMap<string, string>,
+): readonly [Compiled, Model] {
+  const former = (name: string): string => formers.get(name) ?? name;
+  const renamed = (query: Query): Query =>
+    mapScans(query, (scan) => {
+      const [input, isUnaliased] = [former(scan.input), sameName(scan.alias, lastPart(scan.input))];
+      return input === scan.input ? scan : { ...scan, input, alias: isUnaliased ? lastPart(input) : scan.alias };
+    });
+  const { fullScan, ignoreChanges } = model.assumptions;
+  const assumptions = {
+    ...model.assumptions,
+    fullScan: fullScan.map(former),
+    ignoreChanges: ignoreChanges.map(former),
+  };
+  const then: Compiled = {
+    ...compiled,
+    model: (name) => compiled.model(name).then((found) => ({ ...found, query: renamed(found.query) })),
+    expanded: (name) => compiled.expanded(name).then(renamed),
+  };
+  return [then, { ...model, assumptions }];
 }
 
 export const keyOf = (model: Model): readonly string[] | undefined => {

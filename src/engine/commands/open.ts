@@ -205,7 +205,7 @@ export async function workspaceOn(
     warnings,
     offline: options.offline ?? false,
     probe: standIn?.probe,
-    describedReads: standIn?.describedReads,
+    described: standIn?.described,
     access: options.access,
     failFast: options.failFast ?? project.tool?.failFast ?? false,
     graph: await dependencyGraph(project, frontEnd, cache),

@@ -59,12 +59,14 @@ export async function outlineRecords(
   settled: ReadonlyMap<Buildable, Pick<Outcome, "work">>,
 ): Promise<(readonly [string, string])[]> {
   const { ws } = session;
+  // A reader of a renamed model stays fresh, and has other codes all the same.
+  const hasRenames = ws.project.nodes.some((node) => node.kind === "model" && node.renamedFrom);
   const records = [...settled].map(async ([node, { work }]) => {
     if (!hasOutline(ws, node)) return [];
     const stored = await storedOutline(session, node.table);
     const isCurrent =
       stored?.settings === settingsDigest(compiledOf(ws)) &&
-      (work.status === "fresh" || stored.codes.join() === (await codesOf(session, node)).join());
+      ((work.status === "fresh" && !hasRenames) || stored.codes.join() === (await codesOf(session, node)).join());
     return isCurrent ? [] : [[outlineKey(node.table), writeDocument(await presentOutline(session, node))] as const];
   });
   return (await Promise.all(records)).flat();

@@ -7,6 +7,7 @@ import { outputsOf, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
 import { valuesOf } from "../../core/ir/values.js";
 import { scansOf } from "../../core/ir/walk.js";
+import { hasTemplates } from "../../core/model/strategy.js";
 import type { Write } from "../../core/plan/write.js";
 import type { TableName } from "../../core/relation.js";
 import type { Field } from "../../core/types.js";
@@ -69,7 +70,9 @@ export class Rehearsal {
     };
     return {
       transcript,
-      describe: (relation) => (prints ? draft.describe(relation) : backend.describe(relation)),
+      // Another tool's SQL is bound by the target, to the tables that it has.
+      describe: (relation) =>
+        prints || !hasTemplates(ws.project) ? draft.describe(relation) : backend.describe(relation),
       over: (query) => draft.over(query),
       rows: async (query) => (await transcript.ask(query, scratch.rows)) ?? scratch.rows(query),
       fingerprint: async (query, options) => scratch.fingerprint(query, options),

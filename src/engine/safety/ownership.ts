@@ -30,7 +30,10 @@ interface Claim {
   readonly home?: string | undefined;
 }
 
-export const claimDocument = ({ ws: { project } }: Session, table: TableName): string =>
+export const claimDocument = (
+  { ws: { project } }: { readonly ws: Pick<Session["ws"], "project"> },
+  table: TableName,
+): string =>
   writeDocument({ project: project.declaredName, home: homeFor(table, project.target.schema) } satisfies Claim);
 
 export async function claimOn({ store }: Session, table: TableName): Promise<Claim | undefined> {

@@ -15,7 +15,8 @@ import { isRemote, type TableName, tableKey } from "../../../core/relation.js";
 import type { Secrets } from "../../../core/secrets/secrets.js";
 import { stateKey } from "../../../core/state/keys.js";
 import type { Clock } from "../../../core/time.js";
-import { isOurs, ownersOf } from "../../safety/ownership.js";
+import { isOfTarget, isOurs, ownersOf } from "../../safety/ownership.js";
+import { schemasOf } from "../../safety/roster.js";
 import { type Session, sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import {
@@ -27,7 +28,7 @@ import {
   type Description,
   type Held,
 } from "./description.js";
-import { describedHelpers, describeOwn, heldIn, noteKept, unlessBroken } from "./tables.js";
+import { describedHelpers, describeOwn, heldIn, noteKept, rosterOf, unlessBroken } from "./tables.js";
 
 export function refuseOtherFormats({ format }: Pick<Project, "format">): void {
   if (format === "native") return;
@@ -42,15 +43,6 @@ export function refuseOtherFormats({ format }: Pick<Project, "format">): void {
     help: `Run \`ingot diff --format markdown\` where the target can be read.${instead}`,
   });
 }
-
-/** Those in which the project builds. */
-export const schemasOf = ({ target, nodes }: Project): string[] => {
-  const schemas = [
-    target.schema,
-    ...nodes.flatMap(({ kind, table }) => (kind === "source" || table.catalog ? [] : table.schema)),
-  ];
-  return [...new Map(schemas.toReversed().map((schema) => [schema.toLowerCase(), schema])).values()].sort();
-};
 
 export const probeKey = (query: Opaque, secrets: Secrets): string => codeHash(withoutSecrets(query, secrets));
 
@@ -126,7 +118,7 @@ async function describeTables(session: Session, queries: Iterable<Query>): Promi
     ws.project.nodes.flatMap((node) => (node.kind === "source" ? [] : [[tableKey(node.table), node] as const])),
   );
   const names = new Set(ws.project.nodes.map(({ name }) => name));
-  const listed = (await Promise.all(schemasOf(ws.project).map(session.tablesIn))).flat();
+  const listed = (await Promise.all(schemasOf(ws, await rosterOf(session)).map(session.tablesIn))).flat();
   store.prefetch(listed.flatMap(describedHelpers).map(stateKey));
   const owners = await ownersOf(session, listed);
   const described = new Map<string, DescribedTable[]>(
@@ -135,7 +127,7 @@ async function describeTables(session: Session, queries: Iterable<Query>): Promi
   for (const { input, relation, columns } of [...queries].flatMap(scansOf))
     if (relation.kind === "table" && !names.has(input))
       described.set(tableKey(relation), [{ ...relation, columns: columnsJson(columns) }]);
-  const own = listed.filter((table) => isOurs(session, owners.get(tableKey(table))));
+  const own = listed.filter((table) => [isOurs, isOfTarget].every((is) => is(session, owners.get(tableKey(table)))));
   await Promise.all(
     own.map(async (table: TableName) =>
       described.set(tableKey(table), await describeOwn(session, table, nodes.get(tableKey(table)))),
@@ -169,7 +161,7 @@ export async function describe(opened: Workspace): Promise<Description> {
     format: DESCRIPTION_FORMAT,
     project: project.declaredName,
     target: { name, type, schema, catalog, version: session.backend.traits.version },
-    schemas: schemasOf(project),
+    schemas: schemasOf(ws, await rosterOf(session)).sort(),
     sources: sortedBy(sources.flat(), (source) => source.name),
     tables,
     probes: await probesOf(ws, queries),

@@ -109,10 +109,19 @@ const table = tableName.extend({
   columns: columns.optional(),
   /** The record that it has. "claim" is a table of the project's that has none, and a stranger's table has nothing. */
   record: z.enum(["table", "load", "seed", "claim"]).optional(),
+  /** Its entry in the roster. */
+  entry: z
+    .object({
+      node: text,
+      isOfOtherProject: z.literal(true).optional(),
+      isLeft: z.literal(true).optional(),
+      move: z.object({ from: tableName, isCopied: z.boolean() }).optional(),
+    })
+    .optional(),
   clock: clock.optional(),
   builds: z.array(build).optional(),
   held: held.optional(),
-  /** Of a table that is built by partition: the nodes that those were made from. Their expiry makes them history. */
+  /** The nodes that it was made from, by the addresses that they had. */
   inputs: z.array(text).optional(),
   /** Of a load. */
   hasRows: z.boolean().optional(),

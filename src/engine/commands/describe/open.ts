@@ -6,8 +6,6 @@ import { failure, hasCode, IngotError, textOf } from "../../../core/diagnostic.j
 import { digest } from "../../../core/fingerprint.js";
 import type { Opaque } from "../../../core/ir/nodes.js";
 import { scansOf } from "../../../core/ir/walk.js";
-import { lazy } from "../../../core/lazy.js";
-import { portableCode } from "../../../core/maintain/outline.js";
 import type { Project } from "../../../core/model/project.js";
 import type { ReadOptions } from "../../../core/model/reader.js";
 import type { Target } from "../../../core/model/target.js";
@@ -17,19 +15,15 @@ import type { Field } from "../../../core/types.js";
 import { printQuery } from "../../../dialects/duckdb/print.js";
 import { readProject } from "../../../project/read.js";
 import { namesIn } from "../../../project/targets.js";
-import { compiledOf, maintenance } from "../../execute/compiled.js";
-import { codesOf, hasOutline } from "../../execute/outlines.js";
-import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
+import { presentCodes } from "./codes.js";
 import { probeKey, refuseOtherFormats } from "./describe.js";
 import { badDescription, type DescribedTable, type Description, fieldsOf, readDescription } from "./description.js";
-import { nameOf } from "./records.js";
 import { replicaOf } from "./replica.js";
 import { asOnTarget, asTable, standInFor, UNSET } from "./sources.js";
-import { unlessBroken } from "./tables.js";
 
 /** What takes the place of a target that is never opened. */
-export interface StandIn extends Pick<Workspace, "probe" | "describedReads"> {
+export interface StandIn extends Pick<Workspace, "probe" | "described"> {
   /** What `open` gives is closed with the workspace. */
   backend(open: (target: Target) => Promise<Backend>): Promise<Backend>;
 }
@@ -60,9 +54,15 @@ function mismatchOf({ project: name, target, tables, sources }: Description, pro
   const { declaredName, nodes } = project;
   if (name !== undefined && declaredName !== undefined && name !== declaredName)
     return `describes the project ${name}, and this is ${declaredName}.`;
-  const own = new Set(nodes.flatMap((node) => [node.name, node.table.name]));
+  const own = new Set(
+    nodes
+      .flatMap((node) => [node, node.table, ...((node.kind === "model" && node.renamedFrom) || [])])
+      .map((each) => each.name),
+  );
   const built = tables.filter(({ record }) => record);
-  const isStrange = built.length > 0 && ![...built, ...sources].some((each) => own.has(each.name));
+  const isStrange =
+    built.length > 0 &&
+    ![...built, ...sources].some((each) => own.has(("entry" in each && each.entry?.node) || each.name));
   if (isStrange && (name === undefined || declaredName === undefined))
     return "describes another project: none of its tables or sources is one of this project's.";
   return target.type === project.target.type
@@ -94,20 +94,29 @@ async function probed(
   return ask();
 }
 
-/** Gives what the target's records would call a table's SQL, if that is still the SQL of its model. */
-function codeFinder(ws: Workspace): (table: DescribedTable) => Promise<readonly string[] | undefined> {
-  const models = new Map(
-    ws.project.nodes.flatMap((node) => (hasOutline(ws, node) ? [[tableKey(node.table), node] as const] : [])),
+/** The project as it is for the described target, once that is seen to be its own. */
+async function projectFor(description: Description, shown: string, options: ReadOptions): Promise<Project> {
+  const { target } = description;
+  if ((options.target ?? target.name) !== target.name)
+    throw badDescription(shown, `describes the target ${target.name}, not ${options.target}.`, "Leave out --target.");
+  const project = await readWithoutVariables({ ...options, target: target.name, described: target }).catch(
+    (error: unknown) => {
+      if (!hasCode(error, "unknown-target")) throw error;
+      throw badDescription(shown, `describes the target ${target.name}, which this project does not have.`);
+    },
   );
-  const session = lazy(() => openSession(ws, {}));
-  const find = async (table: DescribedTable): Promise<readonly string[] | undefined> => {
-    const model = models.get(tableKey(nameOf(table)));
-    if (!model || !table.outline) return undefined;
-    const code = await portableCode(compiledOf(ws), model, (await maintenance(ws, model)).method);
-    return code === table.outline.code ? codesOf(await session(), model) : undefined;
-  };
-  return (table) => unlessBroken({ ws }, find(table));
+  refuseOtherFormats(project);
+  const mismatch = mismatchOf(description, project);
+  if (mismatch) throw badDescription(shown, mismatch);
+  const nodes = project.nodes.map((node) => (node.kind === "source" ? asOnTarget(description, project, node) : node));
+  return { ...project, nodes };
 }
+
+/** With the settings that decide what SQL means. */
+const sealedDuckDb = ({ target }: Project): Target => ({
+  ...{ type: "duckdb", name: "described", schema: "main", database: ":memory:" },
+  settings: { ...resultSettings(target), enable_external_access: "false" },
+});
 
 export async function openDescribed(
   { path, shown }: { readonly path: string; readonly shown: string },
@@ -115,53 +124,33 @@ export async function openDescribed(
   open: (project: Project, standIn: StandIn) => Promise<Workspace>,
 ): Promise<Workspace> {
   const description = readDescription(path, shown);
-  const { target } = description;
-  if ((options.target ?? target.name) !== target.name)
-    throw badDescription(shown, `describes the target ${target.name}, not ${options.target}.`, "Leave out --target.");
-  const project = await readWithoutVariables({ ...options, target: target.name, described: target }).catch(
-    (error: unknown) => {
-      const isStrange = hasCode(error, "unknown-target");
-      throw isStrange
-        ? badDescription(shown, `describes the target ${target.name}, which this project does not have.`)
-        : error;
-    },
+  const project = await projectFor(description, shown, options);
+  const names = new Set(project.nodes.map(({ name }) => name));
+  const hidden = description.hiddenReads.map(
+    ([name, inputs]) => [name, inputs.filter((each) => names.has(each))] as const,
   );
-  refuseOtherFormats(project);
-  const mismatch = mismatchOf(description, project);
-  if (mismatch) throw badDescription(shown, mismatch);
-
-  const nodes = project.nodes.map((node) => (node.kind === "source" ? asOnTarget(description, project, node) : node));
-  const names = new Set(nodes.map(({ name }) => name));
-  const opened = await open(
-    { ...project, nodes },
-    {
-      probe: (query, ask) => probed(ws, description, query, ask),
-      describedReads: new Map(
-        description.hiddenReads.map(([name, inputs]) => [name, inputs.filter((each) => names.has(each))]),
-      ),
-      async backend(openOwn) {
-        const settings = { ...resultSettings(project.target), enable_external_access: "false" };
-        const local = await openOwn({
-          type: "duckdb",
-          name: "described",
-          schema: "main",
-          database: ":memory:",
-          settings,
-        });
-        const standIns = nodes
-          .flatMap((node) => (node.kind === "source" ? node : []))
-          .map(
-            async (source) =>
-              [tableKey(asTable(project, source).table), await standInFor(opened, description, source)] as const,
-          );
-        const sources = new Map(await Promise.all(standIns));
-        return replicaOf({ description, project: ws.project, sources, codesOf: codeFinder(ws) }, local);
-      },
-    },
-  );
+  const [sources, codes] = [
+    new Map<string, DescribedTable | IngotError>(),
+    new Map<DescribedTable, readonly string[]>(),
+  ];
+  const opened = await open(project, {
+    probe: (query, ask) => probed(ws, description, query, ask),
+    described: { hiddenInputs: new Map(hidden) },
+    backend: async (openOwn) =>
+      replicaOf({ description, project: ws.project, sources, codes }, await openOwn(sealedDuckDb(project))),
+  });
   // By now the sources have decided which views are stored as tables.
   const ws = opened.variant(
     opened.project.nodes.map((node) => (node.kind === "source" ? asTable(project, node) : node)),
   );
-  return ws;
+  try {
+    for (const source of project.nodes.filter((node) => node.kind === "source"))
+      sources.set(tableKey(asTable(project, source).table), await standInFor(opened, description, source));
+    // Not later: within a run, some models can be compiled only once their inputs are built.
+    for (const [table, found] of await presentCodes(ws, description)) codes.set(table, found);
+    return ws;
+  } catch (error) {
+    await ws.close();
+    throw error;
+  }
 }

@@ -3,6 +3,7 @@
 import type { StoredRecord } from "../../../backends/backend.js";
 import { type Fingerprints, noFingerprints, noRows } from "../../../core/fingerprint.js";
 import { limits } from "../../../core/limits.js";
+import type { Project } from "../../../core/model/project.js";
 import type { TableName } from "../../../core/relation.js";
 import { type Content, contentOf, wholeDigest } from "../../../core/state/content.js";
 import { writeDocument } from "../../../core/state/document.js";
@@ -18,10 +19,13 @@ import {
   partitionsIn,
   widen,
 } from "../../../core/time.js";
+import { claimDocument } from "../../safety/ownership.js";
+import type { Entry } from "../../safety/roster.js";
 import {
   type Build,
   type Code,
   type DescribedTable,
+  type Description,
   fieldsOf,
   type Held,
   type Windows,
@@ -57,8 +61,7 @@ export const scanned = (table: DescribedTable | undefined, clock: Clock | undefi
   table?.hasRows === false ? noFingerprints : fingerprintsOf(table?.held, clock, "1");
 
 export interface Surroundings {
-  /** The project's declared name. */
-  readonly project: string | undefined;
+  readonly project: Project;
   /** What the numbers among a table's codes stand for on this machine. Undefined where its SQL is another by now. */
   readonly codes: readonly string[] | undefined;
   /** Those that the table was folded from. */
@@ -96,7 +99,7 @@ function stateOf(table: DescribedTable, around: Surroundings): TableState {
     });
   return {
     ...blankState(kind, fieldsOf(columns), clock),
-    whole: whole && provenanceOf(whole, clock && !held ? { "": "uncounted" } : folded),
+    whole: whole && provenanceOf(whole, clock && !held ? { "": "uncounted" } : { ...read, ...folded }),
     partitions: noProvenances.with(partitions, clock?.grain),
     content,
   };
@@ -116,12 +119,22 @@ export function censusOf(source: DescribedTable, clock: Clock): StoredRecord {
   };
 }
 
+export function rosterRecord({ tables }: Description, { name }: Project): StoredRecord {
+  const entries = tables.flatMap(({ entry, ...table }): Entry[] => {
+    if (!entry) return [];
+    const { node, isOfOtherProject, isLeft, move } = entry;
+    const project = isOfOtherProject ? `not ${name}` : name;
+    return [{ table: nameOf(table), node, project, isLeft, move: move && { ...move, from: nameOf(move.from) } }];
+  });
+  return { document: writeDocument({ entries }), intact: true };
+}
+
 /** By state key. */
 export function recordsOf(described: DescribedTable, around: Surroundings): Map<string, StoredRecord> {
   const { record, builds = [], outline } = described;
   const table = nameOf(described);
   const records = new Map<string, StoredRecord>();
-  if (record) records.set(ownerKey(table), { document: writeDocument({ project: around.project }), intact: true });
+  if (record) records.set(ownerKey(table), { document: claimDocument({ ws: around }, table), intact: true });
   if (record === "table")
     records.set(stateKey(table), { document: stateDocument(stateOf(described, around)), table, intact: true });
   if (record === "load" || record === "seed") {

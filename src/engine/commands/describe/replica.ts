@@ -3,23 +3,24 @@
 import { type Backend, NO_ROWS, type Occupant, type StoredRecord } from "../../../backends/backend.js";
 import { statementsFor } from "../../../backends/embedded/localize.js";
 import { Names } from "../../../backends/embedded/names.js";
+import { ownCatalog } from "../../../compiler/names.js";
 import { failure, type IngotError } from "../../../core/diagnostic.js";
 import { emptyQuery } from "../../../core/ir/build.js";
 import { standIn } from "../../../core/ir/clock.js";
 import { scanBehind } from "../../../core/ir/compose.js";
 import { isOpaque, mapScans, scansOf } from "../../../core/ir/walk.js";
-import { memoized } from "../../../core/lazy.js";
+import { memoized } from "../../../core/memo.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { Project } from "../../../core/model/project.js";
 import type { Write } from "../../../core/plan/write.js";
 import { companionTable, type TableName, tableKey, tableLabel } from "../../../core/relation.js";
 import type { TableInfo } from "../../../core/result.js";
-import { keysOfTable } from "../../../core/state/keys.js";
+import { keysOfTable, rosterKey } from "../../../core/state/keys.js";
 import { sameName } from "../../../core/types.js";
 import { drop } from "../../../dialects/spark/statements.js";
 import { censusKey } from "../../state/expiry.js";
 import { type DescribedTable, type Description, fieldsOf } from "./description.js";
-import { censusOf, HASH_NAME, nameOf, recordsOf, scanned } from "./records.js";
+import { censusOf, HASH_NAME, nameOf, recordsOf, rosterRecord, scanned } from "./records.js";
 import { describedHelpers } from "./tables.js";
 
 export interface Replicated {
@@ -27,8 +28,8 @@ export interface Replicated {
   readonly project: Project;
   /** By `tableKey`: what stands for each source, or why its columns are not known. */
   readonly sources: ReadonlyMap<string, DescribedTable | IngotError>;
-  /** See `Surroundings.codes`. */
-  codesOf(table: DescribedTable): Promise<readonly string[] | undefined>;
+  /** See `Surroundings.codes`. It is filled before any record is read. */
+  readonly codes: ReadonlyMap<DescribedTable, readonly string[] | undefined>;
 }
 
 const noRowsHere = (): never => {
@@ -38,12 +39,17 @@ const noRowsHere = (): never => {
 /** How a table on Spark is partitioned and what properties it has decide its statements, and are not described. */
 function spelled({ target }: Project, write: Write, existing: DescribedTable | undefined): readonly string[] {
   const { dialect, isDatabase } = abilitiesOf(target);
-  if (dialect === "duckdb") return statementsFor(write, new Names("memory"), isDatabase ? existing?.kind : undefined);
+  if (dialect === "duckdb")
+    return statementsFor(
+      write,
+      new Names(isDatabase ? (ownCatalog(target) ?? "") : "memory"),
+      isDatabase ? existing?.kind : undefined,
+    );
   return write.kind === "drop" && existing ? [drop(existing.kind ?? "table", write.table)] : [];
 }
 
 /** `local` is an empty DuckDB that can reach no file. It binds the SQL that needs no table. */
-export function replicaOf({ description, project, sources, codesOf }: Replicated, local: Backend): Backend {
+export function replicaOf({ description, project, sources, codes }: Replicated, local: Backend): Backend {
   const { dialect, transactional } = abilitiesOf(project.target);
   const tables = new Map(description.tables.map((table) => [tableKey(nameOf(table)), table]));
   const ownSchemas = [
@@ -82,22 +88,24 @@ export function replicaOf({ description, project, sources, codesOf }: Replicated
       describedHelpers(nameOf(table)).map((helper) => [tableKey(helper), table] as const),
     ),
   );
-  const recordsAbout = memoized(async (table: DescribedTable): Promise<ReadonlyMap<string, StoredRecord>> => {
+  const recordsAbout = memoized((table: DescribedTable): ReadonlyMap<string, StoredRecord> => {
     const owner = owners.get(tableKey(nameOf(table))) ?? table;
     const [partials] = describedHelpers(nameOf(owner)).map((helper) => tables.get(tableKey(helper)));
-    return recordsOf(table, { project: project.declaredName, codes: await codesOf(owner), partials });
+    return recordsOf(table, { project, codes: codes.get(owner), partials });
   });
   const byKey = new Map(
     description.tables.flatMap((table) => keysOfTable(nameOf(table)).map((key) => [key, table] as const)),
   );
 
-  const censuses = new Map(
+  const others = new Map(
     project.nodes.flatMap((node) => {
       const source = sources.get(tableKey(node.table));
       if (node.kind !== "source" || !node.clock || source instanceof Error || !source?.held?.expired) return [];
       return [[censusKey({ project }, node), censusOf(source, node.clock)] as const];
     }),
   );
+
+  others.set(rosterKey(project.target.schema), rosterRecord(description, project));
 
   return {
     traits: {
@@ -118,12 +126,12 @@ export function replicaOf({ description, project, sources, codesOf }: Replicated
       return new Map(found);
     },
     async readState(keys) {
-      const found = keys.map(async (key) => {
+      const found = keys.flatMap((key) => {
         const table = byKey.get(key);
-        const record = table ? (await recordsAbout(table)).get(key) : censuses.get(key);
+        const record = table ? recordsAbout(table).get(key) : others.get(key);
         return record ? [[key, record] as const] : [];
       });
-      return new Map((await Promise.all(found)).flat());
+      return new Map(found);
     },
     async fingerprint(query, { clock, countOnly } = {}) {
       const relation = scanBehind(query)?.relation;

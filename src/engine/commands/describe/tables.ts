@@ -7,7 +7,7 @@ import { holdsLoad } from "../../../core/maintain/history.js";
 import { findWhole } from "../../../core/maintain/situation.js";
 import { checkedClock } from "../../../core/model/clock.js";
 import type { ProjectNode } from "../../../core/model/project.js";
-import type { TableName } from "../../../core/relation.js";
+import { type TableName, tableKey } from "../../../core/relation.js";
 import type { TableInfo } from "../../../core/result.js";
 import { isHistory, mayExpire } from "../../../core/state/expiry.js";
 import { loadKey, seedKey } from "../../../core/state/keys.js";
@@ -15,8 +15,18 @@ import { foreign, type Provenance } from "../../../core/state/provenance.js";
 import { keptPartitions, type TableState } from "../../../core/state/table.js";
 import { type Clock, type Instant, partitionAt, windowsOf } from "../../../core/time.js";
 import { builtCodes, hasOutline, presentOutline, type StoredOutline, storedOutline } from "../../execute/outlines.js";
+import { type Roster, readRoster } from "../../safety/roster.js";
 import type { Session } from "../../state/session.js";
 import { type Build, type Code, columnsJson, type DescribedTable, type Held, windowsJson } from "./description.js";
+
+const rosters = new WeakMap<Session, Promise<Roster>>();
+
+/** Read once, since it has an entry for each table. */
+export function rosterOf(session: Session): Promise<Roster> {
+  const roster = rosters.get(session) ?? readRoster(session);
+  rosters.set(session, roster);
+  return roster;
+}
 
 /** The helper tables whose records say whether a table is fresh, or holds history. */
 export const describedHelpers = (table: TableName): TableName[] => helpersOf(table, ["partials", "totals"]);
@@ -68,13 +78,18 @@ const buildOf = ({ code, basis, fold }: Provenance, name: Naming): Build => ({
   fold: fold === undefined ? undefined : name(fold, "fold"),
 });
 
-const inputsIn = ({ ws }: Session, { partitions }: TableState): string[] =>
-  [...new Set([...partitions.values()].flatMap(({ inputs }) => Object.keys(inputs)))].filter(ws.compiler.find).sort();
+/** Only nodes, since any other input may be known by a path. */
+async function inputsIn(session: Session, { whole, partitions }: TableState): Promise<string[]> {
+  const { compiler } = session.ws;
+  const names = new Set([whole ?? [], [...partitions.values()]].flat().flatMap(({ inputs }) => Object.keys(inputs)));
+  const roster = [...names].every(compiler.find) ? [] : [...(await rosterOf(session)).values()];
+  return [...names].filter((name) => compiler.find(name) || roster.some(({ node }) => node === name)).sort();
+}
 
 /** With those whose rows have expired since the last run, which the next would keep too. */
 async function keptIn(session: Session, state: TableState): Promise<Instant[]> {
   const { clock, partitions } = state;
-  const edges = inputsIn(session, state).map((input) => ({ input, reaches: [] }));
+  const edges = (await inputsIn(session, state)).map((input) => ({ input, reaches: [] }));
   const shortfall = clock && (await unlessBroken(session, session.expiry.shortfall(clock.grain, edges)));
   if (!clock || !shortfall || !mayExpire(shortfall)) return keptPartitions(state);
   return [...partitions].flatMap(([start, built]) =>
@@ -128,7 +143,7 @@ async function ofState(session: Session, table: TableName, name: Naming): Promis
     record: "table",
     clock: clock && { ...clock },
     builds: whole ? [buildOf(whole, name)] : clock ? await partitionBuilds(session, state, clock, name) : [],
-    inputs: state.partitions.size > 0 ? inputsIn(session, state) : undefined,
+    inputs: await inputsIn(session, state),
     held: isCounted ? heldIn(content.partitions.keys(), clock) : undefined,
   };
 }
@@ -192,5 +207,9 @@ export async function describeOwn(
     key: outline.key && [...outline.key],
     columns: outline.columns.map(([column, value]): [string, string] => [column, value]),
   };
-  return [{ ...table, ...facts, outline: listed }, ...(await Promise.all(helpers)).flat()];
+  const { node: address, project, isLeft, move } = (await rosterOf(session)).get(tableKey(table)) ?? {};
+  // A project that declares no name is known by its folder's, which is another on another machine.
+  const isOfOtherProject = project !== session.ws.project.name || undefined;
+  const entry = address === undefined ? undefined : { node: address, isOfOtherProject, isLeft, move };
+  return [{ ...table, ...facts, entry, outline: listed }, ...(await Promise.all(helpers)).flat()];
 }

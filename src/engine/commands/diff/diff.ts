@@ -6,10 +6,9 @@ import { ancestors, descendants } from "../../../core/graph.js";
 import { type TableName, tableKey } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
 import { historiesIn, rowsOf } from "../../safety/history.js";
-import { isOurs, ownersOf, wasBuilt } from "../../safety/ownership.js";
+import { unownedTables } from "../../safety/orphans.js";
 import { type Session, sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { schemasOf } from "../describe/describe.js";
 import { effectsOf } from "./effects.js";
 import { foresee } from "./foresee.js";
 import { compared, spelled } from "./model.js";
@@ -24,24 +23,15 @@ async function historyOf(session: Session, table: TableName): Promise<string | u
 }
 
 async function removedTables(session: Session): Promise<Removed[]> {
-  const { project } = session.ws;
-  const known = new Set(project.nodes.map(({ table }) => tableKey(table)));
-  const listed = (await Promise.all(schemasOf(project).map(session.tablesIn))).flat();
-  const unknown = listed
-    .filter((table) => !known.has(tableKey(table)))
-    .sort((a, b) => (tableKey(a) < tableKey(b) ? -1 : 1));
-  const owners = await ownersOf(session, unknown);
-  const removed = unknown.map(async (table): Promise<Removed[]> => {
-    if (!isOurs(session, owners.get(tableKey(table))) || !(await wasBuilt(session, table))) return [];
-    return [
-      {
-        table,
-        statements: await spelled(session, [{ kind: "drop", table }]),
-        history: await historyOf(session, table),
-      },
-    ];
-  });
-  return (await Promise.all(removed)).flat();
+  // The table of a model that has become ephemeral is that model's change.
+  const known = new Set(session.ws.project.nodes.map(({ table }) => tableKey(table)));
+  const left = (await unownedTables(session)).filter(({ table, isGone }) => !isGone && !known.has(tableKey(table)));
+  const removed = left.map(async ({ table }) => ({
+    table,
+    statements: await spelled(session, [{ kind: "drop", table }]),
+    history: await historyOf(session, table),
+  }));
+  return Promise.all(removed);
 }
 
 /** Rows that arrived in a source are no change: `status` shows what those make stale. */
@@ -71,10 +61,7 @@ export async function diff(opened: Workspace, selection: Selection = {}): Promis
     if (!found) continue;
     const own: ModelDiff = { name, kind, columns: [], needs: [], ...found };
     if (isEdited(own)) affected.add(name);
-    const needs = [...refusals.filter(({ model }) => model === name), ...own.needs].map(({ flag, why }) => ({
-      flag,
-      why,
-    }));
+    const needs = [...refusals.filter(({ model }) => model === name), ...own.needs];
     diffs.push({ ...own, needs, work: affected.has(name) && result?.status === "ran" ? result : undefined });
   }
 

@@ -13,14 +13,18 @@ export interface Refusal extends Need {
   readonly consent: "discardHistory" | "adopt";
 }
 
-function refusalOf({ compiler }: Workspace, { code, model, message: why }: Diagnostic): Refusal[] {
+function refusalOf({ compiler }: Workspace, { code, model, message: why, help: said }: Diagnostic): Refusal[] {
   const node = model === undefined ? undefined : compiler.find(model);
   if (!node) return [];
-  const { name } = node;
+  const [{ name }, help] = [node, said.replace(/ (Nothing was changed|The table is as it was)\.$/, "")];
   // Another tool's incremental model has that tool's rules for a change of its columns.
-  if (code === "loses-history" || (code === "schema-changed" && gathersHistory(node) && node.body.kind === "sql"))
-    return [{ model: name, consent: "discardHistory", flag: `--discard-history ${name}`, why }];
-  return code === "not-ours" ? [{ model: name, consent: "adopt", flag: `--adopt ${name}`, why }] : [];
+  if (
+    code === "loses-history" ||
+    code === "table-taken" ||
+    (code === "schema-changed" && gathersHistory(node) && node.body.kind === "sql")
+  )
+    return [{ model: name, consent: "discardHistory", flag: `--discard-history ${name}`, why, help }];
+  return code === "not-ours" ? [{ model: name, consent: "adopt", flag: `--adopt ${name}`, why, help }] : [];
 }
 
 export interface Foreseen extends RunResult {
@@ -39,7 +43,12 @@ export async function foresee(
     refusals.flatMap(({ model, consent }) => (consent === wanted ? model : []));
   const consent = { discardHistory: given("discardHistory"), adopt: given("adopt") };
   const planned = await run(ws, { names, dryRun: true, only: () => true, allowColumnRemoval: true, ...consent });
-  const known = new Set(refusals.map(({ flag }) => flag));
-  const more = planned.diagnostics.flatMap((each) => refusalOf(ws, each)).filter(({ flag }) => !known.has(flag));
-  return more.length > 0 ? foresee(ws, names, [...refusals, ...more]) : { ...planned, refusals, consent };
+  const [known, standing] = [
+    new Set(refusals.map(({ flag }) => flag)),
+    planned.diagnostics.flatMap((each) => refusalOf(ws, each)),
+  ];
+  const more = standing.filter(({ flag }) => !known.has(flag));
+  if (more.length > 0) return foresee(ws, names, [...refusals, ...more]);
+  // No flag helps with those that still stand, so they stay errors.
+  return { ...planned, consent, refusals: refusals.filter(({ flag }) => !standing.some((each) => each.flag === flag)) };
 }

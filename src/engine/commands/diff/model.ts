@@ -2,10 +2,11 @@
 
 import { isEphemeral } from "../../../compiler/compiler.js";
 import { loadedColumns } from "../../../compiler/load-columns.js";
+import { defaultTable } from "../../../core/address.js";
 import { asDeclared } from "../../../core/maintain/load/evolve.js";
 import { startsAnew } from "../../../core/maintain/load/maintainer.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
-import { keyOf } from "../../../core/maintain/outline.js";
+import { keyOf, portableCode } from "../../../core/maintain/outline.js";
 import { schemaChange } from "../../../core/maintain/schema-change.js";
 import { isSeedFresh } from "../../../core/maintain/seed.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
@@ -13,7 +14,7 @@ import { gathersHistory, isProgram } from "../../../core/model/history.js";
 import type { Model } from "../../../core/model/project.js";
 import { isNoMigration, migrationOf } from "../../../core/plan/migration.js";
 import type { Write } from "../../../core/plan/write.js";
-import { tableKey } from "../../../core/relation.js";
+import { type TableName, tableKey } from "../../../core/relation.js";
 import type { TableInfo } from "../../../core/result.js";
 import { type Field, findNamed, sameName, sameType } from "../../../core/types.js";
 import { situationOf } from "../../execute/build.js";
@@ -23,6 +24,7 @@ import { builtCodes, codesOf, storedOutline } from "../../execute/outlines.js";
 import { asTransaction, spell } from "../../execute/spelling.js";
 import { isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
 import type { Session } from "../../state/session.js";
+import { rosterOf } from "../describe/tables.js";
 import { type NodeResult, reasonsOf } from "../run/report.js";
 import type { ColumnDiff, ModelDiff, Need } from "./result.js";
 
@@ -36,18 +38,23 @@ export async function spelled({ backend }: Session, writes: readonly Write[]): P
   return asTransaction(backend, statements.flat());
 }
 
+/** What is stored of a model, at the name that its table has before the run. */
+interface Stored extends TableInfo {
+  readonly table: TableName;
+}
+
 /** Whether a run changes the table that is there, and does not make another. */
-async function isCarriedOn(session: Session, model: Model, { kind }: TableInfo): Promise<boolean> {
+async function isCarriedOn(session: Session, model: Model, { kind, table }: Stored): Promise<boolean> {
   const { ws, backend } = session;
   if (ws.project.format !== "native" || !maintainerOf(model).isIncremental || kind !== "table") return false;
   const situation = situationOf(session, model, connect(ws, backend), { kind: "stale" });
-  return !(gathersHistory(model) && (await startsAnew(model, situation)));
+  return !(gathersHistory(model) && (await startsAnew({ ...model, table }, situation)));
 }
 
 async function alteration(
   session: Session,
   model: Model,
-  stored: TableInfo,
+  stored: Stored,
   columns: readonly Field[],
 ): Promise<Pick<ModelDiff, "migration" | "needs">> {
   const { isIncremental, isDerived, helpers } = maintainerOf(model);
@@ -57,23 +64,25 @@ async function alteration(
   const needs: Need[] = dropped.length > 0 ? [{ flag: "--allow-column-removal", why }] : [];
   if (session.ws.project.format !== "native" || !isIncremental || helpers || stored.kind !== "table")
     return { migration: { statements: [], obstacles: [] }, needs };
-  const wanted = { table: model.table, columns, clock: isDerived ? model.clock : undefined };
+  const wanted = { table: stored.table, columns, clock: isDerived ? model.clock : undefined };
   const { writes, obstacles } = await schemaChange(compiledOf(session.ws), wanted, stored.columns, model);
   return { migration: { statements: isCarried ? await spelled(session, writes) : [], obstacles }, needs };
 }
 
-/** `isDownstream` says that it rests on a change, which may move the columns that it reads. */
 async function hasOtherCode(
   session: Session,
   model: Model,
-  planned: NodeResult,
-  isDownstream: boolean,
+  { table, kind }: Stored,
+  { planned, isDownstream }: Circumstances,
 ): Promise<boolean> {
-  const causes = reasonsOf(planned, true);
+  const causes = planned ? reasonsOf(planned, true) : [];
   if (causes.some(({ cause }) => cause.kind === "code" || cause.kind === "foreign")) return true;
   if (model.body.kind !== "sql") return false;
   if (gathersHistory(model))
-    return (await builtCodes(session, model.table)).join() !== (await codesOf(session, model)).join();
+    return (await builtCodes(session, table)).join() !== (await codesOf(session, model)).join();
+  // A view that moves is defined anew whatever its SQL, so only its outline tells.
+  if (kind === "view" && planned?.movedFrom)
+    return (await storedOutline(session, table))?.code !== (await portableCode(compiledOf(session.ws), model, "view"));
   // A table that is there, and is missing as a whole, was built in another way.
   return causes.some(
     ({ cause, windows }) => (cause.kind === "missing" && !windows) || (cause.kind === "basis" && !isDownstream),
@@ -81,8 +90,8 @@ async function hasOtherCode(
 }
 
 /** A run looks for stored rows that share a new key. Where it keeps all columns of the old one, there are none. */
-async function riskOfKey(session: Session, model: Model): Promise<string | undefined> {
-  const [key, before] = [keyOf(model), (await storedOutline(session, model.table))?.key];
+async function riskOfKey(session: Session, model: Model, { table }: Stored): Promise<string | undefined> {
+  const [key, before] = [keyOf(model), (await storedOutline(session, table))?.key];
   if (!key || session.allowed.discards(model) || before?.every((old) => key.some((name) => sameName(name, old))))
     return undefined;
   return `If stored rows share the unique_key ${key.join(", ")}, a run refuses without --discard-history ${model.name}. Only the target can tell.`;
@@ -91,6 +100,7 @@ async function riskOfKey(session: Session, model: Model): Promise<string | undef
 export interface Circumstances {
   /** Absent for a node that is inlined. */
   readonly planned: NodeResult | undefined;
+  /** It rests on a change, which may move the columns that it reads. */
   readonly isDownstream: boolean;
 }
 
@@ -100,17 +110,18 @@ type Found = Pick<ModelDiff, "status"> & Partial<ModelDiff>;
 export async function compared(
   session: Session,
   node: Buildable,
-  { planned, isDownstream }: Circumstances,
+  circumstances: Circumstances,
 ): Promise<Found | undefined> {
-  const { ws, backend, store } = session;
+  const [{ ws, backend, store }, { planned }] = [session, circumstances];
   if (isEphemeral(node)) return (await isLeftBehind(session, node)) ? { status: "changed" } : undefined;
   if (!planned || planned.status === "failed" || planned.status === "skipped") return { status: "unknown" };
-  const info = await backend.describe(node.table);
+  const table = planned.movedFrom ?? node.table;
+  const info = await backend.describe(table);
   if (!info || session.allowed.adopts(node)) return { status: "new" };
   // Only running a script or a program tells its columns.
   if (isProgram(node)) return { status: "unknown" };
   const wanted = node.kind === "seed" ? await ws.columnsOf(node.name) : await loadedColumns(ws, node);
-  const stored = { ...info, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
+  const stored = { ...info, table, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
   const columns = columnDiffs(stored.columns, wanted);
   if (node.kind === "seed")
     return (await isSeedFresh(compiledOf(ws), store, node)) ? undefined : { status: "changed", columns };
@@ -121,11 +132,25 @@ export async function compared(
     isAltered ||
     session.allowed.discards(node) ||
     (info.kind === "view") !== (maintainerOf(node).stores === "view") ||
-    (await hasOtherCode(session, node, planned, isDownstream));
-  if (!isChanged) return { status: "unchanged", columns };
-  const isAtRisk = ws.describedReads !== undefined && (await isCarriedOn(session, node, info));
-  const risk = isAtRisk ? await riskOfKey(session, node) : undefined;
-  return { status: "changed", columns, risk, ...(isAltered && (await alteration(session, node, stored, wanted))) };
+    (await hasOtherCode(session, node, stored, circumstances));
+  const moved = planned.movedFrom && { name: await formerAddress(session, node, table), from: table, to: node.table };
+  if (!isChanged) return { status: moved ? "renamed" : "unchanged", moved };
+  const risk =
+    ws.described && (await isCarriedOn(session, node, stored)) ? await riskOfKey(session, node, stored) : undefined;
+  return {
+    status: "changed",
+    moved,
+    columns,
+    risk,
+    ...(isAltered && (await alteration(session, node, stored, wanted))),
+  };
+}
+
+/** A table that was built before the roster was kept is at its address's default. */
+async function formerAddress(session: Session, { name, renamedFrom = [] }: Model, table: TableName): Promise<string> {
+  const isItsDefault = (former: { readonly name: string }): boolean =>
+    tableKey(defaultTable(session.ws.project.target.schema, former.name)) === tableKey(table);
+  return (await rosterOf(session)).get(tableKey(table))?.node ?? renamedFrom.find(isItsDefault)?.name ?? name;
 }
 
 /** A run drops the table of a model that has become ephemeral. */

@@ -16,6 +16,8 @@ export interface ColumnDiff {
 export interface Need {
   readonly flag: string;
   readonly why: string;
+  /** The other ways on. */
+  readonly help?: string | undefined;
 }
 
 /** What may differ in the columns that a table has both before and after. */
@@ -30,8 +32,10 @@ export type Effect =
 export interface ModelDiff {
   readonly name: string;
   readonly kind: "model" | "seed";
-  /** "unknown" is a model that does not compile, or rests on one. */
-  readonly status: "new" | "changed" | "unchanged" | "unknown";
+  /** "renamed" is a model that only moves. "unknown" is one that does not compile, or rests on one. */
+  readonly status: "new" | "changed" | "renamed" | "unchanged" | "unknown";
+  /** Its table goes to a new name, with its history. `name` is the address that it had. */
+  readonly moved?: { readonly name: string; readonly from: TableName; readonly to: TableName } | undefined;
   readonly columns: readonly ColumnDiff[];
   /** How the stored table gets its new columns. Absent when it has them. */
   readonly migration?:
@@ -65,4 +69,4 @@ export interface DiffResult {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-export const isEdited = ({ status }: ModelDiff): boolean => status === "new" || status === "changed";
+export const isEdited = ({ status }: ModelDiff): boolean => status !== "unchanged" && status !== "unknown";
