@@ -98,8 +98,7 @@ function doubts(result: DiffResult, warnings: readonly Diagnostic[]): Section {
 function workCell({ work, migration }: ModelDiff): string {
   if (!work) return "nothing";
   const why = [...(migration?.obstacles ?? []), ...whyLines(work)];
-  const extent = work.method === "view" ? "its definition" : extentText(work);
-  return [extent.replaceAll("[", "\\["), some(why.map(code), "<br>")].filter(Boolean).join("<br>");
+  return [extentText(work).replaceAll("[", "\\["), some(why.map(code), "<br>")].filter(Boolean).join("<br>");
 }
 
 const modelRow = (model: ModelDiff): string =>
@@ -134,10 +133,10 @@ function statements({ models }: DiffResult): Section {
   const items = models.flatMap(({ name, migration }) => {
     const sql = cut(printableLines(script(migration?.statements ?? []).join("\n")), LONGEST_SCRIPT);
     const fence = fenceFor(sql, 3);
-    return sql ? `${code(name)}\n\n${fence}sql\n${sql}\n${fence}\n` : [];
+    return sql ? `\n${code(name)}\n\n${fence}sql\n${sql}\n${fence}` : [];
   });
   return {
-    head: ["<details><summary>Statements that alter the tables</summary>", ""],
+    head: ["<details><summary>Statements that alter the tables</summary>"],
     items,
     tail: ["", "</details>"],
   };

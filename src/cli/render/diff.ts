@@ -42,8 +42,10 @@ export function effectText(effect: Effect, shown: (names: readonly string[]) => 
   return effect.names.length > 0 ? shown(effect.names) : "no stored value";
 }
 
-export const extentText = ({ computed, written = [] }: NodeResult): string =>
-  computed ? `${counted(computed, "partition")} ${windowsText(written)}` : "whole";
+export function extentText({ computed, written = [], method }: NodeResult): string {
+  if (computed) return `${counted(computed, "partition")} ${windowsText(written)}`;
+  return method === "load" ? "its load, as in every run" : method === "view" ? "its definition" : "whole";
+}
 
 const keptText = ({ kept = [] }: NodeResult): string[] =>
   kept.length > 0 ? [`keeps ${windowsText(kept)}, whose source rows have expired`] : [];

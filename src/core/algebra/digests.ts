@@ -1,6 +1,6 @@
 /** A digest for each column of a query, and one for its rows, so that two versions of it show where they differ. */
 import { digest } from "../fingerprint.js";
-import type { Column, Expr, From, Query } from "../ir/nodes.js";
+import type { Column, From, Query } from "../ir/nodes.js";
 import { makesRows, queryOf, subexpressions } from "../ir/walk.js";
 import { memoized } from "../memo.js";
 import { lineageOf, valuesOf } from "./lineage.js";
@@ -15,10 +15,11 @@ export interface Digests {
 /** Whether the rows of an input have changed, or with `column`, the values of that. */
 export type HasChanged = (input: string, column?: string) => boolean;
 
-/** Hints for people, where an input is stored and how it is partitioned; and columns, which count where they are read. */
-const irrelevant = new Set(["span", "alias", "reason", "materialized", "clock", "columns", "cte", "relation"]);
+/** Hints for people; and columns, which count where they are read. */
+const irrelevant = new Set(["span", "alias", "columns"]);
 
-const queryKinds = new Set(["select", "set", "recursive", "opaque"]);
+/** It reads no column of its subquery. */
+const isExists = (node: object): boolean => "kind" in node && node.kind === "exists";
 
 /** Its values decide which rows it has, or cannot be told apart. */
 function isOnePiece(query: Query): boolean {
@@ -27,9 +28,25 @@ function isOnePiece(query: Query): boolean {
   return query.distinct?.on.length === 0;
 }
 
+/** Each is its number among those of its input or its kind. That keeps apart the sides of a self-join, under any alias. */
+function numbered(froms: readonly From[]): Map<From, string> {
+  const counts = new Map<string, number>();
+  return new Map(
+    froms.map((from) => {
+      const label = from.kind === "scan" ? `scan ${from.input}` : queryOf(from) ? "query" : from.kind;
+      counts.set(label, (counts.get(label) ?? 0) + 1);
+      return [from, `${label} ${counts.get(label)}`];
+    }),
+  );
+}
+
 /** A digest that rests on something that `hasChanged` is another than without. */
 export function digestsOf(root: Query, width: number, hasChanged: HasChanged = () => false): Digests {
-  const { ownerOf } = lineageOf(root);
+  const { ownerOf, nodes } = lineageOf(root);
+  const labels = numbered(nodes.froms);
+  const [froms, queries] = [new Set<unknown>(nodes.froms), new Set<unknown>(nodes.queries)];
+  const isFrom = (node: unknown): node is From => froms.has(node);
+  const isQuery = (node: unknown): node is Query => queries.has(node);
 
   function valuesAt(query: Query, position?: number): unknown {
     // No expression gives the columns of text, so they rest on all that it reads.
@@ -41,11 +58,10 @@ export function digestsOf(root: Query, width: number, hasChanged: HasChanged = (
   const columnDigest = memoized((column: Column): string => {
     const owner = ownerOf(column);
     if (!owner) return digest([column.name]);
-    // The alias keeps apart the two sides of a self-join.
-    const [{ alias }, position, query] = [owner, owner.columns.indexOf(column), queryOf(owner)];
-    if (owner.kind === "scan") return digest([alias, column.name, hasChanged(owner.input, column.name)]);
-    if (query) return digest([alias, query.kind === "recursive" && position, valuesAt(query, position)]);
-    return digest([alias, position]);
+    const [label, position, query] = [labels.get(owner), owner.columns.indexOf(column), queryOf(owner)];
+    if (owner.kind === "scan") return digest([label, column.name.toLowerCase(), hasChanged(owner.input, column.name)]);
+    if (query) return digest([label, query.kind === "recursive" && position, valuesAt(query, position)]);
+    return digest([label, position]);
   });
 
   const rowsOf: (query: Query) => string = memoized((query) => {
@@ -62,12 +78,14 @@ export function digestsOf(root: Query, width: number, hasChanged: HasChanged = (
       .map(([name, value]) => [name, name === "column" ? columnDigest(value) : visit(value)]);
 
   const nodeDigest = memoized((node: object): string => {
-    const { kind = "" }: { readonly kind?: string } = node;
-    if (queryKinds.has(kind)) return rowsOf(node as Query);
-    const of = node as Expr | From;
-    if (of.kind === "scan") return digest([of.input, "sql" in of.relation && of.relation.sql, hasChanged(of.input)]);
-    if (of.kind === "cte" || of.kind === "derived") return rowsOf(of.kind === "cte" ? of.cte.query : of.query);
-    return digest([fields(of), (of.kind === "scalar" || of.kind === "any") && valuesAt(of.query)]);
+    if (isQuery(node)) return rowsOf(node);
+    if (!isFrom(node))
+      return digest([fields(node), "query" in node && !isExists(node) && isQuery(node.query) && valuesAt(node.query)]);
+    const query = queryOf(node);
+    return digest([
+      labels.get(node),
+      node.kind === "scan" ? hasChanged(node.input) : query ? rowsOf(query) : fields(node),
+    ]);
   });
 
   function visit(node: unknown): unknown {

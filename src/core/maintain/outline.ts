@@ -3,7 +3,6 @@
  * hash, it is the same on every machine, and no secret goes into it.
  */
 
-import { lastPart } from "../address.js";
 import { digestsOf, type HasChanged } from "../algebra/digests.js";
 import { digest } from "../fingerprint.js";
 import type { Query, Scan } from "../ir/nodes.js";
@@ -16,7 +15,7 @@ import { settingsOf } from "../plan/basis.js";
 import { codeHash } from "../plan/code-hash.js";
 import { tableLabel } from "../relation.js";
 import type { Secrets } from "../secrets/secrets.js";
-import { sameName, typeText } from "../types.js";
+import { typeText } from "../types.js";
 import type { Method } from "./maintainer.js";
 import type { Compiled } from "./situation.js";
 
@@ -74,6 +73,13 @@ function placeOf({ find, project }: Compiled, { input, relation, columns }: Scan
   return relation.kind === "table" && tableLabel(relation);
 }
 
+/** A code hash knows a column by its identity, and whether text shares one with its input depends on who bound it. */
+const withOwnColumns = (query: Query): Query =>
+  rewriteQuery(query, {
+    query: (inner) =>
+      inner.kind === "opaque" ? { ...inner, columns: inner.columns.map((column) => ({ ...column })) } : inner,
+  });
+
 export async function portableCode(compiled: Compiled, model: Model, method: Method): Promise<string> {
   const own = await compiled.model(model.name);
   const [isView, isLoad] = [method === "view", method === "load"];
@@ -81,7 +87,12 @@ export async function portableCode(compiled: Compiled, model: Model, method: Met
   const query = isLoad || (isView && !clock) ? own.query : await compiled.expanded(model.name);
   const assumptions = isView || isLoad ? undefined : model.assumptions;
   const places = isView && scansOf(query).map((scan) => placeOf(compiled, scan));
-  return digest([method, codeHash(withoutSecrets(query, compiled.secrets), clock, assumptions), loadOf(model), places]);
+  return digest([
+    method,
+    codeHash(withOwnColumns(withoutSecrets(query, compiled.secrets)), clock, assumptions),
+    loadOf(model),
+    places,
+  ]);
 }
 
 /** The model as it was while its inputs had other addresses. `formers` has each old one by the new. */
@@ -91,11 +102,7 @@ export function withFormerNames(
   formers: ReadonlyMap<string, string>,
 ): readonly [Compiled, Model] {
   const former = (name: string): string => formers.get(name) ?? name;
-  const renamed = (query: Query): Query =>
-    mapScans(query, (scan) => {
-      const [input, isUnaliased] = [former(scan.input), sameName(scan.alias, lastPart(scan.input))];
-      return input === scan.input ? scan : { ...scan, input, alias: isUnaliased ? lastPart(input) : scan.alias };
-    });
+  const renamed = (query: Query): Query => mapScans(query, (scan) => ({ ...scan, input: former(scan.input) }));
   const { fullScan, ignoreChanges } = model.assumptions;
   const assumptions = {
     ...model.assumptions,
