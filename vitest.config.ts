@@ -19,7 +19,7 @@ const sparkFailures = "tests/integration/spark-failures.spark.test.ts";
 const long = [
   "scenarios-*",
   "staleness/{histories-*,queries,crashes}",
-  "{examples,tutorial,field-reports,printed-sql,explain-places,tpc-by-key,reach-property,microbatch-zones}",
+  "{examples,tutorial,field-reports,printed-sql,explain-places,tpc-by-key,reach-property,microbatch-zones,review-edits}",
 ].map((name) => `tests/integration/${name}.test.ts`);
 
 export default defineConfig({
