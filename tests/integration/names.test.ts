@@ -127,6 +127,43 @@ describe("moves", () => {
     expect(await p.tables()).toEqual(["s.known", "s.seen", "s.theirs"]);
   });
 
+  test("a view is not left broken by a move whose model then fails", async () => {
+    const p = await start({ "models/seen.sql": seen, "models/v.sql": "FROM seen" });
+    await p.ok("run");
+    p.edit("models/seen.sql", "---\n", "---\nalias: known\npost_hook: SELECT error('no')\n");
+    await p.refused(/post_hook of seen failed/, "run");
+    expect(await p.sql("SELECT count(*)::INT AS n FROM s.v")).toEqual([{ n: 3 }]);
+  });
+
+  test("a table from before there was a roster, or a claim, follows its model to a schema", async () => {
+    const p = await start({ "models/seen.sql": seen });
+    await p.ok("run");
+    await p.expire();
+    await p.sql("DELETE FROM _ingot.state WHERE key LIKE 'tables:%' OR key LIKE 'owner:%'");
+    p.edit("models/seen.sql", "---\n", "---\nschema: marts\n");
+    await p.ok("run");
+    expect(await p.column("SELECT amount FROM marts.seen ORDER BY day")).toEqual([10, 30, 40]);
+  });
+
+  test("expired days that a move left behind are named, and a later renamed_from brings them over", async () => {
+    const carried = (name: string) =>
+      model(
+        byDay,
+        `SELECT day, sum(n)::INT AS n FROM (SELECT day, amount AS n FROM sources.events UNION ALL SELECT day + 1, n // 4 FROM ${name}) GROUP BY day`,
+      );
+    const p = await start({ "models/stock.sql": carried("stock") });
+    await p.ok("run");
+    const rows = await p.sql("FROM s.stock ORDER BY day");
+    await p.expire();
+    p.remove("models/stock.sql");
+    p.write({ "models/level.sql": carried("level") });
+    expect((await p.ok("run")).stderr).toMatch(/level starts from nothing.*renamed_from: stock/s);
+    p.edit("models/level.sql", "---\n", "---\nrenamed_from: stock\n");
+    expect(await p.statuses()).toEqual({ level: "fresh" });
+    expect(await p.sql("FROM s.level ORDER BY day")).toEqual(rows);
+    expect(await p.tables()).toEqual(["s.level"]);
+  });
+
   test("a rename is tried in an environment, and production moves when that is promoted", async () => {
     const p = await start({ "models/daily.sql": daily, "models/totals.sql": totals, "models/seen.sql": seen });
     await p.ok("run");
@@ -185,6 +222,16 @@ models:
     await p.load("INSERT INTO sources_events VALUES ('2026-03-22', 3, 1)");
     await p.ok("run", "--prefer-increments");
     expect(await logged()).toEqual(["s.daily4", "s.plain3", "s.seen4", "s.totals3"]);
+  });
+
+  test("one makes an index in a schema with the database's name, and the table can still be renamed", async () => {
+    const keys = "materialization: table\nschema: dev\npost_hook: CREATE INDEX IF NOT EXISTS by_n ON {{ this }} (n)";
+    const p = await start({ "models/m.sql": one(keys) });
+    await p.ok("run");
+    expect(await p.sql("SELECT table_name FROM duckdb_indexes()")).toEqual([{ table_name: "m" }]);
+    p.edit("models/m.sql", "---\n", "---\nalias: renamed\n");
+    expect(await p.statuses()).toEqual({ m: "fresh" });
+    expect(await p.tables()).toEqual(["dev.renamed"]);
   });
 
   test("one that fails undoes the write, and is tried again", async () => {

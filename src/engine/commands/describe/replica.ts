@@ -3,7 +3,6 @@
 import { type Backend, NO_ROWS, type Occupant, type StoredRecord } from "../../../backends/backend.js";
 import { statementsFor } from "../../../backends/embedded/localize.js";
 import { Names } from "../../../backends/embedded/names.js";
-import { ownCatalog } from "../../../compiler/names.js";
 import { failure, type IngotError } from "../../../core/diagnostic.js";
 import { emptyQuery } from "../../../core/ir/build.js";
 import { standIn } from "../../../core/ir/clock.js";
@@ -11,6 +10,7 @@ import { scanBehind } from "../../../core/ir/compose.js";
 import { isOpaque, mapScans, scansOf } from "../../../core/ir/walk.js";
 import { memoized } from "../../../core/memo.js";
 import { abilitiesOf } from "../../../core/model/abilities.js";
+import { ownCatalog } from "../../../core/model/catalog.js";
 import type { Project } from "../../../core/model/project.js";
 import type { Write } from "../../../core/plan/write.js";
 import { companionTable, type TableName, tableKey, tableLabel } from "../../../core/relation.js";
