@@ -16,6 +16,7 @@ import { isNoMigration, migrationOf } from "../../../core/plan/migration.js";
 import type { Write } from "../../../core/plan/write.js";
 import { type TableName, tableKey } from "../../../core/relation.js";
 import type { TableInfo } from "../../../core/result.js";
+import { stateKey } from "../../../core/state/keys.js";
 import { type Field, findNamed, sameName, sameType } from "../../../core/types.js";
 import { situationOf } from "../../execute/build.js";
 import { compiledOf } from "../../execute/compiled.js";
@@ -41,6 +42,12 @@ export async function spelled({ backend }: Session, writes: readonly Write[]): P
 /** What is stored of a model, at the name that its table has before the run. */
 interface Stored extends TableInfo {
   readonly table: TableName;
+}
+
+/** An intact record spares a request for each table. Another tool's need not list its columns. */
+async function infoOf({ ws, store, backend }: Session, table: TableName): Promise<TableInfo | undefined> {
+  const isVouched = ws.project.format === "native" && (await store.record(stateKey(table)))?.intact;
+  return isVouched ? store.recorded(table) : backend.describe(table);
 }
 
 /** Whether a run changes the table that is there, and does not make another. */
@@ -112,16 +119,16 @@ export async function compared(
   node: Buildable,
   circumstances: Circumstances,
 ): Promise<Found | undefined> {
-  const [{ ws, backend, store }, { planned }] = [session, circumstances];
+  const [{ ws, store }, { planned }] = [session, circumstances];
   if (isEphemeral(node)) return (await isLeftBehind(session, node)) ? { status: "changed" } : undefined;
   if (!planned || planned.status === "failed" || planned.status === "skipped") return { status: "unknown" };
   const table = planned.movedFrom ?? node.table;
-  const info = await backend.describe(table);
+  const info = await infoOf(session, table);
   if (!info || session.allowed.adopts(node)) return { status: "new" };
   // Only running a script or a program tells its columns.
   if (isProgram(node)) return { status: "unknown" };
   const wanted = node.kind === "seed" ? await ws.columnsOf(node.name) : await loadedColumns(ws, node);
-  const stored = { ...info, table, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
+  const stored = { kind: info.kind, table, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
   const columns = columnDiffs(stored.columns, wanted);
   if (node.kind === "seed")
     return (await isSeedFresh(compiledOf(ws), store, node)) ? undefined : { status: "changed", columns };
