@@ -80,18 +80,21 @@ describe("a description", () => {
       ...people,
       "ingot.yml": `${config}vars: {salt: "\${HASH_SECRET}"}\nconnections: {old: {type: duckdb, database: "\${OLD}"}}`,
       "sources/people.yml": `path: \${DATA}/people.csv`,
+      "sources/pets.yml": `name: \${RAW}.pets`,
+      "models/pets.sql": "SELECT * FROM smelt.sources.pets",
       "sources/ages.yml": "connection: old\nname: ages",
       "models/ages.sql": "SELECT * FROM smelt.sources.ages",
       "models/hashed.sql": "SELECT id, md5(name || smelt.config.var('salt')) AS hash FROM shown",
     };
     const OLD = join(tempProject(), "old.duckdb");
     await duck(OLD, "CREATE TABLE ages AS SELECT 1 AS id, 42 AS age");
+    const pets = "CREATE SCHEMA raw; CREATE TABLE raw.pets (id INT)";
     const [dir, other] = [
-      await described(files, "", { DATA: "data", OLD, HASH_SECRET: "hunter2-Qx" }),
-      await described(files, "", { DATA: "./data", OLD, HASH_SECRET: "swordfish-7" }),
+      await described(files, pets, { RAW: "raw", DATA: "data", OLD, HASH_SECRET: "hunter2-Qx" }),
+      await described(files, pets, { RAW: "raw", DATA: "./data", OLD, HASH_SECRET: "swordfish-7" }),
     ];
     expect(saved(dir)).toBe(saved(other));
-    expect((await review(dir)).json).toMatchObject({ status: "ok", counts: { unchanged: 4 }, diagnostics: [] });
+    expect((await review(dir)).json).toMatchObject({ status: "ok", counts: { unchanged: 5 }, diagnostics: [] });
     expect(statuses(await review(dir, { "models/hashed.sql": ["md5", "sha1"] }))).toMatchObject({ hashed: "changed" });
     const { code, stderr } = await review(dir, { "ingot.yml": ["vars: {", `vars: {region: "\${REGION}", `] });
     expect([code, stderr]).toEqual([2, expect.stringContaining("REGION is not set")]);

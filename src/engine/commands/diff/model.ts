@@ -16,7 +16,7 @@ import { isNoMigration, migrationOf } from "../../../core/plan/migration.js";
 import type { Write } from "../../../core/plan/write.js";
 import { type TableName, tableKey } from "../../../core/relation.js";
 import type { TableInfo } from "../../../core/result.js";
-import { stateKey } from "../../../core/state/keys.js";
+import { seedKey, stateKey } from "../../../core/state/keys.js";
 import { type Field, findNamed, sameName, sameType } from "../../../core/types.js";
 import { situationOf } from "../../execute/build.js";
 import { compiledOf } from "../../execute/compiled.js";
@@ -113,7 +113,7 @@ export interface Circumstances {
 
 type Found = Pick<ModelDiff, "status"> & Partial<ModelDiff>;
 
-/** Undefined for a node that is inlined and has left no table. `session` has the consents that the dry run was given. */
+/** Undefined for an unchanged seed, and for a node that is inlined and has left no table. `session` has the consents that the dry run was given. */
 export async function compared(
   session: Session,
   node: Buildable,
@@ -130,8 +130,12 @@ export async function compared(
   const wanted = node.kind === "seed" ? await ws.columnsOf(node.name) : await loadedColumns(ws, node);
   const stored = { kind: info.kind, table, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
   const columns = columnDiffs(stored.columns, wanted);
-  if (node.kind === "seed")
-    return (await isSeedFresh(compiledOf(ws), store, node)) ? undefined : { status: "changed", columns };
+  if (node.kind === "seed") {
+    // dbt leaves no record of the seeds that it loaded, so only their columns tell.
+    const isUnrecorded = takesItsName(session, node) && !(await store.record(seedKey(table)));
+    const isSame = isUnrecorded ? columns.length === 0 : await isSeedFresh(compiledOf(ws), store, node);
+    return isSame ? undefined : { status: "changed", columns };
+  }
 
   // Another tool's table keeps its own order of columns.
   const isAltered = node.body.kind === "sql" ? !isNoMigration(migrationOf(stored.columns, wanted)) : columns.length > 0;
