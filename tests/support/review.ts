@@ -28,6 +28,7 @@ export async function writeEvents(dir: string, from: number): Promise<void> {
     ":memory:",
     `COPY (SELECT i::INTEGER AS id, DATE '2026-03-01' + (i // 4)::INTEGER AS day,
        (i % 3)::INTEGER AS user_id, i::INTEGER AS amount FROM range(${4 * from}, 40) AS t(i)) TO '${dir}/data/events.parquet';
+     COPY (SELECT id, day::TIMESTAMPTZ AS t FROM '${dir}/data/events.parquet') TO '${dir}/data/stamps.parquet';
      COPY (SELECT i AS id, DATE '2026-03-01' + i::INTEGER AS day FROM range(5) AS t(i)) TO '${dir}/data/logins.parquet';
      COPY (SELECT i::INTEGER AS id, 'user ' || i AS name, ['no', 'se'][1 + i % 2] AS country FROM range(3) AS t(i)) TO '${dir}/data/users.parquet'`,
   );
@@ -59,6 +60,11 @@ export const shop = (target: string): Record<string, string> => ({
   "models/hours.sql": frontmatter(
     `materialization: table\n${clock("at")}`,
     'SELECT day::TIMESTAMPTZ AS "at" FROM smelt.sources.logins',
+  ),
+  "sources/stamps.yml":
+    "path: data/stamps.parquet\nretention: 7 days\ntimeseries: {partition_column: t, granularity: day, time_zone: Asia/Tokyo}",
+  "models/local.sql": byPartition(
+    "SELECT (t AT TIME ZONE 'Asia/Tokyo')::DATE AS day, count(*) AS n FROM smelt.sources.stamps GROUP BY 1",
   ),
   "models/top.sql": asTable("SELECT max(most) AS most FROM spend"),
   "models/latest.sql": loaded("merge", "SELECT id, name, country FROM smelt.sources.users"),
@@ -344,6 +350,10 @@ export const edits: Record<string, Edit> = {
     files: { "models/hours.sql": ["granularity: day", "granularity: day, time_zone: Asia/Tokyo"] },
     says: { hours: changed() },
     isUpperBound: true,
+  },
+  "a filter over kept local days": {
+    files: { "models/local.sql": ["GROUP", "WHERE id > 0 GROUP"] },
+    says: { local: changed({ partitions_computed: 8 }) },
   },
   "a merge to a table": {
     files: { "models/latest.sql": ["strategy: merge\nunique_key: id", "materialization: table"] },

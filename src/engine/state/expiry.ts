@@ -1,16 +1,16 @@
 /** Which rows have expired from each source, and what each model lacks for that. */
 
 import { present as known } from "../../core/diagnostic.js";
-import { digest, type Fingerprint } from "../../core/fingerprint.js";
+import { digest } from "../../core/fingerprint.js";
+import { partitionCoding } from "../../core/ir/clock.js";
 import { memoized } from "../../core/lazy.js";
 import { maintainerOf } from "../../core/maintain/table.js";
 import type { Model, ProjectNode, Source } from "../../core/model/project.js";
 import { type Edge, edgesOf } from "../../core/plan/unit.js";
-import { tableKey } from "../../core/relation.js";
-import type { Listed, Opened, Parted } from "../../core/state/document.js";
-import { inParts, itemsIn, listed } from "../../core/state/document.js";
+import type { Parted } from "../../core/state/document.js";
 import {
   type Census,
+  type Contents,
   commonFloor,
   cutoffsOf,
   drivingEdges,
@@ -19,53 +19,26 @@ import {
   expiryOf,
   nextCensus,
   noExpiry,
+  recutCensus,
   type Shortfall,
   shortfallOf,
 } from "../../core/state/expiry.js";
 import { sourceKey } from "../../core/state/keys.js";
-import { pageOf } from "../../core/state/pages.js";
 import { keptPartitions } from "../../core/state/table.js";
 import { formatWindow, type Grain, type Instant, windowsOf } from "../../core/time.js";
 import { sameName } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
+import { type CensusJson, censusKey, censusKeyFor, contentsCutBy, decodeCensus, encodeCensus } from "./census.js";
 import type { InputBook } from "./inputs.js";
 import type { SignalJson } from "./signals.js";
 import { signalledContent } from "./signals.js";
 import type { StateStore } from "./store.js";
 
-type Pairs<Value> = Listed<readonly [Instant, Value]>;
-
-interface CensusJson {
-  readonly basis?: string | undefined;
-  readonly present: Pairs<Fingerprint>;
-  readonly expired: Pairs<number>;
-  readonly revised: Pairs<number>;
-}
-
-/** By the table, so that it outlasts the source's name and zone. Two projects may each have files under one such name. */
-export const censusKey = (ws: Pick<Workspace, "project">, { table, clock, files }: Source): string =>
-  ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
-
-function encode({ basis, present, expired, revised }: Census, grain: Grain): Parted<CensusJson> {
-  const series = [present, expired, revised].map((map: ReadonlyMap<Instant, unknown>) =>
-    inParts(
-      [...map].sort(([a], [b]) => a - b),
-      ([start], [previous]) => pageOf(start, grain) !== pageOf(previous, grain),
-    ),
-  );
-  const [has = [], lacks = [], changed = []] = series.map(listed);
-  return { head: { basis, present: has, expired: lacks, revised: changed }, series };
-}
-
-function decode(opened: Opened<CensusJson>): Census {
-  const { basis, present, expired, revised } = opened.head;
-  const mapOf = <Value>(pairs: Pairs<Value>): Map<Instant, Value> => new Map(itemsIn(opened, pairs));
-  return { basis, present: mapOf(present), expired: mapOf(expired), revised: mapOf(revised) };
-}
-
 export class ExpiryBook {
   /** The partitions that each model of this run keeps. */
   readonly kept = new Map<string, readonly Instant[]>();
+  /** Censuses in a new zone, to be stored once no model has refused it. Until then, undoing the edit leaves no trace. */
+  readonly recut = new Map<string, Parted>();
 
   constructor(
     private readonly ws: Workspace,
@@ -100,8 +73,9 @@ export class ExpiryBook {
 
   private async ofSource(source: Source): Promise<Expiry> {
     const { ws, store } = this;
-    const [key, { grain }] = [censusKey(ws, source), known(source.clock, "clock")];
     const [backend, scan] = [await ws.backend(), await ws.compiler.scanOf(source.name)];
+    const [{ grain }, coding] = [known(source.clock, "clock"), partitionCoding(scan)];
+    const key = await censusKeyFor(ws, store, source, coding);
     const [sensed] = (await this.inputs.of([scan])).values();
     const contents = {
       present: known(sensed, "source").content.partitions,
@@ -111,13 +85,23 @@ export class ExpiryBook {
     // Before a source has a census, its change signal may show what it held.
     const signal = stored ? undefined : await store.open<SignalJson>(sourceKey(source.name), true);
     const present = signal ? signalledContent(signal, scan.clock).partitions : contents.present;
-    const before = stored ? decode(stored) : { present, expired: new Map(), revised: new Map() };
-    const cutoffs = cutoffsOf(source, grain, contents, ws.startedAt);
-    const census = nextCensus(before, contents, cutoffs, Date.now());
+    const blank = { present, expired: new Map(), revised: new Map(), coding: signal ? signal.head.coding : coding };
+    const before: Census = stored ? decodeCensus(stored) : blank;
+    const cutoffsFor = (held: Contents) => cutoffsOf(source, grain, held, ws.startedAt);
+    const cutoffs = cutoffsFor(contents);
+    // What has expired since the last run shows only when the rows are cut as they were then.
+    const asBefore = await contentsCutBy(ws, scan, before, contents);
+    const aged = nextCensus(before, asBefore ?? contents, cutoffsFor(asBefore ?? contents), Date.now());
+    const census: Census = asBefore
+      ? recutCensus(aged, contents, coding ?? {}, grain, Date.now())
+      : { ...aged, coding };
     this.warnOfLateRows(source, grain, before, census);
+    const isKept = !this.dryRun && (source.retention ?? source.changesWithin);
+    const waits = asBefore !== undefined && census.recut?.expired !== 0;
+    if (isKept && waits) this.recut.set(key, encodeCensus(census, grain));
     // At once, and not with the signals: a partition must be in the census before a model is built from it.
-    const record = encode(census, grain);
-    if (!this.dryRun && (source.retention ?? source.changesWithin) && (await store.differs(key, record)))
+    const record = encodeCensus(waits ? aged : census, grain);
+    if (isKept && (await store.differs(key, record)))
       await backend.transaction((transaction) => store.put(transaction, key, record));
     return expiryOf(census, grain, cutoffs);
   }

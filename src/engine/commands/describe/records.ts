@@ -1,7 +1,10 @@
 /** The records that a target would give, made up from its description. Every partition has one row. */
 
 import type { StoredRecord } from "../../../backends/backend.js";
+import { present } from "../../../core/diagnostic.js";
 import { type Fingerprints, noFingerprints, noRows } from "../../../core/fingerprint.js";
+import { scan } from "../../../core/ir/build.js";
+import { partitionCoding } from "../../../core/ir/clock.js";
 import { limits } from "../../../core/limits.js";
 import type { Project } from "../../../core/model/project.js";
 import type { TableName } from "../../../core/relation.js";
@@ -111,12 +114,12 @@ function stateDocument(state: TableState): string {
 }
 
 /** What a source held at the last run, which is what it holds now, and what has expired from it. */
-export function censusOf(source: DescribedTable, clock: Clock): StoredRecord {
-  const expired = startsIn(source.held?.expired ?? [], clock.grain).map((start) => [start, 1]);
-  return {
-    document: writeDocument({ present: [...scanned(source, clock).partitions], expired, revised: [] }),
-    intact: true,
-  };
+export function censusOf(source: DescribedTable, { grain }: Clock): StoredRecord {
+  const { clock, expired = [] } = present(source.held, "partitions");
+  const coding = partitionCoding(scan(nameOf(source), fieldsOf(source.columns ?? []), { clock }));
+  const lacking = startsIn(expired, grain).map((start) => [start, 1]);
+  const partitions = [...scanned(source, { ...clock, grain }).partitions];
+  return { document: writeDocument({ present: partitions, expired: lacking, revised: [], coding }), intact: true };
 }
 
 export function rosterRecord({ tables }: Description, { name }: Project): StoredRecord {

@@ -18,7 +18,7 @@ import type { TableInfo } from "../../../core/result.js";
 import { keysOfTable, rosterKey } from "../../../core/state/keys.js";
 import { sameName } from "../../../core/types.js";
 import { drop } from "../../../dialects/spark/statements.js";
-import { censusKey } from "../../state/expiry.js";
+import { censusKey } from "../../state/census.js";
 import { type DescribedTable, type Description, fieldsOf } from "./description.js";
 import { censusOf, HASH_NAME, nameOf, recordsOf, rosterRecord, scanned } from "./records.js";
 import { describedHelpers } from "./tables.js";

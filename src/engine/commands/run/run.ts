@@ -26,7 +26,7 @@ import type { Move } from "../../safety/moves.js";
 import { enrolment } from "../../safety/roster.js";
 import type { Session } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
-import { writeManifest } from "../history.js";
+import { writeManifest } from "../history/manifests.js";
 import { type Entered, enter } from "./admission.js";
 import type { Agenda } from "./build-all.js";
 import { Run } from "./build-all.js";
@@ -35,6 +35,7 @@ import { choose } from "./choose.js";
 import { projectHooks } from "./hooks.js";
 import { settlingLogs } from "./logs.js";
 import { followRenames, mendViews, moveTables } from "./moving.js";
+import { raisingStorage } from "./outgrown.js";
 import type { Preflight } from "./preflight.js";
 import { preflight } from "./preflight.js";
 import type { Propagated } from "./propagate.js";
@@ -44,12 +45,13 @@ import { tidying } from "./tidy.js";
 
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
 
-async function keepSignals(session: Session, { settled }: Run): Promise<void> {
-  const { ws, backend, store, inputs } = session;
+async function keepSignals(session: Session, { settled }: Run, found: readonly Diagnostic[]): Promise<void> {
+  const { ws, backend, store, inputs, expiry } = session;
   const inferred = [...inferredRecords(ws), ...(await outlineRecords(session, settled))];
-  if (inputs.signals.size + inferred.length === 0) return;
+  const records = [...inputs.signals, ...(found.some(({ code }) => code === "loses-history") ? [] : expiry.recut)];
+  if (records.length + inferred.length === 0) return;
   await backend.transaction(async (transaction) => {
-    for (const [key, signal] of inputs.signals) await store.put(transaction, key, signal);
+    for (const [key, record] of records) await store.put(transaction, key, record);
     for (const [key, document] of inferred) await transaction.putState(key, { document });
   });
 }
@@ -108,7 +110,7 @@ async function carryOut(
       run.results.get(view.name)?.status === "skipped" &&
       !agenda.gates.some(({ guards }) => guards?.includes(view.name));
     after.push(...(await mendViews(session, moves, isSkipped, connection)));
-    if (!rehearsal) await keepSignals(session, run);
+    if (!rehearsal) await keepSignals(session, run, diagnostics);
     if (!isSilent) after.push(...(await tidy(session, run, connection(), waiting)));
     const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
     if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", endingsOf(results, diagnostics))));
@@ -194,6 +196,7 @@ async function proceed(
   { goals, landings, nodes }: Chosen,
   { diagnostics, deferred, broken }: Preflight,
   sound: readonly Buildable[],
+  finished: ReadonlySet<string>,
 ): Promise<RunResult> {
   const { window, dryRun, statements = false, jobs } = options;
   const entered = await enter(ws, options, sound);
@@ -208,7 +211,7 @@ async function proceed(
   const otherwise: Asked = window && !asked ? { kind: "window", window } : { kind: "stale" };
   const unsound = descendants(ws.graph, broken);
   const agenda: Agenda = {
-    nodes,
+    nodes: nodes.filter(({ name }) => !finished.has(name)),
     deferred,
     broken: new Set([...broken, ...faultyIn(refusals)]),
     gates: (await gatesFor(ws, options, sound)).map((gate) => asFarAsPossible(ws, gate, unsound)),
@@ -236,7 +239,8 @@ async function perform(ws: Workspace, options: RunOptions, chosen: Chosen): Prom
   const unsound = descendants(ws.graph, found.broken);
   const sound = chosen.nodes.filter(({ name }) => !unsound.has(name));
   if (found.broken.size > 0 && sound.every(isEphemeral)) return refused(chosen.nodes, found.diagnostics);
-  return (await ws.backend()).withPinnedInputs(() => proceed(ws, options, chosen, found, sound));
+  const backend = await ws.backend();
+  return raisingStorage(ws, (done) => backend.withPinnedInputs(() => proceed(ws, options, chosen, found, sound, done)));
 }
 
 /** A refusal or a failed model is in the result. Bad options and an unreachable target throw an `IngotError`. */
@@ -249,7 +253,7 @@ export async function run(opened: Workspace, options: RunOptions = {}): Promise<
     const result = await perform(ws, options, chosen);
     const command = `${options.command ?? "run"}${ws.environment ? ` --env ${ws.environment.name}` : ""}`;
     const started = result.nodes.some(({ seconds }) => seconds > 0);
-    if (started && !options.dryRun) await writeManifest(ws, { command, startedAt, window: options.window }, result);
+    if (started && !options.dryRun) await writeManifest(ws, { ...options, command, startedAt }, result);
     return result;
   } finally {
     ws.compiler.unbuilt.clear();
