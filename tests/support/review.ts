@@ -142,8 +142,8 @@ export async function checkEdit(
         status: "ran",
         computed: edit.isUpperBound ? computed : most,
       });
-    // A load is never fresh.
-    if (status === "ran" && method !== "load" && foreseen !== "renamed")
+    // A load is never fresh, and a seed is also loaded when only its storage has changed.
+    if (status === "ran" && method !== "load" && !name.startsWith("seeds.") && foreseen !== "renamed")
       expect({ name, recomputed, isWithin: computed <= most }).toEqual({ name, recomputed: true, isWithin: true });
   }
   expect((await ingot("diff")).json.counts).toMatchObject({ changed: 0, new: 0 });

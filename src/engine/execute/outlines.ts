@@ -23,7 +23,7 @@ export interface StoredOutline extends Outline {
 export const hasOutline = ({ project }: Workspace, node: ProjectNode): node is Model =>
   project.format === "native" && node.kind === "model" && maintainerOf(node).stores !== "nothing";
 
-export async function codesOf(session: Session, model: Model): Promise<string[]> {
+export async function codesOf(session: Session, model: Buildable): Promise<string[]> {
   const { ws, backend } = session;
   const { codes, partials } = await maintenance(ws, model);
   const own = await codes(situationOf(session, model, connect(ws, backend), { kind: "stale" }));

@@ -184,7 +184,7 @@ async function factsOf(
       ...(await counted(session, table, info, node)),
     };
   if (!seed) return { ...shape, record: "claim" };
-  const builds = [{ code: seed.intact ? seed.document : OTHER_CODE }];
+  const builds = [{ code: seed.document }];
   return { ...shape, record: "seed", builds, ...(await counted(session, table, info, node)) };
 }
 

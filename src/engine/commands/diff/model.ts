@@ -8,10 +8,9 @@ import { startsAnew } from "../../../core/maintain/load/maintainer.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import { keyOf, portableCode } from "../../../core/maintain/outline.js";
 import { schemaChange } from "../../../core/maintain/schema-change.js";
-import { isSeedFresh } from "../../../core/maintain/seed.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { gathersHistory, isProgram } from "../../../core/model/history.js";
-import type { Model } from "../../../core/model/project.js";
+import type { Model, Seed } from "../../../core/model/project.js";
 import { isNoMigration, migrationOf } from "../../../core/plan/migration.js";
 import type { Write } from "../../../core/plan/write.js";
 import { type TableName, tableKey } from "../../../core/relation.js";
@@ -119,7 +118,7 @@ export async function compared(
   node: Buildable,
   circumstances: Circumstances,
 ): Promise<Found | undefined> {
-  const [{ ws, store }, { planned }] = [session, circumstances];
+  const [{ ws }, { planned }] = [session, circumstances];
   if (isEphemeral(node)) return (await isLeftBehind(session, node)) ? { status: "changed" } : undefined;
   if (!planned || planned.status === "failed" || planned.status === "skipped") return { status: "unknown" };
   const table = planned.movedFrom ?? node.table;
@@ -130,12 +129,8 @@ export async function compared(
   const wanted = node.kind === "seed" ? await ws.columnsOf(node.name) : await loadedColumns(ws, node);
   const stored = { kind: info.kind, table, columns: asDeclared(compiledOf(ws), info.columns, wanted) };
   const columns = columnDiffs(stored.columns, wanted);
-  if (node.kind === "seed") {
-    // dbt leaves no record of the seeds that it loaded, so only their columns tell.
-    const isUnrecorded = takesItsName(session, node) && !(await store.record(seedKey(table)));
-    const isSame = isUnrecorded ? columns.length === 0 : await isSeedFresh(compiledOf(ws), store, node);
-    return isSame ? undefined : { status: "changed", columns };
-  }
+  if (node.kind === "seed")
+    return (await isSeedEdited(session, node, columns)) ? { status: "changed", columns } : undefined;
 
   // Another tool's table keeps its own order of columns.
   const isAltered = node.body.kind === "sql" ? !isNoMigration(migrationOf(stored.columns, wanted)) : columns.length > 0;
@@ -155,6 +150,14 @@ export async function compared(
     risk,
     ...(isAltered && (await alteration(session, node, stored, wanted))),
   };
+}
+
+/** Only its file counts. A table whose storage has changed is loaded again too, and may well have the same rows. */
+async function isSeedEdited(session: Session, seed: Seed, columns: readonly ColumnDiff[]): Promise<boolean> {
+  const record = await session.store.record(seedKey(seed.table));
+  // dbt leaves no record of the seeds that it loaded, so only their columns tell.
+  if (!record) return !takesItsName(session, seed) || columns.length > 0;
+  return !(await codesOf(session, seed)).includes(record.document);
 }
 
 /** A table that was built before the roster was kept is at its address's default. */
