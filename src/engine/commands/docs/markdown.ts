@@ -20,7 +20,7 @@ function code(text: string): string {
   return text && fence + space + oneLine(text) + space + fence;
 }
 
-export const table = (headings: readonly string[], rows: readonly (readonly string[])[]): string[] =>
+const table = (headings: readonly string[], rows: readonly (readonly string[])[]): string[] =>
   rows.length === 0
     ? []
     : [
