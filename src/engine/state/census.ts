@@ -25,7 +25,7 @@ export interface CensusJson extends Pick<Census, "coding" | "recut"> {
 }
 
 /** By the table, so that it outlasts the source's name and zone. Two projects may each have files under one such name. */
-export const censusKey = (ws: Workspace, { table, clock, files }: Source): string =>
+export const censusKey = (ws: Pick<Workspace, "project">, { table, clock, files }: Source): string =>
   ["expiry", tableKey(table), clock?.column, clock?.grain, files && ws.project.declaredName].join(":").toLowerCase();
 
 export function encodeCensus(

@@ -119,6 +119,12 @@ function filesOf(
   return { kind: "files", format, path: location, delimiter: declared.delimiter };
 }
 
+function locationOf(yaml: Yaml): string | undefined {
+  const keys = keysOf(yaml).includes("connection") ? ["connection", "name"] : ["path", "format", "delimiter"];
+  const values = keys.map((key) => yaml.at(key).value);
+  return typeof values[0] === "string" ? JSON.stringify(values) : undefined;
+}
+
 const roughMicros = ({ months, micros }: Interval): number => months * 30 * DAY_MICROS + micros;
 
 /** Its mistakes exit 2, so that a monitor can tell them from a late source. */
@@ -178,6 +184,7 @@ export function readSource(config: Config, file: string, yaml: Yaml): Declared<S
     span: yaml.span,
     table: (foreign ? undefined : namedTable(config, yaml.at("name"))) ?? tableOf(config, name),
     foreign,
+    location: locationOf(yaml),
     files: filesOf(config, yaml.at("path"), settings),
     appendOnly: settings.append_only ?? profile?.kind === "append_only",
     freshness: freshnessOf(settings.freshness, yaml.at("freshness"), shape.clock),

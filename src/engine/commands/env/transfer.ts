@@ -15,7 +15,7 @@ import { writing } from "../../../core/plan/plan.js";
 import type { TableName } from "../../../core/relation.js";
 import { companionTable } from "../../../core/relation.js";
 import { fingerprintDigest } from "../../../core/state/content.js";
-import { keysOfTable, loadKey, seedKey, stateKey, viewFilesKey } from "../../../core/state/keys.js";
+import { keysOfTable, loadKey, outlineKey, seedKey, stateKey, viewFilesKey } from "../../../core/state/keys.js";
 import type { Session } from "../../state/session.js";
 import { fingerprintTable } from "../../state/store.js";
 
@@ -54,6 +54,7 @@ export async function tableTransfer(
   // Where someone else has changed the rows, the record is first held against them.
   const state = recorded && (await findWhole({ state: store }, from, recorded));
   const rendered = await renderingOf(store, from);
+  const outline = await store.record(outlineKey(from));
   const layout =
     node.kind === "model" && loadMethodOf(node) ? layoutOf(node, info.columns) : state?.clock && { clock: state.clock };
   const carried = (key: string, record: StoredRecord | undefined): Step =>
@@ -67,6 +68,7 @@ export async function tableTransfer(
     state ? { kind: "record", table: to, state } : { kind: "forget", key: stateKey(to) },
     carried(loadKey(to), load),
     carried(seedKey(to), seed?.intact ? seed : undefined),
+    ...(outline ? [{ kind: "remember", key: outlineKey(to), document: outline.document } as const] : []),
     ...(rendered ? [remembering(to, rendered)] : []),
   ];
 }

@@ -19,6 +19,7 @@ import type { Connection } from "../../execute/connection.js";
 import { connect } from "../../execute/connection.js";
 import type { Commit } from "../../execute/executor.js";
 import { Executor, execute } from "../../execute/executor.js";
+import { outlineRecords } from "../../execute/outlines.js";
 import { Rehearsal } from "../../execute/rehearsal.js";
 import { voiding } from "../../execute/scripts.js";
 import type { Move } from "../../safety/moves.js";
@@ -44,11 +45,9 @@ import { tidying } from "./tidy.js";
 
 const isModel = (node: ProjectNode): node is Model => node.kind === "model";
 
-async function keepSignals(
-  { ws, backend, store, inputs, expiry }: Session,
-  found: readonly Diagnostic[],
-): Promise<void> {
-  const inferred = inferredRecords(ws);
+async function keepSignals(session: Session, { settled }: Run, found: readonly Diagnostic[]): Promise<void> {
+  const { ws, backend, store, inputs, expiry } = session;
+  const inferred = [...inferredRecords(ws), ...(await outlineRecords(session, settled))];
   const records = [...inputs.signals, ...(found.some(({ code }) => code === "loses-history") ? [] : expiry.recut)];
   if (records.length + inferred.length === 0) return;
   await backend.transaction(async (transaction) => {
@@ -111,7 +110,7 @@ async function carryOut(
       run.results.get(view.name)?.status === "skipped" &&
       !agenda.gates.some(({ guards }) => guards?.includes(view.name));
     after.push(...(await mendViews(session, moves, isSkipped, connection)));
-    if (!rehearsal) await keepSignals(session, diagnostics);
+    if (!rehearsal) await keepSignals(session, run, diagnostics);
     if (!isSilent) after.push(...(await tidy(session, run, connection(), waiting)));
     const results = [...run.results.values(), ...agenda.gates.flatMap((gate) => gate.result?.() ?? [])];
     if (!isSilent) after.push(...(await projectHooks(session, connection(), "end", endingsOf(results, diagnostics))));
