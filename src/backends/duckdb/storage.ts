@@ -31,9 +31,11 @@ export async function askEach(
   return answers;
 }
 
+/** A file older than 2.0 stores less of the statistics of text than its writer had in memory, so those are left out. */
 const segmentsOf = (table: TableName): string =>
   `sum(hash(segment))::VARCHAR, string_agg(block_id::VARCHAR || additional_block_ids::VARCHAR)
-   FROM pragma_storage_info(${quoteText(quoteTable(table))}) AS segment`;
+   FROM (SELECT * REPLACE (CASE WHEN NOT contains(stats::VARCHAR, 'max_string_length') THEN stats END AS stats)
+     FROM pragma_storage_info(${quoteText(quoteTable(table))})) AS segment`;
 
 /** For each table, a text that changes whenever its stored values do. It may also change when they do not. */
 export async function storageStamps(
