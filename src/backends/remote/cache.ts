@@ -64,6 +64,9 @@ function isWhole({ path, size, isGuess, ending }: Copy): boolean {
   return ending === undefined || lastOf(path, found, ending.length) === ending;
 }
 
+/** A file's time comes from a coarser clock than ours, and FAT rounds it to two seconds. */
+const FILE_TIME_LAG = 2000;
+
 const nameOf = ({ path }: Copy): string => basename(path).slice(0, 16);
 
 export class Cache {
@@ -202,8 +205,7 @@ export class Cache {
       const [pid, start, where] = name.split("-");
       // A process of another container cannot be seen, and is taken to be at work for a day.
       const isAtWork = where === digest(machine() ?? "") ? isRunning(Number(pid)) : Date.now() - Number(start) < DAY;
-      // The time of a file may be rounded down.
-      if (isAtWork) return Number(start) - 1;
+      if (isAtWork) return Number(start) - FILE_TIME_LAG;
       rmSync(join(desks, name), { recursive: true, force: true });
       return [];
     });

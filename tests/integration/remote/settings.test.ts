@@ -1,5 +1,5 @@
 /** What needs no server. */
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { filesUnder } from "../../../src/backends/files/folders.js";
@@ -106,6 +106,7 @@ describe("the cache", () => {
     const [earlier, one, other] = [open(root, 100), open(root, 100), open(root, 0)];
     (await earlier.obtain("a"))();
     earlier.cache.tidy();
+    utimesSync(join(earlier.folder, "a"), 0, 0);
     const waiting = one.obtain("a", "b");
     await Promise.all([other.obtain("c"), waiting]);
     expect(one.names()).toEqual(["a", "b", "c"]);
