@@ -46,8 +46,15 @@ export interface CompileContext {
   readonly offline: boolean;
   /** @internal Stands between the compiler and the target, where only that can tell the columns of some SQL. */
   readonly probe?: ((query: Opaque, ask: () => Promise<readonly Field[]>) => Promise<readonly Field[]>) | undefined;
-  /** @internal Set where a description stands for the target. See `Compiler.hiddenInputs`. */
-  readonly described?: { readonly hiddenInputs: ReadonlyMap<string, readonly string[]> } | undefined;
+  /** @internal Set where a description stands for the target. */
+  readonly described?:
+    | {
+        /** See `Compiler.hiddenInputs`. */
+        readonly hiddenInputs: ReadonlyMap<string, readonly string[]>;
+        /** Those whose rows it does not tell of, as the project now finds and cuts them. */
+        readonly unseenSources: ReadonlySet<string>;
+      }
+    | undefined;
   /** @internal */
   readonly access: "read" | "write";
   /** @internal Called only for what the project's files cannot tell. */

@@ -118,10 +118,13 @@ describe("a description", () => {
       [text.replace('"BIGINT"', "7"), "is damaged at sources[0].columns"],
       [text.replace('"shop"', '"bank"'), "describes the project bank"],
       [text.replace('"project": "shop",', "").replace(/people|shown|names/g, "x$&"), "describes another project"],
+      [text.replace('"schema":"main"', '"schema":"old"'), "describes the schema old, and prod has main here"],
       [text.replace('"prod"', '"live"'), "which this project does not have"],
       [text.replace('"duckdb"', '"spark"'), "describes a spark target"],
     ])
       expect(await read(content)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    await read(text);
+    expect(await review(dir, { "ingot.yml": ["name: shop\n", ""] })).toMatchObject({ code: 2 });
     rmSync(join(dir, "production.json"));
     for (const args of [
       against,
@@ -204,6 +207,32 @@ describe("against a description", () => {
       recomputed: true,
       may_differ: "rows",
     });
+  });
+
+  test("the readers of a source in another place are unknown", async () => {
+    const typed = "columns: [{name: id, type: BIGINT}, {name: name, type: VARCHAR}]";
+    const dir = await described({ ...people, "sources/people.yml": `path: data/people.csv\n${typed}` });
+    const moved = await review(dir, { "sources/people.yml": ["people.csv", "others.csv"] });
+    expect([moved.code, statuses(moved).names]).toEqual([1, "unknown"]);
+  });
+
+  test("edited hooks are a change until a run has seen them, and a risk to history", async () => {
+    const hooked = (hook) => `post_hook: |\n  ${hook}\n  FROM {{ this }}`;
+    const dir = await described({
+      "models/m.sql": frontmatter(`strategy: scd2\nunique_key: id\n${hooked("SELECT 1")}`, "SELECT 1 AS id, 2 AS n"),
+      "models/t.sql": frontmatter(`materialization: table\n${hooked("SELECT 1")}`, "SELECT 1 AS id"),
+    });
+    const windows = readFileSync(join(dir, "models/m.sql"), "utf8").replaceAll("\n", "\r\n");
+    expect((await review(dir, { "models/m.sql": windows })).code).toBe(0);
+    apply(dir, { "models/m.sql": ["  SELECT 1", "  DELETE"], "models/t.sql": ["  SELECT 1", "  SELECT 2"] });
+    const changed = { status: "changed", hooks_changed: true, may_differ: "unknown" };
+    for (const { json } of [await review(dir), await ingot(dir, "diff", "--json")])
+      expect(json.models).toMatchObject([
+        { ...changed, risk: expect.stringContaining("its new hooks can change those rows") },
+        { ...changed, risk: null, recomputed: false },
+      ]);
+    await ingotOk(dir, "run");
+    await ingotOk(dir, "diff");
   });
 
   test("a narrower key is a risk that only the target can settle, and nothing is opened", async () => {

@@ -19,7 +19,9 @@ export const command: Command<"diff"> = async (context) => {
   const ws = await context.open("read", { against: flags.against });
   const result = await diff(ws, flags);
   const counts = countsOf(result);
-  const differs = counts.changed + counts.new + counts.renamed + counts.removed > 0;
+  const differs =
+    counts.changed + counts.new + counts.renamed + counts.removed > 0 ||
+    result.models.some((model) => model.restsOnUndescribed);
   // Before any text is cut short, since a part of a secret is harder to tell.
   const markdown = async (): Promise<string> =>
     (await import("../render/diff-markdown.js")).diffMarkdown(

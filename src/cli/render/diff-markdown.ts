@@ -9,7 +9,7 @@ import {
   effectText,
   extentText,
   isListed,
-  movedText,
+  otherChanges,
   statusText,
   summaryOf,
   unknownIn,
@@ -61,7 +61,7 @@ const tableHead = (title: string, headings: readonly string[]): string[] => [
   row(headings.map(() => "---")),
 ];
 
-function losses({ models, removed }: DiffResult): Section {
+function losses({ models, removed }: DiffResult, warnings: readonly Diagnostic[]): Section {
   const items = [
     ...models.flatMap(({ name, needs }) =>
       needs.map(
@@ -70,6 +70,7 @@ function losses({ models, removed }: DiffResult): Section {
       ),
     ),
     ...models.flatMap(({ name, risk }) => (risk ? `${code(name)}: ${code(risk)}` : [])),
+    ...distinct(warnings).flatMap((each) => (each.code === "history-left" ? code(`${each.message} ${each.help}`) : [])),
     ...removed.flatMap(({ table, history }) =>
       history
         ? `${code(tableLabel(table))}: its model is removed, and no rebuild gives back its rows. ${code(history)}`
@@ -95,7 +96,8 @@ function doubts(result: DiffResult, warnings: readonly Diagnostic[]): Section {
   return { head: ["### Errors and unknowns", ""], items: items.map((item) => `- ${item}`) };
 }
 
-function workCell({ work, migration }: ModelDiff): string {
+function workCell({ work, migration, restsOnUndescribed }: ModelDiff): string {
+  if (restsOnUndescribed) return "not known";
   if (!work) return "nothing";
   const why = [...(migration?.obstacles ?? []), ...whyLines(work)];
   return [extentText(work).replaceAll("[", "\\["), some(why.map(code), "<br>")].filter(Boolean).join("<br>");
@@ -106,7 +108,7 @@ const modelRow = (model: ModelDiff): string =>
     code(model.name),
     [
       `${statusText(model).replace(" of a change", "")}${model.kind === "seed" ? " seed" : ""}`,
-      ...movedText(model).map(code),
+      ...otherChanges(model).map(code),
     ].join("<br>"),
     some(
       model.columns.map((column) => code(columnLine(column))),
@@ -165,7 +167,7 @@ const RESERVE = 4_000;
 
 export function diffMarkdown(result: DiffResult, target: string, warnings: readonly Diagnostic[]): string {
   const sections = [
-    losses(result),
+    losses(result, warnings),
     doubts(result, warnings),
     changes(result),
     removals(result),

@@ -22,15 +22,21 @@ export function columnLine({ name, from, to }: ColumnDiff): string {
 export const statusText = ({ status }: ModelDiff): string =>
   status === "unchanged" ? "downstream of a change" : status;
 
-export const movedText = ({ name, moved }: ModelDiff): string[] =>
+/** What has changed besides its SQL. */
+export const otherChanges = (model: ModelDiff): string[] => [
+  ...movedText(model),
+  ...(model.hasOtherHooks ? ["its hooks have changed"] : []),
+];
+
+const movedText = ({ name, moved }: ModelDiff): string[] =>
   moved
     ? [
-        `${moved.name === name ? "" : `was ${moved.name}; `}${tableLabel(moved.from)} moves to ${tableLabel(moved.to)}, with its history`,
+        `${moved.name === name ? "" : `was ${moved.name}; `}${tableLabel(moved.from)} moves to ${tableLabel(moved.to)}${moved.kind === "table" ? ", with its history" : ""}`,
       ]
     : [];
 
 export const isListed = (model: ModelDiff): boolean =>
-  isEdited(model) || model.work !== undefined || model.needs.length > 0 || isReached(model);
+  isEdited(model) || model.work !== undefined || model.needs.length > 0 || model.restsOnUndescribed || isReached(model);
 
 /** A view is not computed, and shows other values all the same. */
 const isReached = ({ effect }: ModelDiff): boolean =>
@@ -72,7 +78,7 @@ function modelLines(model: ModelDiff): string[] {
   return [
     `${printable(name)}: ${statusText(model)}`,
     ...indented([
-      ...movedText(model),
+      ...otherChanges(model),
       ...columns.map(columnLine),
       ...(migration?.obstacles ?? []).map((obstacle) => `must be rebuilt: ${obstacle}`),
       ...needs.map(({ flag, why }) => `needs ${flag}: ${why}`),
@@ -121,7 +127,8 @@ export const diffText = (result: DiffResult): string =>
     summaryOf(result),
   ].join("\n");
 
-function modelJson({ name, kind, status, moved, columns, migration, needs, risk, effect, work }: ModelDiff): object {
+function modelJson(model: ModelDiff): object {
+  const { name, kind, status, moved, columns, migration, needs, hasOtherHooks = false, risk, effect, work } = model;
   const { partitions_computed = 0, written = [], reasons = [], kept = [] } = work ? nodeJson(work) : {};
   return {
     name,
@@ -133,6 +140,7 @@ function modelJson({ name, kind, status, moved, columns, migration, needs, risk,
       from: from ? typeText(from) : null,
       to: to ? typeText(to) : null,
     })),
+    hooks_changed: hasOtherHooks,
     may_differ: effect?.kind === "columns" ? effect.names : (effect?.kind ?? null),
     statements: migration?.statements ?? [],
     rebuild_because: migration?.obstacles ?? [],

@@ -4,6 +4,7 @@
  */
 
 import { digestsOf, type HasChanged } from "../algebra/digests.js";
+import { textOf } from "../diagnostic.js";
 import { digest } from "../fingerprint.js";
 import type { Query, Scan } from "../ir/nodes.js";
 import { mapScans, rewriteQuery, scansOf } from "../ir/walk.js";
@@ -32,6 +33,8 @@ export interface Outline extends Values {
   readonly settings: string;
   /** Of a load. */
   readonly key?: readonly string[] | undefined;
+  /** See `hooksDigest`. */
+  readonly hooks?: string | undefined;
 }
 
 /** With one mark in place of any secret. It is the same query if it has none. */
@@ -53,6 +56,10 @@ export function withoutSecrets(query: Query, secrets: Secrets): Query {
 }
 
 export const settingsDigest = ({ project }: Compiled): string => digest(settingsOf(project.target));
+
+/** As they are written, so that no variable's value and no line ending goes into it. */
+export const hooksDigest = ({ hooks }: Model): string | undefined =>
+  hooks && digest([hooks.before, hooks.after].map((some) => some.map(({ span }) => textOf(span).trim().split(/\s+/))));
 
 const loadOf = ({ strategy }: Model): unknown => strategy.kind === "load" && strategy;
 
@@ -126,5 +133,6 @@ export const outlineOf = async (compiled: Compiled, model: Model, method: Method
   code: await portableCode(compiled, model, method),
   settings: settingsDigest(compiled),
   key: keyOf(model),
+  hooks: hooksDigest(model),
   ...(await valuesIn(compiled, model)),
 });

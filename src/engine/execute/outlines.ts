@@ -2,7 +2,7 @@
 
 import { holdsLoad } from "../../core/maintain/history.js";
 import type { Buildable, Outcome } from "../../core/maintain/maintainer.js";
-import { type Outline, outlineOf, settingsDigest, withoutSecrets } from "../../core/maintain/outline.js";
+import { hooksDigest, type Outline, outlineOf, settingsDigest, withoutSecrets } from "../../core/maintain/outline.js";
 import { maintainerOf } from "../../core/maintain/table.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import type { TableName } from "../../core/relation.js";
@@ -66,6 +66,7 @@ export async function outlineRecords(
     const stored = await storedOutline(session, node.table);
     const isCurrent =
       stored?.settings === settingsDigest(compiledOf(ws)) &&
+      stored.hooks === hooksDigest(node) &&
       ((work.status === "fresh" && !hasRenames) || stored.codes.join() === (await codesOf(session, node)).join());
     return isCurrent ? [] : [[outlineKey(node.table), writeDocument(await presentOutline(session, node))] as const];
   });

@@ -66,6 +66,15 @@ export async function rowsOf(
   return counted?.unplaced.rows ? `${tableLabel(table)} holds what earlier runs have gathered` : undefined;
 }
 
+/** Words for the rows that no rebuild gives back, if the table has any. */
+export async function wordsForHistory(session: Session, table: TableName): Promise<string | undefined> {
+  for (const history of await historiesIn(session, table)) {
+    const rows = await rowsOf(session, { table }, history);
+    if (rows) return rows;
+  }
+  return undefined;
+}
+
 /** The first of a table's histories that has rows. */
 export async function historyIn(session: Session, table: TableName): Promise<History | undefined> {
   for (const history of await historiesIn(session, table))

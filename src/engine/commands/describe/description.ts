@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
 import { type IngotError, usageError } from "../../../core/diagnostic.js";
-import { grains, type Window } from "../../../core/time.js";
+import { encodings, grains, type Window } from "../../../core/time.js";
 import { type Field, type SqlType, scalarKinds } from "../../../core/types.js";
 import { pathLabel } from "../../../project/yaml.js";
 
@@ -65,7 +65,12 @@ export const windowsIn = (listed: Windows): Window[] =>
   listed.map(([start, end]) => ({ start: Date.parse(start), end: Date.parse(end) }));
 
 /** Whole, with whatever else a clock says. */
-const clock = z.looseObject({ column: text, grain: z.enum(grains) });
+const clock = z.looseObject({
+  column: text,
+  grain: z.enum(grains),
+  zone: text.optional(),
+  encoding: z.enum(encodings).optional(),
+});
 
 /** The partitions that have rows. */
 const held = z.object({
@@ -99,6 +104,7 @@ const outline = z.object({
   code: text,
   settings: text,
   key: z.array(text).optional(),
+  hooks: text.optional(),
   rows: text,
   columns: z.array(z.tuple([text, text])),
 });

@@ -11,7 +11,7 @@ import type { ReadOptions } from "../../../core/model/reader.js";
 import type { Target } from "../../../core/model/target.js";
 import { resultSettings } from "../../../core/plan/basis.js";
 import { tableKey } from "../../../core/relation.js";
-import type { Field } from "../../../core/types.js";
+import { type Field, sameName } from "../../../core/types.js";
 import { printQuery } from "../../../dialects/duckdb/print.js";
 import { readProject } from "../../../project/read.js";
 import { namesIn } from "../../../project/targets.js";
@@ -49,11 +49,14 @@ async function readWithoutVariables(options: ReadOptions): Promise<Project> {
   }
 }
 
+const placeOf = ({ catalog, schema }: Pick<Description["target"], "catalog" | "schema">): string =>
+  catalog ? `${catalog}.${schema}` : schema;
+
 /** Why it is another project's or target's. A project with no declared name is known by its tables and sources. */
 function mismatchOf({ project: name, target, tables, sources }: Description, project: Project): string | undefined {
   const { declaredName, nodes } = project;
-  if (name !== undefined && declaredName !== undefined && name !== declaredName)
-    return `describes the project ${name}, and this is ${declaredName}.`;
+  if (name !== undefined && name !== declaredName)
+    return `describes the project ${name}, and this ${declaredName ? `is ${declaredName}` : "has no name"}.`;
   const own = new Set(
     nodes
       .flatMap((node) => [node, node.table, ...((node.kind === "model" && node.renamedFrom) || [])])
@@ -63,11 +66,14 @@ function mismatchOf({ project: name, target, tables, sources }: Description, pro
   const isStrange =
     built.length > 0 &&
     ![...built, ...sources].some((each) => own.has(("entry" in each && each.entry?.node) || each.name));
-  if (isStrange && (name === undefined || declaredName === undefined))
+  if (isStrange && name === undefined)
     return "describes another project: none of its tables or sources is one of this project's.";
-  return target.type === project.target.type
+  if (target.type !== project.target.type)
+    return `describes a ${target.type} target, and ${target.name} is a ${project.target.type} target here.`;
+  const [there, here] = [placeOf(target), placeOf(project.target)];
+  return sameName(there, here)
     ? undefined
-    : `describes a ${target.type} target, and ${target.name} is a ${project.target.type} target here.`;
+    : `describes the schema ${there}, and ${target.name} has ${here} here, where a run would start with no table and no history.`;
 }
 
 async function probed(
@@ -133,9 +139,10 @@ export async function openDescribed(
     new Map<string, DescribedTable | IngotError>(),
     new Map<DescribedTable, readonly string[]>(),
   ];
+  const unseenSources = new Set<string>();
   const opened = await open(project, {
     probe: (query, ask) => probed(ws, description, query, ask),
-    described: { hiddenInputs: new Map(hidden) },
+    described: { hiddenInputs: new Map(hidden), unseenSources },
     backend: async (openOwn) =>
       replicaOf({ description, project: ws.project, sources, codes }, await openOwn(sealedDuckDb(project))),
   });
@@ -144,8 +151,13 @@ export async function openDescribed(
     opened.project.nodes.map((node) => (node.kind === "source" ? asTable(project, node) : node)),
   );
   try {
-    for (const source of project.nodes.filter((node) => node.kind === "source"))
-      sources.set(tableKey(asTable(project, source).table), await standInFor(opened, description, source));
+    for (const source of project.nodes.filter((node) => node.kind === "source")) {
+      const { table, doubt } = await standInFor(opened, description, source);
+      sources.set(tableKey(asTable(project, source).table), table);
+      if (!doubt) continue;
+      ws.warn(doubt);
+      unseenSources.add(source.name);
+    }
     // Not later: within a run, some models can be compiled only once their inputs are built.
     for (const [table, found] of await presentCodes(ws, description)) codes.set(table, found);
     return ws;

@@ -3,8 +3,10 @@
 import { typedColumns } from "../../../compiler/sources.js";
 import { type Diagnostic, failure, IngotError } from "../../../core/diagnostic.js";
 import { digest } from "../../../core/fingerprint.js";
+import { checkedClock } from "../../../core/model/clock.js";
 import { isFullyTyped, type Project, type Source } from "../../../core/model/project.js";
 import { tableKey, tableLabel, tableName } from "../../../core/relation.js";
+import { type Clock, sameCoding } from "../../../core/time.js";
 import { type Field, findNamed, sameName } from "../../../core/types.js";
 import type { Workspace } from "../../workspace.js";
 import { isReadInPlace } from "./describe.js";
@@ -71,41 +73,50 @@ function unknownColumns({ name, span }: Source, entry: DescribedSource | undefin
   });
 }
 
-function doubtAbout({ name, span, clock }: Source, entry: DescribedSource | undefined): Diagnostic | undefined {
+/** `clock` is the source's as a run would use it. */
+function doubtAbout(
+  { name, span }: Source,
+  clock: Clock | undefined,
+  entry: DescribedSource | undefined,
+): Diagnostic | undefined {
   const doubt = (message: string): Diagnostic => ({
     code: "not-described",
     span,
-    message,
+    message: `${message} What its readers would compute is not known.`,
     help: "A diff against the target reads it.",
   });
-  const ofPartitions = "The partitions that its readers would compute are not known.";
-  if (!entry)
-    return doubt(
-      `The description does not have ${name}, so its columns are taken as they are declared.${clock ? ` ${ofPartitions}` : ""}`,
-    );
-  const isCounted = !clock || (entry.held && sameName(entry.held.clock.column, clock.column));
-  return isCounted ? undefined : doubt(`The description does not have ${name} by ${clock.column}. ${ofPartitions}`);
+  if (!entry) return doubt(`The description does not have ${name}, so its columns are taken as they are declared.`);
+  const before = entry.held?.clock;
+  const isCutAlike =
+    !clock ||
+    (before && sameName(before.column, clock.column) && before.grain === clock.grain && sameCoding(before, clock));
+  return isCutAlike ? undefined : doubt(`The description does not have ${name} by its present timeseries.`);
 }
 
-/** What stands for a source of `ws`, or why nothing can. It warns of what is taken on trust. */
-export async function standInFor(
-  ws: Workspace,
-  description: Description,
-  source: Source,
-): Promise<DescribedTable | IngotError> {
+export interface SourceStandIn {
+  /** Or why nothing can stand for it. */
+  readonly table: DescribedTable | IngotError;
+  /** What is taken on trust. */
+  readonly doubt?: Diagnostic | undefined;
+}
+
+export async function standInFor(ws: Workspace, description: Description, source: Source): Promise<SourceStandIn> {
   const { table } = asTable(ws.project, source);
   const read = description.tables.find((each) => each.columns && tableKey(nameOf(each)) === tableKey(table));
   const entry =
     entryFor(description, ws.project, source) ??
     (read && { name: source.name, columns: read.columns ?? [], held: read.held });
-  // A type that is misspelt stops only the readers of this source.
-  const declared = await typedColumns(ws, source).catch((error: unknown) =>
-    error instanceof IngotError ? error : Promise.reject(error),
-  );
-  if (declared instanceof IngotError) return declared;
-  const columns = columnsOf(source, declared, entry);
-  if (!columns) return unknownColumns(source, entry);
-  const doubt = ws.graph.readersOf(source.name).length > 0 ? doubtAbout(source, entry) : undefined;
-  if (doubt) ws.warn(doubt);
-  return { ...table, columns: columnsJson(columns), held: doubt ? undefined : entry?.held };
+  try {
+    const columns = columnsOf(source, await typedColumns(ws, source), entry);
+    if (!columns) throw unknownColumns(source, entry);
+    const clock = checkedClock(source, columns);
+    const doubt = ws.graph.readersOf(source.name).length > 0 ? doubtAbout(source, clock, entry) : undefined;
+    // In another grain or zone, the rows span about the same time.
+    const held = clock && sameName(entry?.held?.clock.column ?? "", clock.column) ? entry?.held : undefined;
+    return { table: { ...table, columns: columnsJson(columns), held }, doubt };
+  } catch (error) {
+    // A type that is misspelt stops only the readers of this source.
+    if (error instanceof IngotError) return { table: error };
+    throw error;
+  }
 }

@@ -3,24 +3,17 @@
 import { withHiddenReads } from "../../../compiler/hidden-reads.js";
 import { IngotError } from "../../../core/diagnostic.js";
 import { ancestors, descendants } from "../../../core/graph.js";
-import { type TableName, tableKey } from "../../../core/relation.js";
+import type { Buildable } from "../../../core/maintain/maintainer.js";
+import { tableKey } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
-import { historiesIn, rowsOf } from "../../safety/history.js";
+import { wordsForHistory } from "../../safety/history.js";
 import { unownedTables } from "../../safety/orphans.js";
 import { type Session, sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 import { effectsOf } from "./effects.js";
 import { foresee } from "./foresee.js";
-import { compared, spelled } from "./model.js";
+import { compared, riskOfSources, spelled } from "./model.js";
 import { type DiffResult, isEdited, type ModelDiff, type Removed } from "./result.js";
-
-async function historyOf(session: Session, table: TableName): Promise<string | undefined> {
-  for (const history of await historiesIn(session, table)) {
-    const rows = await rowsOf(session, { table }, history);
-    if (rows) return rows;
-  }
-  return undefined;
-}
 
 async function removedTables(session: Session): Promise<Removed[]> {
   // The table of a model that has become ephemeral is that model's change.
@@ -29,9 +22,23 @@ async function removedTables(session: Session): Promise<Removed[]> {
   const removed = left.map(async ({ table }) => ({
     table,
     statements: await spelled(session, [{ kind: "drop", table }]),
-    history: await historyOf(session, table),
+    history: await wordsForHistory(session, table),
   }));
   return Promise.all(removed);
+}
+
+/** Its own edits are known all the same, but not what the rows of such a source do to it. */
+async function withUndescribed(session: Session, node: Buildable, own: ModelDiff): Promise<ModelDiff> {
+  const { graph, described } = session.ws;
+  const sources = [...(described?.unseenSources ?? [])].filter((name) => ancestors(graph, [node.name]).has(name));
+  if (sources.length === 0 || own.status === "new") return own;
+  const risk = [own.risk, await riskOfSources(session, { ...node, table: own.moved?.from ?? node.table }, sources)];
+  return {
+    ...own,
+    status: own.status === "unchanged" ? "unknown" : own.status,
+    restsOnUndescribed: true,
+    risk: risk.filter(Boolean).join(" ") || undefined,
+  };
 }
 
 /** Rows that arrived in a source are no change: `status` shows what those make stale. */
@@ -59,21 +66,25 @@ export async function diff(opened: Workspace, selection: Selection = {}): Promis
       return { status: "unknown" } as const;
     });
     if (!found) continue;
-    const own: ModelDiff = { name, kind, columns: [], needs: [], ...found };
+    const own = await withUndescribed(session, node, { name, kind, columns: [], needs: [], ...found });
     if (isEdited(own)) affected.add(name);
     const needs = [...refusals.filter(({ model }) => model === name), ...own.needs];
-    diffs.push({ ...own, needs, work: affected.has(name) && result?.status === "ran" ? result : undefined });
+    diffs.push({
+      ...own,
+      needs,
+      work: affected.has(name) && !own.restsOnUndescribed && result?.status === "ran" ? result : undefined,
+    });
   }
 
   const effects = await effectsOf(
     session,
     diffs.filter(({ name }) => affected.has(name)),
   );
-  const isShown = ({ name, work, needs }: ModelDiff): boolean =>
-    selected.has(name) || work !== undefined || needs.length > 0;
+  const isShown = ({ name, work, needs, restsOnUndescribed }: ModelDiff): boolean =>
+    selected.has(name) || restsOnUndescribed || work !== undefined || needs.length > 0;
   const models = diffs.filter(isShown).map((each) => ({
     ...each,
-    ...(!selected.has(each.name) && { status: "unchanged" as const }),
+    ...(!selected.has(each.name) && !each.restsOnUndescribed && { status: "unchanged" as const }),
     effect: effects.get(each.name),
   }));
   return { models, removed: selection.select?.length ? [] : await removedTables(session), diagnostics };

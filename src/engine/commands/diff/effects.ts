@@ -30,12 +30,13 @@ interface Upstream {
 async function effectOn(
   session: Session,
   model: Model,
-  { status, moved }: ModelDiff,
+  { status, moved, hasOtherHooks, restsOnUndescribed }: ModelDiff,
   { hasChanged, formers }: Upstream,
 ): Promise<Effect> {
   const compiled = compiledOf(session.ws);
   const table = moved?.from ?? model.table;
-  if (session.allowed.discards(model)) return anyRow;
+  if (session.allowed.discards(model) || restsOnUndescribed) return anyRow;
+  if (hasOtherHooks) return { kind: "unknown" };
   if (status !== "changed")
     return between(await valuesIn(compiled, model), await valuesIn(compiled, model, hasChanged));
   const [outline, built] = [await storedOutline(session, table), await builtCodes(session, table)];

@@ -6,7 +6,7 @@ import { defaultTable } from "../../../core/address.js";
 import { asDeclared } from "../../../core/maintain/load/evolve.js";
 import { startsAnew } from "../../../core/maintain/load/maintainer.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
-import { keyOf, portableCode } from "../../../core/maintain/outline.js";
+import { hooksDigest, keyOf, portableCode } from "../../../core/maintain/outline.js";
 import { schemaChange } from "../../../core/maintain/schema-change.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { gathersHistory, isProgram } from "../../../core/model/history.js";
@@ -22,6 +22,7 @@ import { compiledOf } from "../../execute/compiled.js";
 import { connect } from "../../execute/connection.js";
 import { builtCodes, codesOf, storedOutline } from "../../execute/outlines.js";
 import { asTransaction, spell } from "../../execute/spelling.js";
+import { wordsForHistory } from "../../safety/history.js";
 import { isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
 import type { Session } from "../../state/session.js";
 import { rosterOf } from "../describe/tables.js";
@@ -103,6 +104,25 @@ async function riskOfKey(session: Session, model: Model, { table }: Stored): Pro
   return `If stored rows share the unique_key ${key.join(", ")}, a run refuses without --discard-history ${model.name}. Only the target can tell.`;
 }
 
+async function riskOfHooks(session: Session, { hooks }: Model, { table }: Stored): Promise<string | undefined> {
+  const history = hooks && (await wordsForHistory(session, table));
+  return history && `${history}, and its new hooks can change those rows.`;
+}
+
+/** Of a model that rests on sources whose rows, as the project now cuts them, are not described. */
+export async function riskOfSources(
+  session: Session,
+  node: Buildable,
+  sources: readonly string[],
+): Promise<string | undefined> {
+  if (session.allowed.discards(node) || gathersHistory(node)) return undefined;
+  const history = await wordsForHistory(session, node.table);
+  return (
+    history &&
+    `${history}. With ${sources.join(", ")} as the project has it now, a run may refuse without --discard-history ${node.name}. Only the target can tell.`
+  );
+}
+
 export interface Circumstances {
   /** Absent for a node that is inlined. */
   readonly planned: NodeResult | undefined;
@@ -134,20 +154,31 @@ export async function compared(
 
   // Another tool's table keeps its own order of columns.
   const isAltered = node.body.kind === "sql" ? !isNoMigration(migrationOf(stored.columns, wanted)) : columns.length > 0;
+  const outline = await storedOutline(session, table);
+  const hasOtherHooks = outline !== undefined && outline.hooks !== hooksDigest(node);
   const isChanged =
     isAltered ||
+    hasOtherHooks ||
     session.allowed.discards(node) ||
     (info.kind === "view") !== (maintainerOf(node).stores === "view") ||
     (await hasOtherCode(session, node, stored, circumstances));
-  const moved = planned.movedFrom && { name: await formerAddress(session, node, table), from: table, to: node.table };
+  const moved = planned.movedFrom && {
+    name: await formerAddress(session, node, table),
+    kind: info.kind,
+    from: table,
+    to: node.table,
+  };
   if (!isChanged) return { status: moved ? "renamed" : "unchanged", moved };
-  const risk =
-    ws.described && (await isCarriedOn(session, node, stored)) ? await riskOfKey(session, node, stored) : undefined;
+  const risks = [
+    ws.described && (await isCarriedOn(session, node, stored)) && (await riskOfKey(session, node, stored)),
+    hasOtherHooks && (await riskOfHooks(session, node, stored)),
+  ];
   return {
     status: "changed",
     moved,
     columns,
-    risk,
+    hasOtherHooks,
+    risk: risks.filter(Boolean).join(" ") || undefined,
     ...(isAltered && (await alteration(session, node, stored, wanted))),
   };
 }

@@ -26,16 +26,24 @@ export type Effect =
   | { readonly kind: "columns"; readonly names: readonly string[] }
   /** It may have other rows, and so any other value. */
   | { readonly kind: "rows" }
-  /** Nothing says what SQL it was built from. */
+  /** Nothing says what SQL it was built from, or what its new hooks do. */
   | { readonly kind: "unknown" };
+
+/** A table or view goes to a new name. */
+export interface Moved {
+  /** The address that its model had. */
+  readonly name: string;
+  readonly kind: "table" | "view";
+  readonly from: TableName;
+  readonly to: TableName;
+}
 
 export interface ModelDiff {
   readonly name: string;
   readonly kind: "model" | "seed";
-  /** "renamed" is a model that only moves. "unknown" is one that does not compile, or rests on one. */
+  /** "renamed" is a model that only moves. "unknown" does not compile, or rests on what does not or is not described. */
   readonly status: "new" | "changed" | "renamed" | "unchanged" | "unknown";
-  /** Its table goes to a new name, with its history. `name` is the address that it had. */
-  readonly moved?: { readonly name: string; readonly from: TableName; readonly to: TableName } | undefined;
+  readonly moved?: Moved | undefined;
   readonly columns: readonly ColumnDiff[];
   /** How the stored table gets its new columns. Absent when it has them. */
   readonly migration?:
@@ -46,7 +54,11 @@ export interface ModelDiff {
       }
     | undefined;
   readonly needs: readonly Need[];
-  /** What a run may still refuse, by rows that a description does not have. */
+  /** It rests on a source that the description has in another place, or by another clock. */
+  readonly restsOnUndescribed?: boolean | undefined;
+  /** What a hook does is not known until it runs. */
+  readonly hasOtherHooks?: boolean | undefined;
+  /** How history may be at stake, by rows that a description does not have or by what a hook does. */
   readonly risk?: string | undefined;
   /** Of a native model that changed or rests on one that did. */
   readonly effect?: Effect | undefined;
