@@ -160,7 +160,7 @@ function admitted({ tool }: Project, found: readonly Diagnostic[]): Diagnostic[]
   return judged;
 }
 
-/** A workspace on a project that is already read. Closing it closes `frontEnd`. */
+/** @internal A workspace on a project that is already read. Closing it closes `frontEnd`. */
 export async function workspaceOn(
   project: Project,
   frontEnd: FrontEnd,
