@@ -66,18 +66,14 @@ export async function rowsOf(
   return counted?.unplaced.rows ? `${tableLabel(table)} holds what earlier runs have gathered` : undefined;
 }
 
-/** Words for the rows that no rebuild gives back, if the table has any. */
-export async function wordsForHistory(session: Session, table: TableName): Promise<string | undefined> {
+/** The first of a table's histories that has rows, with words for them. */
+export async function historyIn(
+  session: Session,
+  table: TableName,
+): Promise<{ readonly kind: History["kind"]; readonly rows: string } | undefined> {
   for (const history of await historiesIn(session, table)) {
     const rows = await rowsOf(session, { table }, history);
-    if (rows) return rows;
+    if (rows) return { kind: history.kind, rows };
   }
-  return undefined;
-}
-
-/** The first of a table's histories that has rows. */
-export async function historyIn(session: Session, table: TableName): Promise<History | undefined> {
-  for (const history of await historiesIn(session, table))
-    if (await rowsOf(session, { table }, history)) return history;
   return undefined;
 }

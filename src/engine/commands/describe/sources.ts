@@ -6,7 +6,8 @@ import { digest } from "../../../core/fingerprint.js";
 import { checkedClock } from "../../../core/model/clock.js";
 import { isFullyTyped, type Project, type Source } from "../../../core/model/project.js";
 import { tableKey, tableLabel, tableName } from "../../../core/relation.js";
-import { type Clock, sameCoding } from "../../../core/time.js";
+import { sameClock } from "../../../core/state/table.js";
+import type { Clock } from "../../../core/time.js";
 import { type Field, findNamed, sameName } from "../../../core/types.js";
 import type { Workspace } from "../../workspace.js";
 import { isReadInPlace } from "./describe.js";
@@ -86,10 +87,7 @@ function doubtAbout(
     help: "A diff against the target reads it.",
   });
   if (!entry) return doubt(`The description does not have ${name}, so its columns are taken as they are declared.`);
-  const before = entry.held?.clock;
-  const isCutAlike =
-    !clock ||
-    (before && sameName(before.column, clock.column) && before.grain === clock.grain && sameCoding(before, clock));
+  const isCutAlike = !clock || sameClock(entry.held?.clock, clock);
   return isCutAlike ? undefined : doubt(`The description does not have ${name} by its present timeseries.`);
 }
 

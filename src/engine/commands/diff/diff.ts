@@ -6,7 +6,7 @@ import { ancestors, descendants } from "../../../core/graph.js";
 import type { Buildable } from "../../../core/maintain/maintainer.js";
 import { tableKey } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
-import { wordsForHistory } from "../../safety/history.js";
+import { historyIn } from "../../safety/history.js";
 import { unownedTables } from "../../safety/orphans.js";
 import { type Session, sessionFor } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
@@ -22,7 +22,7 @@ async function removedTables(session: Session): Promise<Removed[]> {
   const removed = left.map(async ({ table }) => ({
     table,
     statements: await spelled(session, [{ kind: "drop", table }]),
-    history: await wordsForHistory(session, table),
+    history: (await historyIn(session, table))?.rows,
   }));
   return Promise.all(removed);
 }
@@ -30,8 +30,10 @@ async function removedTables(session: Session): Promise<Removed[]> {
 /** Its own edits are known all the same, but not what the rows of such a source do to it. */
 async function withUndescribed(session: Session, node: Buildable, own: ModelDiff): Promise<ModelDiff> {
   const { graph, described } = session.ws;
-  const sources = [...(described?.unseenSources ?? [])].filter((name) => ancestors(graph, [node.name]).has(name));
-  if (sources.length === 0 || own.status === "new") return own;
+  if (!described || own.status === "new") return own;
+  const upstream = ancestors(graph, [node.name]);
+  const sources = [...described.unseenSources].filter((name) => upstream.has(name));
+  if (sources.length === 0) return own;
   const risk = [own.risk, await riskOfSources(session, { ...node, table: own.moved?.from ?? node.table }, sources)];
   return {
     ...own,

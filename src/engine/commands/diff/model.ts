@@ -22,7 +22,7 @@ import { compiledOf } from "../../execute/compiled.js";
 import { connect } from "../../execute/connection.js";
 import { builtCodes, codesOf, storedOutline } from "../../execute/outlines.js";
 import { asTransaction, spell } from "../../execute/spelling.js";
-import { wordsForHistory } from "../../safety/history.js";
+import { historyIn } from "../../safety/history.js";
 import { isOurs, ownersOf, takesItsName, wasBuilt } from "../../safety/ownership.js";
 import type { Session } from "../../state/session.js";
 import { rosterOf } from "../describe/tables.js";
@@ -105,8 +105,8 @@ async function riskOfKey(session: Session, model: Model, { table }: Stored): Pro
 }
 
 async function riskOfHooks(session: Session, { hooks }: Model, { table }: Stored): Promise<string | undefined> {
-  const history = hooks && (await wordsForHistory(session, table));
-  return history && `${history}, and its new hooks can change those rows.`;
+  const history = hooks && (await historyIn(session, table));
+  return history && `${history.rows}, and its new hooks can change those rows.`;
 }
 
 /** Of a model that rests on sources whose rows, as the project now cuts them, are not described. */
@@ -116,10 +116,10 @@ export async function riskOfSources(
   sources: readonly string[],
 ): Promise<string | undefined> {
   if (session.allowed.discards(node) || gathersHistory(node)) return undefined;
-  const history = await wordsForHistory(session, node.table);
+  const history = await historyIn(session, node.table);
   return (
     history &&
-    `${history}. With ${sources.join(", ")} as the project has it now, a run may refuse without --discard-history ${node.name}. Only the target can tell.`
+    `${history.rows}. With ${sources.join(", ")} as the project has it now, a run may refuse without --discard-history ${node.name}. Only the target can tell.`
   );
 }
 
