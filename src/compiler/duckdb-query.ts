@@ -1,9 +1,13 @@
 /** Queries that ingot writes as text, for work that only ever runs in DuckDB. */
-import { nowhere } from "../core/diagnostic.js";
+import { type Diagnostic, nowhere } from "../core/diagnostic.js";
 import type { Query } from "../core/ir/nodes.js";
 import { type Field, types } from "../core/types.js";
 
-const reason = { code: "not-portable", message: "This query is written for DuckDB.", help: "Run it there." };
+const reason: Diagnostic = {
+  code: "not-portable",
+  message: "This query is written for DuckDB.",
+  help: "Run it there.",
+};
 
 /** Columns c0, c1 and so on. */
 export const textColumns = (count: number): Field[] =>

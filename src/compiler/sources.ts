@@ -51,8 +51,7 @@ export function missingSource({ project }: CompileContext, source: Source): Ingo
 
 /** Its rows are not to be had here and now, which says nothing against the project. */
 export const isAway = (error: unknown): boolean =>
-  ["missing-source", "unset-variable", "locked"].some((code) => hasCode(error, code)) ||
-  (isOutOfReach(error) && !hasCode(error, "cancelled"));
+  hasCode(error, "missing-source", "unset-variable", "locked") || (isOutOfReach(error) && !hasCode(error, "cancelled"));
 
 /** A failure to read a source, at its declaration, and with each copy in the cache called by its URL. */
 export const ofSource = ({ remote }: CompileContext, source: Source, error: unknown): unknown =>

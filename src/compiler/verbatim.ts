@@ -2,7 +2,7 @@
 
 import type { Reader, Transaction } from "../backends/backend.js";
 import { placedIn } from "../backends/embedded/errors.js";
-import { present, type Span, wholeFile } from "../core/diagnostic.js";
+import { type Diagnostic, present, type Span, wholeFile } from "../core/diagnostic.js";
 import type { Opaque } from "../core/ir/nodes.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import type { TextResult } from "../core/result.js";
@@ -33,7 +33,12 @@ export async function unbound(ws: CompileContext, sql: Span): Promise<Opaque> {
   const tokens = await codeOf(ws, sql);
   const end = tokens.findLast((token) => !isSymbol(token, ";"))?.span.end ?? sql.end;
   const edits = [...tokens.flatMap((_, at) => clockParentheses(tokens, at)), ...(await relocations(ws, sql, tokens))];
-  const reason = { code: "verbatim", span: sql, message: "This SQL runs as it is written.", help: "Run it on DuckDB." };
+  const reason: Diagnostic = {
+    code: "verbatim",
+    span: sql,
+    message: "This SQL runs as it is written.",
+    help: "Run it on DuckDB.",
+  };
   return { kind: "opaque", parts: [splice({ ...sql, end }, edits).text], columns: [], reason, span: sql };
 }
 

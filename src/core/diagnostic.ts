@@ -1,3 +1,4 @@
+import type { DiagnosticCode } from "./codes.js";
 /** A file as it was read, without a byte-order mark. `path` is what the user is shown. */
 export interface SourceFile {
   readonly path: string;
@@ -15,7 +16,7 @@ export interface Span {
 
 export interface Diagnostic {
   /** Stable, in kebab case: scripts may match on it. */
-  readonly code: string;
+  readonly code: DiagnosticCode;
   readonly message: string;
   /** The next step for the user. */
   readonly help: string;
@@ -43,8 +44,8 @@ export const failure = (diagnostic: Diagnostic): IngotError => new IngotError([d
 export const usageError = (diagnostic: Diagnostic): IngotError => new IngotError([diagnostic], "usage");
 export const warning = (diagnostic: Diagnostic): Diagnostic => ({ ...diagnostic, severity: "warning" });
 export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity !== "warning";
-export const hasCode = (error: unknown, code: string): error is IngotError =>
-  error instanceof IngotError && error.diagnostics.some((diagnostic) => diagnostic.code === code);
+export const hasCode = (error: unknown, ...codes: readonly DiagnosticCode[]): error is IngotError =>
+  error instanceof IngotError && error.diagnostics.some(({ code }) => codes.includes(code));
 
 /** Without those that say the same of the same place. */
 export function distinct(diagnostics: readonly Diagnostic[]): Diagnostic[] {

@@ -3,6 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { DiagnosticCode } from "../core/codes.js";
 import { type IngotError, type Span, usageError, wholeFile } from "../core/diagnostic.js";
 import { limits } from "../core/limits.js";
 import { isInS3 } from "../core/location.js";
@@ -17,7 +18,7 @@ export function shownPath(root: string, path: string): string {
   return inside.startsWith(`..${sep}`) || isAbsolute(inside) ? absolute : inside.replaceAll(sep, "/");
 }
 
-const badFile = (shown: string, code: string, problem: string, help: string): IngotError =>
+const badFile = (shown: string, code: DiagnosticCode, problem: string, help: string): IngotError =>
   usageError({ code, message: `${shown} ${problem}.`, help, span: wholeFile(shown, "") });
 
 export function orUnreadable<T>(shown: string, read: () => T): T {

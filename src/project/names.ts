@@ -1,5 +1,5 @@
 /** The names of tables, and what a project may not name twice. */
-import { distinct, IngotError, placeOf, type Span, usageError } from "../core/diagnostic.js";
+import { type Diagnostic, distinct, IngotError, placeOf, type Span, usageError } from "../core/diagnostic.js";
 import type { ProjectNode } from "../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../core/relation.js";
 
@@ -24,12 +24,14 @@ function clashes<T>(items: readonly T[], keyOf: (item: T) => string): (readonly 
 }
 
 export function refuseEqualNames(named: readonly { readonly name: string; readonly span: Span }[]): void {
-  const mistakes = clashes(named, ({ name }) => name.toLowerCase()).map(([first, second]) => ({
-    code: "duplicate-address",
-    message: `${second.name} is also declared at ${placeOf(first.span)}.`,
-    help: "Rename or move one of them. Letter case does not tell names apart.",
-    span: second.span,
-  }));
+  const mistakes = clashes(named, ({ name }) => name.toLowerCase()).map(
+    ([first, second]): Diagnostic => ({
+      code: "duplicate-address",
+      message: `${second.name} is also declared at ${placeOf(first.span)}.`,
+      help: "Rename or move one of them. Letter case does not tell names apart.",
+      span: second.span,
+    }),
+  );
   if (mistakes.length > 0) throw new IngotError(mistakes);
 }
 
@@ -40,11 +42,13 @@ export function refuseEqualTables(nodes: readonly ProjectNode[]): void {
   const keyOf = ({ table }: ProjectNode): string => tableKey(table);
   const sources = new Map(nodes.filter(({ kind }) => kind === "source").map((node) => [keyOf(node), node]));
   const pairs = [...clashes([...seeds, ...models], keyOf), ...clashes([...sources.values(), ...models], keyOf)];
-  const mistakes = pairs.map(([first, second]) => ({
-    code: "duplicate-table",
-    message: `${second.name} and ${first.name} (${first.span.file.path}) would both be the table ${tableLabel(second.table)}.`,
-    help: `Rename or move one of them${second.kind === "model" ? ", or give a model an alias" : ""}.`,
-    span: second.span,
-  }));
+  const mistakes = pairs.map(
+    ([first, second]): Diagnostic => ({
+      code: "duplicate-table",
+      message: `${second.name} and ${first.name} (${first.span.file.path}) would both be the table ${tableLabel(second.table)}.`,
+      help: `Rename or move one of them${second.kind === "model" ? ", or give a model an alias" : ""}.`,
+      span: second.span,
+    }),
+  );
   if (mistakes.length > 0) throw new IngotError(distinct(mistakes));
 }

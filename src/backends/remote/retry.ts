@@ -27,4 +27,4 @@ export async function retrying<T>(
 
 /** The failure says nothing of what was asked for: the server did not answer, or would not. */
 export const isOutOfReach = (error: unknown): boolean =>
-  ["unreachable", "login-refused", "missing-bucket", "cancelled"].some((code) => hasCode(error, code));
+  hasCode(error, "unreachable", "login-refused", "missing-bucket", "cancelled");

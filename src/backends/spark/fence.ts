@@ -3,7 +3,9 @@
  * of three things stops it: it sends nothing before it knows its lease to be good; a statement that was on its way
  * names the lock's view, which is gone; and one that the server had begun conflicts with the new writer's fence.
  */
+
 import PQueue from "p-queue";
+import type { DiagnosticCode } from "../../core/codes.js";
 import { hasCode } from "../../core/diagnostic.js";
 import { boolean, derived, or, scan, selectAll } from "../../core/ir/build.js";
 import type { Query } from "../../core/ir/nodes.js";
@@ -71,7 +73,7 @@ export async function fence(runner: Runner, home: string, announced: readonly Ta
 }
 
 /** The server may still be running a statement that ended so. */
-const UNSETTLED = ["spark-connection-lost", "spark-timeout", "cancelled"];
+const UNSETTLED: readonly DiagnosticCode[] = ["spark-connection-lost", "spark-timeout", "cancelled"];
 
 /** Keeps the lock's view saying which tables are being written, so that a writer that takes over fences only those. */
 export class Announcer {
@@ -97,7 +99,7 @@ export class Announcer {
       this.writing.delete(entry);
       return result;
     } catch (error) {
-      if (!UNSETTLED.some((code) => hasCode(error, code))) this.writing.delete(entry);
+      if (!hasCode(error, ...UNSETTLED)) this.writing.delete(entry);
       throw error;
     }
   }

@@ -16,7 +16,7 @@ export function strictCsv(path: string, columns: readonly Field[], delimiter: st
 }
 
 export const isReadError = (error: unknown): error is IngotError =>
-  ["query-failed", "bad-csv", "bad-encoding"].some((code) => hasCode(error, code));
+  hasCode(error, "query-failed", "bad-csv", "bad-encoding");
 
 export interface BadRow {
   /** From 1, where the error says. */

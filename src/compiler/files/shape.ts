@@ -2,7 +2,7 @@
 
 import { listingOf } from "../../backends/files/globs.js";
 import type { ListedFile } from "../../backends/files/listing.js";
-import { failure } from "../../core/diagnostic.js";
+import { type Diagnostic, failure } from "../../core/diagnostic.js";
 import { digest } from "../../core/fingerprint.js";
 import { isInS3 } from "../../core/location.js";
 import { abilitiesOf } from "../../core/model/abilities.js";
@@ -45,7 +45,7 @@ function checkDeclared(ws: CompileContext, source: Source, files: FileSet, found
   const absent = firstAbsent(source, files, found);
   if (!absent) return;
   const [names, isJson] = [[...new Set(found.map(({ name }) => name))], files.format === "json"];
-  const diagnostic = {
+  const diagnostic: Diagnostic = {
     code: "missing-column",
     message: `No file of ${source.name} has the column ${absent.name}.`,
     help: `${didYouMean(absent.name, names)}The files have ${names.join(", ")}.${isJson ? " Letter case counts in JSON." : ""}`,

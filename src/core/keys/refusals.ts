@@ -49,7 +49,7 @@ export function shapeRefusals(model: Model, query: Query, shape: KeyShape): Diag
   const agrees =
     !declared ||
     (declared.length === grouped.length && declared.every((key) => grouped.some((name) => sameName(name, key))));
-  const mismatch = {
+  const mismatch: Diagnostic = {
     code: "key-mismatch",
     span: shape.keys[0]?.span,
     message: `The unique_key of ${model.name} is (${declared?.join(", ")}), but it groups by (${grouped.join(", ")}).`,

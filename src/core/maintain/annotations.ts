@@ -1,5 +1,6 @@
 /** The comments and indexes that a project asks for on a table. They change no row. */
 
+import type { Diagnostic } from "../diagnostic.js";
 import { digest } from "../fingerprint.js";
 import { scan, selectAll } from "../ir/build.js";
 import type { Query } from "../ir/nodes.js";
@@ -29,7 +30,13 @@ async function commenting(node: Buildable, { comment, columns }: Annotations, si
   if (!info || info.columns.length === 0) return [];
   const missing = columns.filter((column) => !findNamed(info.columns, column.name)).map((column) => column.name);
   const message = `${name} has no column ${missing.join(", ")}, so that description is not stored.`;
-  const warning = { code: "unknown-column", model: name, span, message, help: "Correct or remove the column's entry." };
+  const warning: Diagnostic = {
+    code: "unknown-column",
+    model: name,
+    span,
+    message,
+    help: "Correct or remove the column's entry.",
+  };
   const on = (what: string, text: string): string => `COMMENT ON ${what} IS ${quoteText(text)}`;
   return [
     ...(missing.length > 0 && !situation.flags.dryRun ? [{ kind: "warn", warning } as const] : []),

@@ -1,3 +1,4 @@
+import type { DiagnosticCode } from "../codes.js";
 import { failure, type IngotError } from "../diagnostic.js";
 import { codingFor } from "../ir/clock.js";
 import type { Query } from "../ir/nodes.js";
@@ -38,7 +39,7 @@ function misfit(type: SqlType, { zone, encoding }: Coding): readonly [string, st
 export function checkedClock(node: ProjectNode, columns: readonly Field[], query?: Query): Clock | undefined {
   const { kind, name, clock } = node;
   if (!clock) return undefined;
-  const refusal = (code: string, message: string, help: string): IngotError =>
+  const refusal = (code: DiagnosticCode, message: string, help: string): IngotError =>
     failure({ code, span: clock.span, message: `The timeseries of ${name} names ${message}.`, help });
   const misfitting = ({ name: column, type }: Field): IngotError => {
     const [fault, help] = misfit(type, clock);

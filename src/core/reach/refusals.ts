@@ -1,4 +1,5 @@
 /** Why a model cannot be built by partition: the clause, the rows that could be missed, and a way out. */
+import type { DiagnosticCode } from "../codes.js";
 import { type Diagnostic, isWritten, type Span } from "../diagnostic.js";
 import { outputsOf } from "../ir/build.js";
 import { codingFor } from "../ir/clock.js";
@@ -28,7 +29,7 @@ interface Facts {
 }
 
 interface Cause {
-  readonly code: string;
+  readonly code: DiagnosticCode;
   readonly span: Span;
   readonly problem: string;
   readonly fixes: readonly string[];

@@ -13,7 +13,12 @@ export function forbid(parts: readonly Expr[], kinds: readonly Folding[], place:
   const misplaced = ({ kind, span }: Expr): Diagnostic => {
     const [what, clause] = kind === "aggregate" ? ["An aggregate", "HAVING"] : ["A window function", "QUALIFY"];
     const help = `Compute it in a subquery or a CTE first, or filter on it with ${clause}.`;
-    return { code: `misplaced-${kind}`, message: `${what} cannot stand in ${place}.`, help, span };
+    return {
+      code: kind === "aggregate" ? "misplaced-aggregate" : "misplaced-window",
+      message: `${what} cannot stand in ${place}.`,
+      help,
+      span,
+    };
   };
   refuse(parts.filter((part) => kinds.some((kind) => kind === part.kind)).map(misplaced));
 }

@@ -1,4 +1,5 @@
 /** What names can mean at one place in a query. */
+import type { DiagnosticCode } from "../codes.js";
 import type { Diagnostic, Span } from "../diagnostic.js";
 import type { Column, Expr, From, FromItem, Query } from "../ir/nodes.js";
 import type * as syntax from "../syntax/nodes.js";
@@ -82,7 +83,7 @@ export const noTables: Tables = { sources: [], visible: [] };
 
 export const within = (scope: Scope, level: Level): Scope => ({ ...scope, levels: [level, ...scope.levels] });
 
-export const mistake = (code: string, message: string, help: string, span: Span): Unresolved =>
+export const mistake = (code: DiagnosticCode, message: string, help: string, span: Span): Unresolved =>
   new Unresolved({ code, message, help, span });
 
 /** Throws them as one error, if there are any. */

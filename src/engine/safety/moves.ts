@@ -3,6 +3,7 @@
 import { isEphemeral } from "../../compiler/compiler.js";
 import { namesOf } from "../../compiler/names.js";
 import { defaultTable } from "../../core/address.js";
+import type { DiagnosticCode } from "../../core/codes.js";
 import type { Diagnostic, Span } from "../../core/diagnostic.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import { type TableName, tableKey, tableLabel } from "../../core/relation.js";
@@ -61,7 +62,7 @@ function entriesByNode(roster: Roster): ByNode {
   return byNode;
 }
 
-function blocked({ model, from, span }: Former, code: string, message: string, help: string): Blocked {
+function blocked({ model, from, span }: Former, code: DiagnosticCode, message: string, help: string): Blocked {
   const refusal = { code, model: model.name, span: span ?? model.span, message, help: `${help} Nothing was changed.` };
   return { model, from, refusal, stops: [model.name] };
 }

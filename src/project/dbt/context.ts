@@ -1,6 +1,6 @@
 /** The names that the template of one resource sees. */
 
-import { warning } from "../../core/diagnostic.js";
+import { type Diagnostic, warning } from "../../core/diagnostic.js";
 import type { RenderContext } from "../../core/model/body.js";
 import { formatInstant } from "../../core/time.js";
 import {
@@ -181,7 +181,7 @@ export function environmentOf(site: Site, resource: Resource, phase: Phase): Env
   };
   const warn = fn(["msg"], (message) => {
     const span = currentTag();
-    const diagnostic = { code: "template-warning", message: str(message).trim(), help: "", span };
+    const diagnostic: Diagnostic = { code: "template-warning", message: str(message).trim(), help: "", span };
     connection?.wait.once(() => connection.context.warn(warning(diagnostic)), diagnostic.message);
     return "";
   });

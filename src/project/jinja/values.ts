@@ -1,3 +1,4 @@
+import type { DiagnosticCode } from "../../core/codes.js";
 /** Python's values, as templates know them: an int is a bigint, a float a number, None is null and a dict a Map. */
 export type Value = null | boolean | bigint | number | string | Value[] | Dict | Callable | HostObject | Undefined;
 export type Dict = Map<Value, Value>;
@@ -9,9 +10,9 @@ export const noKeywords: Keywords = new Map();
 /** A mistake in a template. The renderer adds the place and turns it into an `IngotError`. */
 export class TemplateFault extends Error {
   readonly help: string;
-  readonly code: string;
+  readonly code: DiagnosticCode;
 
-  constructor(message: string, help = "Correct the template.", code = "template-error") {
+  constructor(message: string, help = "Correct the template.", code: DiagnosticCode = "template-error") {
     super(message);
     this.help = help;
     this.code = code;

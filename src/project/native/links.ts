@@ -1,5 +1,7 @@
 /** Settings that name other parts of the project, and so can be checked only once all of it is read. */
+
 import { withoutPrefix } from "../../core/address.js";
+import type { DiagnosticCode } from "../../core/codes.js";
 import { type Diagnostic, failure, IngotError, usageError } from "../../core/diagnostic.js";
 import type { Model, ProjectNode } from "../../core/model/project.js";
 import { didYouMean } from "../../core/suggest.js";
@@ -21,7 +23,7 @@ export function linkInputs(
     if (found) return found;
     const hint = didYouMean(name, names.values());
     const message = `There is no model, seed or source named ${text}.`;
-    const diagnostic = { code: "unknown-input", message, help: `${hint}Write the input's address.`, span };
+    const diagnostic: Diagnostic = { code: "unknown-input", message, help: `${hint}Write the input's address.`, span };
     if (!mayBeTable || name !== text) throw failure(diagnostic);
     if (hint) findings.warn(diagnostic);
     return name;
@@ -65,7 +67,7 @@ function checkEntry(config: Config, key: string, names: readonly string[]): void
   const [place, { findings }] = [config.yaml.at("models", key), config];
   const model = names.find((name) => entryKeyOf(config, name) === key);
   const isFolder = names.some((name) => name !== model && isAbove(key, name));
-  const warn = (code: string, message: string, help: string): void =>
+  const warn = (code: DiagnosticCode, message: string, help: string): void =>
     findings.warn({ code, message, help, span: place.keySpan });
   if (!isFolder && model === undefined) {
     const help = `${didYouMean(key, names)}Write the address of a model or a folder.`;

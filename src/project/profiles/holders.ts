@@ -1,4 +1,5 @@
 /** Inputs and SQL models: what holds the rows that ids and vars are taken from. */
+import type { DiagnosticCode } from "../../core/codes.js";
 import { failure, type IngotError, type Span, usageError } from "../../core/diagnostic.js";
 import { type Model, noAssumptions, type Source, type Strategy } from "../../core/model/project.js";
 import type { ReadOptions } from "../../core/model/reader.js";
@@ -42,7 +43,7 @@ export interface Holder {
   readonly where?: Sql | undefined;
 }
 
-export const mistake = (code: string, span: Span, message: string, help: string): IngotError =>
+export const mistake = (code: DiagnosticCode, span: Span, message: string, help: string): IngotError =>
   failure({ code, span, message, help });
 
 /** An expression over one holder's rows, in which `{{name.column}}` may stand for a column. */

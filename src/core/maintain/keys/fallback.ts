@@ -1,6 +1,7 @@
+import type { DiagnosticCode } from "../../codes.js";
 import { hasCode } from "../../diagnostic.js";
 
-const statementFailures = ["query-failed", "spark-error", "not-portable"];
+const statementFailures: readonly DiagnosticCode[] = ["query-failed", "spark-error", "not-portable"];
 
 /**
  * An increment computes keys, and helper tables hold values, for rows on which the model's own query may compute
@@ -14,7 +15,7 @@ export class Fallback {
   why: string | undefined;
 
   readonly recovers = (error: unknown): boolean => {
-    const takes = this.isArmed && statementFailures.some((code) => hasCode(error, code));
+    const takes = this.isArmed && hasCode(error, ...statementFailures);
     this.isArmed = false;
     if (takes && error instanceof Error) this.why = `the increment failed: ${error.message.split("\n")[0]}`;
     return takes;

@@ -1,6 +1,6 @@
 /** Keeps every version of each key's row. A closed version is never written again. */
 
-import { failure } from "../../diagnostic.js";
+import { type Diagnostic, failure } from "../../diagnostic.js";
 import { conform, outputsOf } from "../../ir/build.js";
 import type { Fragment } from "../../ir/fragment.js";
 import type { Query } from "../../ir/nodes.js";
@@ -78,7 +78,7 @@ async function* warnOfMissedChanges({ model }: Increment, method: Scd2, counted:
   const found = yield* check(`no row changes with no later ${method.time}`, counted);
   const count = Number(found.rows[0]?.[0] ?? 0);
   if (count === 0) return;
-  const warning = {
+  const warning: Diagnostic = {
     code: "false-declaration",
     span: model.span,
     model: model.name,

@@ -140,7 +140,7 @@ function narrowRead({ model, method, batch }: Probe, { column, condition, passed
     [before ? `from ${edge(start, batch.start, "start")}` : [], after ? `until ${edge(end, batch.end, "end")}` : []]
       .flat()
       .join(" ");
-  const diagnostic = {
+  const diagnostic: Diagnostic = {
     code: "read-too-narrow",
     span: condition.span,
     message: `${model.name} needs the rows with ${column.name} ${range(needed)}, but reads only those ${range(passed)}.\nIts rows near the edge of each ${unit} differ from a full refresh, whatever its lookback.`,
@@ -164,7 +164,7 @@ function spill({ model, clock, batch }: Probe, tried: readonly Tried[]): Diagnos
   if (!first || from === batch.start) return [];
   const extent =
     batch.start - from > HORIZON / 2 ? "any time" : `up to ${formatInterval(lengthOf(from, batch.start, clock.grain))}`;
-  const diagnostic = {
+  const diagnostic: Diagnostic = {
     code: "window-too-small",
     span: first.condition.span,
     message: `${model.name} gives rows with ${clock.column} ${extent} before the interval that a run replaces.\nEach run inserts those rows again.`,

@@ -33,7 +33,11 @@ export function savedState(manifest: Manifest, warn: (found: Diagnostic) => void
   function judgeContracts(now: JsonObject, old: JsonObject): void {
     for (const { id, isVersioned, changes } of brokenContracts(now, old, new Date(options.startedAt).toISOString())) {
       const message = `The contract of ${id} is broken for its readers: ${changes.join("; ")}.`;
-      const broken = { code: "broken-contract", message, help: "Make the change in a new version of the model." };
+      const broken: Diagnostic = {
+        code: "broken-contract",
+        message,
+        help: "Make the change in a new version of the model.",
+      };
       if (isVersioned) throw failure(broken);
       warn(warning(broken));
     }

@@ -1,4 +1,5 @@
 /** Which resources a command is about: by its selectors, by selectors.yml, or by what the last run left undone. */
+import type { DiagnosticCode } from "../../../core/codes.js";
 import { type Diagnostic, usageError, warning } from "../../../core/diagnostic.js";
 import type { Selection } from "../../../core/model/tool.js";
 import { didYouMean } from "../../../core/suggest.js";
@@ -107,7 +108,7 @@ export function choose(manifest: Manifest, selectors: Selectors, selection: Sele
   if (!spec && !isWanted && !retried && !manifest.nodes.some(isBlank)) return undefined;
 
   const [warnings, unmatched, named]: [Diagnostic[], string[], Set<Resource>] = [[], [], new Set()];
-  const warn = (code: string, message: string, help: string): void =>
+  const warn = (code: DiagnosticCode, message: string, help: string): void =>
     void warnings.push(warning({ code, message, help }));
   const scope = { project: root.name, saved: savedState(manifest, (found) => warnings.push(found)) };
   const ids = spec
