@@ -16,6 +16,7 @@ export const loaders: { readonly [Name in CommandName]: () => Promise<{ readonly
   history: () => import("./commands/history.js"),
   ls: () => import("./commands/ls.js"),
   table: () => import("./commands/table.js"),
+  lineage: () => import("./commands/lineage.js"),
   query: () => import("./commands/query.js"),
   compile: () => import("./commands/compile.js"),
   diff: () => import("./commands/diff.js"),

@@ -228,6 +228,13 @@ export const commands = {
     args: { model: requiredArgument("model", "its name") },
     flags: { format: withDefault(choice("--format <format>", "how to print them", ["table", "json"]), "table") },
   },
+  lineage: {
+    section: inspect,
+    summary: "Show the columns that a column comes from, and those that rest on it",
+    examples: ["ingot lineage revenue.total", "ingot lineage sources.orders.amount --json"],
+    args: { column: requiredArgument("column", "MODEL.COLUMN, of a model, seed or source") },
+    flags: {},
+  },
   query: {
     section: inspect,
     summary: "Run DuckDB-dialect SQL on the target",

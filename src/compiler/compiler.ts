@@ -8,6 +8,7 @@ import { isOpaque, scansOf } from "../core/ir/walk.js";
 import { memoized } from "../core/lazy.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import { checkedClock } from "../core/model/clock.js";
+import { isProgram } from "../core/model/history.js";
 import type { Model, ProjectNode, Seed } from "../core/model/project.js";
 import { isNoMigration, migrationOf } from "../core/plan/migration.js";
 import type { Catalog, TableBinding, TableReference } from "../core/resolve/catalog.js";
@@ -117,7 +118,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
       const { relation, columns } = await shapeOfSource(of);
       return stored(of, columns, relation);
     }
-    if (of.body.kind === "template") return stored(of, await templateColumns(of));
+    if (of.body.kind === "template" && (!ws.asWritten || isProgram(of))) return stored(of, await templateColumns(of));
     const compiled = await model(of.name);
     if (of.strategy.kind !== "load") return stored(compiled.model, compiled.columns);
     // A load may add columns of its own, as SCD2 does.

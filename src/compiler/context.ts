@@ -44,6 +44,8 @@ export interface CompileContext {
   readonly startedAt: Instant;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline: boolean;
+  /** @internal A template's table has the columns that its SQL gives now, whichever it was built with. */
+  readonly asWritten?: boolean | undefined;
   /** @internal Stands between the compiler and the target, where only that can tell the columns of some SQL. */
   readonly probe?: ((query: Opaque, ask: () => Promise<readonly Field[]>) => Promise<readonly Field[]>) | undefined;
   /** @internal Set where a description stands for the target. */

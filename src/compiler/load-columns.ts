@@ -1,4 +1,5 @@
 import { failure } from "../core/diagnostic.js";
+import type { Query } from "../core/ir/nodes.js";
 import { storedColumns } from "../core/ir/stored.js";
 import { asVersions } from "../core/maintain/load/scd2.js";
 import { loadMethodOf } from "../core/model/history.js";
@@ -21,12 +22,17 @@ export function declaredColumns(ws: CompileContext, model: Model): Promise<Field
   );
 }
 
+/** The model's query, with the columns that its strategy adds. */
+export async function loadedQuery(ws: CompileContext, model: Model): Promise<Query> {
+  const [method, { query }] = [loadMethodOf(model), await ws.compiler.model(model.name)];
+  return method?.kind === "scd2" ? asVersions({ compiled: ws, model }, method, query) : query;
+}
+
 /** The columns of a load's table: those of its query, and any that its strategy adds. */
 export async function loadedColumns(ws: CompileContext, model: Model): Promise<readonly Field[]> {
   const method = loadMethodOf(model);
   if (method?.kind === "ddl") return declaredColumns(ws, model);
-  const { query, columns } = await ws.compiler.model(model.name);
-  if (method?.kind !== "scd2") return columns;
-  const versions = await asVersions({ compiled: ws, model }, method, query);
+  if (method?.kind !== "scd2") return (await ws.compiler.model(model.name)).columns;
+  const versions = await loadedQuery(ws, model);
   return collatedColumns(ws, versions, storedColumns(versions));
 }

@@ -36,7 +36,8 @@ export function graphOf(inputs: ReadonlyMap<string, readonly string[]>): Graph |
   return { order, inputsOf: (name) => inputs.get(name) ?? [], readersOf: (name) => readers.get(name) ?? [] };
 }
 
-function closure(names: Iterable<string>, next: (name: string) => readonly string[]): Set<string> {
+/** These and all that `next` leads to, nearest first. */
+export function closure<T>(names: Iterable<T>, next: (name: T) => readonly T[]): Set<T> {
   const found = new Set(names);
   for (const name of found) for (const each of next(name)) found.add(each);
   return found;

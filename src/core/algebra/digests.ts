@@ -3,7 +3,7 @@ import { digest } from "../fingerprint.js";
 import type { Column, From, Query } from "../ir/nodes.js";
 import { makesRows, queryOf, subexpressions } from "../ir/walk.js";
 import { memoized } from "../memo.js";
-import { lineageOf, valuesOf } from "./lineage.js";
+import { isOnePiece, lineageOf, valuesOf } from "./lineage.js";
 
 export interface Digests {
   /** Of all that decides which rows there are. */
@@ -20,13 +20,6 @@ const irrelevant = new Set(["span", "alias", "columns"]);
 
 /** It reads no column of its subquery. */
 const isExists = (node: object): boolean => "kind" in node && node.kind === "exists";
-
-/** Its values decide which rows it has, or cannot be told apart. */
-function isOnePiece(query: Query): boolean {
-  if (query.kind === "set") return query.op !== "union" || !query.all;
-  if (query.kind !== "select") return true;
-  return query.distinct?.on.length === 0;
-}
 
 /** Each is its number among those of its input or its kind. That keeps apart the sides of a self-join, under any alias. */
 function numbered(froms: readonly From[]): Map<From, string> {

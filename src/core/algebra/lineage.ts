@@ -32,6 +32,13 @@ export function valuesOf(query: Query, position?: number): Expr[] {
   return query.kind === "select" ? query.items.flatMap(({ expr }, at) => (at === (position ?? at) ? expr : [])) : [];
 }
 
+/** Its values decide which rows it has, or cannot be told apart. */
+export function isOnePiece(query: Query): boolean {
+  if (query.kind === "set") return query.op !== "union" || !query.all;
+  if (query.kind !== "select") return true;
+  return query.distinct?.on.length === 0;
+}
+
 /** Whether one row with these columns is enough to compute it, the same each time. */
 export const dependsOnlyOn = (expr: Expr, columns: readonly Column[]): boolean =>
   subexpressions(expr).every((part) => {
@@ -50,8 +57,11 @@ export interface Lineage {
   definitionsOf(column: Column): Definition[] | undefined;
   /** The columns that a subquery takes from the queries around it. */
   outerColumnsOf(query: Query): readonly Column[];
-  /** These and all that they are computed from, outermost first, down to columns of scans, generators and text. */
-  originsOf(exprs: readonly Expr[]): Expr[];
+  /**
+   * These and all that they are computed from, outermost first, down to columns of scans, generators and text.
+   * `instead` may end the search at an expression, or take it further.
+   */
+  originsOf(exprs: readonly Expr[], instead?: (expr: Expr, usual: Expr[]) => readonly Expr[]): Expr[];
 }
 
 export function lineageOf(root: Query): Lineage {
@@ -77,12 +87,12 @@ export function lineageOf(root: Query): Lineage {
     definitionsOf: (column) => definitionsAt(queryOf(owners.get(column)), positionOf(column)),
     // A CTE refers to nothing outside itself, so only subqueries are searched.
     outerColumnsOf: memoized((query) => (ctes.has(query) ? [] : [...freeColumns(query)])),
-    originsOf(exprs) {
+    originsOf(exprs, instead = (_, usual) => usual) {
       const found = new Set<Expr>();
       const visit = (expr: Expr): void => {
         if (found.has(expr)) return;
         found.add(expr);
-        operandsOf(expr).forEach(visit);
+        instead(expr, operandsOf(expr)).forEach(visit);
       };
       exprs.forEach(visit);
       return [...found];

@@ -62,6 +62,8 @@ export interface WorkspaceOptions {
   readonly writesIn?: ((project: Project) => boolean) | undefined;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline?: boolean | undefined;
+  /** @internal See `CompileContext`. */
+  readonly asWritten?: boolean | undefined;
   /** @internal Gains those that the project reads. */
   readonly secrets?: Secrets | undefined;
   /** Who holds the lock, as a waiting run is told. */
@@ -204,6 +206,7 @@ export async function workspaceOn(
     remote,
     warnings,
     offline: options.offline ?? false,
+    asWritten: options.asWritten,
     probe: standIn?.probe,
     described: standIn?.described,
     access: options.access,

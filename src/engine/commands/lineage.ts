@@ -1,0 +1,133 @@
+/** Where a column comes from, and what rests on it. */
+import { isEphemeral } from "../../compiler/compiler.js";
+import { loadedQuery } from "../../compiler/load-columns.js";
+import {
+  type ColumnEdge,
+  type ColumnName,
+  columnKey,
+  downstreamOf,
+  upstreamOf,
+} from "../../core/algebra/column-graph.js";
+import { type InputOf, inputColumnsOf } from "../../core/algebra/input-columns.js";
+import { type Diagnostic, distinct, IngotError, usageError } from "../../core/diagnostic.js";
+import { storedColumns } from "../../core/ir/stored.js";
+import { isProgram, loadMethodOf } from "../../core/model/history.js";
+import type { Model, ProjectNode } from "../../core/model/project.js";
+import { findNode, nodeNamed } from "../../core/selectors.js";
+import { didYouMean } from "../../core/suggest.js";
+import { findNamed } from "../../core/types.js";
+import type { Workspace } from "../workspace.js";
+
+/** Tells the inputs among the FROM items of a model's query. An ephemeral one is a CTE that the model did not write. */
+export function inputsIn({ graph, compiler }: Workspace, { name, body }: Model): InputOf {
+  const ephemerals = graph.inputsOf(name).map(compiler.node).filter(isEphemeral);
+  const cteNameOf = (node: ProjectNode): string =>
+    body.kind === "sql" ? node.name.replaceAll(".", "_") : `__dbt__cte__${node.table.name}`;
+  return (from) => {
+    if (from.kind !== "cte") return from.kind === "scan" ? from.input : undefined;
+    const { file, start } = from.cte.query.span;
+    const isOwn =
+      body.kind === "sql" && file.path === body.sql.file.path && body.sql.start <= start && start < body.sql.end;
+    return isOwn ? undefined : ephemerals.find((node) => cteNameOf(node) === from.cte.name)?.name;
+  };
+}
+
+interface Step {
+  readonly edges: readonly ColumnEdge[];
+  /** The columns that decide which rows the model has. */
+  readonly rows: readonly ColumnName[];
+}
+
+const namesOf = async (ws: Workspace, node: string): Promise<ColumnName[]> =>
+  (await ws.columnsOf(node)).map(({ name }) => ({ node, column: name }));
+
+/** A program may do anything with what it reads. */
+async function stepOfProgram(ws: Workspace, name: string): Promise<Step> {
+  const rows = (await Promise.all(ws.graph.inputsOf(name).map((input) => namesOf(ws, input)))).flat();
+  return { rows, edges: (await namesOf(ws, name)).flatMap((to) => rows.map((from) => ({ from, to }))) };
+}
+
+async function stepInto(ws: Workspace, name: string): Promise<Step> {
+  const node = ws.compiler.find(name);
+  if (node?.kind !== "model" || loadMethodOf(node)?.kind === "ddl") return { edges: [], rows: [] };
+  if (isProgram(node)) return stepOfProgram(ws, name);
+  const query = await loadedQuery(ws, node);
+  const { values, rows } = inputColumnsOf(query, inputsIn(ws, node));
+  const edges = storedColumns(query).flatMap(
+    ({ name: column }, at) => values[at]?.map((from) => ({ from, to: { node: name, column } })) ?? [],
+  );
+  return { edges, rows };
+}
+
+/** One step: from the columns of a node's inputs to its own. */
+export const edgesInto = async (ws: Workspace, name: string): Promise<readonly ColumnEdge[]> =>
+  (await stepInto(ws, name)).edges;
+
+export interface ColumnLineage {
+  readonly column: ColumnName;
+  /** Both all the way. */
+  readonly upstream: readonly ColumnName[];
+  readonly downstream: readonly ColumnName[];
+  /** The models that join, filter or group by it, or by a column that rests on it. */
+  readonly decidesRowsOf: readonly string[];
+  /** Of the models on the way that do not compile. What lies behind them is missing. */
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Only the models on its way are compiled. */
+export async function originsOfColumn(ws: Workspace, column: ColumnName): Promise<ColumnName[]> {
+  const edges = new Map<string, readonly ColumnEdge[]>();
+  const found = new Map([[columnKey(column), column]]);
+  for (const [key, { node }] of found) {
+    if (!edges.has(node)) edges.set(node, await edgesInto(ws, node));
+    for (const { from, to } of edges.get(node) ?? []) if (columnKey(to) === key) found.set(columnKey(from), from);
+  }
+  return upstreamOf([...edges.values()].flat(), column);
+}
+
+async function restingOn(ws: Workspace, column: ColumnName): Promise<Omit<ColumnLineage, "column" | "upstream">> {
+  const found = new Map([[columnKey(column), column]]);
+  const holders = new Set([column.node]);
+  const [decidesRowsOf, diagnostics]: [string[], Diagnostic[]] = [[], []];
+  const isFound = (each: ColumnName): boolean => found.has(columnKey(each));
+  for (const name of ws.graph.order) {
+    if (![name, ...ws.graph.inputsOf(name)].some((each) => holders.has(each))) continue;
+    try {
+      const { edges, rows } = await stepInto(ws, name);
+      // A model that reads itself can pass a value on from one of its columns to another.
+      const starts = edges.map(({ from }) => from).filter(isFound);
+      for (const each of starts.flatMap((start) => downstreamOf(edges, start))) {
+        found.set(columnKey(each), each);
+        holders.add(name);
+      }
+      if (rows.some(isFound)) decidesRowsOf.push(name);
+    } catch (error) {
+      if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
+      diagnostics.push(...error.diagnostics);
+    }
+  }
+  return { downstream: [...found.values()].slice(1), decidesRowsOf, diagnostics: distinct(diagnostics) };
+}
+
+/** An address has dots in it, and so may a column. The longest address wins. */
+async function columnNamed(ws: Workspace, text: string, scope: string | undefined): Promise<ColumnName> {
+  const dots = [...text.matchAll(/\./g)].map(({ index }) => index).reverse();
+  const dot = dots.find((at) => findNode(ws.project, text.slice(0, at), scope));
+  const whole = dot === undefined ? findNode(ws.project, text, scope) : undefined;
+  const node = whole ?? nodeNamed(ws.project, text.slice(0, dot ?? dots[0]), scope);
+  const wanted = dot === undefined ? undefined : text.slice(dot + 1).replace(/^"(.*)"$/s, "$1");
+  const columns = await ws.columnsOf(node.name);
+  const found = wanted === undefined ? undefined : findNamed(columns, wanted);
+  if (found) return { node: node.name, column: found.name };
+  const names = columns.map(({ name }) => name);
+  throw usageError({
+    code: "unknown-column",
+    message: wanted ? `${node.name} has no column ${wanted}.` : `${text} names no column.`,
+    help: `${didYouMean(wanted ?? "", names)}Write ${node.name}.COLUMN; \`ingot table ${node.name}\` lists the columns.`,
+  });
+}
+
+export async function lineage(ws: Workspace, text: string, scope?: string): Promise<ColumnLineage> {
+  const column = await columnNamed(ws, text, scope);
+  return { column, upstream: await originsOfColumn(ws, column), ...(await restingOn(ws, column)) };
+}
