@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Flag } from "../../src/cli/flags.js";
+import type { OptionSpec } from "../../src/cli/flags.js";
 import { everyCommand } from "../../src/cli/shared-flags.js";
 import { type CommandSpec, commands } from "../../src/cli/table.js";
 
@@ -7,53 +7,57 @@ const introduction = `# Command line
 
 <!-- Generated from src/cli/table.ts by: npx vitest run --project local cli-reference --update -->
 
-Results go to stdout; progress and diagnostics go to stderr. With \`--json\`, stdout is one JSON document, on failure too.
-Windows are half-open, in UTC or [a clock's own zone](clocks.md), and a bound is a date or a time such as \`2026-04-10 08:00\`.
+\`ingot COMMAND --help\` has each command's details and examples. Results go to stdout; progress and [diagnostics](errors.md) go
+to stderr. The exit code is 0 when done, 1 for a refusal, a failure or a difference, and 2 for bad arguments or configuration.
+Windows are half-open, in UTC or [a clock's own zone](reach.md), and a bound is a date or a time such as \`2026-04-10 08:00\`.`;
 
-| Exit code | Means |
-|---|---|
-| 0 | Done |
-| 1 | A refusal; a failed model, test or check; or a difference was found |
-| 2 | Bad arguments or configuration |`;
+const all: [string, CommandSpec][] = Object.entries(commands);
+const code = (text: string) => `\`${text}\``;
+const row = (cells: readonly string[]) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+const table = (heads: readonly string[], rows: readonly (readonly string[])[]) =>
+  [row(heads), `${"|---".repeat(heads.length)}|`, ...rows.map(row)].join("\n");
+const optionsOf = (flags: CommandSpec["flags"]) => Object.values(flags).flatMap((flag) => flag.options);
 
-const cell = (text: string) => text.replaceAll("|", "\\|");
-const table = (heading: string, rows: readonly { syntax: string; help: string }[]) =>
-  rows.length === 0
-    ? []
-    : [
-        [
-          `| ${heading} | Meaning |`,
-          "|---|---|",
-          ...rows.map((row) => `| \`${cell(row.syntax)}\` | ${cell(row.help)} |`),
-        ].join("\n"),
-      ];
-const options = (flags: Record<string, Flag<unknown>>) =>
-  table(
-    "Option",
-    Object.values(flags).flatMap((flag) => flag.options),
-  );
-
-function section(name: string, { summary, details, alias, examples, args, flags }: CommandSpec): string[] {
-  const usage = ["ingot", name, ...Object.values(args).map(({ syntax }) => syntax)].join(" ");
-  return [
-    `## ${name}`,
-    `\`${usage}\`${alias ? ` (also \`ingot ${alias}\`)` : ""}`,
-    `${summary}.${details ? ` ${details}` : ""}`,
-    ...table("Argument", Object.values(args)),
-    ...options(flags),
-    ...(examples ? [["```sh", ...examples, "```"].join("\n")] : []),
-  ];
+function commandRow([name, { summary, alias, args }]: [string, CommandSpec]): string[] {
+  const listed = Object.values(args);
+  const usage = code([name, ...listed.map(({ syntax }) => syntax)].join(" "));
+  return [alias ? `${usage}, or ${code(alias)}` : usage, summary, listed.map(({ help }) => help).join("; ")];
 }
 
+interface Use extends OptionSpec {
+  readonly takers: readonly string[];
+}
+
+const longName = ({ syntax }: OptionSpec) => syntax.slice(syntax.indexOf("--"));
+
+/** Each option once, with the commands in which it has that meaning. Those of every command come first. */
+function uses(): Use[] {
+  const found = new Map<string, Use>();
+  for (const [name, { flags }] of all) {
+    for (const option of optionsOf(flags)) {
+      const key = `${option.syntax} ${option.help}`;
+      found.set(key, { ...option, takers: [...(found.get(key)?.takers ?? []), name] });
+    }
+  }
+  const sorted = [...found.values()].toSorted((a, b) => longName(a).localeCompare(longName(b), "en"));
+  return [...optionsOf(everyCommand).map((option) => ({ ...option, takers: ["All"] })), ...sorted];
+}
+
+const isForOtherTool = ({ group = "" }: OptionSpec) => group.startsWith("Options for");
+const optionTable = (options: readonly Use[]) =>
+  table(
+    ["Option", "Meaning", "Commands"],
+    options.map(({ syntax, help, takers }) => [code(syntax), help, takers.join(", ")]),
+  );
+
 test("docs/cli.md describes the commands that exist", async () => {
-  const all: [string, CommandSpec][] = Object.entries(commands);
-  const index = all.map(([name, { summary }]) => `| [${name}](#${name.replace(" ", "-")}) | ${summary} |`);
   const blocks = [
     introduction,
-    ["| Command | Does |", "|---|---|", ...index].join("\n"),
-    "## Options of every command",
-    ...options(everyCommand),
-    ...all.flatMap(([name, spec]) => section(name, spec)),
+    table(["Command", "Does", "Argument"], all.map(commandRow)),
+    "## Options",
+    optionTable(uses().filter((use) => !isForOtherTool(use))),
+    "## Options for dbt, Bruin and Profiles projects",
+    optionTable(uses().filter(isForOtherTool)),
   ];
   await expect(`${blocks.join("\n\n")}\n`).toMatchFileSnapshot("../../docs/cli.md");
 });
