@@ -1,4 +1,5 @@
 import type { DiagnosticCode } from "./codes.js";
+
 /** A file as it was read, without a byte-order mark. `path` is what the user is shown. */
 export interface SourceFile {
   readonly path: string;

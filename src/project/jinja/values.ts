@@ -1,4 +1,5 @@
 import type { DiagnosticCode } from "../../core/codes.js";
+
 /** Python's values, as templates know them: an int is a bigint, a float a number, None is null and a dict a Map. */
 export type Value = null | boolean | bigint | number | string | Value[] | Dict | Callable | HostObject | Undefined;
 export type Dict = Map<Value, Value>;
