@@ -1,37 +1,17 @@
 /** A row for each model, with its strip on a shared axis. A day of any clocked row can be chosen. */
-import {
-  contains,
-  countPartitions,
-  DAY,
-  floorTo,
-  formatInstant,
-  type Instant,
-  partitionsIn,
-  type Window,
-} from "../core/time.js";
+import { contains, countPartitions, DAY, floorTo, formatInstant, type Instant } from "../core/time.js";
+import { ticksOf } from "./axis.js";
 import type { SitePage } from "./data.js";
-import { button, fill, h, onKeys, set } from "./dom.js";
+import { button, fill, h, onKeys, reveal, set } from "./dom.js";
 import { pageLink } from "./link.js";
+import { widthOf } from "./measure.js";
 import type { State, Store } from "./state.js";
-import { dirtyText, grainOf, percentIn, standingText, statusOf, stripOf } from "./strip.js";
-
-const MOST_WEEKS = 14;
-
-function ticksOf(view: Window): HTMLElement[] {
-  const byWeek = countPartitions(view, "week") <= MOST_WEEKS;
-  const format = new Intl.DateTimeFormat("en", {
-    month: "short",
-    day: byWeek ? "numeric" : undefined,
-    timeZone: "UTC",
-  });
-  return partitionsIn(view, byWeek ? "week" : "month")
-    .filter((start) => start >= view.start && percentIn(view, start) < 94)
-    .map((start) => h("span", { style: `left:${percentIn(view, start)}%` }, format.format(start)));
-}
+import { dirtyText, grainOf, standingText, statusOf, stripOf } from "./strip.js";
+import { latestView, middleOf, moved } from "./view.js";
 
 /** The day that the arrow keys start from. */
-export const currentDay = ({ choice, view }: State): Instant =>
-  choice?.day ?? floorTo((view.start + view.end) / 2, "day");
+const currentDay = ({ choice, view }: State): Instant =>
+  choice && contains(view, choice.day) ? choice.day : middleOf(view);
 
 function makeChoosable(store: Store, page: SitePage, strip: HTMLElement): void {
   const choose = (day: Instant): void => store.choose({ source: page.name, day });
@@ -64,14 +44,14 @@ function rowOf(store: Store, page: SitePage) {
   const strip = stripOf(page);
   const note = h("span", { class: "note" });
   const middle = grainOf(page) ? strip.element : h("span", { class: "unclocked" }, page.nature);
-  const element = h("li", { class: "row", "data-name": page.name }, set(link, { title: page.name }), middle, note);
+  const element = h("li", { class: "row", "data-name": page.name }, link, middle, note);
   if (page.grain) makeChoosable(store, page, strip.element);
   function show(state: State): void {
     const dirty = dirtyText(store, page);
     const day = currentDay(state);
     const isOrigin = state.choice?.source === page.name;
     strip.show(state);
-    note.textContent = isOrigin ? formatInstant(day) : (dirty?.brief ?? standingText(page));
+    note.textContent = isOrigin ? formatInstant(state.choice.day) : (dirty?.brief ?? standingText(page));
     set(note, { title: dirty?.full });
     element.classList.toggle("lit", dirty !== undefined || isOrigin);
     if (!page.grain) return;
@@ -86,8 +66,11 @@ export function showCalendar(store: Store, parent: HTMLElement): void {
   const rows = store.site.pages.map((page) => rowOf(store, page));
   const [axis, range] = [h("span", { class: "axis" }), h("span", { class: "range" })];
   const none = h("p", { class: "none" }, "No model matches.");
-  const turn = (sign: number) => (): void =>
-    store.pan(sign * Math.ceil(countPartitions(store.state.view, "day") / 2) * DAY);
+  const latest = latestView(store.site);
+  const turn = (sign: number) => (): void => {
+    const { view } = store.state;
+    store.update({ view: moved(view, sign * Math.ceil(countPartitions(view, "day") / 2) * DAY) });
+  };
   const legend = ["fresh", "stale", "missing", "dirty"].map((kind) =>
     h("span", { class: "key" }, h("i", { class: `swatch ${kind}` }), kind === "dirty" ? "would be dirtied" : kind),
   );
@@ -95,13 +78,13 @@ export function showCalendar(store: Store, parent: HTMLElement): void {
     button("‹", turn(-1), { "aria-label": "Earlier days" }),
     range,
     button("›", turn(1), { "aria-label": "Later days" }),
+    button("Latest", () => store.update({ view: latest }), { title: "Back to the latest days that have partitions" }),
   ];
   const list = rows.map(({ element }) => element);
-  fill(
-    parent,
-    h("div", { class: "toolbar" }, h("h2", {}, "Partitions"), h("span", { class: "hint" }, legend), tools),
-    h("div", { class: "rows" }, h("div", { class: "row head" }, h("span"), axis), h("ul", {}, list), none),
-  );
+  const frame = h("div", { class: "rows" }, h("div", { class: "row head" }, axis), h("ul", {}, list), none);
+  frame.style.setProperty("--name", `${Math.max(0, ...rows.map(({ page }) => widthOf(page.name, 13)))}px`);
+  const heading = [h("h2", {}, "Partitions"), h("span", { class: "hint legend" }, legend)];
+  fill(parent, h("div", { class: "toolbar" }, heading, h("span", { class: "tools" }, tools)), frame);
 
   // One row is in the tab order, so that 500 models do not stand between the reader and the next pane.
   let current = rows[0];
@@ -122,8 +105,11 @@ export function showCalendar(store: Store, parent: HTMLElement): void {
     row.element.addEventListener("focusin", () => makeCurrent(row));
   }
 
+  const label = (): void =>
+    fill(axis, ticksOf(store.state.view, axis.clientWidth / Number.parseFloat(getComputedStyle(axis).fontSize)));
+  new ResizeObserver(label).observe(axis);
   store.watch(["view"], ({ view }) => {
-    fill(axis, ticksOf(view));
+    label();
     range.textContent = `${formatInstant(view.start)} to ${formatInstant(view.end - DAY)}`;
   });
   store.watch(["view", "dirty"], (state) => {
@@ -136,6 +122,6 @@ export function showCalendar(store: Store, parent: HTMLElement): void {
   });
   store.watch(["selected"], ({ selected }) => {
     for (const { page, element } of rows) set(element, { "aria-current": page === selected || undefined });
-    rows.find(({ page }) => page === selected)?.element.scrollIntoView({ block: "nearest" });
+    reveal(rows.find(({ page }) => page === selected)?.element, frame, 24);
   });
 }

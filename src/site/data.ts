@@ -86,7 +86,7 @@ export interface Site {
   /** In dependency order. */
   readonly pages: readonly SitePage[];
   /** Also the models that have no page, through which a change can travel. */
-  readonly readers: readonly Reader<Rule>[];
+  readonly readers: readonly (Reader<Rule> & Pick<Page, "ordered">)[];
 }
 
 export const engineNames: Readonly<Record<Listing["engine"], string>> = {

@@ -1,11 +1,12 @@
 /** The pane that describes the open model, or the project while none is open. */
 import { formatInstant } from "../core/time.js";
 import type { Evidence, Figure, SitePage } from "./data.js";
-import { button, type Child, fill, h } from "./dom.js";
+import { button, type Child, fill, h, set } from "./dom.js";
 import { nameLink } from "./link.js";
 import { listingsOf } from "./listing.js";
-import type { Store } from "./state.js";
+import type { Store, Tab } from "./state.js";
 import { dirtyText, standingText, statusOf } from "./strip.js";
+import { tabsOf } from "./tabs.js";
 
 const section = (title: string, content: Child): Child =>
   [content].flat().some(Boolean) && h("section", {}, h("h3", {}, title), content);
@@ -54,7 +55,7 @@ const columnsOf = ({ columns }: SitePage): Child =>
   );
 
 function headingOf(store: Store, page: SitePage): Child {
-  const { name, nature, description, tags, standing } = page;
+  const { name, nature, tags, standing } = page;
   const status = statusOf(page);
   return [
     h(
@@ -71,17 +72,17 @@ function headingOf(store: Store, page: SitePage): Child {
       nature,
       tags.map((tag) => h("span", { class: "pill" }, tag)),
     ),
-    description && h("p", { class: "description" }, description),
   ];
 }
 
-function pageOf(store: Store, page: SitePage): Child {
+function aboutOf(store: Store, page: SitePage): Child {
   const { name, facts, inputs, reads, lateness, windows, assumptions, aggregates, problems, standing } = page;
   const lineage = Object.entries({ Inputs: inputs.map((input) => input.name), Readers: store.graph.readersOf(name) })
     .filter(([, names]) => names.length > 0)
     .map(([label, names]) => [label, names.map((each) => nameLink(store, each))] as const);
   const lines = (texts: readonly string[] = []): Child => texts.map((text) => h("p", {}, text));
   return [
+    page.description && h("p", { class: "description" }, page.description),
     problems.map(problemOf),
     section("Why it is not fresh", lines(standing?.reasons)),
     section(
@@ -109,8 +110,6 @@ function pageOf(store: Store, page: SitePage): Child {
       "Decomposition",
       aggregates.map(({ sql, steps }) => [h("h4", {}, h("code", {}, sql)), terms(steps)]),
     ),
-    section("Columns", columnsOf(page)),
-    section("SQL", listingsOf(page)),
     section("Details", terms([...facts, ...lineage])),
   ];
 }
@@ -147,15 +146,39 @@ function projectOf(store: Store): Child {
   ];
 }
 
+/** The tabs that a page has something for. */
+const tabsFor = ({ columns, listings }: SitePage): Tab[] => [
+  "About",
+  ...(columns.length > 0 ? (["Columns"] as const) : []),
+  ...(listings.length > 0 ? (["SQL"] as const) : []),
+];
+
+/** Gives the page, and a function that turns it to a tab. */
+function pageOf(store: Store, page: SitePage, dirtied: Child) {
+  const titles = tabsFor(page);
+  const tabs = tabsOf("Details", titles, (at) => store.update({ tab: titles[at] ?? "About" }));
+  const body = h("div");
+  const contents = { About: () => aboutOf(store, page), Columns: () => columnsOf(page), SQL: () => listingsOf(page) };
+  function turnTo(wanted: Tab): void {
+    const tab = titles.includes(wanted) ? wanted : "About";
+    tabs.mark(titles.indexOf(tab));
+    fill(set(body, { "data-tab": tab }), contents[tab]());
+  }
+  return { content: [headingOf(store, page), dirtied, tabs.element, body], turnTo };
+}
+
 export function showDetail(store: Store, parent: HTMLElement): void {
   const dirtied = h("p", { class: "callout lit" });
+  let open: ReturnType<typeof pageOf> | undefined;
   store.watch(["selected"], ({ selected }) => {
     const hadFocus = parent.contains(document.activeElement);
-    fill(parent, selected ? [headingOf(store, selected), dirtied, pageOf(store, selected)] : projectOf(store));
+    open = selected && pageOf(store, selected, dirtied);
+    fill(parent, open?.content ?? projectOf(store));
     parent.scrollTop = 0;
-    if (hadFocus) parent.focus();
+    if (hadFocus) parent.focus({ preventScroll: true });
     document.title = [selected?.name ?? [], store.site.project].flat().join(" · ");
   });
+  store.watch(["selected", "tab"], ({ tab }) => open?.turnTo(tab));
   store.watch(["selected", "dirty"], ({ selected }) => {
     const dirty = selected && dirtyText(store, selected);
     dirtied.hidden = !dirty;

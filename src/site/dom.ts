@@ -48,5 +48,13 @@ export function onKeys(element: HTMLElement, actions: Readonly<Record<string, ()
   });
 }
 
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** Scrolls only this frame. `scrollIntoView` would also move the page, away from what the reader has just touched. */
+export function reveal(element: Element | undefined, frame: Element, margin: number): void {
+  if (!element) return;
+  const [inner, outer] = [element.getBoundingClientRect(), frame.getBoundingClientRect()];
+  const shift = (before: number, after: number): number => Math.min(before - margin, Math.max(0, after + margin));
+  frame.scrollBy(
+    shift(inner.left - outer.left, inner.right - outer.right),
+    shift(inner.top - outer.top, inner.bottom - outer.bottom),
+  );
+}

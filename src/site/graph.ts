@@ -1,12 +1,11 @@
 /** The graph of models, with each edge's reach. */
 import type { Point } from "@dagrejs/dagre";
 import { ancestors, descendants } from "../core/graph.js";
+import { boxOf, sizeOf } from "./box.js";
 import type { SitePage } from "./data.js";
-import { button, fill, h, onKeys, set, svg } from "./dom.js";
-import { BOX, type Box, LARGE, type Layout, type Line, layOut } from "./layout.js";
-import { pageLink } from "./link.js";
+import { button, fill, h, onKeys, reveal, set, svg } from "./dom.js";
+import { LARGE, type Layout, type Line, layOut } from "./layout.js";
 import type { Store } from "./state.js";
-import { dirtyText, grainOf, statusOf, stripOf } from "./strip.js";
 import { Viewport } from "./viewport.js";
 
 /** The smallest scale at which a graph opens: names are still readable there. */
@@ -31,27 +30,6 @@ function lineOf({ points, label, labelAt }: Line): SVGElement {
   );
 }
 
-function boxOf(store: Store, page: SitePage, { x, y, width }: Box) {
-  const strip = stripOf(page);
-  const note = h("span", { class: "note" });
-  const title = h("span", { class: "title" }, h("i", { class: `dot ${statusOf(page)}` }), h("b", {}, page.name));
-  const element = set(pageLink(store, page.name, "node", title, note, grainOf(page) && strip.element), {
-    title: `${page.name}: ${page.nature}`,
-    draggable: false,
-    "data-kind": page.kind,
-    style: `left:${x - width / 2}px;top:${y - BOX.height / 2}px;width:${width}px;height:${BOX.height}px`,
-  });
-  const nature = page.nature.split(",")[0] + (page.ordered ? " ↻ reads itself" : "");
-  function show(): void {
-    const { state } = store;
-    const dirty = dirtyText(store, page);
-    strip.show(state);
-    note.textContent = dirty?.brief ?? nature;
-    element.classList.toggle("lit", dirty !== undefined || state.choice?.source === page.name);
-  }
-  return { page, element, show };
-}
-
 /** Left and right follow an edge; up and down stay in the column. */
 function neighbours({ graph }: Store, { boxes }: Layout, name: string): Record<string, string | undefined> {
   const { x = 0, y = 0 } = boxes.get(name) ?? {};
@@ -70,7 +48,7 @@ function neighbours({ graph }: Store, { boxes }: Layout, name: string): Record<s
 }
 
 function draw(store: Store, viewport: Viewport, pages: readonly SitePage[]) {
-  const layout = layOut(pages);
+  const layout = layOut(pages, sizeOf);
   const nodes = new Map(
     pages.flatMap((page) => {
       const box = layout.boxes.get(page.name);
@@ -115,16 +93,24 @@ export function showGraph(store: Store, parent: HTMLElement): void {
     button("Fit", () => viewport.fit()),
   ];
   const key = h("span", { class: "hint" }, "An edge shows how far a partition reads: − before it, + after it.");
-  fill(parent, h("div", { class: "toolbar" }, h("h2", {}, "Graph"), key, tools), viewport.element);
+  fill(
+    parent,
+    h("div", { class: "toolbar" }, h("h2", {}, "Graph"), key, h("span", { class: "tools" }, tools)),
+    viewport.element,
+  );
   let drawn = draw(store, viewport, onlyLineage ? [] : site.pages);
 
   function paint(): void {
     const { selected, choice, dirty } = store.state;
     const stop = selected && drawn.nodes.has(selected.name) ? selected : drawn.nodes.values().next().value?.page;
+    // What the open model is joined to stays readable, whatever the filter.
+    const near = new Set(
+      selected && [selected.name, ...graph.inputsOf(selected.name), ...graph.readersOf(selected.name)],
+    );
     for (const { page, element, show } of drawn.nodes.values()) {
       show();
       set(element, { "aria-current": page === selected || undefined, tabindex: page === stop ? 0 : -1 });
-      element.classList.toggle("faded", !store.matches(page));
+      element.classList.toggle("faded", !store.matches(page) && !near.has(page.name));
     }
     for (const { from, to, element } of drawn.lines) {
       element.classList.toggle("near", from === selected?.name || to === selected?.name);
@@ -144,8 +130,10 @@ export function showGraph(store: Store, parent: HTMLElement): void {
     const hadFocus = viewport.drawing.contains(document.activeElement);
     if (onlyLineage) redraw();
     const { element } = drawn.nodes.get(selected?.name ?? "") ?? {};
-    element?.scrollIntoView({ block: "nearest", inline: "nearest" });
-    if (hadFocus) element?.focus();
+    if (hadFocus) element?.focus({ preventScroll: true });
   });
+  store.watch(["selected", "tab"], ({ selected }) =>
+    reveal(drawn.nodes.get(selected?.name ?? "")?.element, viewport.element, 40),
+  );
   store.watch(["selected", "dirty", "view", "filter"], paint);
 }

@@ -2,11 +2,12 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import type { Page } from "./data.js";
 
-export const BOX = { height: 54, narrowest: 132, widest: 300 } as const;
-
-export interface Box extends Point {
+export interface Size {
   readonly width: number;
+  readonly height: number;
 }
+
+export interface Box extends Point, Size {}
 
 export interface Line {
   readonly from: string;
@@ -16,9 +17,7 @@ export interface Line {
   readonly labelAt: Point;
 }
 
-export interface Layout {
-  readonly width: number;
-  readonly height: number;
+export interface Layout extends Size {
   /** By their centres. */
   readonly boxes: ReadonlyMap<string, Box>;
   readonly lines: readonly Line[];
@@ -49,7 +48,7 @@ function routable(pages: readonly Page[], edges: readonly Edge[]): Set<Edge> {
 }
 
 /** `pages` are in dependency order. */
-export function layOut(pages: readonly Page[]): Layout {
+export function layOut<P extends Page>(pages: readonly P[], sizeOf: (page: P) => Size): Layout {
   // dagre keeps its nodes in plain objects, where a name such as `constructor` is taken.
   const ids = new Map(pages.map(({ name }, at) => [name, `n${at}`]));
   const idOf = (name: string): string => ids.get(name) ?? "";
@@ -60,10 +59,7 @@ export function layOut(pages: readonly Page[]): Layout {
   const isLarge = pages.length > LARGE;
   const spacing = { nodesep: 18, edgesep: 14, ranksep: 44, marginx: 20, marginy: 20 };
   const graph = new Graph().setGraph({ rankdir: "LR", ranker: isLarge ? "tight-tree" : "network-simplex", ...spacing });
-  for (const { name } of pages) {
-    const width = Math.min(BOX.widest, Math.max(BOX.narrowest, name.length * CHARACTER + 36));
-    graph.setNode(idOf(name), { width, height: BOX.height });
-  }
+  for (const page of pages) graph.setNode(idOf(page.name), { ...sizeOf(page) });
   for (const { from, to, label } of routed)
     graph.setEdge(idOf(from), idOf(to), { width: label.length * CHARACTER + 1, height: 14, labelpos: "c" });
   layout(graph, { disableOptimalOrderHeuristic: isLarge });
@@ -73,15 +69,15 @@ export function layOut(pages: readonly Page[]): Layout {
   for (const { x, width } of graph.nodes().map((id): Box => graph.node(id)))
     widths.set(x, Math.max(width, widths.get(x) ?? 0));
   const boxOf = (name: string): Box => {
-    const { x, y, width } = graph.node(idOf(name));
-    return { x, y, width: widths.get(x) ?? width };
+    const { x, y, width, height } = graph.node(idOf(name));
+    return { x, y, height, width: widths.get(x) ?? width };
   };
   const lines = edges.map((edge): Line => {
     const [from, to] = [boxOf(edge.from), boxOf(edge.to)];
     const start = { x: from.x + from.width / 2, y: from.y };
     const end = { x: to.x - to.width / 2, y: to.y };
     if (!routed.has(edge))
-      return { ...edge, points: [start, end], labelAt: { x: end.x - 24, y: end.y - BOX.height / 2 } };
+      return { ...edge, points: [start, end], labelAt: { x: end.x - 24, y: end.y - to.height / 2 } };
     const { points, x, y } = graph.edge(idOf(edge.from), idOf(edge.to));
     return { ...edge, points: [start, ...points.slice(1, -1), end], labelAt: { x, y } };
   });

@@ -8,6 +8,8 @@ export function pageLink(store: Store, name: string, className: string, ...child
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     store.open(name);
+    // On a narrow screen the details have just taken the lower half of it.
+    link.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
   return link;
 }

@@ -1,6 +1,7 @@
 /** A model's SQL, with a tab for each engine. */
 import { engineNames, type Mark, type SitePage } from "./data.js";
-import { button, type Child, fill, h, onKeys, set } from "./dom.js";
+import { type Child, fill, h } from "./dom.js";
+import { tabsOf } from "./tabs.js";
 
 function coloured(sql: string, marks: readonly Mark[]): Child[] {
   let done = 0;
@@ -15,21 +16,13 @@ function coloured(sql: string, marks: readonly Mark[]): Child[] {
 export function listingsOf({ listings, marks }: SitePage): Child {
   if (listings.length === 0) return undefined;
   const panel = h("pre", { role: "tabpanel", tabindex: 0, "aria-label": "SQL" });
-  const tabs = listings.map(({ engine }, at) => button(engineNames[engine], () => show(at), { role: "tab" }));
+  const titles = listings.map(({ engine }) => engineNames[engine]);
+  const tabs = tabsOf("Engine", titles, show);
   function show(shown: number): void {
     const { sql, problem } = listings[shown] ?? {};
-    for (const [at, tab] of tabs.entries())
-      set(tab, { "aria-selected": at === shown, tabindex: at === shown ? 0 : -1 });
+    tabs.mark(shown);
     fill(panel, sql === undefined ? h("span", { class: "unavailable" }, problem) : coloured(sql, marks[shown] ?? []));
   }
-  for (const [at, tab] of tabs.entries()) {
-    const step = (by: number) => (): void => {
-      const next = (at + by + tabs.length) % tabs.length;
-      show(next);
-      tabs[next]?.focus();
-    };
-    onKeys(tab, { ArrowLeft: step(-1), ArrowRight: step(1) });
-  }
   show(0);
-  return [h("div", { role: "tablist", "aria-label": "Engine" }, tabs), panel];
+  return [tabs.element, panel];
 }

@@ -1,7 +1,8 @@
 /** The generated site, as it runs in the browser. */
+import { counted } from "../core/counted.js";
 import { showCalendar } from "./calendar.js";
 import { showDetail } from "./detail.js";
-import { button, counted, h, onKeys } from "./dom.js";
+import { button, h, onKeys } from "./dom.js";
 import { showGraph } from "./graph.js";
 import { Store } from "./state.js";
 import { statusOf } from "./strip.js";
@@ -40,15 +41,15 @@ document.body.append(
     h("i", { class: "logo" }),
     h("h1", {}, store.site.project),
     totals(),
-    search,
-    button("◐", switchTheme, { "aria-label": "Switch between light and dark" }),
+    h("span", { class: "tools" }, search, button("◐", switchTheme, { "aria-label": "Switch between light and dark" })),
   ),
   h("main", {}, Object.values(panes)),
 );
+// The graph is last, because it fits itself into the room that the others leave.
+showDetail(store, panes.detail);
 showWhatIf(store, panes.whatIf);
 showCalendar(store, panes.calendar);
 showGraph(store, panes.graph);
-showDetail(store, panes.detail);
 
 store.watch(["filter"], ({ filter }) => {
   search.value = filter;

@@ -1,39 +1,21 @@
 /** What the reader has chosen. The model and the day are kept in the address, so a view can be linked to. */
 import { type Graph, graphOf } from "../core/graph.js";
-import type { Extent } from "../core/plan/spread.js";
-import {
-  ceilTo,
-  contains,
-  DAY,
-  floorTo,
-  formatInstant,
-  type Instant,
-  parseInstant,
-  type Window,
-} from "../core/time.js";
+import { floorTo, formatInstant, parseInstant, type Window } from "../core/time.js";
 import type { Site, SitePage } from "./data.js";
-import { type Choice, dirtiedIn } from "./dirty.js";
+import { type Choice, type Dirt, dirtiedIn } from "./dirty.js";
+import { latestView, viewFor } from "./view.js";
+
+export type Tab = "About" | "Columns" | "SQL";
 
 export interface State {
   readonly selected: SitePage | undefined;
   readonly choice: Choice | undefined;
-  readonly dirty: ReadonlyMap<string, Extent>;
+  readonly dirty: ReadonlyMap<string, Dirt>;
   /** The days that every strip shows. */
   readonly view: Window;
   readonly filter: string;
-}
-
-const [FEWEST_DAYS, MOST_DAYS] = [14, 186];
-
-/** The latest days that have partitions. One stray date in the future must not take the view with it. */
-function firstView({ pages, generatedAt }: Site): Window {
-  const all = pages.flatMap(({ standing }) => standing?.runs ?? []);
-  const past = all.filter(({ start }) => start <= generatedAt + MOST_DAYS * DAY);
-  const runs = past.length > 0 ? past : all;
-  if (runs.length === 0) return { start: ceilTo(generatedAt, "day") - 30 * DAY, end: ceilTo(generatedAt, "day") };
-  const end = runs.reduce((latest, run) => Math.max(latest, ceilTo(run.end, "day")), -Infinity);
-  const start = runs.reduce((earliest, run) => Math.min(earliest, floorTo(run.start, "day")), end - FEWEST_DAYS * DAY);
-  return { start: Math.max(start, end - MOST_DAYS * DAY), end };
+  /** Of the details. It stays as one model after another is opened. */
+  readonly tab: Tab;
 }
 
 export class Store {
@@ -46,7 +28,14 @@ export class Store {
     this.pages = new Map(site.pages.map((page) => [page.name, page]));
     const inputsOf = ({ inputs }: SitePage): string[] => inputs.flatMap(({ name }) => this.pages.get(name)?.name ?? []);
     this.graph = graphOf(new Map(site.pages.map((page) => [page.name, inputsOf(page)]))) as Graph;
-    this.state = { selected: undefined, choice: undefined, dirty: new Map(), view: firstView(site), filter: "" };
+    this.state = {
+      selected: undefined,
+      choice: undefined,
+      dirty: new Map(),
+      view: latestView(site),
+      filter: "",
+      tab: "About",
+    };
     this.readAddress();
     addEventListener("hashchange", () => this.readAddress());
   }
@@ -64,17 +53,11 @@ export class Store {
       if (keys.some((key) => before[key] !== this.state[key])) show(this.state);
   }
 
-  /** The view follows a day that lies outside it. */
   choose(choice: Choice | undefined): void {
-    this.update({ choice, dirty: choice ? dirtiedIn(this.site, choice) : new Map() });
-    const { view } = this.state;
-    if (choice && !contains(view, choice.day)) this.pan(choice.day - floorTo((view.start + view.end) / 2, "day"));
-    location.replace(this.addressOf(this.state.selected?.name));
-  }
-
-  pan(by: Instant): void {
-    const { start, end } = this.state.view;
-    this.update({ view: { start: start + by, end: end + by } });
+    const { site, state } = this;
+    if (choice) this.update({ choice, dirty: dirtiedIn(site, choice), view: viewFor(site, state.view, choice.day) });
+    else this.update({ choice, dirty: new Map() });
+    location.replace(this.addressOf(state.selected?.name));
   }
 
   open(name: string | undefined): void {

@@ -1,7 +1,8 @@
 /** A model's partitions along the days of the view. A run of partitions is one element, so long histories stay cheap. */
+import { counted } from "../core/counted.js";
 import { countPartitions, formatWindow, type Grain, isEmpty, partitionAt, type Window, widen } from "../core/time.js";
 import type { SitePage } from "./data.js";
-import { counted, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import type { State, Store } from "./state.js";
 
 export const grainOf = ({ standing, grain }: SitePage): Grain | undefined => standing?.grain ?? grain;
@@ -25,7 +26,7 @@ function highlights(page: SitePage, { choice, dirty, view }: State): (HTMLElemen
   const grain = grainOf(page);
   if (!grain) return [];
   if (choice?.source === page.name) return [bar(view, widen(partitionAt(choice.day, "day"), grain), grain, "chosen")];
-  const extent = dirty.get(page.name) ?? [];
+  const extent = dirty.get(page.name)?.extent ?? [];
   const windows = extent === "all" ? (page.standing?.runs.length ? page.standing.runs : [view]) : extent;
   return windows.map((window) => bar(view, window, grain, "dirty"));
 }
@@ -62,13 +63,14 @@ export const dirtyCount = (page: SitePage, windows: readonly Window[]): number =
 
 /** What the chosen day does to this model, briefly and in full. Undefined when it does nothing. */
 export function dirtyText({ state }: Store, page: SitePage): { brief: string; full: string } | undefined {
-  const extent = state.dirty.get(page.name);
-  if (!extent) return undefined;
+  const dirt = state.dirty.get(page.name);
+  if (!dirt) return undefined;
+  const { extent, carriedBy } = dirt;
   if (extent === "all") return { brief: "all of it", full: "all of it" };
   const [count, windows] = [counted(dirtyCount(page, extent), "partition"), extent.map(formatWindow).join(" ")];
-  return page.ordered
-    ? { brief: `${count} or more`, full: `${windows}, and later partitions until one comes out the same` }
-    : { brief: count, full: windows };
+  if (carriedBy === undefined) return { brief: count, full: windows };
+  const until = carriedBy === page.name ? "one" : `one of ${carriedBy}`;
+  return { brief: `${count} or more`, full: `${windows}, and later partitions until ${until} comes out the same` };
 }
 
 export const statusOf = ({ problems, standing, kind }: SitePage): string =>

@@ -60,7 +60,7 @@ test("the site lights up what run --since-upstream would run, which holds all th
   const site = dataIn(await generateSite(dir));
   const lit = (source: string, day: string) =>
     Object.fromEntries(
-      [...dirtiedIn(site, { source, day: parseInstant(day) })].map(([name, extent]) => [
+      [...dirtiedIn(site, { source, day: parseInstant(day) })].map(([name, { extent }]) => [
         name,
         extent === "all"
           ? "all"

@@ -1,44 +1,22 @@
 import { execFile } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import type { Page } from "playwright-core";
+import { beforeAll, expect, test } from "vitest";
 import { duck, ingotOk, repoRoot, tempProject } from "../support/cli.js";
 import { generateSite, hostileFiles, markup, oddName, projectOnFeed, rolling, shopFiles } from "../support/site.js";
+import { dayField, opened, press, row, turnTo, useBrowser } from "../support/site-browser.js";
 
-let browser: Browser;
+const visit = useBrowser();
 let shop: string;
-const faults: string[] = [];
 
 beforeAll(async () => {
-  browser = await chromium.launch({ executablePath: process.env.INGOT_TEST_CHROMIUM ?? "/usr/bin/chromium" });
   const dir = await projectOnFeed(shopFiles);
   await ingotOk(dir, "run");
   await duck(join(dir, "dev.duckdb"), "INSERT INTO feed_rows VALUES ('2026-03-05', 99), ('2026-04-10', 99)");
   shop = await generateSite(dir);
 });
-
-afterAll(() => browser.close());
-
-afterEach(async () => {
-  for (const context of browser.contexts()) await context.close();
-  expect(faults.splice(0)).toEqual([]);
-});
-
-/** Any error, and any request but for the file itself, fails the test. */
-async function visit(file: string, options: BrowserContextOptions = {}): Promise<Page> {
-  const url = pathToFileURL(file).href;
-  const page = await browser.newPage({ offline: true, timezoneId: "America/Los_Angeles", ...options });
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-  await page.goto(url);
-  return page;
-}
-
-const row = (page: Page, name: string) => page.locator(`.row[data-name="${name}"]`);
-const opened = (page: Page) => page.locator(".detail h2").textContent();
 
 /** The days on which these bars lie, read from where the browser drew them. */
 async function daysUnder(page: Page, name: string, kind: string): Promise<string[]> {
@@ -84,9 +62,12 @@ test("a model shows its columns, its clauses and its SQL for both engines", asyn
   const page = await visit(shop);
   await page.locator(".node", { hasText: "smooth" }).click();
   const detail = await page.locator(".detail").textContent();
-  for (const text of ["2 days before, 1 day after", "INTERVAL 2 DAY PRECEDING", "models/smooth.sql:6:11", "BIGINT"])
+  for (const text of ["2 days before, 1 day after", "INTERVAL 2 DAY PRECEDING", "models/smooth.sql:6:11"])
     expect(detail).toContain(text);
-  await page.getByRole("tab", { name: "DuckDB" }).click();
+  await turnTo(page, "Columns");
+  expect(await page.locator(".detail").textContent()).toContain("BIGINT");
+  await turnTo(page, "SQL");
+  await turnTo(page, "DuckDB");
   expect(await page.getByRole("tabpanel").textContent()).toContain("FROM main.seen");
   await page.keyboard.press("ArrowRight");
   expect(await page.getByRole("tabpanel").textContent()).toContain("FROM `main`.`seen`");
@@ -94,7 +75,7 @@ test("a model shows its columns, its clauses and its SQL for both engines", asyn
 
 test("a chosen day lights up what it would dirty, and the address keeps it", async () => {
   const page = await visit(shop);
-  await page.getByLabel("Day that changes", { exact: true }).fill("2026-03-20");
+  await dayField(page).fill("2026-03-20");
   expect(await daysUnder(page, "trend", "dirty")).toEqual(["03-19..03-29"]);
   await row(page, "feed").scrollIntoViewIfNeeded();
   const { x, y, width } = await row(page, "feed").locator(".bar.chosen").boundingBox();
@@ -109,20 +90,17 @@ test("a chosen day lights up what it would dirty, and the address keeps it", asy
 
 test("the keyboard alone finds a model, follows edges and chooses a day", async () => {
   const page = await visit(shop);
-  const press = async (...keys: string[]) => {
-    for (const key of keys) await page.keyboard.press(key);
-  };
-  await press("/", "t", "r", "e", "Enter");
+  await press(page, "/", "t", "r", "e", "Enter");
   expect([await opened(page), await page.locator("li.row:visible").count()]).toEqual(["trend", 1]);
-  await press("Escape", "ArrowDown", "Tab", "Home", "PageDown", "PageDown", "ArrowRight");
+  await press(page, "Escape", "ArrowDown", "Tab", "Home", "PageDown", "PageDown", "ArrowRight");
   expect(await daysUnder(page, "typed", "dirty")).toEqual(["03-15..03-16"]);
-  await press("/");
-  for (let count = 0; count < 8 && (await page.locator(".node:focus").count()) === 0; count++) await press("Tab");
-  await press("ArrowLeft");
+  await press(page, "/");
+  for (let count = 0; count < 8 && (await page.locator(".node:focus").count()) === 0; count++) await press(page, "Tab");
+  await press(page, "ArrowLeft");
   expect(await opened(page)).toBe("smooth");
   await page.goBack();
   await expect.poll(() => opened(page)).toBe("trend");
-  await press("Escape", "Escape");
+  await press(page, "Escape", "Escape");
   expect([await opened(page), await page.locator(".bar.dirty").count()]).toEqual(["shop", 0]);
 });
 
@@ -150,8 +128,11 @@ test("names and descriptions stay text", async () => {
   await page.locator(".node", { hasText: "onerror" }).click();
   await page.reload();
   expect([await opened(page), await page.locator(".description").textContent()]).toEqual([oddName, markup]);
-  expect(await page.getByRole("tabpanel").textContent()).toContain(markup);
-  expect(await page.locator("img, .detail b, .detail i").count()).toBe(0);
+  for (const tab of ["About", "Columns", "SQL"]) {
+    await turnTo(page, tab);
+    expect(await page.locator(".detail").textContent()).toContain(markup);
+    expect(await page.locator("img, .detail b, .detail i").count()).toBe(0);
+  }
   expect(await page.evaluate(() => "broken" in window)).toBe(false);
 });
 
@@ -170,7 +151,7 @@ test("500 models, from the built package", async () => {
 
   const page = await visit(join(dir, "target/docs/index.html"));
   expect([await page.locator(".node").count(), await page.locator(".edge").count()]).toEqual([501, 999]);
-  await page.getByLabel("Day that changes", { exact: true }).fill("2026-03-10");
+  await dayField(page).fill("2026-03-10");
   expect(await daysUnder(page, "m499", "dirty")).toEqual(["03-10..03-16"]);
   await page.getByLabel("Filter models").fill("m499");
   await page.keyboard.press("Enter");

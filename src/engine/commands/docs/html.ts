@@ -4,6 +4,7 @@ import { ancestors, descendants } from "../../../core/graph.js";
 import type { Model } from "../../../core/model/project.js";
 import { windowsOf } from "../../../core/time.js";
 import type { Listing, Mark, Site, SitePage, Standing } from "../../../site/data.js";
+import { maintenance } from "../../execute/compiled.js";
 import type { Workspace } from "../../workspace.js";
 import { readerOf } from "../run/propagate.js";
 import { reasonText } from "../run/report.js";
@@ -49,12 +50,16 @@ async function marksOf(ws: Workspace, { sql = "" }: Listing): Promise<Mark[]> {
 }
 
 async function plainReader(ws: Workspace, model: Model): Promise<Site["readers"][number]> {
-  const reader = await orProblem(ws, () => readerOf(ws, model));
-  const edges =
-    reader instanceof IngotError
-      ? ws.graph.inputsOf(model.name).map((input) => ({ input, reaches: [] }))
-      : reader.edges;
-  return { name: model.name, edges: edges.map((edge) => ({ ...edge, reaches: edge.reaches.map(({ rule }) => rule) })) };
+  const { name } = model;
+  const found = await orProblem(ws, () => Promise.all([readerOf(ws, model), maintenance(ws, model)]));
+  if (found instanceof IngotError)
+    return { name, ordered: false, edges: ws.graph.inputsOf(name).map((input) => ({ input, reaches: [] })) };
+  const [{ edges }, { unit }] = found;
+  return {
+    name,
+    ordered: unit?.analysis.ordered ?? false,
+    edges: edges.map((edge) => ({ ...edge, reaches: edge.reaches.map(({ rule }) => rule) })),
+  };
 }
 
 export async function siteOf(ws: Workspace, entries: readonly Entry[]): Promise<Site> {
