@@ -138,7 +138,7 @@ export const dbtDocs = ofDbt({
 
 const levels = ["debug", "info", "warn", "error", "none"];
 
-/** Taken by every command, and left out of its help. docs/dbt-commands.md lists them. */
+/** Taken by every command, and left out of its help. docs/dbt.md says which have an effect. */
 export const dbtUnlisted: Readonly<Record<string, Flag<unknown>>> = ofDbt({
   debug: onOff("-d, --debug", ""),
   log_level: choice("--log-level <level>", "", levels),
