@@ -9,7 +9,8 @@ const introduction = `# Command line
 
 \`ingot COMMAND --help\` has each command's details and examples. Results go to stdout; progress and [diagnostics](errors.md) go
 to stderr. The exit code is 0 when done, 1 for a refusal, a failure or a difference, and 2 for bad arguments or configuration.
-Windows are half-open, in UTC or [a clock's own zone](reach.md), and a bound is a date or a time such as \`2026-04-10 08:00\`.`;
+Windows are half-open, in UTC or [a clock's own zone](reach.md#local-days-and-integer-clocks). A bound is a date, or a time
+such as \`2026-04-10 08:00\`.`;
 
 const all: [string, CommandSpec][] = Object.entries(commands);
 const code = (text: string) => `\`${text}\``;
