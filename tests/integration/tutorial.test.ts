@@ -1,36 +1,28 @@
-/** Follows docs/tutorial.md as a reader would. After a change, rewrite it with `npx vitest run --project local tutorial --update`. */
+/** Follows docs/tutorial.md as a reader would. After a change, rewrite it with `npx vitest run --project long tutorial --update`. */
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { copyExample, ingot, repoRoot } from "../support/cli.js";
+import { ingot, repoRoot, tempProject } from "../support/cli.js";
 
 const page = join(repoRoot, "docs/tutorial.md");
 
 test("docs/tutorial.md shows what its commands print", async () => {
-  const stages = copyExample("tutorial");
-  rmSync(join(stages, "work"), { recursive: true, force: true });
-  let cwd = resolve(stages, "../..");
+  // All that the reader has: an empty folder, with the package installed.
+  const cwd = tempProject();
+  symlinkSync(join(repoRoot, "node_modules"), join(cwd, "node_modules"), "junction");
   const failed: string[] = [];
 
-  async function shell(line: string): Promise<string> {
-    const [program, ...args] = line.match(/"[^"]*"|\S+/g)?.map((word) => word.replaceAll('"', "")) ?? [];
-    const [from, to] = args.slice(-2).map((path) => resolve(cwd, path));
-    if (program === "cd") cwd = from;
-    else if (program === "cp") cpSync(from, to, { recursive: true });
-    else if (program === "rm") rmSync(from);
-    else if (program === "node") return execFileSync(process.execPath, args, { cwd, encoding: "utf8" });
-    else {
-      const { code, stdout, stderr } = await ingot(cwd, ...args.slice(1));
-      if (code !== 0) failed.push(`${args[1]} exits ${code}`);
-      return (stderr + stdout).replaceAll(`${cwd}/`, "").replace(/ +(in )?\d+\.\d+ ?s(\.?)$/gm, "$2");
-    }
-    return "";
+  async function shell(script: string): Promise<string> {
+    if (!script.startsWith("npx ingot ")) return execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8" });
+    const [, , ...args] = script.match(/"[^"]*"|\S+/g)?.map((word) => word.replaceAll('"', "")) ?? [];
+    const { code, stdout, stderr } = await ingot(cwd, ...args);
+    if (code !== 0) failed.push(`${args[0]} exits ${code}`);
+    return (stderr + stdout).replaceAll(`${cwd}/`, "").replace(/ +(in )?\d+\.\d+ ?s(\.?)$/gm, "$2");
   }
 
   async function regenerated(piece: string): Promise<string> {
-    const [, file] = /^<!-- (.*) -->/.exec(piece) ?? [];
-    if (file) return `<!-- ${file} -->\n\`\`\`sql\n${readFileSync(join(cwd, file), "utf8")}\`\`\``;
+    if (piece.startsWith("```sh")) await shell(piece.slice("```sh".length, -"```".length));
     if (!piece.startsWith("```console")) return piece;
     let session = "";
     for (const [prompt, line] of piece.matchAll(/^\$ (.*)\n/gm)) session += prompt + (await shell(line));
@@ -38,11 +30,11 @@ test("docs/tutorial.md shows what its commands print", async () => {
   }
 
   let text = "";
-  for (const piece of readFileSync(page, "utf8").split(/^((?:<!-- .* -->\n```sql|```console)\n[\s\S]*?^```)$/m)) {
+  for (const piece of readFileSync(page, "utf8").split(/^(```(?:sh|console)\n[\s\S]*?^```)$/m)) {
     text += await regenerated(piece);
   }
   await expect(text).toMatchFileSnapshot(page);
-  expect(failed).toEqual(["diff exits 1", "run exits 1", "run exits 1"]);
+  expect(failed).toEqual(["diff exits 1", "run exits 1"]);
 });
 
 test("the README's session is one of the tutorial's", () => {

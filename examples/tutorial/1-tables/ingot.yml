@@ -1,5 +1,0 @@
-name: tutorial
-default_materialization: table
-
-targets:
-  dev: { type: duckdb, database: dev.duckdb }

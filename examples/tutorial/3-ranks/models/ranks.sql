@@ -1,5 +1,0 @@
----
-refresh: incremental
----
-SELECT country, RANK() OVER (ORDER BY revenue DESC) AS place
-FROM revenue

@@ -1,2 +1,0 @@
-name: raw.orders
-timeseries: { partition_column: order_date, granularity: day }
