@@ -1,4 +1,4 @@
-/** The file that `describe` writes and `diff --against` reads. docs/review.md says what it holds. */
+/** The file that `describe` writes and `diff --against` reads. docs/changes.md says what it holds. */
 
 import { readFileSync } from "node:fs";
 import * as z from "zod";
