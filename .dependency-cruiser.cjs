@@ -8,7 +8,8 @@ const layers = {
   compiler: ["core", "dialects", "backends", "project"],
   engine: ["core", "dialects", "backends", "compiler", "project", "site"],
   datagen: ["core", "dialects", "backends", "project"],
-  cli: ["core", "compiler", "engine", "datagen", "index"],
+  lsp: ["core", "dialects", "compiler", "project", "engine"],
+  cli: ["core", "compiler", "engine", "datagen", "lsp", "index"],
 };
 
 // Inside the engine, each may import only those before it.

@@ -37,7 +37,7 @@ export function timed(command, cwd, read = () => {}) {
   return { seconds, cpu: user + system, megabytes: kilobytes / 1024 };
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /**
  * Each contender is a function that gives `{ scenario: measurement }`. They take turns, so that a slow spell of the

@@ -8,6 +8,7 @@ import { parseArgs } from "node:util";
 import { workRoot } from "./measure.mjs";
 import { compile } from "./suites/compile.mjs";
 import { daily } from "./suites/daily.mjs";
+import { editor } from "./suites/editor.mjs";
 import { growth } from "./suites/growth.mjs";
 import { lowerings } from "./suites/lowerings.mjs";
 import { remote } from "./suites/remote.mjs";
@@ -19,7 +20,19 @@ import { warehouse } from "./suites/warehouse.mjs";
 import { dbtTool } from "./tools/dbt.mjs";
 import { sqlmeshTool } from "./tools/sqlmesh.mjs";
 
-const suites = { daily, compile, growth, lowerings, remote, transfer, transports, targets, warehouse, ...scaleSuites };
+const suites = {
+  daily,
+  compile,
+  editor,
+  growth,
+  lowerings,
+  remote,
+  transfer,
+  transports,
+  targets,
+  warehouse,
+  ...scaleSuites,
+};
 // SQLMesh's requirements rule out DuckDB 2.0.
 const peersOn = { 1.5: [dbtTool, sqlmeshTool], "2.0": [dbtTool] };
 

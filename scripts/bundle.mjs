@@ -70,7 +70,7 @@ export async function bundleCommand(outdir) {
     supported: { "dynamic-import": false },
     external: [
       ...["@duckdb/node-bindings", "@grpc/grpc-js", "apache-arrow", "hive-driver", "protobufjs"],
-      ...["@aws-sdk/*", "pg", "pg-copy-streams"],
+      ...["@aws-sdk/*", "pg", "pg-copy-streams", "vscode-languageserver", "vscode-languageserver-textdocument"],
     ],
     minifyWhitespace: true,
     lineLimit: 500,

@@ -1,4 +1,5 @@
 /** What a file in `commands/` gets and gives. Each exports `command: Command<"its name">`. */
+import type { Readable } from "node:stream";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Report } from "../core/model/artifacts.js";
 import type { WorkspaceOptions } from "../engine/commands/open.js";
@@ -30,7 +31,7 @@ export interface Services {
   delegate(argv: readonly string[], retried: readonly string[] | undefined): Promise<CommandResult>;
   /** Streams to stdout, waiting while the reader is behind. With `--json`, it must write the whole document. */
   write(chunk: string | Uint8Array): Promise<void>;
-  readStdin(): Promise<string>;
+  stdin(): Readable;
   /** Progress, on stderr. A workspace's events arrive here by themselves. */
   emit(event: EngineEvent): void;
 }

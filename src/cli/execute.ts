@@ -1,6 +1,5 @@
 /** Runs one command: lends it workspaces and progress, then closes them and reports, whatever happened. */
 
-import { text as readAll } from "node:stream/consumers";
 import { isError } from "../core/diagnostic.js";
 import { Secrets } from "../core/secrets/secrets.js";
 import type { WorkspaceOptions } from "../engine/commands/open.js";
@@ -115,7 +114,7 @@ export async function execute(invocation: Invocation, io: Io, output: Output): P
         progress.clear();
         return output.write(chunk);
       },
-      readStdin: () => readAll(io.stdin()),
+      stdin: io.stdin,
     };
     const { command } = await loaders[asked.name]();
     // The parser read these values with the very specs from which the command's types are derived.

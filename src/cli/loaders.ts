@@ -17,6 +17,7 @@ export const loaders: { readonly [Name in CommandName]: () => Promise<{ readonly
   ls: () => import("./commands/ls.js"),
   table: () => import("./commands/table.js"),
   lineage: () => import("./commands/lineage.js"),
+  lsp: () => import("./commands/lsp.js"),
   query: () => import("./commands/query.js"),
   compile: () => import("./commands/compile.js"),
   diff: () => import("./commands/diff.js"),

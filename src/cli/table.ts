@@ -235,6 +235,12 @@ export const commands = {
     args: { column: requiredArgument("column", "MODEL.COLUMN, of a model, seed or source") },
     flags: {},
   },
+  lsp: {
+    section: inspect,
+    summary: "Serve an editor: a language server on stdin and stdout",
+    args: {},
+    flags: { stdio: toggle("--stdio", "changes nothing; some editors pass it") },
+  },
   query: {
     section: inspect,
     summary: "Run DuckDB-dialect SQL on the target",

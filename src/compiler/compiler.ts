@@ -9,11 +9,10 @@ import { memoized } from "../core/lazy.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import { checkedClock } from "../core/model/clock.js";
 import { isProgram } from "../core/model/history.js";
-import type { Model, ProjectNode, Seed } from "../core/model/project.js";
+import type { Model, ProjectNode, Seed, Source } from "../core/model/project.js";
 import { isNoMigration, migrationOf } from "../core/plan/migration.js";
 import type { Catalog, TableBinding, TableReference } from "../core/resolve/catalog.js";
 import { type Field, sameName } from "../core/types.js";
-import type { CompileCache } from "./cache.js";
 import { needsInputs, projectCatalog } from "./catalog.js";
 import { collatedColumns, collatesByDefault, refuseLostCollation } from "./collations.js";
 import type { CompiledModel, Compiler, DraftReader } from "./compiled.js";
@@ -21,7 +20,7 @@ import type { CompileContext } from "./context.js";
 import { expansion } from "./expansion.js";
 import { isLocalColumn, type OfInput, withLocalClock } from "./local-times.js";
 import { namesOf } from "./names.js";
-import { type Reuse, reuseOf } from "./reuse.js";
+import { type Memory, noMemory } from "./reuse.js";
 import { withoutSecretNames } from "./secrets.js";
 import { resolveSelfRead } from "./self-read.js";
 import { sourceShape } from "./sources.js";
@@ -71,7 +70,7 @@ function sharingFailures(compile: Compiler["model"], progress: () => number): Co
   };
 }
 
-export function createCompiler(ws: CompileContext, cache?: CompileCache): Compiler {
+export function createCompiler(ws: CompileContext, memory: Memory = noMemory): Compiler {
   const { project, frontEnd } = ws;
   const { isDatabase, isEmbedded } = abilitiesOf(project.target);
   const names = namesOf(project);
@@ -99,8 +98,10 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
     clock: project.format === "dbt" ? of.clock : checkedClock(of, columns),
   });
 
-  const seedColumns = memoized(async (seed: Seed) => (await import("./seeds/rows.js")).seedColumns(ws, seed));
-  const shapeOfSource = memoized((source: Extract<ProjectNode, { kind: "source" }>) => sourceShape(ws, source));
+  const seedColumns = memoized((seed: Seed) =>
+    memory.shape(seed, async () => (await import("./seeds/rows.js")).seedColumns(ws, seed)),
+  );
+  const shapeOfSource = memoized((source: Source) => memory.shape(source, () => sourceShape(ws, source)));
 
   /** What a template made is asked of the target each time, since a run may change it. */
   async function templateColumns({ name, table }: Model): Promise<readonly Field[]> {
@@ -164,9 +165,7 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
     !isOpaque(query) && scansOf(query).every(({ input }) => nodes.has(input));
 
   const settle = (of: ProjectNode): Promise<unknown> => (of.kind === "model" ? model(of.name) : storedBinding(of));
-  const reuse: Reuse = cache
-    ? reuseOf(cache, { project, graph: ws.graph, node, settle })
-    : (_name, _step, compute) => compute();
+  const reuse = memory.reuse({ project, graph: ws.graph, node, settle });
 
   const holdsLocalTimes =
     (reader: string): OfInput =>
@@ -198,12 +197,12 @@ export function createCompiler(ws: CompileContext, cache?: CompileCache): Compil
   const model = sharingFailures(compile, () => unbuilt.size);
 
   return {
-    ...expansion(nodes, model, reuse, collatesByDefault(project.target)),
+    ...expansion(nodes, model, reuse, { collates: collatesByDefault(project.target), asWritten: ws.asWritten }),
     catalog,
     node,
     model,
     render,
-    kept: (name, key, step, compute) => cache?.step({ name, key, step }, compute) ?? compute(),
+    kept: memory.keyed,
     unbuilt,
     drafts,
     hiddenInputs,

@@ -44,7 +44,11 @@ export interface CompileContext {
   readonly startedAt: Instant;
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline: boolean;
-  /** @internal A template's table has the columns that its SQL gives now, whichever it was built with. */
+  /**
+   * The files are only examined. A template's table has the columns that its SQL gives now, whichever it was built with,
+   * declared columns stand in for a target that is away, and of a template's statements only queries are run.
+   * @internal
+   */
   readonly asWritten?: boolean | undefined;
   /** @internal Stands between the compiler and the target, where only that can tell the columns of some SQL. */
   readonly probe?: ((query: Opaque, ask: () => Promise<readonly Field[]>) => Promise<readonly Field[]>) | undefined;

@@ -4,10 +4,9 @@ import { graphOf } from "../core/graph.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
 import { allReads, ifUnparsed, type Reads } from "../core/resolve/reads.js";
 import type { FrontEnd } from "../dialects/duckdb/front-end.js";
-import type { CompileCache } from "./cache.js";
 import type { ProjectGraph } from "./compiled.js";
 import { namesOf } from "./names.js";
-import { definitionsOf } from "./reuse.js";
+import type { Memory } from "./reuse.js";
 
 interface Mention {
   readonly input: string;
@@ -25,12 +24,7 @@ function cycleError(cycle: readonly string[], mentions: ReadonlyMap<string, read
   });
 }
 
-export async function dependencyGraph(
-  project: Project,
-  frontEnd: FrontEnd,
-  cache: CompileCache,
-): Promise<ProjectGraph> {
-  const definitionOf = definitionsOf(project);
+export async function dependencyGraph(project: Project, frontEnd: FrontEnd, memory: Memory): Promise<ProjectGraph> {
   const names = namesOf(project);
   const known = new Set(project.nodes.map(({ name }) => name));
 
@@ -42,10 +36,8 @@ export async function dependencyGraph(
     const texts = [node.body.sql, ...(node.derivation?.kind === "checkpointed" ? [node.derivation.increment] : [])];
     const parse = async (): Promise<Reads> =>
       allReads(await Promise.all(texts.map((sql) => frontEnd.reads(sql, project))));
-    const key = definitionOf(node);
-    const parsed = key ? cache.step({ name: `${node.name}#names`, key, step: "reads" }, parse) : parse();
     // SQL that does not parse stops only the commands that need its model.
-    const reads = await parsed.catch(ifUnparsed);
+    const reads = await memory.own(node, "reads", parse).catch(ifUnparsed);
     outside.set(node.name, { ...reads, tables: reads.tables.filter(({ path }) => !names.node(path)) });
     return reads.tables.flatMap(({ path, span }) => {
       const input = names.node(path)?.node.name;

@@ -12,13 +12,14 @@ import { conclude } from "../core/reach/analyze.js";
 import { analysisOf } from "../core/reach/conclusions.js";
 import { exportsOf } from "../core/reach/exports.js";
 import type { CompiledModel, Compiler } from "./compiled.js";
+import type { CompileContext } from "./context.js";
 import type { Reuse } from "./reuse.js";
 
-const isPlainView = (node: ProjectNode | undefined): node is Model =>
+/** A run sees through the view of a template as the target has it, in `sight.ts`. */
+const isPlainView = (node: ProjectNode | undefined, asWritten = false): node is Model =>
   node?.kind === "model" &&
   (node.strategy.kind === "view" || node.declaredAsView === true) &&
-  node.body.kind === "sql" &&
-  !node.clock;
+  (node.body.kind === "sql" ? !node.clock : asWritten);
 
 /** Its rows are what its SQL gives, whatever the history of runs. */
 const isDerived = (node: ProjectNode | undefined): node is Model =>
@@ -30,7 +31,7 @@ export function expansion(
   nodes: ReadonlyMap<string, ProjectNode>,
   compile: (name: string) => Promise<CompiledModel>,
   reuse: Reuse,
-  collates: boolean,
+  { collates, asWritten }: { readonly collates: boolean } & Pick<CompileContext, "asWritten">,
 ): Pick<Compiler, "expanded" | "subject" | "analysis" | "layout"> {
   const viewAsCte = memoized(async (name: string): Promise<Cte | undefined> => {
     if (isOpaque((await compile(name)).query)) return undefined;
@@ -41,7 +42,8 @@ export function expansion(
     const { model, query } = await compile(name);
     const { fullScan, ignoreChanges } = model.assumptions;
     const views = inputsOf(query).filter(
-      (input) => isPlainView(nodes.get(input)) && !fullScan.includes(input) && !ignoreChanges.includes(input),
+      (input) =>
+        isPlainView(nodes.get(input), asWritten) && !fullScan.includes(input) && !ignoreChanges.includes(input),
     );
     const ctes = new Map(await Promise.all(views.map(async (view) => [view, await viewAsCte(view)] as const)));
     return mapScans(query, (scan) => {
@@ -79,13 +81,14 @@ export function expansion(
   });
 
   const layouts = new Map<string, Promise<Layout>>();
-  const layout: Compiler["layout"] = async ({ name, span, strategy, assumptions }, unit) => {
+  const layout: Compiler["layout"] = async ({ name, span, body, strategy, assumptions }, unit) => {
     const [{ columns }, query] = unit ? [unit, unit.query] : [await compile(name), await expanded(name)];
     const isStoredSorted = async (input: string): Promise<boolean> =>
       isDerived(nodes.get(input)) && input !== name && sortOf(await expanded(input)) !== undefined;
     const options = {
       collates,
-      readsSorted: (await Promise.all(inputsOf(query).map(isStoredSorted))).includes(true),
+      readsSorted:
+        (body.kind === "template" && !unit) || (await Promise.all(inputsOf(query).map(isStoredSorted))).includes(true),
       ignoresOrder: unit !== undefined || (strategy.kind === "table" && strategy.refresh === "incremental"),
       inOneStage: unit !== undefined,
       obstacle: assumptions.ignoreChanges.length > 0 ? { span, says: "it ignores the changes of an input" } : undefined,

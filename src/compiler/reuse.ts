@@ -4,7 +4,9 @@ import { digest } from "../core/fingerprint.js";
 import type { Graph } from "../core/graph.js";
 import { memoized } from "../core/lazy.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
-import type { CompileCache } from "./cache.js";
+import type { Secrets } from "../core/secrets/secrets.js";
+import { CompileCache } from "./cache.js";
+import type { Compiler } from "./compiled.js";
 
 const fileDigests = new WeakMap<SourceFile, string>();
 
@@ -26,7 +28,7 @@ const withFileDigests = (value: unknown, seen?: Set<SourceFile>): string =>
  * The cache holds the text of the files that spans point into, so it leaves out a node that is partly declared in
  * another file, which may hold a password, and one whose text was generated.
  */
-export function definitionsOf({ functions, vars, format }: Project): (node: ProjectNode) => string | undefined {
+function definitionsOf({ functions, vars, format }: Project): (node: ProjectNode) => string | undefined {
   const shared = digest(withFileDigests([functions, vars, format]));
   return (node) => {
     if (node.kind === "model" && node.body.kind === "template") return undefined;
@@ -51,8 +53,42 @@ export interface Compilation {
   settle(node: ProjectNode): Promise<unknown>;
 }
 
+/** What one compilation leaves for the next: in a file between commands, or in an editor between keystrokes. */
+export interface Memory {
+  /** For what follows from a node's own definition. */
+  own<Value>(node: ProjectNode, step: string, compute: () => Promise<Value>): Promise<Value>;
+  /** For what follows from a model and all that it reads. */
+  reuse(compilation: Compilation): Reuse;
+  /** For the shape of a source or a seed, which is not in the project's text. */
+  shape<Value>(node: ProjectNode, compute: () => Promise<Value>): Promise<Value>;
+  readonly keyed: Compiler["kept"];
+  save(): void;
+}
+
+export const noMemory: Memory = {
+  own: (_node, _step, compute) => compute(),
+  reuse: () => (_name, _step, compute) => compute(),
+  shape: (_node, compute) => compute(),
+  keyed: (_name, _key, _step, compute) => compute(),
+  save() {},
+};
+
+export function memoryOnDisk(project: Project, secrets: Secrets): Memory {
+  const [cache, definitionOf] = [new CompileCache(project, secrets), definitionsOf(project)];
+  return {
+    ...noMemory,
+    own(node, step, compute) {
+      const key = definitionOf(node);
+      return key ? cache.step({ name: `${node.name}#names`, key, step }, compute) : compute();
+    },
+    reuse: (compilation) => reuseOf(cache, compilation),
+    keyed: (name, key, step, compute) => cache.step({ name, key, step }, compute),
+    save: () => cache.save(),
+  };
+}
+
 /** A model is reused if its query was kept, and so were those of the models that it reads. */
-export function reuseOf(cache: CompileCache, { project, graph, node, settle }: Compilation): Reuse {
+function reuseOf(cache: CompileCache, { project, graph, node, settle }: Compilation): Reuse {
   const definitionOf = definitionsOf(project);
 
   const keyOfInput = memoized(async (name: string): Promise<string | undefined> => {

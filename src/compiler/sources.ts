@@ -34,6 +34,12 @@ export async function typedColumns(ws: CompileContext, source: Source): Promise<
   return (await Promise.all(fields)).flat();
 }
 
+/** Undefined unless every column has a type, since a guess would lead to mistakes that are none. */
+async function documentedColumns(ws: CompileContext, source: Source): Promise<Field[] | undefined> {
+  const columns = source.columns.map((column) => ({ ...column, type: column.type ?? column.documentedType }));
+  return isFullyTyped({ ...source, columns }) ? typedColumns(ws, { ...source, columns }) : undefined;
+}
+
 export function missingSource({ project }: CompileContext, source: Source): IngotError {
   const { target } = project;
   const inPlace = source.files && abilitiesOf(target).isEmbedded;
@@ -113,7 +119,7 @@ async function fileShape(ws: CompileContext, source: Source, files: FileSet): Pr
 }
 
 /** A table's own columns win over declared ones, since they are what the plain query would see. */
-export async function sourceShape(ws: CompileContext, source: Source): Promise<SourceShape> {
+async function foundShape(ws: CompileContext, source: Source): Promise<SourceShape> {
   const [origin, { table }] = [originOf(source), source];
   const onServer = !abilitiesOf(ws.project.target).isEmbedded;
   const fromOrigin = (): Promise<SourceShape | undefined> | undefined =>
@@ -134,4 +140,12 @@ export async function sourceShape(ws: CompileContext, source: Source): Promise<S
     onServer && ws.offline ? ((await declared()) ?? (await stored())) : ((await stored()) ?? (await declared()));
   if (!columns) throw missingSource(ws, source);
   return { relation: table, columns };
+}
+
+export function sourceShape(ws: CompileContext, source: Source): Promise<SourceShape> {
+  return foundShape(ws, source).catch(async (error: unknown) => {
+    const columns = ws.asWritten && isAway(error) ? await documentedColumns(ws, source) : undefined;
+    if (!columns) throw error;
+    return { relation: source.table, columns };
+  });
 }

@@ -67,6 +67,12 @@ export async function isQuery(ws: CompileContext, sql: Span): Promise<boolean> {
   return !(isWord(tokens[0], "with") && levelFrom(tokens, 0).some((at) => follows(at) && writes(at)));
 }
 
+/** It is one query, and no statement follows. */
+export async function isOnlyQuery(ws: CompileContext, text: string): Promise<boolean> {
+  const sql = wholeFile("<statement>", text);
+  return splitTokens(await codeOf(ws, sql), ";").length === 1 && isQuery(ws, sql);
+}
+
 /** The DuckDB backend must see each INSERT by itself, to keep it from a fault of that engine. */
 async function runOneByOne(transaction: Pick<Transaction, "script">, tokens: readonly Token[]): Promise<TextResult> {
   let result: TextResult = { columns: [], rows: [] };

@@ -135,6 +135,7 @@ export const codes = {
       "as-of-looks-ahead",
     ],
     ["A model that is declared incremental could only be rebuilt whole", "not-incremental"],
+    ["A hint in an editor: this clause makes a change in an input rebuild the table", "rebuilt-whole"],
     ["A write strategy gets a key twice, or a column that it needs for itself", "duplicate-key", "reserved-column"],
     [
       "A lookback, window or filter that is set by hand does not fit the SQL",

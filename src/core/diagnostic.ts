@@ -4,7 +4,7 @@ import type { DiagnosticCode } from "./codes.js";
 export interface SourceFile {
   readonly path: string;
   readonly text: string;
-  /** For text that a template gave: where the character at this offset was written. */
+  /** For text that a template gave: the character at this offset as it was written, or the tag that gave it. */
   readonly origin?: ((offset: number) => Span | undefined) | undefined;
 }
 
@@ -78,10 +78,19 @@ export interface Location {
   readonly lineText: string;
 }
 
+/** The span as the user wrote it, where a template gave its text. */
+export function asTyped(span: Span): Span {
+  const { file, start, end } = span;
+  const [first, last] = [start, Math.max(start, end - 1)]
+    .map((at) => file.origin?.(at))
+    .map((each) => each && asTyped(each));
+  if (!first) return span;
+  return last?.file === first.file && last.end > first.start ? { ...first, end: last.end } : first;
+}
+
 /** Lines and columns count characters from 1. */
-export function locate(span: Span): Location {
-  const written = span.file.origin?.(span.start);
-  if (written) return locate(written);
+export function locate(given: Span): Location {
+  const span = asTyped(given);
   const { path, text } = span.file;
   const linesBefore = text.slice(0, span.start).split("\n");
   const prefix = linesBefore.at(-1) ?? "";

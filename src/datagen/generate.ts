@@ -18,7 +18,7 @@ export async function generateFeeds({
   ...options
 }: GenerateOptions): Promise<DatasetPlan[]> {
   const root = dirname(config);
-  const yaml = readYaml(root, config);
+  const yaml = readYaml({ root }, config);
   const written = validate(configSchema, yaml);
   const plans = planDatasets(
     { ...written, seed: seed ?? written.seed, scale_factor: scaleFactor ?? written.scale_factor },

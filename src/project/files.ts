@@ -2,11 +2,12 @@
 
 import { isUtf8 } from "node:buffer";
 import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { isAbsolute, join, posix, relative, resolve, sep } from "node:path";
 import type { DiagnosticCode } from "../core/codes.js";
 import { type IngotError, type Span, usageError, wholeFile } from "../core/diagnostic.js";
 import { limits } from "../core/limits.js";
 import { isInS3 } from "../core/location.js";
+import type { Folder } from "../core/model/reader.js";
 
 const utf8 = new TextDecoder();
 
@@ -47,27 +48,38 @@ export function decodeText(shown: string, bytes: Uint8Array): string {
   throw badFile(shown, "bad-encoding", `is not UTF-8 text, at line ${line}`, help);
 }
 
-/** A text file as a span, without its byte-order mark and with LF line ends. `path` may be relative to `root`. */
-export function readText(root: string, path: string): Span {
-  const absolute = resolve(root, path);
-  const shown = shownPath(root, absolute);
+function refuseLarge(shown: string, bytes: number): void {
+  if (bytes <= limits.fileBytes) return;
+  const problem = `has ${bytes} bytes, and the limit is ${limits.fileBytes / 2 ** 20} MiB`;
+  throw badFile(
+    shown,
+    "file-too-large",
+    problem,
+    "Keep data in a seed or a source, or move the file out of the project.",
+  );
+}
+
+function savedText(absolute: string, shown: string): string {
   const stats = orUnreadable(shown, () => statSync(absolute));
   if (!stats.isFile())
     throw badFile(shown, "unreadable-file", "is not a regular file", "Put a text file in its place.");
-  if (stats.size > limits.fileBytes) {
-    const problem = `has ${stats.size} bytes, and the limit is ${limits.fileBytes / 2 ** 20} MiB`;
-    throw badFile(
-      shown,
-      "file-too-large",
-      problem,
-      "Keep data in a seed or a source, or move the file out of the project.",
-    );
-  }
-  const text = decodeText(
+  refuseLarge(shown, stats.size);
+  return decodeText(
     shown,
     orUnreadable(shown, () => readFileSync(absolute)),
   );
-  return wholeFile(shown, text.replaceAll(text.includes("\n") ? "\r\n" : "\r", "\n"));
+}
+
+/** A text file as a span, without its byte-order mark and with LF line ends. `path` may be relative to the root. */
+export function readText({ root, unsaved, onRead }: Folder, path: string): Span {
+  const absolute = resolve(root, path);
+  const shown = shownPath(root, absolute);
+  const typed = unsaved?.get(shown)?.replace(/^\uFEFF/, "");
+  if (typed !== undefined) refuseLarge(shown, Buffer.byteLength(typed));
+  const text = typed ?? savedText(absolute, shown);
+  const span = wholeFile(shown, text.replaceAll(text.includes("\n") ? "\r\n" : "\r", "\n"));
+  onRead?.(span.file);
+  return span;
 }
 
 /** The first of these names that exists in the folder. */
@@ -89,12 +101,18 @@ function linkedTo(path: string): Pick<Dirent, "isFile" | "isDirectory"> | undefi
   }
 }
 
+function isNewFileIn(folder: string, names: readonly string[], path: string): boolean {
+  const { dir, base } = posix.parse(path);
+  return dir === folder && !base.startsWith(".") && !names.includes(base);
+}
+
 /**
  * Every file under `folder`, sorted, as paths from `root` with forward slashes. Links are followed, except back into a
  * folder above them. Hidden entries, installed packages and dangling links are left out. A missing folder is empty.
  */
-export function listFiles(root: string, folder = "", skip: SkipFolder = () => false): string[] {
+export function listFiles({ root, unsaved }: Folder, folder = "", skip: SkipFolder = () => false): string[] {
   const files: string[] = [];
+  const unsavedPaths = [...(unsaved?.keys() ?? [])];
   const visit = (path: string, above: readonly string[]): void => {
     const absolute = resolve(root, path);
     const real = realpathSync.native(absolute);
@@ -102,6 +120,7 @@ export function listFiles(root: string, folder = "", skip: SkipFolder = () => fa
     const entries = orUnreadable(path || ".", () => readdirSync(absolute, { withFileTypes: true }));
     const names = entries.map(({ name }) => name);
     if (above.length > 0 && (names.some((name) => foreignMarkers.has(name)) || skip(path, names))) return;
+    files.push(...unsavedPaths.filter((each) => isNewFileIn(path, names, each)));
     for (const entry of entries) {
       if (entry.name.startsWith(".") || toolFolders.has(entry.name)) continue;
       const child = path ? `${path}/${entry.name}` : entry.name;

@@ -23,6 +23,10 @@ const formats: readonly { readonly markers: readonly string[]; readonly load: ()
 const formatOf = (folder: string): (typeof formats)[number] | undefined =>
   formats.find(({ markers }) => markers.some((marker) => existsSync(join(folder, marker))));
 
+/** The name of the file that makes this folder a project. */
+export const projectFileIn = (folder: string): string | undefined =>
+  formatOf(folder)?.markers.find((marker) => existsSync(join(folder, marker)));
+
 export const isProjectRoot = (folder: string): boolean => formatOf(folder) !== undefined;
 
 export async function readProject(options: ReadOptions): Promise<Project> {

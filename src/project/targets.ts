@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import * as z from "zod";
 import { usageError } from "../core/diagnostic.js";
-import type { ReadOptions } from "../core/model/reader.js";
+import type { Folder, ReadOptions } from "../core/model/reader.js";
 import type { Target } from "../core/model/target.js";
 import { changesResults } from "../core/plan/basis.js";
 import { didYouMean } from "../core/suggest.js";
@@ -211,10 +211,16 @@ export function chooseTarget(targets: Yaml, options: ReadOptions): Target {
   return readTarget(name, targets.at(name), options);
 }
 
+export const anyIsSpark = (targets: Yaml | undefined): boolean =>
+  targets !== undefined && keysOf(targets).some((name) => targets.at(name, "type").value === "spark");
+
 /** For other formats: the targets of an ingot.yml beside their project file, by name. Each is read when it is called. */
 export function extraTargets(options: ReadOptions): ReadonlyMap<string, () => Target> {
-  const file = firstExisting(options.root, projectFileNames);
-  if (!file) return new Map();
-  const targets = readYaml(options.root, file).at("targets");
-  return new Map(keysOf(targets).map((name) => [name, () => readTarget(name, targets.at(name), options)]));
+  const targets = targetsBeside(options);
+  return new Map(targets && keysOf(targets).map((name) => [name, () => readTarget(name, targets.at(name), options)]));
+}
+
+export function targetsBeside(folder: Folder): Yaml | undefined {
+  const file = firstExisting(folder.root, projectFileNames);
+  return file === undefined ? undefined : readYaml(folder, file).at("targets");
 }

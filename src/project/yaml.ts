@@ -1,9 +1,11 @@
 /** YAML whose every value knows its place, and validation that turns each mistake into one diagnostic at that place. */
+
 import { CORE_SCHEMA, type LoadOptions, load, type State, Type, YAMLException } from "js-yaml";
 import type { z } from "zod";
 import { type Diagnostic, IngotError, type Span, textOf, usageError } from "../core/diagnostic.js";
 import { subSpan } from "../core/frontmatter.js";
 import { limits } from "../core/limits.js";
+import type { Folder } from "../core/model/reader.js";
 import { withoutSecrets } from "../core/secrets/written.js";
 import { didYouMean } from "../core/suggest.js";
 import { readText } from "./files.js";
@@ -210,8 +212,8 @@ export function loadYaml(source: string, text: Span, options: LoadOptions = { sc
 /** An empty text has the value `null`. */
 export const parseYaml = (text: Span): Yaml => loadYaml(textOf(text), text);
 
-export function readYaml(root: string, path: string): Yaml {
-  const text = readText(root, path);
+export function readYaml(folder: Folder, path: string): Yaml {
+  const text = readText(folder, path);
   return loadYaml(textOf(text), withoutSecrets(text));
 }
 

@@ -1,9 +1,11 @@
+import { text as readAll } from "node:stream/consumers";
 import { hasCode } from "../../core/diagnostic.js";
 import { bareWorkspace, transpile } from "../../engine/commands/transpile.js";
 import type { Command } from "../command.js";
 
-export const command: Command<"transpile"> = async ({ args, flags, cwd, open, readStdin }) => {
-  const input = args.file === undefined || args.file === "-" ? { text: await readStdin() } : { cwd, file: args.file };
+export const command: Command<"transpile"> = async ({ args, flags, cwd, open, stdin }) => {
+  const input =
+    args.file === undefined || args.file === "-" ? { text: await readAll(stdin()) } : { cwd, file: args.file };
   const project = await open("read", { offline: true }).catch((error: unknown) => {
     if (hasCode(error, "no-project") && flags.projectDir === undefined) return undefined;
     throw error;

@@ -11,9 +11,11 @@ export type InputOf = (from: FromItem) => string | undefined;
 
 export interface InputColumns {
   /** By position: those that an output column is computed from. */
-  readonly values: readonly (readonly ColumnName[])[];
+  values(): (readonly ColumnName[])[];
   /** Those that decide which rows there are: in joins, filters, groups and the like. */
-  readonly rows: readonly ColumnName[];
+  rows(): ColumnName[];
+  /** Those that these expressions of the query are computed from. */
+  behind(exprs: readonly Expr[]): ColumnName[];
 }
 
 /** No expression gives the columns of text, so they rest on all that it reads. */
@@ -75,5 +77,9 @@ export function inputColumnsOf(root: Query, inputOf: InputOf): InputColumns {
     return [...new Map(names.map((name) => [columnKey(name), name])).values()];
   }
 
-  return { values: outputsOf(root).map((_, at) => behind(valuesOrParts(root, at))), rows: behind(deciding(root)) };
+  return {
+    behind,
+    values: () => outputsOf(root).map((_, at) => behind(valuesOrParts(root, at))),
+    rows: () => behind(deciding(root)),
+  };
 }

@@ -19,6 +19,8 @@ export interface ColumnSpec {
   readonly span: Span;
   /** As written; the binder reads it. */
   readonly type?: string | undefined;
+  /** A type that only documents the column. No run goes by it. */
+  readonly documentedType?: string | undefined;
   readonly description?: string | undefined;
   /** Of a table that has no query. */
   readonly primaryKey?: boolean | undefined;
@@ -176,6 +178,8 @@ export interface Project {
   /** Absolute. */
   readonly root: string;
   readonly target: Target;
+  /** One of its targets is Spark, whichever is chosen. */
+  readonly hasSparkTarget?: boolean | undefined;
   readonly connections?: ReadonlyMap<string, Connection> | undefined;
   readonly nodes: readonly ProjectNode[];
   readonly functions: readonly SqlFunction[];

@@ -1,4 +1,4 @@
-import type { Span } from "../diagnostic.js";
+import type { SourceFile, Span } from "../diagnostic.js";
 import type { Secrets } from "../secrets/secrets.js";
 import type { Definitions } from "../syntax/expand.js";
 import type { Instant, Window } from "../time.js";
@@ -6,9 +6,17 @@ import type { Tokenize } from "../token.js";
 import type { SqlContent } from "./declaration.js";
 import type { Invocation } from "./tool.js";
 
-export interface ReadOptions {
+/** Where files are read from. */
+export interface Folder {
   /** Absolute. */
   readonly root: string;
+  /** By the path that is shown: what an editor holds, which counts in place of the disk's text or as a new file. */
+  readonly unsaved?: ReadonlyMap<string, string> | undefined;
+  /** Told of each text file that is read. */
+  readonly onRead?: ((file: SourceFile) => void) | undefined;
+}
+
+export interface ReadOptions extends Folder {
   readonly target?: string | undefined;
   /** Replaces the database file of a DuckDB target. */
   readonly database?: string | undefined;

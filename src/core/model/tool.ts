@@ -38,6 +38,13 @@ export interface ToolQuery {
   render(context: RenderContext): Promise<Span>;
 }
 
+export interface Macro {
+  readonly name: string;
+  readonly package: string;
+  /** The tag that opens it. */
+  readonly span: Span;
+}
+
 export interface Tool {
   /** Nothing more is started after the first failure. */
   readonly failFast: boolean;
@@ -52,6 +59,8 @@ export interface Tool {
   queries(selection: Selection): readonly ToolQuery[];
   /** Renders a query that is in no file of the project. */
   render(sql: Span, context: RenderContext): Promise<Span>;
+  /** Those that the project and its packages define, the project's first. */
+  macros(): readonly Macro[];
   /** Calls a macro, with the arguments that the command was given. */
   call(macro: string, context: RenderContext): Promise<void>;
 }

@@ -87,6 +87,7 @@ export async function resolveItems(nodes: readonly syntax.Item[], aliases: Entry
       () => resolveItem(node, scope),
       () => standIns(node),
     );
+    scope.resolver.observer?.item(node, resolved);
     items.push(...resolved);
     if (node.alias !== undefined) aliases.push(...resolved);
   }

@@ -6,7 +6,7 @@ import { brokenExpr, followOn, isOpen } from "./broken.js";
 import { columnsOf, holdsAggregate, rowWise, sameExpr } from "./grouping.js";
 import { literalOf } from "./literals.js";
 import { aliasIn, findColumn, placed } from "./names.js";
-import { inOrder, mistake, resolveExpr, type Scope } from "./scope.js";
+import { type Entry, inOrder, mistake, resolveExpr, type Scope } from "./scope.js";
 import { resolveRepeated } from "./stars.js";
 
 function itemAt(node: syntax.Expr, items: readonly Item[]): Expr | undefined {
@@ -21,9 +21,16 @@ function itemAt(node: syntax.Expr, items: readonly Item[]): Expr | undefined {
   throw mistake("bad-position", `The select list has no item ${position}.`, help, node.span);
 }
 
-function aliased(node: syntax.Name, { levels: [level] }: Scope): Expr | undefined {
+/** The name stands for this item of the select list. */
+function meaning(node: syntax.Name, entry: Entry, scope: Scope): Expr {
+  scope.resolver.observer?.name(node, scope, { entry, length: node.path.length });
+  return entry.expr;
+}
+
+function aliased(node: syntax.Name, scope: Scope): Expr | undefined {
+  const [level] = scope.levels;
   const match = level && aliasIn(level, node);
-  return match?.length === node.path.length ? match.entry.expr : undefined;
+  return match?.length === node.path.length ? meaning(node, match.entry, scope) : undefined;
 }
 
 /** A key that is written like an item is that very item. */
@@ -64,7 +71,8 @@ async function keysOf(node: syntax.Expr, items: readonly Item[], scope: Scope): 
   if (node.kind === "name") {
     const [first, ...others] = items.filter(({ name }) => node.path.length === 1 && sameName(name, node.path[0] ?? ""));
     const item =
-      aliased(node, scope) ?? (first && others.every(({ expr }) => sameExpr(expr, first.expr)) && first.expr);
+      aliased(node, scope) ??
+      (first && others.every(({ expr }) => sameExpr(expr, first.expr)) && meaning(node, first, scope));
     if (item) return [placed(item, node.span)];
   }
   const item = itemAt(node, items);

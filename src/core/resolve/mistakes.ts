@@ -18,7 +18,7 @@ import { fromOf, referenceTo } from "./from.js";
 import type { TypeOracle } from "./oracle.js";
 import { queryOf } from "./query.js";
 import { rowsOf } from "./rows.js";
-import { inOrder, type Resolver, type Rows, resolveAll, type Scope } from "./scope.js";
+import { inOrder, type Observer, type Resolver, type Rows, resolveAll, type Scope } from "./scope.js";
 
 /** What has no place is no mistake in any file: a target that is out of reach, or an input that is yet to be built. */
 export const isMistake = (error: unknown): error is IngotError =>
@@ -89,10 +89,11 @@ interface Search {
   readonly read: Expanded & Parsed;
   readonly catalog: Catalog;
   readonly oracle: TypeOracle;
+  readonly observer?: Observer | undefined;
 }
 
 /** `wrongArguments` are of types that their functions do not take, which the bodies would only say again. */
-async function search({ read, catalog, oracle }: Search, wrongArguments: readonly Diagnostic[]) {
+export async function search({ read, catalog, oracle, observer }: Search, wrongArguments: readonly Diagnostic[]) {
   const found: Diagnostic[] = [];
   const argumentTypes = watchArguments(read.passed);
 
@@ -127,17 +128,21 @@ async function search({ read, catalog, oracle }: Search, wrongArguments: readonl
   const resolver: Resolver = {
     catalog,
     oracle: lenientOracle(oracle, catalog, recover),
+    observer,
     recover,
     query: (node, scope) =>
       recover(
         () => queryOf(node, scope),
         () => brokenQuery(node.span),
       ),
-    from: (node, scope) =>
-      recover(
+    async from(node, scope) {
+      const rows = await recover(
         () => fromOf(node, scope),
         () => brokenRows(node),
-      ),
+      );
+      observer?.from(node, scope, rows);
+      return rows;
+    },
     async expr(node, scope) {
       const expr = await recover(() => exprOf(node, scope), brokenExpr);
       argumentTypes.note(node.span, expr.type);
@@ -151,8 +156,8 @@ async function search({ read, catalog, oracle }: Search, wrongArguments: readonl
   };
 
   const tree = await recover<syntax.Query | undefined>(read.tree, () => undefined);
-  if (tree) await resolver.query(tree, { resolver, ctes: [], levels: [] });
-  else {
+  const query = tree && (await resolver.query(tree, { resolver, ctes: [], levels: [] }));
+  if (!tree) {
     await inOrder(read.tables, (table) =>
       recover<unknown>(
         () => catalog.table(referenceTo(table.path, origin(read.sql, table))),
@@ -160,7 +165,7 @@ async function search({ read, catalog, oracle }: Search, wrongArguments: readonl
       ),
     );
   }
-  return { found, wrongArguments: argumentTypes.mistakes() };
+  return { query, found, wrongArguments: argumentTypes.mistakes() };
 }
 
 /** Those in other files, such as an input's or a function's, come first. */

@@ -8,7 +8,7 @@ import { unsupported } from "../syntax/parser.js";
 import { findNamed, sameName } from "../types.js";
 import { apply, fieldOf } from "./apply.js";
 import { brokenExpr, followOn, isOpen } from "./broken.js";
-import { type Entry, type Level, mistake, type Scope, type Source } from "./scope.js";
+import { type Entry, type Level, type Match, mistake, type Scope, type Source } from "./scope.js";
 
 /** Functions that SQL writes without parentheses. A column of the same name hides one. */
 const bareFunctions = new Map([
@@ -35,12 +35,6 @@ function only(matches: readonly Entry[], { path, span }: Name): Entry | undefine
   const choices = [...new Set(matches.map(({ table, name }) => `${table}.${name}`))];
   const help = choices.length > 1 ? `Write ${choices.join(" or ")}.` : "Give each table an alias of its own.";
   throw mistake("ambiguous-column", `More than one table has a column ${path.join(".")}.`, help, span);
-}
-
-/** What the first `length` parts of a name stand for. */
-interface Match {
-  readonly entry: Entry;
-  readonly length: number;
 }
 
 function columnIn({ sources, visible }: Level, node: Name): Match | undefined {
@@ -160,6 +154,7 @@ function unknownName({ path, span }: Name, scope: Scope): Error {
 /** The entry's name is the one that a select list gives it. */
 export async function resolveName(node: Name, scope: Scope): Promise<Entry> {
   const match = await findName(node, scope);
+  scope.resolver.observer?.name(node, scope, match);
   if (!match) throw unknownName(node, scope);
   let entry = { name: match.entry.name, expr: placed(match.entry.expr, node.span) };
   for (const name of node.path.slice(match.length))

@@ -136,7 +136,11 @@ async function recursiveOf(node: syntax.Recursive, scope: Scope): Promise<Query>
 
 export async function queryOf(node: syntax.Query, outer: Scope): Promise<Query> {
   let scope = outer;
-  for (const cte of node.ctes) scope = { ...scope, ctes: [bindCte(cte, scope), ...scope.ctes] };
+  for (const cte of node.ctes) {
+    const binding = bindCte(cte, scope);
+    await scope.resolver.observer?.cte(cte, binding);
+    scope = { ...scope, ctes: [binding, ...scope.ctes] };
+  }
   switch (node.kind) {
     case "select":
       return selectOf(node, scope);

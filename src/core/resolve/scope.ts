@@ -1,7 +1,7 @@
 /** What names can mean at one place in a query. */
 import type { DiagnosticCode } from "../codes.js";
 import type { Diagnostic, Span } from "../diagnostic.js";
-import type { Column, Expr, From, FromItem, Query } from "../ir/nodes.js";
+import type { Column, Expr, From, FromItem, Item, Query } from "../ir/nodes.js";
 import type * as syntax from "../syntax/nodes.js";
 import { Unresolved } from "../syntax/parser.js";
 import type { Catalog } from "./catalog.js";
@@ -54,10 +54,27 @@ export interface Repetition {
   entries?: readonly Entry[];
 }
 
+/** What the first `length` parts of a name stand for. */
+export interface Match {
+  readonly entry: Entry;
+  readonly length: number;
+}
+
+/** Is told what each part of the text was taken to mean. */
+export interface Observer {
+  name(node: syntax.Name, scope: Scope, match: Match | undefined): void;
+  item(node: syntax.Item, items: readonly Item[]): void;
+  from(node: syntax.From, scope: Scope, rows: Rows): void;
+  /** The two columns that USING compares. */
+  using(node: syntax.Join, entries: readonly Entry[]): void;
+  cte(node: syntax.Cte, binding: CteBinding): Promise<void>;
+}
+
 /** Expressions and queries hold each other, so each reaches the other through here. */
 export interface Resolver {
   readonly catalog: Catalog;
   readonly oracle: TypeOracle;
+  readonly observer?: Observer | undefined;
   expr(node: syntax.Expr, scope: Scope): Promise<Expr>;
   query(node: syntax.Query, scope: Scope): Promise<Query>;
   from(node: syntax.From, scope: Scope): Promise<Rows>;

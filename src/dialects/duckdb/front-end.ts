@@ -2,14 +2,15 @@ import type { Span } from "../../core/diagnostic.js";
 import type { Query } from "../../core/ir/nodes.js";
 import type { Catalog, Definitions, TableReference } from "../../core/resolve/catalog.js";
 import { type Mentions, mentions } from "../../core/resolve/mentions.js";
-import { withUnknowns } from "../../core/resolve/oracle.js";
+import { type TypeOracle, withUnknowns } from "../../core/resolve/oracle.js";
 import { type Reads, reads } from "../../core/resolve/reads.js";
 import { references, resolve } from "../../core/resolve/resolve.js";
+import type { Survey } from "../../core/resolve/survey.js";
 import type { Tokenize } from "../../core/token.js";
 import { type SqlType, scalarKinds, types } from "../../core/types.js";
 import { createOracle } from "./oracle.js";
 import { createParser } from "./parse/parser.js";
-import { createScratch } from "./scratch.js";
+import { createScratch, type Scratch } from "./scratch.js";
 
 /** Reads the model dialect. Calls may overlap in time. */
 export interface FrontEnd {
@@ -29,15 +30,17 @@ export interface FrontEnd {
     catalog: Catalog,
     options?: { readonly cte?: string | undefined; readonly untyped?: boolean },
   ): Promise<Query>;
+  /** What the names in the SQL stand for, though it has mistakes or is unfinished. */
+  survey(sql: Span, catalog: Catalog): Promise<Survey>;
   parseType(text: string): Promise<SqlType | undefined>;
   isAggregate(name: string, arity: number): Promise<boolean>;
+  /** Another on the same database, which has parsed nothing yet. Closing it leaves this one open. */
+  borrow(): FrontEnd;
   close(): void;
 }
 
-export function openFrontEnd(): FrontEnd {
-  const scratch = createScratch();
+function frontEndOn(scratch: Scratch, oracle: TypeOracle, close: () => void): FrontEnd {
   const parser = createParser(scratch);
-  const oracle = createOracle(scratch);
   return {
     tokenize: parser.tokenize,
     references: (sql, definitions) => references(sql, definitions, parser),
@@ -45,6 +48,8 @@ export function openFrontEnd(): FrontEnd {
     mentions: (sql) => mentions(sql, { parser, oracle }),
     resolve: (sql, catalog, { cte, untyped } = {}) =>
       resolve(sql, catalog, { parser, oracle: untyped ? withUnknowns(oracle) : oracle }, cte),
+    survey: async (sql, catalog) =>
+      (await import("../../core/resolve/survey.js")).survey(sql, catalog, { parser, oracle }),
     async parseType(text) {
       const plain = scalarKinds.find((kind) => kind === text);
       if (plain) return types[plain];
@@ -52,6 +57,12 @@ export function openFrontEnd(): FrontEnd {
       return "columns" in described && described.columns.length === 1 ? described.columns[0]?.type : undefined;
     },
     isAggregate: oracle.isAggregate,
-    close: scratch.close,
+    borrow: () => frontEndOn(scratch, oracle, () => {}),
+    close,
   };
+}
+
+export function openFrontEnd(): FrontEnd {
+  const scratch = createScratch();
+  return frontEndOn(scratch, createOracle(scratch), scratch.close);
 }

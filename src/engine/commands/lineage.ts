@@ -11,15 +11,16 @@ import {
 import { type InputOf, inputColumnsOf } from "../../core/algebra/input-columns.js";
 import { type Diagnostic, distinct, IngotError, usageError } from "../../core/diagnostic.js";
 import { storedColumns } from "../../core/ir/stored.js";
+import type { Body } from "../../core/model/body.js";
 import { isProgram, loadMethodOf } from "../../core/model/history.js";
-import type { Model, ProjectNode } from "../../core/model/project.js";
+import type { ProjectNode } from "../../core/model/project.js";
 import { findNode, nodeNamed } from "../../core/selectors.js";
 import { didYouMean } from "../../core/suggest.js";
 import { findNamed } from "../../core/types.js";
 import type { Workspace } from "../workspace.js";
 
 /** Tells the inputs among the FROM items of a model's query. An ephemeral one is a CTE that the model did not write. */
-export function inputsIn({ graph, compiler }: Workspace, { name, body }: Model): InputOf {
+export function inputsIn({ graph, compiler }: Workspace, name: string, body: Body): InputOf {
   const ephemerals = graph.inputsOf(name).map(compiler.node).filter(isEphemeral);
   const cteNameOf = (node: ProjectNode): string =>
     body.kind === "sql" ? node.name.replaceAll(".", "_") : `__dbt__cte__${node.table.name}`;
@@ -52,7 +53,8 @@ async function stepInto(ws: Workspace, name: string): Promise<Step> {
   if (node?.kind !== "model" || loadMethodOf(node)?.kind === "ddl") return { edges: [], rows: [] };
   if (isProgram(node)) return stepOfProgram(ws, name);
   const query = await loadedQuery(ws, node);
-  const { values, rows } = inputColumnsOf(query, inputsIn(ws, node));
+  const found = inputColumnsOf(query, inputsIn(ws, name, node.body));
+  const [values, rows] = [found.values(), found.rows()];
   const edges = storedColumns(query).flatMap(
     ({ name: column }, at) => values[at]?.map((from) => ({ from, to: { node: name, column } })) ?? [],
   );

@@ -4,14 +4,14 @@ import { resolve } from "node:path";
 import type { Backend, OpenOptions } from "../../backends/backend.js";
 import { openBackend } from "../../backends/open.js";
 import { Remote } from "../../backends/remote/remote.js";
-import { CompileCache } from "../../compiler/cache.js";
 import type { Compiler } from "../../compiler/compiled.js";
 import { createCompiler, isEphemeral } from "../../compiler/compiler.js";
 import { dependencyGraph } from "../../compiler/dependencies.js";
+import { type Memory, memoryOnDisk } from "../../compiler/reuse.js";
 import { withoutSecretNames, withoutSecretViews } from "../../compiler/secrets.js";
 import { withoutRemoteViews } from "../../compiler/stand-ins.js";
 import { resolveFragments } from "../../compiler/template-sql.js";
-import { runStatements } from "../../compiler/verbatim.js";
+import { isOnlyQuery, runStatements } from "../../compiler/verbatim.js";
 import { type Diagnostic, hasCode, IngotError, isError, warning, wholeFile } from "../../core/diagnostic.js";
 import { selectAll } from "../../core/ir/build.js";
 import { lazy } from "../../core/lazy.js";
@@ -112,7 +112,7 @@ type Shared = Omit<
   "project" | "compiler" | "resolve" | "sql" | "columnsOf" | "read" | "variant" | "renderContext"
 >;
 
-function over(project: Project, shared: Shared, options: WorkspaceOptions, cache?: CompileCache): Workspace {
+function over(project: Project, shared: Shared, options: WorkspaceOptions, memory?: Memory): Workspace {
   const { frontEnd, startedAt } = shared;
   let compiler: Compiler | undefined;
   const ws: Workspace = {
@@ -120,7 +120,7 @@ function over(project: Project, shared: Shared, options: WorkspaceOptions, cache
     project,
     variant: (nodes) => over({ ...project, nodes }, shared, options),
     get compiler() {
-      compiler ??= createCompiler(ws, cache);
+      compiler ??= createCompiler(ws, memory);
       return compiler;
     },
     async resolve(sql) {
@@ -145,7 +145,10 @@ function over(project: Project, shared: Shared, options: WorkspaceOptions, cache
       incremental: false,
       fullRefresh: options.fullRefresh ?? false,
       startedAt,
-      query: async (sql) => (await ws.backend()).transaction((transaction) => runStatements(ws, transaction, sql)),
+      async query(sql) {
+        if (ws.asWritten && !(await isOnlyQuery(ws, sql))) return { columns: [], rows: [] };
+        return (await ws.backend()).transaction((transaction) => runStatements(ws, transaction, sql));
+      },
       describe: async (table) => (await ws.backend()).describe(table),
       warn: ws.warn,
       show: (message, level) => ws.emit({ kind: "said", message, level }),
@@ -166,13 +169,13 @@ function admitted({ tool }: Project, found: readonly Diagnostic[]): Diagnostic[]
 export async function workspaceOn(
   project: Project,
   frontEnd: FrontEnd,
-  options: WorkspaceOptions & { readonly startedAt: Instant },
+  options: WorkspaceOptions & { readonly startedAt: Instant; readonly memory?: Memory },
   standIn?: StandIn,
 ): Promise<Workspace> {
   const { signal, startedAt, secrets = new Secrets() } = options;
   const warnings: Diagnostic[] = secrets.hideIn(admitted(project, project.warnings));
   const opened: Backend[] = [];
-  const cache = new CompileCache(project, secrets);
+  const { memory = memoryOnDisk(project, secrets) } = options;
   const remote = new Remote({
     project,
     env: options.env ?? process.env,
@@ -211,7 +214,7 @@ export async function workspaceOn(
     described: standIn?.described,
     access: options.access,
     failFast: options.failFast ?? project.tool?.failFast ?? false,
-    graph: await dependencyGraph(project, frontEnd, cache),
+    graph: await dependencyGraph(project, frontEnd, memory),
     backend() {
       target ??= standIn ? standIn.backend((own) => open(own, "write")) : open(project.target, options.access);
       return target;
@@ -226,7 +229,7 @@ export async function workspaceOn(
       } finally {
         await remote.close();
         frontEnd.close();
-        cache.save();
+        memory.save();
       }
     },
   };
@@ -235,7 +238,7 @@ export async function workspaceOn(
     options.access === "write" ? shared.warn : () => {},
   );
   const nodes = await withoutRemoteViews({ ...shared, project: { ...project, nodes: discreet } });
-  return over({ ...project, nodes }, shared, options, cache);
+  return over({ ...project, nodes }, shared, options, memory);
 }
 
 async function openProduction(options: WorkspaceOptions): Promise<Workspace> {

@@ -25,7 +25,7 @@ function queriesOf(ws: Workspace, input: TranspileInput): Promise<Query>[] {
   if ("text" in input) return [ws.resolve(wholeFile("<stdin>", input.text.replace(/^\uFEFF/, "")))];
   const isTheFile = ({ file }: Span): boolean => resolve(ws.project.root, file.path) === resolve(input.cwd, input.file);
   const models = ws.project.nodes.filter((node) => node.kind === "model" && isTheFile(node.span));
-  if (models.length === 0) return [ws.resolve(readText(input.cwd, input.file))];
+  if (models.length === 0) return [ws.resolve(readText({ root: input.cwd }, input.file))];
   return models.map(async ({ name }) => (await ws.compiler.model(name)).query);
 }
 

@@ -49,7 +49,7 @@ async function withForeseenColumns(ws: Workspace, model: Model, sql: Span): Prom
 const moments: readonly HookMoment[] = ["before-begin", "before", "after", "after-commit"];
 
 /** They are rendered ahead of their time, so they are stopped as soon as they ask or say anything. */
-async function haveEffect(ws: Workspace, hooks: Rendered["hooks"], occasion: Occasion): Promise<boolean> {
+export async function haveEffect(ws: Workspace, hooks: Rendered["hooks"], occasion: Occasion): Promise<boolean> {
   let hasAsked = false;
   const stop = (): never => {
     hasAsked = true;

@@ -58,7 +58,7 @@ function warnOfUnknownKeys(yaml: Yaml, known: readonly string[], inert: readonly
 export function readPipeline(options: ReadOptions, file: string, overrides: Overrides, findings: Findings): Pipeline {
   const { root } = options;
   const folder = posix.dirname(file);
-  const written = readYaml(root, file);
+  const written = readYaml({ root }, file);
   const { variables = {} } = settingsOf(variablesSchema, written);
   const variant = chosenVariant(written.at("variants"), options.variant);
   const identity = {
@@ -68,9 +68,9 @@ export function readPipeline(options: ReadOptions, file: string, overrides: Over
   const yaml = withIdentity(written, identity);
   const settings = settingsOf(pipelineSchema, yaml);
   warnOfUnknownKeys(yaml, pipelineKeys, inertPipelineKeys, findings);
-  const macros = listFiles(root, posix.join(folder, "macros"))
+  const macros = listFiles({ root }, posix.join(folder, "macros"))
     .filter(isSql)
-    .flatMap((each) => parseTemplate(readText(root, each)).filter(({ tag }) => tag === "macro"));
+    .flatMap((each) => parseTemplate(readText({ root }, each)).filter(({ tag }) => tag === "macro"));
   return {
     name: settings.name ?? basename(resolve(root, folder)),
     folder,
@@ -101,7 +101,7 @@ const assetKeys = Object.keys(assetSchema.shape);
 const yamlSuffix = /\.(?:asset|task)\.ya?ml$/i;
 
 function readAsset(root: string, pipeline: Pipeline, file: string, findings: Findings): Asset | undefined {
-  const text = readText(root, file);
+  const text = readText({ root }, file);
   const parts = yamlSuffix.test(file) ? undefined : splitHeader(text);
   const span = subSpan(text, 0, 0);
   if (!parts && !yamlSuffix.test(file)) {
@@ -112,12 +112,12 @@ function readAsset(root: string, pipeline: Pipeline, file: string, findings: Fin
     if (textOf(text).includes("@bruin")) findings.warn({ code: "left-out", message, help, span });
     return undefined;
   }
-  const yaml = withIdentity(parts ? parseYaml(parts.header) : readYaml(root, file), pipeline);
+  const yaml = withIdentity(parts ? parseYaml(parts.header) : readYaml({ root }, file), pipeline);
   const own = settingsOf(assetSchema, yaml);
   warnOfUnknownKeys(yaml, assetKeys, inertAssetKeys, findings);
   const inside = posix.relative(pipeline.folder, file).replace(yamlSuffix, ".yml");
   const named = (isIt: (path: string) => boolean): Span | undefined =>
-    own.run && isIt(own.run) ? readText(root, posix.join(posix.dirname(file), own.run)) : undefined;
+    own.run && isIt(own.run) ? readText({ root }, posix.join(posix.dirname(file), own.run)) : undefined;
   const settings = withDefaults(pipeline.defaults, own);
   return {
     name: own.name ?? [...inside.split("/").slice(1, -1), posix.parse(inside).name].join("."),
@@ -136,7 +136,7 @@ function readAsset(root: string, pipeline: Pipeline, file: string, findings: Fin
 
 export async function readAssets(root: string, pipeline: Pipeline, findings: Findings): Promise<Asset[]> {
   const files = ["assets", "tasks"]
-    .flatMap((folder) => listFiles(root, posix.join(pipeline.folder, folder)))
+    .flatMap((folder) => listFiles({ root }, posix.join(pipeline.folder, folder)))
     .filter((file) => /\.(?:sql|py|r)$/i.test(file) || yamlSuffix.test(file));
   const assets = await Promise.all(
     files.map((file) => findings.attempt(() => readAsset(root, pipeline, file, findings))),

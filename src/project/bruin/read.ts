@@ -21,7 +21,7 @@ const pipelineFileNames = ["pipeline.yml", "pipeline.yaml"];
 
 function pipelineFiles(root: string): string[] {
   const own = firstExisting(root, pipelineFileNames);
-  const files = own ? [own] : listFiles(root).filter((file) => pipelineFileNames.includes(posix.basename(file)));
+  const files = own ? [own] : listFiles({ root }).filter((file) => pipelineFileNames.includes(posix.basename(file)));
   if (files.length > 0) return files;
   const help = "Name a pipeline's folder with --project-dir.";
   throw usageError({ code: "no-project", message: `There is no pipeline.yml in or under ${root}.`, help });

@@ -53,7 +53,7 @@ export function destinationOf(options: ReadOptions, wanted: string | undefined, 
   const file = findConfig(options.root);
   if (!file) return { target: withoutConfig(options, extras, findings) };
 
-  const config = readYaml(options.root, file);
+  const config = readYaml(options, file);
   const environments = config.at("environments");
   const names = keysOf(environments);
   const name = options.target ?? String(config.at("default_environment").value ?? "default");

@@ -135,11 +135,11 @@ function idleSettings({ site, resources }: Manifest): Diagnostic[] {
 /** dbt-duckdb cannot create them either. A model that calls `function()` fails. */
 function functionFiles({ site: { options, root } }: Manifest): Diagnostic[] {
   const listed = textsOf(root.settings.at("function-paths"));
-  const files = (listed.length > 0 ? listed : ["functions"]).flatMap((folder) => listFiles(options.root, folder));
+  const files = (listed.length > 0 ? listed : ["functions"]).flatMap((folder) => listFiles(options, folder));
   const help = "Create the function in an on-run-start hook, and call it by name.";
   return files
     .filter((path) => /\.(sql|py)$/.test(path))
-    .map((path) => warning(unsupported("user-defined functions", { ...readText(options.root, path), end: 0 }, help)));
+    .map((path) => warning(unsupported("user-defined functions", { ...readText(options, path), end: 0 }, help)));
 }
 
 /** Errors and warnings. */

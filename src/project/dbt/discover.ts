@@ -49,7 +49,7 @@ const templated = (template: ParsedTemplate, span: Span): Pick<Draft, "span" | "
 
 /** A mistake that has no place of its own is shown at the start of the file. */
 export function fromFile(site: Site, { owner }: Contents, file: PackageFile): Body {
-  const text = readText(site.options.root, file.path);
+  const text = readText(site.options, file.path);
   return {
     ...templated(parseTemplate(text), { ...text, end: 0 }),
     file: fileIn(site, owner, file),
@@ -85,7 +85,7 @@ function seedBody(site: Site, { owner }: Contents, each: PackageFile): Body {
 const snapshotBlock = /\{%-?\s*snapshot\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endsnapshot\s*-?%\}/gs;
 
 function snapshotsIn(site: Site, { owner }: Contents, each: PackageFile): [string, Body][] {
-  const text = readText(site.options.root, each.path);
+  const text = readText(site.options, each.path);
   const whole = asWritten(site, text.file)(textOf(text));
   const written = new Map([...whole.matchAll(snapshotBlock)].map(([, name, code]) => [name, code]));
   return parseTemplate(text, ["snapshot"])
@@ -161,7 +161,7 @@ export function discover(site: Site, contents: Contents, all: readonly Contents[
   };
   const [model, snapshot, seed, analysis] = [reader("model"), reader("snapshot"), reader("seed"), reader("analysis")];
   const python = (each: PackageFile): Resource => {
-    const text = readText(site.options.root, each.path);
+    const text = readText(site.options, each.path);
     const about = {
       file: fileIn(site, owner, each),
       code: textOf(text).trim(),

@@ -1,6 +1,8 @@
 /** dbt's YAML, with the values that PyYAML gives. */
+
 import { FAILSAFE_SCHEMA } from "js-yaml";
 import { type Span, textOf, usageError } from "../../core/diagnostic.js";
+import type { Folder } from "../../core/model/reader.js";
 import { withoutSecrets } from "../../core/secrets/written.js";
 import { parseInstant } from "../../core/time.js";
 import { readText } from "../files.js";
@@ -117,7 +119,7 @@ export class Entry implements Setting {
 export const parseEntry = (source: Span, shown = source): Entry =>
   new Entry(loadYaml(textOf(source), shown, { schema, json: true }));
 
-export function readEntry(root: string, path: string): Entry {
-  const text = readText(root, path);
+export function readEntry(folder: Folder, path: string): Entry {
+  const text = readText(folder, path);
   return parseEntry(text, withoutSecrets(text));
 }

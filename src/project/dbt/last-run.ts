@@ -17,7 +17,7 @@ export function readArtifact<T>({ root }: ReadOptions, folder: string, name: str
       help: `Name the folder that holds the ${name} of an earlier command with --state. The path starts at the project.`,
     });
   if (!existsSync(join(folder, name))) throw refusal("does not exist");
-  const { text } = readText(root, path).file;
+  const { text } = readText({ root }, path).file;
   try {
     return shape.parse(JSON.parse(text));
   } catch {

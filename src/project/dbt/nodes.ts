@@ -152,7 +152,8 @@ function columnSpecs(resource: Resource): ColumnSpec[] {
   for (const entry of columnsOf(resource)) {
     const name = entry.need("name");
     const type = resource.kind === "model" && hasContract(resource) ? entry.at("data_type").text : undefined;
-    specs.set(name, { name, type, span: entry.span, description: descriptionOf(entry) });
+    const documentedType = resource.kind === "source" ? entry.at("data_type").rendered(undefined).text : undefined;
+    specs.set(name, { name, type, documentedType, span: entry.span, description: descriptionOf(entry) });
   }
   for (const [name, type] of Object.entries(types)) specs.set(name, { ...specs.get(name), name, type, span: typesAt });
   return [...specs.values()];

@@ -94,7 +94,7 @@ function profilesPath({ root, env, profilesDir }: ReadOptions): string | undefin
 /** The `config:` block of profiles.yml, in which projects set flags before dbt_project.yml had `flags:`. */
 export function profileFlags(options: ReadOptions): Entry | undefined {
   const path = profilesPath(options);
-  return path !== undefined && existsSync(path) ? readEntry(options.root, path).at("config") : undefined;
+  return path !== undefined && existsSync(path) ? readEntry(options, path).at("config") : undefined;
 }
 
 /** Many projects keep their profile out of the repository. */
@@ -141,7 +141,7 @@ export function readProfile(project: Entry, names: Names, options: ReadOptions):
     throw unknownTarget(asked ?? "dev", [...extras.keys()]);
   }
   const render = yamlRenderer(environmentWith({ ...names, env_var: envVar(options, "profile") }));
-  const profiles = readEntry(options.root, path).rendered(render);
+  const profiles = readEntry(options, path).rendered(render);
   const profile = profiles.at(name);
   if (!profile.isMap) {
     const known = profiles.entries().map(([key]) => key);

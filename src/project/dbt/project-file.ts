@@ -71,7 +71,7 @@ const unusedFlags = ({ root, flags }: Site): Diagnostic[] =>
 
 const functionFiles = ({ options, packages }: Site): Diagnostic[] =>
   packages
-    .flatMap((owner) => filesOf(options.root, owner, "function"))
+    .flatMap((owner) => filesOf(options, owner, "function"))
     .filter(({ extension }) => extension === ".sql" || extension === ".py")
     .slice(0, 1)
     .map(({ path }) =>

@@ -4,6 +4,7 @@ import { type Diagnostic, IngotError, isError, warning } from "../../core/diagno
 import type { Project } from "../../core/model/project.js";
 import type { ReadOptions } from "../../core/model/reader.js";
 import { str, timeStamps } from "../jinja/index.js";
+import { anyIsSpark, targetsBeside } from "../targets.js";
 import { writeArtifacts } from "./artifacts/write.js";
 import { audit } from "./audit.js";
 import { checksOf } from "./checks.js";
@@ -59,6 +60,7 @@ export async function readDbtProject(options: ReadOptions): Promise<Project> {
     name: site.root.name,
     root: options.root,
     target: site.profile.target,
+    hasSparkTarget: anyIsSpark(targetsBeside(options)),
     nodes: withFreshness(manifest, nodesOf(manifest)),
     functions: [],
     checks: checksOf(manifest),

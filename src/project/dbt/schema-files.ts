@@ -55,7 +55,7 @@ function readDocs(site: Site, owner: Package, files: readonly PackageFile[]): Do
   const block = /\{%-?\s*docs\s+(\w+)\s*-?%\}(.*?)\{%-?\s*enddocs\s*-?%\}/gs;
   const raw = /\{%-?\s*(?:end)?raw\s*-?%\}/g;
   return withExtension(files, ".md").flatMap((each) =>
-    [...readText(site.options.root, each.path).file.text.matchAll(block)].map(([, name = "", body = ""]) => ({
+    [...readText(site.options, each.path).file.text.matchAll(block)].map(([, name = "", body = ""]) => ({
       ...{ name, owner, file: fileIn(site, owner, each) },
       text: body.replace(raw, "").trim(),
     })),
@@ -67,7 +67,7 @@ const distinctFiles = (files: readonly PackageFile[]): PackageFile[] => [
 ];
 
 function contentsOf(site: Site, owner: Package, docNamed: (name: string, from?: string) => string): Contents {
-  const list = (kind: keyof Contents["files"] | "docs"): PackageFile[] => filesOf(site.options.root, owner, kind);
+  const list = (kind: keyof Contents["files"] | "docs"): PackageFile[] => filesOf(site.options, owner, kind);
   const files = {
     ...{ model: list("model"), seed: list("seed"), snapshot: list("snapshot") },
     ...{ test: list("test"), analysis: list("analysis"), macro: list("macro") },
@@ -80,7 +80,7 @@ function contentsOf(site: Site, owner: Package, docNamed: (name: string, from?: 
     environmentWith({ ...site.names, doc, var: variable((name) => site.variable(owner, name)) }),
   );
   const schemas = withExtension(all, ".yml", ".yaml").map((each) => ({
-    entry: readEntry(site.options.root, each.path).rendered(render),
+    entry: readEntry(site.options, each.path).rendered(render),
     ...{ owner, folders: each.folders, file: fileIn(site, owner, each) },
   }));
   let docs: readonly Doc[] | undefined;

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { usageError, wholeFile } from "../../core/diagnostic.js";
-import type { ReadOptions } from "../../core/model/reader.js";
+import type { Folder, ReadOptions } from "../../core/model/reader.js";
 import { listFiles, readText, shownPath } from "../files.js";
 import { own, str, type Value } from "../jinja/index.js";
 import { commonNames, environmentWith, type Names, variable, yamlRenderer } from "./builtins.js";
@@ -66,7 +66,7 @@ export interface PackageFile {
 function ignoredIn(root: string, folder: string): ReadonlySet<string> {
   const file = join(folder, ".dbtignore");
   if (!existsSync(resolve(root, file))) return new Set();
-  const lines = readText(root, file)
+  const lines = readText({ root }, file)
     .file.text.split("\n")
     .map((line) => line.trim());
   const patterns = lines.flatMap((line) => {
@@ -83,10 +83,11 @@ export function foldersOf(settings: Entry, kind: keyof typeof defaultFolders): s
   return listed?.items().map(({ value }) => str(value)) ?? [defaultFolders[kind]];
 }
 
-export function filesOf(root: string, owner: Package, kind: keyof typeof defaultFolders): PackageFile[] {
+export function filesOf(project: Folder, owner: Package, kind: keyof typeof defaultFolders): PackageFile[] {
+  const { root } = project;
   return foldersOf(owner.settings, kind).flatMap((written) => {
     const folder = shownPath(root, resolve(root, owner.folder, written));
-    return listFiles(root, folder)
+    return listFiles(project, folder)
       .filter((path) => !owner.ignored.has(path))
       .map((path) => {
         const { dir, name, ext } = posix.parse(path.slice(folder.length));
@@ -136,7 +137,7 @@ export function readSettings(options: ReadOptions): Settings {
   const given = readVars(options.vars);
   for (const [name, { value }] of given) options.secrets?.give(name, value);
   const plain = { ...commonNames(options), var: variable((name) => given.get(name)?.value) };
-  const project = readEntry(options.root, "dbt_project.yml").rendered(yamlRenderer(environmentWith(plain)));
+  const project = readEntry(options, "dbt_project.yml").rendered(yamlRenderer(environmentWith(plain)));
   const flags = readFlags(options, project, given);
   return { given, project, flags, names: { ...plain, ...flagNames(flags) } };
 }
@@ -147,7 +148,7 @@ function missingOf(root: string, declared: readonly Entry[], installed: readonly
   const wanted = declared.map((entry) => {
     const local = entry.at("local").text;
     const file = local && join(local, "dbt_project.yml");
-    const ownName = file && existsSync(resolve(root, file)) ? readEntry(root, file).at("name").text : undefined;
+    const ownName = file && existsSync(resolve(root, file)) ? readEntry({ root }, file).at("name").text : undefined;
     return { name: ownName ?? likelyName(entry, locked), file: entry.span.file.path };
   });
   const unnamed = installed.filter(({ name }) => !wanted.some((each) => each.name === name));
@@ -169,15 +170,15 @@ export function readSite(options: ReadOptions): Site {
   const packages = [
     root,
     ...packageFolders(options.root, project, declared).map((folder) =>
-      packageAt(folder, readEntry(options.root, join(folder, "dbt_project.yml"))),
+      packageAt(folder, readEntry(options, join(folder, "dbt_project.yml"))),
     ),
   ].filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at);
   const missing = missingOf(options.root, declared, packages.slice(1));
   const macroFiles = (owner: Package) =>
     [
-      ...filesOf(options.root, owner, "macro"),
-      ...filesOf(options.root, owner, "test").filter(({ folders }) => folders[0] === "generic"),
-    ].flatMap(({ path, extension }) => (extension === ".sql" ? readText(options.root, path) : []));
+      ...filesOf(options, owner, "macro"),
+      ...filesOf(options, owner, "test").filter(({ folders }) => folders[0] === "generic"),
+    ].flatMap(({ path, extension }) => (extension === ".sql" ? readText(options, path) : []));
   return {
     ...{ options, flags, root, packages, profile, names },
     missing,

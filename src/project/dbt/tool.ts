@@ -94,6 +94,13 @@ export function toolOf(manifest: Manifest): Tool {
       manifest.compiled.delete(inline);
       return rendered;
     },
+    macros: () =>
+      site.packages.flatMap(({ name: owner }) =>
+        site.macros
+          .blocks(owner)
+          .filter(({ tag }) => tag === "macro")
+          .map((block) => ({ name: blockName(block), package: owner, span: block.span })),
+      ),
     async call(macro, context) {
       const { call, span } = macroNamed(manifest, macro);
       const operation = operationOf(manifest, macro, { span });

@@ -55,7 +55,7 @@ const isSeedRead = (entry: Entry): boolean => ["rows", "fixture"].every((key) =>
 function rowsOf(entry: Entry, { options: { root } }: Site, { files }: Contents, seed?: Resource): Row[] | string {
   const format = entry.at("format").text ?? "dict";
   const name = entry.at("fixture").text;
-  if (seed && isSeedRead(entry)) return csvRows(readText(root, seed.span.file.path).file.text, entry, "");
+  if (seed && isSeedRead(entry)) return csvRows(readText({ root }, seed.span.file.path).file.text, entry, "");
   if (format === "dict")
     return entry
       .at("rows")
@@ -66,7 +66,7 @@ function rowsOf(entry: Entry, { options: { root } }: Site, { files }: Contents, 
   );
   if (name !== undefined && !file)
     throw mistake(entry.at("fixture"), `There is no fixture ${name}.${format}.`, "Put it in tests/fixtures.");
-  const text = file ? readText(root, file.path).file.text.trim() : (entry.at("rows").text ?? "");
+  const text = file ? readText({ root }, file.path).file.text.trim() : (entry.at("rows").text ?? "");
   return format === "sql" ? text : csvRows(text, entry);
 }
 

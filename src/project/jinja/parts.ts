@@ -8,13 +8,16 @@ export interface Part {
   readonly verbatim?: boolean;
 }
 
+function characterAt({ file, start, end }: Span, offset: number): Span {
+  return { file, start: Math.min(start + offset, end), end: Math.min(start + offset + 1, end) };
+}
+
 export function joinParts(path: string, parts: readonly Part[]): Span {
   const text = parts.map((part) => part.text).join("");
   const origin = (offset: number): Span | undefined => {
     let rest = offset;
     for (const [at, { text, span, verbatim }] of parts.entries()) {
-      if (rest < text.length || at === parts.length - 1)
-        return span && verbatim ? { ...span, start: Math.min(span.start + rest, span.end) } : span;
+      if (rest < text.length || at === parts.length - 1) return span && verbatim ? characterAt(span, rest) : span;
       rest -= text.length;
     }
     return undefined;

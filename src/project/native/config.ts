@@ -12,7 +12,7 @@ import { isSecretName } from "../../core/secrets/names.js";
 import { didYouMean } from "../../core/suggest.js";
 import { firstExisting } from "../files.js";
 import type { Findings } from "../findings.js";
-import { chooseTarget, namesIn, projectFileNames, withEnvironment } from "../targets.js";
+import { anyIsSpark, chooseTarget, namesIn, projectFileNames, withEnvironment } from "../targets.js";
 import { keysOf, readYaml, unknownKey, validate, withValue, type Yaml } from "../yaml.js";
 import { readConnections } from "./connections.js";
 import { projectSchema } from "./schemas.js";
@@ -23,6 +23,7 @@ const lenientSchema = z.object(projectSchema.shape).omit({ targets: true, connec
 export interface Config {
   readonly options: ReadOptions;
   readonly yaml: Yaml;
+  readonly hasSparkTarget: boolean;
   readonly targetNames: readonly string[];
   readonly settings: z.output<typeof lenientSchema>;
   readonly target: Target;
@@ -75,7 +76,7 @@ function noteSecrets(written: Yaml, filled: Yaml, { env, secrets }: ReadOptions)
 }
 
 export function readConfig(options: ReadOptions, findings: Findings): Config {
-  const written = readYaml(options.root, present(firstExisting(options.root, projectFileNames)));
+  const written = readYaml(options, present(firstExisting(options.root, projectFileNames)));
   const { targets: _, connections: __, ...rest } = validate(z.record(z.string(), z.unknown()), written);
   const yaml = withEnvironment(withValue(written, rest), options.env);
   noteSecrets(written.at("vars"), yaml.at("vars"), options);
@@ -94,6 +95,7 @@ export function readConfig(options: ReadOptions, findings: Findings): Config {
     settings,
     findings,
     targetNames: keysOf(written.at("targets")),
+    hasSparkTarget: anyIsSpark(written.at("targets")),
     target: chooseTarget(written.at("targets"), options),
     connections: readConnections(written.at("connections"), options),
     vars: readVars(yaml.at("vars"), options.vars, findings),

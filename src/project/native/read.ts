@@ -35,7 +35,7 @@ function leaveOut(config: Config, file: string, error: unknown): undefined {
 
 function textOrNothing(config: Config, file: string): Span | undefined {
   try {
-    return readText(config.options.root, file);
+    return readText(config.options, file);
   } catch (error) {
     return leaveOut(config, file, error);
   }
@@ -68,7 +68,7 @@ async function readInputs(
       const besideSeed = seedStems.has(stemOf(file));
       if (!besideSeed && !inProjectFolder(config, file) && !mayBeSource(textOrNothing(config, file)?.file.text ?? ""))
         return;
-      const yaml = readYaml(options.root, file);
+      const yaml = readYaml(options, file);
       if (besideSeed && yaml.at("path").value === undefined) sidecars.set(stemOf(file), yaml);
       else if (isSource(config, file, yaml)) sources.push(readSource(config, file, yaml));
     });
@@ -91,7 +91,7 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
   const findings = new Findings();
   const config = readConfig(options, findings);
   const files = listFiles(
-    options.root,
+    options,
     "",
     (folder, names) => posix.basename(folder) === "target" || projectFileNames.some((name) => names.includes(name)),
   );
@@ -140,6 +140,7 @@ export async function readNativeProject(options: ReadOptions): Promise<Project> 
     declaredName: config.settings.name,
     root: options.root,
     target: config.target,
+    hasSparkTarget: config.hasSparkTarget,
     connections: config.connections,
     nodes: [...inputs.map(({ node }) => node), ...models],
     functions,

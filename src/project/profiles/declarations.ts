@@ -36,7 +36,7 @@ const MASK = "\ue000";
 
 /** Profiles' own examples start unquoted values with `{{`, which YAML would take for a map. */
 function readLooseYaml(root: string, path: string): Yaml {
-  const text = readText(root, path);
+  const text = readText({ root }, path);
   const masked = textOf(text).replace(/^([ \t]*(?:- +)?(?:\w+: +)?)\{(?=[{%])/gm, `$1${MASK}`);
   return mapStrings(loadYaml(masked, text), (value) => value.replaceAll(MASK, "{"));
 }
@@ -111,7 +111,7 @@ function addFile(all: Declarations, file: Yaml, findings: Findings): void {
 }
 
 export async function readDeclarations(root: string, findings: Findings): Promise<Declarations> {
-  const project = declared(schemas.projectSchema, readYaml(root, "pb_project.yaml"));
+  const project = declared(schemas.projectSchema, readYaml({ root }, "pb_project.yaml"));
   const all: Declarations = {
     project,
     macros: [],
@@ -121,7 +121,7 @@ export async function readDeclarations(root: string, findings: Findings): Promis
     featureTables: [],
     vars: [],
   };
-  const files = new Set((project.model_folders ?? ["models"]).flatMap((folder) => listFiles(root, folder)));
+  const files = new Set((project.model_folders ?? ["models"]).flatMap((folder) => listFiles({ root }, folder)));
   for (const path of [...files].filter((each) => /\.ya?ml$/.test(each)))
     await findings.attempt(() => addFile(all, readLooseYaml(root, path), findings));
   findings.throwErrors();

@@ -21,7 +21,7 @@ import { type SqlModel, sqlModelOf } from "./sql-models.js";
 
 function targetOf(options: ReadOptions): Target {
   const file = firstExisting(options.root, projectFileNames);
-  if (file) return chooseTarget(readYaml(options.root, file).at("targets"), options);
+  if (file) return chooseTarget(readYaml(options, file).at("targets"), options);
   if (options.database === undefined) throw unknownTarget(options.target ?? "dev", []);
   return { type: "duckdb", name: "dev", schema: "main", database: options.database };
 }

@@ -146,7 +146,7 @@ export function render(templates: Templates, text: Span, lookUp: LookUp, depth =
     });
   }
 
-  const whole = replacing(text, inclusion, ([, path = ""]) => readText(root, pathFrom(root, text, path)));
+  const whole = replacing(text, inclusion, ([, path = ""]) => readText({ root }, pathFrom(root, text, path)));
   const environment: Environment = {
     lookUp: (name) => lookUp(name) ?? macroNamed(name) ?? own(builtIn, name),
     filters: { isnil: ([value]) => isNil(value) },

@@ -8,6 +8,7 @@ import { breaksOf, holdsPartials, type Stage, type Stages } from "../../../core/
 import { plainMaintenance } from "../../../core/maintain/keys/maintainer.js";
 import { watchesOf } from "../../../core/maintain/keys/watch.js";
 import { dimensionsOf } from "../../../core/maintain/partitions/dimensions.js";
+import type { Compiled } from "../../../core/maintain/situation.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { type Approach, approachTo } from "../../../core/maintain/templates/approach.js";
 import type { Model } from "../../../core/model/project.js";
@@ -16,6 +17,7 @@ import { edgesOf } from "../../../core/plan/unit.js";
 import { situationOf } from "../../execute/build.js";
 import { compiledOf, maintenance } from "../../execute/compiled.js";
 import { Rehearsal } from "../../execute/rehearsal.js";
+import { haveEffect } from "../../execute/templates.js";
 import { openSession } from "../../state/session.js";
 import type { Workspace } from "../../workspace.js";
 
@@ -44,6 +46,15 @@ function followingIn(stages: Stages, input: string, areOwnColumns: boolean): Fol
   return { by: "keys", columns: [...new Set(columns.map(({ name }) => name))] };
 }
 
+type Way = { readonly kind: "keys"; readonly compiled: Compiled } | Exclude<Approach, { kind: "keys" }>;
+
+/** By the files alone. A run may find more in its way, such as a view that ingot did not make. */
+async function approachAsWritten(ws: Workspace, model: Model): Promise<Way> {
+  const { hooks } = await ws.compiler.render(model);
+  const why = (await haveEffect(ws, hooks, {})) ? "it has a hook" : undefined;
+  return why ? { kind: "always", why } : { kind: "keys", compiled: compiledOf(ws) };
+}
+
 /** As a run would find it now. Undefined where the target cannot be read, or the template not be rendered yet. */
 async function approachNow(ws: Workspace, model: Model): Promise<Approach | undefined> {
   try {
@@ -62,7 +73,8 @@ async function approachNow(ws: Workspace, model: Model): Promise<Approach | unde
 
 /** Empty for a view, and for a model that keeps another tool's meaning. */
 export async function followingsOf(ws: Workspace, model: Model): Promise<Followings> {
-  const approach = model.body.kind === "template" && isKeptByKey(model) ? await approachNow(ws, model) : undefined;
+  const find = ws.asWritten ? approachAsWritten : approachNow;
+  const approach = model.body.kind === "template" && isKeptByKey(model) ? await find(ws, model) : undefined;
   if (approach && approach.kind !== "keys")
     return new Map(ws.graph.inputsOf(model.name).map((input) => [input, { by: "whole", why: approach.why }]));
   const { unit, partials, layout, declined } = approach

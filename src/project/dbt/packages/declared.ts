@@ -12,11 +12,11 @@ export function declaredIn(root: string, folder = ""): Entry[] {
   const files = ["packages.yml", "dependencies.yml"].map((file) => join(folder, file));
   return files
     .filter((file) => existsSync(resolve(root, file)))
-    .flatMap((file) => readEntry(root, file).at("packages").items());
+    .flatMap((file) => readEntry({ root }, file).at("packages").items());
 }
 
 export const lockIn = (root: string): Entry | undefined =>
-  existsSync(join(root, LOCK_FILE)) ? readEntry(root, LOCK_FILE) : undefined;
+  existsSync(join(root, LOCK_FILE)) ? readEntry({ root }, LOCK_FILE) : undefined;
 
 export const installFolder = (project: Entry): string => project.at("packages-install-path").text ?? "dbt_packages";
 

@@ -60,7 +60,7 @@ async function bring(
 async function fetchOne(declared: Entry, others: readonly Entry[], how: Resolving): Promise<Fetched> {
   const { folder, pin } = await bring(declared, others, how);
   if (!isPackage(folder)) throw notFetched(declared, "it has no dbt_project.yml.", "Check its path or subdirectory.");
-  const name = how.rendered(readEntry(how.root, join(folder, "dbt_project.yml"))).need("name");
+  const name = how.rendered(readEntry(how, join(folder, "dbt_project.yml"))).need("name");
   if (!/^\w+$/.test(name)) throw notFetched(declared, `its name is "${name}".`, "Use letters, digits and _ in it.");
   return { declared, name, folder, pin };
 }

@@ -117,7 +117,7 @@ function definitionOf(entry: Entry, earlier: Selectors["named"], indirect: Indir
 
 function entriesOf({ options: { root }, names }: Site): Entry[] {
   if (!existsSync(join(root, "selectors.yml"))) return [];
-  return readEntry(root, "selectors.yml")
+  return readEntry({ root }, "selectors.yml")
     .rendered(yamlRenderer(environmentWith(names)))
     .at("selectors")
     .items();
