@@ -13,18 +13,32 @@ const FRAME = 38;
 /** The note can change to this without a new layout. */
 const LONGEST_COUNT = "000 partitions or more";
 
-const noteOf = ({ nature, ordered }: SitePage): string => nature.split(",")[0] + (ordered ? " ↻ reads itself" : "");
+/** Of a traced column's name. */
+const LINE = 16;
+const MOST_LINES = 6;
 
-export function sizeOf(page: SitePage): Size {
-  const notes = [noteOf(page), grainOf(page) ? LONGEST_COUNT : ""].map((note) => widthOf(note, 11));
-  return { width: FRAME + Math.max(widthOf(page.name, 12), ...notes), height: HEIGHT };
+/** The columns of the trace that this model has. The details list them all. */
+function linesOf({ state }: Store, { name }: SitePage): readonly string[] {
+  const names = state.trace?.columns.get(name) ?? [];
+  const shown = MOST_LINES - 1;
+  return names.length > MOST_LINES ? [...names.slice(0, shown), `and ${names.length - shown} more`] : names;
+}
+
+const noteOf = ({ kind, upkeep, ordered }: SitePage): string =>
+  (kind === "model" ? (upkeep?.method ?? "refused") : kind) + (ordered ? " ↻ reads itself" : "");
+
+export function sizeOf(store: Store, page: SitePage): Size {
+  const lines = linesOf(store, page);
+  const small = [noteOf(page), grainOf(page) ? LONGEST_COUNT : "", ...lines].map((text) => widthOf(text, 11));
+  return { width: FRAME + Math.max(widthOf(page.name, 12), ...small), height: HEIGHT + lines.length * LINE };
 }
 
 export function boxOf(store: Store, page: SitePage, { x, y, width, height }: Box) {
   const strip = stripOf(page);
   const note = h("span", { class: "note" });
   const title = h("span", { class: "title" }, h("i", { class: `dot ${statusOf(page)}` }), h("b", {}, page.name));
-  const element = set(pageLink(store, page.name, "node", title, note, grainOf(page) && strip.element), {
+  const lines = linesOf(store, page).map((line) => h("span", { class: "column" }, line));
+  const element = set(pageLink(store, page.name, "node", title, note, lines, grainOf(page) && strip.element), {
     title: `${page.name}: ${page.nature}`,
     draggable: false,
     "data-kind": page.kind,

@@ -6,7 +6,8 @@ import { button, fill, h, onKeys, reveal, set } from "./dom.js";
 import { pageLink } from "./link.js";
 import { widthOf } from "./measure.js";
 import type { State, Store } from "./state.js";
-import { dirtyText, grainOf, standingText, statusOf, stripOf } from "./strip.js";
+import { dirtyText, grainOf, hasClocks, standingText, statusOf, stripOf } from "./strip.js";
+import { upkeepText } from "./upkeep.js";
 import { latestView, middleOf, moved } from "./view.js";
 
 /** The day that the arrow keys start from. */
@@ -43,7 +44,7 @@ function rowOf(store: Store, page: SitePage) {
   const link = pageLink(store, page.name, "label", h("i", { class: `dot ${statusOf(page)}` }), h("b", {}, page.name));
   const strip = stripOf(page);
   const note = h("span", { class: "note" });
-  const middle = grainOf(page) ? strip.element : h("span", { class: "unclocked" }, page.nature);
+  const middle = grainOf(page) ? strip.element : h("span", { class: "unclocked" }, upkeepText(page));
   const element = h("li", { class: "row", "data-name": page.name }, link, middle, note);
   if (page.grain) makeChoosable(store, page, strip.element);
   function show(state: State): void {
@@ -81,10 +82,13 @@ export function showCalendar(store: Store, parent: HTMLElement): void {
     button("Latest", () => store.update({ view: latest }), { title: "Back to the latest days that have partitions" }),
   ];
   const list = rows.map(({ element }) => element);
-  const frame = h("div", { class: "rows" }, h("div", { class: "row head" }, axis), h("ul", {}, list), none);
+  const isTimed = hasClocks(store.site);
+  const frame = h("div", { class: "rows" }, isTimed && h("div", { class: "row head" }, axis), h("ul", {}, list), none);
   frame.style.setProperty("--name", `${Math.max(0, ...rows.map(({ page }) => widthOf(page.name, 13)))}px`);
-  const heading = [h("h2", {}, "Partitions"), h("span", { class: "hint legend" }, legend)];
-  fill(parent, h("div", { class: "toolbar" }, heading, h("span", { class: "tools" }, tools)), frame);
+  const heading = isTimed
+    ? [h("h2", {}, "Partitions"), h("span", { class: "hint legend" }, legend), h("span", { class: "tools" }, tools)]
+    : h("h2", {}, "Models");
+  fill(parent, h("div", { class: "toolbar" }, heading), frame);
 
   // One row is in the tab order, so that 500 models do not stand between the reader and the next pane.
   let current = rows[0];

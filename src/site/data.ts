@@ -30,10 +30,35 @@ export interface Listing {
   readonly problem?: string | undefined;
 }
 
+/** The SQL that forces a rebuild. */
+export interface Clause {
+  readonly place: string;
+  readonly sql: string;
+}
+
+/** What a change in one input leads to. */
+export interface Followed {
+  readonly input: string;
+  readonly how: string;
+  /** Why it is a rebuild, if it is one. */
+  readonly why?: string | undefined;
+  readonly clause?: Clause | undefined;
+}
+
+export interface Upkeep {
+  /** In words, such as `by key`. */
+  readonly method: string;
+  readonly keys: readonly string[];
+  /** By input, with views seen through. */
+  readonly followed: readonly Followed[];
+}
+
 export interface Page {
   readonly name: string;
   readonly kind: "model" | "source" | "seed";
   readonly nature: string;
+  /** Absent for a source, and for a model that is refused. */
+  readonly upkeep?: Upkeep | undefined;
   readonly description?: string | undefined;
   /** Labelled details, such as its file and its owner. */
   readonly facts: readonly (readonly [string, string])[];
@@ -73,10 +98,33 @@ export type Tone = "keyword" | "string" | "number" | "comment";
 /** Where a token starts, its length, and its tone. */
 export type Mark = readonly [number, number, Tone];
 
+/** One model's part in one run. A figure that the run did not count is absent. */
+export interface Cost {
+  /** When the run started, in UTC. */
+  readonly at: string;
+  readonly status: string;
+  readonly seconds: number;
+  readonly method?: string | undefined;
+  readonly why?: string | undefined;
+  readonly clause?: Clause | undefined;
+  readonly deleted?: number | undefined;
+  readonly inserted?: number | undefined;
+  readonly partitions?: number | undefined;
+}
+
 export interface SitePage extends Page {
+  /** Of its last run and, if that one did not write it, of the last that did. */
+  readonly costs: readonly Cost[];
   readonly standing?: Standing | undefined;
   /** For each listing. */
   readonly marks: readonly (readonly Mark[])[];
+}
+
+export interface PackedEdges {
+  /** By node. The columns are numbered from 0 through all nodes. */
+  readonly columns: readonly (readonly [string, readonly string[]])[];
+  /** For each column, the numbers of those that it is computed from. */
+  readonly origins: readonly (readonly number[])[];
 }
 
 export interface Site {
@@ -87,6 +135,9 @@ export interface Site {
   readonly pages: readonly SitePage[];
   /** Also the models that have no page, through which a change can travel. */
   readonly readers: readonly (Reader<Rule> & Pick<Page, "ordered">)[];
+  readonly lineage: PackedEdges;
+  /** The models that `lineage` lacks, because they do not compile. */
+  readonly untraced: readonly { readonly name: string; readonly inputs: readonly string[] }[];
 }
 
 export const engineNames: Readonly<Record<Listing["engine"], string>> = {

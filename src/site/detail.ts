@@ -1,24 +1,15 @@
 /** The pane that describes the open model, or the project while none is open. */
 import { formatInstant } from "../core/time.js";
+import { columnsOf } from "./columns.js";
 import type { Evidence, Figure, SitePage } from "./data.js";
-import { button, type Child, fill, h, set } from "./dom.js";
+import { button, type Child, fill, h, reveal, set } from "./dom.js";
 import { nameLink } from "./link.js";
 import { listingsOf } from "./listing.js";
+import { placeOf, section, terms } from "./parts.js";
 import type { Store, Tab } from "./state.js";
 import { dirtyText, standingText, statusOf } from "./strip.js";
 import { tabsOf } from "./tabs.js";
-
-const section = (title: string, content: Child): Child =>
-  [content].flat().some(Boolean) && h("section", {}, h("h3", {}, title), content);
-
-const terms = (entries: readonly (readonly [Child, Child])[]): Child =>
-  h(
-    "dl",
-    {},
-    entries.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]),
-  );
-
-const placeOf = (place: string | undefined): Child => place && h("span", { class: "place" }, place);
+import { upkeepOf } from "./upkeep.js";
 
 const evidenceOf = ({ says, place, sql }: Evidence): Child =>
   h(
@@ -33,26 +24,6 @@ const figureOf = ({ label, clauses }: Figure): Child =>
 
 const problemOf = ({ severity, message, help, place }: SitePage["problems"][number]): Child =>
   h("div", { class: `callout ${severity}` }, h("p", {}, message), h("p", { class: "says" }, help), placeOf(place));
-
-const columnsOf = ({ columns }: SitePage): Child =>
-  columns.length > 0 &&
-  h(
-    "table",
-    {},
-    columns.map(({ name, type, description }) =>
-      h(
-        "tr",
-        {},
-        h(
-          "th",
-          { scope: "row" },
-          h("span", { class: "name" }, name),
-          description && h("p", { class: "says" }, description),
-        ),
-        h("td", {}, type),
-      ),
-    ),
-  );
 
 function headingOf(store: Store, page: SitePage): Child {
   const { name, nature, tags, standing } = page;
@@ -85,6 +56,7 @@ function aboutOf(store: Store, page: SitePage): Child {
     page.description && h("p", { class: "description" }, page.description),
     problems.map(problemOf),
     section("Why it is not fresh", lines(standing?.reasons)),
+    upkeepOf(store, page),
     section(
       "Reach",
       reads.map(({ input, reach, figures }) => [
@@ -118,8 +90,8 @@ const keys = [
   ["/", "Filter by name or tag"],
   ["↑ ↓", "The next row, or the next box of a column"],
   ["← →", "On a strip, choose a day. In the graph, follow an edge"],
-  ["Enter", "Open a model"],
-  ["Esc", "Clear the filter, then the day, then the model"],
+  ["Enter", "Open a model, or trace a column"],
+  ["Esc", "Clear the filter, then the day, the column and the model"],
 ] as const;
 
 function projectOf(store: Store): Child {
@@ -139,7 +111,7 @@ function projectOf(store: Store): Child {
     h(
       "p",
       { class: "description" },
-      "Open a model to see what each of its partitions reads, and the SQL that proves it.",
+      "Open a model to see how it is kept up to date, what that last cost, and where its columns come from.",
     ),
     section("Keys", terms(keys.map(([key, action]) => [h("kbd", {}, key), action]))),
     section("Needs attention", rows.length > 0 && h("table", {}, rows)),
@@ -158,7 +130,11 @@ function pageOf(store: Store, page: SitePage, dirtied: Child) {
   const titles = tabsFor(page);
   const tabs = tabsOf("Details", titles, (at) => store.update({ tab: titles[at] ?? "About" }));
   const body = h("div");
-  const contents = { About: () => aboutOf(store, page), Columns: () => columnsOf(page), SQL: () => listingsOf(page) };
+  const contents = {
+    About: () => aboutOf(store, page),
+    Columns: () => columnsOf(store, page),
+    SQL: () => listingsOf(page),
+  };
   function turnTo(wanted: Tab): void {
     const tab = titles.includes(wanted) ? wanted : "About";
     tabs.mark(titles.indexOf(tab));
@@ -178,7 +154,16 @@ export function showDetail(store: Store, parent: HTMLElement): void {
     if (hadFocus) parent.focus({ preventScroll: true });
     document.title = [selected?.name ?? [], store.site.project].flat().join(" · ");
   });
-  store.watch(["selected", "tab"], ({ tab }) => open?.turnTo(tab));
+  store.watch(["selected", "tab", "trace"], ({ tab }) => {
+    // The list is made anew, so the focus is handed on: to the chosen column, or else to the one that had it.
+    const hadFocus = parent.contains(document.activeElement) && document.activeElement?.role !== "tab";
+    const links = (): HTMLElement[] => [...parent.querySelectorAll<HTMLElement>(".columns > li > a")];
+    const place = links().findIndex((link) => link.parentElement?.contains(document.activeElement));
+    open?.turnTo(tab);
+    const link = links().find((each) => each.ariaExpanded === "true") ?? links()[place];
+    reveal(link?.parentElement ?? undefined, parent, 52);
+    if (hadFocus) (link ?? parent).focus({ preventScroll: true });
+  });
   store.watch(["selected", "dirty"], ({ selected }) => {
     const dirty = selected && dirtyText(store, selected);
     dirtied.hidden = !dirty;

@@ -6,6 +6,8 @@ import type { SitePage } from "./data.js";
 import { button, fill, h, onKeys, reveal, set, svg } from "./dom.js";
 import { LARGE, type Layout, type Line, layOut } from "./layout.js";
 import type { Store } from "./state.js";
+import { hasClocks } from "./strip.js";
+import type { Trace } from "./trace.js";
 import { Viewport } from "./viewport.js";
 
 /** The smallest scale at which a graph opens: names are still readable there. */
@@ -48,7 +50,7 @@ function neighbours({ graph }: Store, { boxes }: Layout, name: string): Record<s
 }
 
 function draw(store: Store, viewport: Viewport, pages: readonly SitePage[]) {
-  const layout = layOut(pages, sizeOf);
+  const layout = layOut(pages, (page) => sizeOf(store, page));
   const nodes = new Map(
     pages.flatMap((page) => {
       const box = layout.boxes.get(page.name);
@@ -84,7 +86,7 @@ export function showGraph(store: Store, parent: HTMLElement): void {
       set(lineage, { "aria-pressed": onlyLineage });
       redraw();
     },
-    { "aria-pressed": onlyLineage, title: "Show only what the open model reads, and what reads it" },
+    { "aria-pressed": onlyLineage, title: "Show only what the open model or column comes from, and what rests on it" },
   );
   const tools = [
     lineage,
@@ -92,16 +94,18 @@ export function showGraph(store: Store, parent: HTMLElement): void {
     button("+", () => viewport.zoomBy(1.25), { "aria-label": "Zoom in" }),
     button("Fit", () => viewport.fit()),
   ];
-  const key = h("span", { class: "hint" }, "An edge shows how far a partition reads: − before it, + after it.");
+  const meaning = hasClocks(site) ? "how far a partition reads: − before it, + after it" : "how a change is followed";
+  const key = h("span", { class: "hint" }, `An edge shows ${meaning}.`);
   fill(
     parent,
     h("div", { class: "toolbar" }, h("h2", {}, "Graph"), key, h("span", { class: "tools" }, tools)),
     viewport.element,
   );
-  let drawn = draw(store, viewport, onlyLineage ? [] : site.pages);
+  let drawn = draw(store, viewport, []);
+  let drawnFor: Trace | undefined;
 
   function paint(): void {
-    const { selected, choice, dirty } = store.state;
+    const { selected, trace, choice, dirty } = store.state;
     const stop = selected && drawn.nodes.has(selected.name) ? selected : drawn.nodes.values().next().value?.page;
     // What the open model is joined to stays readable, whatever the filter.
     const near = new Set(
@@ -110,25 +114,37 @@ export function showGraph(store: Store, parent: HTMLElement): void {
     for (const { page, element, show } of drawn.nodes.values()) {
       show();
       set(element, { "aria-current": page === selected || undefined, tabindex: page === stop ? 0 : -1 });
-      element.classList.toggle("faded", !store.matches(page) && !near.has(page.name));
+      element.classList.toggle(
+        "faded",
+        trace ? !trace.columns.has(page.name) : !store.matches(page) && !near.has(page.name),
+      );
     }
     for (const { from, to, element } of drawn.lines) {
-      element.classList.toggle("near", from === selected?.name || to === selected?.name);
+      const isNear = trace?.passes(from, to) ?? (from === selected?.name || to === selected?.name);
+      element.classList.toggle("near", isNear);
+      element.classList.toggle("faded", trace !== undefined && !isNear);
       element.classList.toggle("lit", dirty.has(to) && (dirty.has(from) || from === choice?.source));
     }
   }
 
+  function shownPages(): readonly SitePage[] {
+    const { selected, trace } = store.state;
+    if (!onlyLineage || !selected) return site.pages;
+    const open = [selected.name];
+    const related = trace?.columns ?? new Set([...ancestors(graph, open), ...descendants(graph, open)]);
+    return site.pages.filter(({ name }) => related.has(name));
+  }
+
   function redraw(): void {
-    const open = onlyLineage && store.state.selected ? [store.state.selected.name] : undefined;
-    const related = open && new Set([...ancestors(graph, open), ...descendants(graph, open)]);
-    const pages = site.pages.filter(({ name }) => related?.has(name) ?? true);
-    drawn = draw(store, viewport, pages);
+    drawn = draw(store, viewport, shownPages());
+    drawnFor = store.state.trace;
     paint();
   }
 
-  store.watch(["selected"], ({ selected }) => {
+  store.watch(["selected", "trace"], ({ selected, trace }) => {
     const hadFocus = viewport.drawing.contains(document.activeElement);
-    if (onlyLineage) redraw();
+    // The boxes of a trace are taller, since they list its columns.
+    if (onlyLineage || trace !== drawnFor || drawn.nodes.size === 0) redraw();
     const { element } = drawn.nodes.get(selected?.name ?? "") ?? {};
     if (hadFocus) element?.focus({ preventScroll: true });
   });

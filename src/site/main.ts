@@ -64,9 +64,10 @@ onKeys(search, {
 });
 onKeys(document.body, {
   Escape() {
-    const { filter, choice, selected } = store.state;
+    const { filter, choice, trace, selected } = store.state;
     if (filter) store.update({ filter: "" });
     else if (choice) store.choose(undefined);
+    else if (trace) store.open(trace.column.node);
     else if (selected) store.open(undefined);
   },
 });

@@ -1,14 +1,20 @@
-/** What the reader has chosen. The model and the day are kept in the address, so a view can be linked to. */
+/** What the reader has chosen. The model, its column and the day are kept in the address, so a view can be linked to. */
+import type { ColumnEdge } from "../core/algebra/column-graph.js";
 import { type Graph, graphOf } from "../core/graph.js";
 import { floorTo, formatInstant, parseInstant, type Window } from "../core/time.js";
+import { findNamed } from "../core/types.js";
 import type { Site, SitePage } from "./data.js";
 import { type Choice, type Dirt, dirtiedIn } from "./dirty.js";
+import { unpack } from "./lineage.js";
+import { type Trace, traceOf } from "./trace.js";
 import { latestView, viewFor } from "./view.js";
 
 export type Tab = "About" | "Columns" | "SQL";
 
 export interface State {
   readonly selected: SitePage | undefined;
+  /** Of a column of `selected`. */
+  readonly trace: Trace | undefined;
   readonly choice: Choice | undefined;
   readonly dirty: ReadonlyMap<string, Dirt>;
   /** The days that every strip shows. */
@@ -22,13 +28,16 @@ export class Store {
   readonly pages: ReadonlyMap<string, SitePage>;
   readonly graph: Graph;
   state: State;
+  private readonly edges: readonly ColumnEdge[];
   private readonly watchers: { readonly keys: readonly (keyof State)[]; readonly show: (state: State) => void }[] = [];
 
   constructor(readonly site: Site) {
     this.pages = new Map(site.pages.map((page) => [page.name, page]));
     const inputsOf = ({ inputs }: SitePage): string[] => inputs.flatMap(({ name }) => this.pages.get(name)?.name ?? []);
     this.graph = graphOf(new Map(site.pages.map((page) => [page.name, inputsOf(page)]))) as Graph;
+    this.edges = unpack(site.lineage);
     this.state = {
+      trace: undefined,
       selected: undefined,
       choice: undefined,
       dirty: new Map(),
@@ -57,12 +66,12 @@ export class Store {
     const { site, state } = this;
     if (choice) this.update({ choice, dirty: dirtiedIn(site, choice), view: viewFor(site, state.view, choice.day) });
     else this.update({ choice, dirty: new Map() });
-    location.replace(this.addressOf(state.selected?.name));
+    location.replace(this.address());
   }
 
-  open(name: string | undefined): void {
-    this.update({ selected: name === undefined ? undefined : this.pages.get(name) });
-    location.assign(this.addressOf(name));
+  open(name: string | undefined, column?: string): void {
+    this.select(name, column);
+    location.assign(this.address());
   }
 
   matches({ name, tags }: SitePage): boolean {
@@ -70,9 +79,24 @@ export class Store {
     return this.state.filter.split(" ").every((word) => text.includes(word.toLowerCase()));
   }
 
-  private addressOf(model: string | undefined): string {
-    const { choice } = this.state;
-    const parts = { ...(model && { model }), ...(choice && { source: choice.source, day: formatInstant(choice.day) }) };
+  private select(name: string | undefined, wanted: string | undefined): void {
+    const selected = name === undefined ? undefined : this.pages.get(name);
+    const column = wanted === undefined ? undefined : findNamed(selected?.columns ?? [], wanted)?.name;
+    if (selected === this.state.selected && column === this.state.trace?.column.column) return;
+    if (!selected || column === undefined) this.update({ selected, trace: undefined });
+    else {
+      const trace = traceOf(this.edges, this.site.untraced, { node: selected.name, column });
+      this.update({ selected, trace, tab: "Columns" });
+    }
+  }
+
+  private address(): string {
+    const { selected, trace, choice } = this.state;
+    const parts = {
+      ...(selected && { model: selected.name }),
+      ...(trace && { column: trace.column.column }),
+      ...(choice && { source: choice.source, day: formatInstant(choice.day) }),
+    };
     return `#${new URLSearchParams(parts)}`;
   }
 
@@ -80,7 +104,7 @@ export class Store {
     const address = new URLSearchParams(location.hash.slice(1));
     const [source, day] = [address.get("source") ?? "", parseInstant(address.get("day") ?? "")];
     const { choice } = this.state;
-    this.update({ selected: this.pages.get(address.get("model") ?? "") });
+    this.select(address.get("model") ?? undefined, address.get("column") ?? undefined);
     const next = this.pages.has(source) && day !== undefined ? { source, day: floorTo(day, "day") } : undefined;
     if (next?.source !== choice?.source || next?.day !== choice?.day) this.choose(next);
   }

@@ -1,11 +1,14 @@
 /** A model's partitions along the days of the view. A run of partitions is one element, so long histories stay cheap. */
 import { counted } from "../core/counted.js";
 import { countPartitions, formatWindow, type Grain, isEmpty, partitionAt, type Window, widen } from "../core/time.js";
-import type { SitePage } from "./data.js";
+import type { Site, SitePage } from "./data.js";
 import { fill, h } from "./dom.js";
 import type { State, Store } from "./state.js";
 
 export const grainOf = ({ standing, grain }: SitePage): Grain | undefined => standing?.grain ?? grain;
+
+/** Where nothing has a clock, no day means anything. */
+export const hasClocks = ({ pages }: Site): boolean => pages.some(grainOf);
 
 export const percentIn = (view: Window, instant: number): number =>
   (100 * (instant - view.start)) / (view.end - view.start);

@@ -3,7 +3,7 @@ import { counted } from "../core/counted.js";
 import { contains, formatInstant, parseInstant } from "../core/time.js";
 import { button, fill, h } from "./dom.js";
 import type { Store } from "./state.js";
-import { dirtyCount } from "./strip.js";
+import { dirtyCount, hasClocks } from "./strip.js";
 import { middleOf } from "./view.js";
 
 function summaryOf({ site, state: { choice, dirty, view } }: Store): string {
@@ -47,7 +47,7 @@ export function showWhatIf(store: Store, parent: HTMLElement): void {
     store.choose(chosen === undefined ? undefined : { source: source.value, day: chosen });
     isTyping = false;
   });
-  parent.hidden = origins.length === 0;
+  parent.hidden = origins.length === 0 || !hasClocks(store.site);
   fill(parent, "If", source, "changes on", day, clear, summary);
   store.watch(["choice"], ({ choice }) => {
     if (choice) source.value = choice.source;

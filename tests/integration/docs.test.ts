@@ -3,11 +3,21 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { formatInstant, parseInstant } from "../../src/core/time.js";
 import { dirtiedIn } from "../../src/site/dirty.js";
-import { duck, exceptAllBothWays, ingot, ingotOk, writeFiles } from "../support/cli.js";
-import { generateSite, hostileFiles, incremental, oddName, projectOnFeed, shopFiles } from "../support/site.js";
+import { unpack } from "../../src/site/lineage.js";
+import { traceOf } from "../../src/site/trace.js";
+import { copyExample, duck, exceptAllBothWays, ingot, ingotOk, ingotWith, writeFiles } from "../support/cli.js";
+import {
+  dataIn,
+  generateSite,
+  hostileFiles,
+  incremental,
+  oddName,
+  plainFiles,
+  projectOnFeed,
+  shopFiles,
+} from "../support/site.js";
 
 const read = (...path: string[]) => readFileSync(join(...path), "utf8");
-const dataIn = (html: string) => JSON.parse(/<script id="site"[^>]*>(.*?)<\/script>/s.exec(read(html))?.[1] ?? "");
 
 test("markdown has a linked page for each node, and drops only its own former pages", async () => {
   const dir = await projectOnFeed(shopFiles);
@@ -89,6 +99,65 @@ test("the site lights up what run --since-upstream would run, which holds all th
     expect(written.map(([start, end]) => `[${start}, ${end})`).join(" "), name).toBe(expected[name]);
   }
   expect(expected.ranked).toBe("all");
+});
+
+test("markdown and the catalog have each model's method and keys, and a run changes neither", async () => {
+  const merged = "---\nmaterialization: table\nstrategy: merge\nunique_key: [d]\n---\nSELECT d, n FROM feed";
+  const dir = await projectOnFeed({ ...shopFiles, ...plainFiles, "models/merged.sql": merged });
+  const generate = async () => {
+    const formats = ["markdown", "json"];
+    for (const format of formats) await ingotOk(dir, "docs", "generate", "--format", format);
+    return ["catalog.json", "models/days.md", "models/ranks.md"].map((file) => read(dir, "target/docs", file));
+  };
+  const before = await generate();
+  const [catalog, days, ranks] = before;
+  expect(JSON.parse(catalog).models).toMatchObject({
+    days: { method: "keys", keys: ["d"] },
+    totals: { method: "partials", keys: ["n"] },
+    smooth: { method: "partitions", keys: [] },
+    ranks: { method: "whole", keys: [] },
+    seen: { method: "view", keys: [] },
+    merged: { method: "load", keys: ["d"] },
+  });
+  expect(days).toContain("- Method: by key\n- Keys: `d`");
+  expect(ranks).toContain("| whole | a window has no PARTITION BY (`models/ranks.sql:4:13`: `rank() OVER");
+  await ingotOk(dir, "run");
+  expect(await generate()).toEqual(before);
+});
+
+test.each([
+  ["plain tables", () => projectOnFeed(plainFiles)],
+  ["templates that were never built", async () => copyExample("bruin")],
+])("the site traces each column as ingot lineage does: %s", async (_, project) => {
+  const dir = await project();
+  const { pages, lineage, untraced } = dataIn(await generateSite(dir));
+  const labels = ({ columns }) =>
+    [...columns].flatMap(([node, names]) => names.map((name) => `${node}.${name}`)).sort();
+  for (const { name: node, columns } of pages) {
+    expect(columns, node).not.toEqual([]);
+    for (const { name: column } of columns) {
+      const { upstream, downstream } = traceOf(unpack(lineage), untraced, { node, column });
+      const { stdout } = await ingotOk(dir, "lineage", `${node}.${column}`);
+      const printed = stdout.split("It helps decide")[0].match(/(?<=^ +)\S+\.\w+$/gm) ?? [];
+      expect([...labels(upstream), ...labels(downstream)].sort(), `${node}.${column}`).toEqual([...printed].sort());
+    }
+  }
+});
+
+test("no secret reaches the site through a column of a model that has no page", async () => {
+  const dir = await projectOnFeed({
+    "ingot.yml": `name: shop
+vars: {salt: "\${API_SECRET}"}
+targets: {dev: {type: duckdb, database: dev.duckdb, schema: main}}`,
+    "models/salted.sql": "SELECT md5(ingot.config.var('salt') || n) FROM feed",
+  });
+  const args = ["docs", "generate", "--format", "html", "--select", "feed"];
+  await ingotWith({ env: { API_SECRET: "Zq81xvKw77" } }, dir, ...args);
+  const file = join(dir, "target/docs/index.html");
+  expect(unpack(dataIn(file).lineage)).toMatchObject([
+    { to: { node: "salted", column: expect.stringContaining("***") } },
+  ]);
+  expect(read(file)).not.toContain("Zq81");
 });
 
 test("a refused model has a page that says why, exits 1, and costs the others nothing", async () => {

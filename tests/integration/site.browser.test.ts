@@ -5,7 +5,16 @@ import { promisify } from "node:util";
 import type { Page } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
 import { duck, ingotOk, repoRoot, tempProject } from "../support/cli.js";
-import { generateSite, hostileFiles, markup, oddName, projectOnFeed, rolling, shopFiles } from "../support/site.js";
+import {
+  dataIn,
+  generateSite,
+  hostileFiles,
+  markup,
+  oddName,
+  projectOnFeed,
+  rolling,
+  shopFiles,
+} from "../support/site.js";
 import { dayField, opened, press, row, turnTo, useBrowser } from "../support/site-browser.js";
 
 const visit = useBrowser();
@@ -133,6 +142,10 @@ test("names and descriptions stay text", async () => {
     expect(await page.locator(".detail").textContent()).toContain(markup);
     expect(await page.locator("img, .detail b, .detail i").count()).toBe(0);
   }
+  await turnTo(page, "Columns");
+  await page.getByRole("link", { name: "<i>n</i>", exact: true }).click();
+  await page.reload();
+  expect(await page.locator(".node .column").allTextContents()).toEqual(["n", "<i>n</i>"]);
   expect(await page.evaluate(() => "broken" in window)).toBe(false);
 });
 
@@ -149,7 +162,8 @@ test("500 models, from the built package", async () => {
   await node(repoRoot, "scripts/build.mjs", join(installed, "dist"));
   await node(dir, join(installed, "dist/ingot.cjs"), "docs", "generate", "--format", "html");
 
-  const page = await visit(join(dir, "target/docs/index.html"));
+  const file = join(dir, "target/docs/index.html");
+  const page = await visit(file);
   expect([await page.locator(".node").count(), await page.locator(".edge").count()]).toEqual([501, 999]);
   await dayField(page).fill("2026-03-10");
   expect(await daysUnder(page, "m499", "dirty")).toEqual(["03-10..03-16"]);
@@ -157,4 +171,8 @@ test("500 models, from the built package", async () => {
   await page.keyboard.press("Enter");
   const box = await page.locator(".node[aria-current]").boundingBox();
   expect([await opened(page), box.x > 0 && box.x < page.viewportSize().width]).toEqual(["m499", true]);
+  await turnTo(page, "Columns");
+  await page.getByRole("link", { name: "n", exact: true }).click();
+  expect(await page.getByRole("list", { name: "Comes from" }).locator("li").count()).toBe(500);
+  expect(JSON.stringify(dataIn(file).lineage).length).toBeLessThan(500 * 50);
 });

@@ -1,4 +1,5 @@
 /** Projects for the tests of the generated documentation. */
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { duck, ingotOk, tempProject } from "./cli.js";
 
@@ -55,3 +56,20 @@ SELECT n AS "<i>n</i>", '${markup}\n\`\`\`' AS text FROM feed`,
 export async function generateSite(dir: string, ...args: string[]): Promise<string> {
   return (await ingotOk(dir, "docs", "generate", "--format", "html", "--json", ...args)).json.files[0];
 }
+
+/** The data that a generated page carries. */
+export const dataIn = (html: string) =>
+  JSON.parse(/<script id="site"[^>]*>(.*?)<\/script>/s.exec(readFileSync(html, "utf8"))?.[1] ?? "");
+
+const table = (sql: string): string => `---\nmaterialization: table\n---\n${sql}`;
+
+/** Plain tables, in which `feed.n` becomes `priced.gross`, and then `report.total` and `ranks.place`. */
+export const plainFiles = {
+  "models/rates.sql": table("SELECT 1.2 AS vat"),
+  "models/priced.sql": table("SELECT d, n AS net, n * vat AS gross FROM feed, rates"),
+  "models/renamed.sql": "SELECT d AS day, gross AS amount FROM priced",
+  "models/report.sql": table("SELECT day, sum(amount) AS total FROM renamed GROUP BY day"),
+  "models/ranks.sql": table("SELECT day, rank() OVER (ORDER BY total) AS place FROM report"),
+  "models/around.sql": table("SELECT d, n, gross FROM feed JOIN priced USING (d)"),
+  "models/days.sql": table("SELECT d FROM priced WHERE gross > 0"),
+};

@@ -21,6 +21,7 @@ import { type Explanation, explainNode, promisesOf } from "../explain/explain.js
 import { quoteOf } from "../explain/json.js";
 import { checkedText, edgeText, natureOf, reachText, readText, stepsOf, windowSentences } from "../explain/wording.js";
 import { asSparkSql } from "../portable.js";
+import { upkeepOf } from "./upkeep.js";
 
 export interface Entry {
   readonly explanation: Explanation;
@@ -37,7 +38,7 @@ export async function orProblem<T>(ws: Workspace, work: () => Promise<T>): Promi
   }
 }
 
-async function columnsOf(ws: Workspace, { name, columns: declared }: ProjectNode): Promise<Page["columns"]> {
+export async function columnsOf(ws: Workspace, { name, columns: declared }: ProjectNode): Promise<Page["columns"]> {
   const found = await orProblem(ws, () => ws.columnsOf(name));
   const columns =
     found instanceof IngotError ? declared : found.map(({ name, type }) => ({ name, type: typeText(type) }));
@@ -128,6 +129,7 @@ async function pageOf(ws: Workspace, explanation: Explanation): Promise<Page> {
     description,
     tags,
     nature: natureOf(explanation),
+    upkeep: upkeepOf(explanation),
     facts: factsOf(ws, node),
     grain: node.clock?.grain,
     ordered: increments?.ordered ?? false,

@@ -11,6 +11,7 @@ import { catalogOf, type Entry } from "./catalog.js";
 import { htmlOf, siteOf } from "./html.js";
 import { markdownFiles } from "./markdown.js";
 import { isGenerated, SIGNATURE, sealed } from "./seal.js";
+import { methodOf } from "./upkeep.js";
 
 export interface DocsOptions extends Selection {
   readonly format: "markdown" | "json" | "html";
@@ -28,9 +29,13 @@ export interface Generated {
 }
 
 function entryJson({ explanation, page }: Entry): [string, object] {
-  const { name, description, tags, columns, listings } = page;
+  const { name, description, tags, columns, listings, upkeep } = page;
   const sql = Object.fromEntries(listings.map(({ engine, sql = null }) => [engine, sql]));
-  return [name, { ...explanationJson(explanation), description, owner: explanation.node.owner, tags, columns, sql }];
+  const kept = { method: methodOf(explanation), keys: upkeep?.keys };
+  return [
+    name,
+    { ...explanationJson(explanation), ...kept, description, owner: explanation.node.owner, tags, columns, sql },
+  ];
 }
 
 function catalogJson({ project, secrets }: Workspace, entries: readonly Entry[]): string {

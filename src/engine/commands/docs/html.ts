@@ -9,7 +9,9 @@ import type { Workspace } from "../../workspace.js";
 import { readerOf } from "../run/propagate.js";
 import { reasonText } from "../run/report.js";
 import { type ModelStatus, status } from "../status.js";
-import { type Entry, orProblem } from "./catalog.js";
+import { columnsOf, type Entry, orProblem } from "./catalog.js";
+import { lastCosts } from "./costs.js";
+import { asWritten, lineageAround } from "./lineage.js";
 import { SIGNATURE } from "./seal.js";
 
 const standingOf = ({ status, grain, partitions, reasons }: ModelStatus): Standing => ({
@@ -65,21 +67,37 @@ async function plainReader(ws: Workspace, model: Model): Promise<Site["readers"]
 export async function siteOf(ws: Workspace, entries: readonly Entry[]): Promise<Site> {
   const { project, graph, compiler } = ws;
   const standings = await standingsOf(ws, entries);
+  const costs = await lastCosts(ws);
+  // The days of a source say nothing where no model is kept by them.
+  const isTimed = entries.some(
+    ({ page, explanation }) => page.kind === "model" && (page.grain ?? explanation.increments),
+  );
+  const written = asWritten(ws);
   const pages: SitePage[] = [];
   for (const { page } of entries) {
     const marks = await Promise.all(page.listings.map((listing) => marksOf(ws, listing)));
-    pages.push({ ...page, marks, standing: standings.get(page.name) });
+    const grain = isTimed ? page.grain : undefined;
+    const columns = page.columns.length > 0 ? page.columns : await columnsOf(written, compiler.node(page.name));
+    pages.push({
+      ...page,
+      grain,
+      columns,
+      marks,
+      standing: standings.get(page.name),
+      costs: costs.get(page.name) ?? [],
+    });
   }
-  const upstream = ancestors(
-    graph,
-    pages.map(({ name }) => name),
-  );
+  const names = pages.map(({ name }) => name);
+  const upstream = ancestors(graph, names);
   const models = graph.order
     .filter((name) => upstream.has(name))
     .map(compiler.node)
     .filter((node) => node.kind === "model");
   const readers = await Promise.all(models.map((model) => plainReader(ws, model)));
-  return { project: project.name, target: project.target.name, generatedAt: ws.startedAt, pages, readers };
+  const about = { project: project.name, target: project.target.name, generatedAt: ws.startedAt };
+  const site = { ...about, pages, readers, ...(await lineageAround(written, names)) };
+  // Only now have the templates without a page read their variables.
+  return ws.secrets.hideIn(site);
 }
 
 export async function htmlOf(site: Site): Promise<string> {

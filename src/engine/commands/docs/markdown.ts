@@ -1,6 +1,6 @@
 /** The documentation as markdown: an index, and a page for each model, seed and source. */
 import { digest } from "../../../core/fingerprint.js";
-import { type Evidence, engineNames, type Figure, type Page } from "../../../site/data.js";
+import { type Evidence, engineNames, type Figure, type Followed, type Page } from "../../../site/data.js";
 import { SIGNATURE } from "./seal.js";
 
 const oneLine = (text: string): string => text.trim().split(/\s+/).join(" ");
@@ -61,15 +61,23 @@ const figureBlocks = ({ label, clauses }: Figure): string[] => [
 
 type Link = (name: string) => string;
 
+const followedRow = ({ input, how, why = "", clause }: Followed, link: Link): string[] => [
+  link(input),
+  plain(how),
+  plain(why) + (clause ? ` (${code(clause.place)}: ${code(clause.sql)})` : ""),
+];
+
 function pageBlocks(page: Page, readers: readonly string[], link: Link): string[] {
   const links = (label: string, names: readonly string[]): string[] =>
     names.length === 0 ? [] : [`${label}: ${names.map(link).join(", ")}`];
-  const { description = "", problems, reads, lateness, assumptions, aggregates, columns, listings } = page;
+  const { description = "", upkeep, problems, reads, lateness, assumptions, aggregates, columns, listings } = page;
   return [
     `# ${code(page.name)}`,
     ...description.split(/\n\s*\n/).map(plain),
     ...list([
       `Built as: ${plain(page.nature)}`,
+      ...(upkeep ? [`Method: ${upkeep.method}`] : []),
+      ...(upkeep?.keys.length ? [`Keys: ${upkeep.keys.map(code).join(", ")}`] : []),
       ...page.facts.map(([label, value]) => `${label}: ${code(value)}`),
       ...(page.tags.length > 0 ? [`Tags: ${page.tags.map(code).join(", ")}`] : []),
       ...links(
@@ -92,6 +100,10 @@ function pageBlocks(page: Page, readers: readonly string[], link: Link): string[
         ["Column", "Type", "Description"],
         columns.map(({ name, type, description }) => [code(name), code(type), plain(description)]),
       ),
+    ),
+    ...section(
+      "Maintenance",
+      table(["Input", "A change is followed", "Why"], upkeep?.followed.map((each) => followedRow(each, link)) ?? []),
     ),
     ...section(
       "Reach",
