@@ -19,6 +19,7 @@ import type { CompiledModel, Compiler, DraftReader } from "./compiled.js";
 import type { CompileContext } from "./context.js";
 import { expansion } from "./expansion.js";
 import { isLocalColumn, type OfInput, withLocalClock } from "./local-times.js";
+import { withSourcesNamed } from "./named-sources.js";
 import { namesOf } from "./names.js";
 import { type Memory, noMemory } from "./reuse.js";
 import { withoutSecretNames } from "./secrets.js";
@@ -140,8 +141,11 @@ export function createCompiler(ws: CompileContext, memory: Memory = noMemory): C
     return isEphemeral(of) ? { kind: "inline", cte: await inlined(of) } : storedBinding(of);
   }
 
-  const render: Compiler["render"] = async ({ body }, overrides) =>
-    body.kind === "sql" ? { sql: body.sql } : body.render(ws.renderContext(overrides));
+  const render: Compiler["render"] = async ({ body }, overrides) => {
+    if (body.kind === "sql") return { sql: body.sql };
+    const rendered = await body.render(ws.renderContext(overrides));
+    return ws.asWritten ? { ...rendered, sql: withSourcesNamed(project, rendered.sql) } : rendered;
+  };
 
   async function resolveModel(of: Model, sql: Span): Promise<Query> {
     const isOwn = ({ path }: TableReference): boolean => names.node(path)?.node === of;

@@ -13,6 +13,7 @@ import type { CompileContext } from "./context.js";
 import { withBadRow } from "./csv/source.js";
 import { databaseOf } from "./database.js";
 import { memoryOf, remember } from "./files/memory.js";
+import { columnsOfText } from "./verbatim.js";
 
 export interface SourceShape {
   readonly relation: Relation;
@@ -142,10 +143,16 @@ async function foundShape(ws: CompileContext, source: Source): Promise<SourceSha
   return { relation: table, columns };
 }
 
+async function shapeOfText(ws: CompileContext, { table, span }: Source, sql: string): Promise<SourceShape> {
+  return { relation: table, columns: await columnsOfText(await ws.backend(), `SELECT * FROM ${sql}`, span) };
+}
+
 export function sourceShape(ws: CompileContext, source: Source): Promise<SourceShape> {
-  return foundShape(ws, source).catch(async (error: unknown) => {
-    const columns = ws.asWritten && isAway(error) ? await documentedColumns(ws, source) : undefined;
+  if (!ws.asWritten) return foundShape(ws, source);
+  const { readAs, table } = source;
+  return (readAs ? shapeOfText(ws, source, readAs) : foundShape(ws, source)).catch(async (error: unknown) => {
+    const columns = readAs || isAway(error) ? await documentedColumns(ws, source) : undefined;
     if (!columns) throw error;
-    return { relation: source.table, columns };
+    return { relation: table, columns };
   });
 }

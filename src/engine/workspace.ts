@@ -62,7 +62,7 @@ export interface Workspace extends CompileContext {
   /** @internal The columns of a model, seed or source. */
   columnsOf(name: string): Promise<readonly Field[]>;
   /** @internal The same target and graph, with these nodes in place of the project's. It is closed with this workspace. */
-  variant(nodes: readonly ProjectNode[]): Workspace;
+  variant(nodes: readonly ProjectNode[], how?: Pick<CompileContext, "asWritten">): Workspace;
   readonly warnings: readonly Diagnostic[];
   /** @internal */
   emit(event: EngineEvent): void;

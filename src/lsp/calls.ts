@@ -1,9 +1,9 @@
-/** The calls in a file: of the project's functions, and in a template of macros, `ref` and `source`. */
+/** The names that are told from a file's text alone: calls of functions, and in a template of macros, `ref` and `source`. */
 import { withoutPrefix } from "../core/address.js";
-import { type SourceFile, type Span, textOf } from "../core/diagnostic.js";
+import { IngotError, type SourceFile, type Span, textOf } from "../core/diagnostic.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
-import { nameAt, spanOf } from "../core/syntax/tokens.js";
-import { isSymbol } from "../core/token.js";
+import { isTablePosition, nameAt, significant, spanOf } from "../core/syntax/tokens.js";
+import { isSymbol, isWord } from "../core/token.js";
 import { findNamed } from "../core/types.js";
 import { type Callable, type Mention, narrowed } from "./mentions.js";
 import { orMistakes } from "./reading.js";
@@ -73,14 +73,21 @@ function inTemplate(project: Project, callables: readonly Callable[], file: Sour
   return [...references, ...calls];
 }
 
-async function inSql({ ws }: View, callables: readonly Callable[], sql: Span): Promise<Mention[]> {
-  const tokens = await orMistakes(() => ws.frontEnd.tokenize(sql));
-  if (tokens instanceof Error) return [];
+/** A function's body and a test are not surveyed, so there a table is told by the word before it. */
+async function inSql({ ws }: View, callables: readonly Callable[], sql: Span, withTables: boolean): Promise<Mention[]> {
+  const all = await orMistakes(() => ws.frontEnd.tokenize(sql));
+  const tokens = all instanceof IngotError ? [] : significant(all);
   return tokens.flatMap((_, at): Mention[] => {
     const { path, next } = nameAt(tokens, at);
-    const isCall = path.length > 1 && !isSymbol(tokens[at - 1], ".") && isSymbol(tokens[next], "(");
-    const referent = isCall ? findNamed(callables, withoutPrefix(path.join("."))) : undefined;
-    return referent ? [{ span: spanOf(tokens.slice(at, next)), referent }] : [];
+    if (path.length === 0 || isSymbol(tokens[at - 1], ".")) return [];
+    const [name, span] = [path.join("."), spanOf(tokens.slice(at, next))];
+    if (isSymbol(tokens[next], "(")) {
+      const referent = findNamed(callables, withoutPrefix(name));
+      return referent && path.length > 1 ? [{ span, referent }] : [];
+    }
+    const isTable = withTables && (isTablePosition(tokens, at) || isWord(tokens[at - 1], "passing"));
+    const node = isTable ? ws.compiler.find(name) : undefined;
+    return node ? [{ span, referent: { kind: "node", node } }] : [];
   });
 }
 
@@ -88,14 +95,13 @@ export async function callsIn(view: View, files: readonly SourceFile[]): Promise
   const { project } = view.ws;
   const callables = callablesOf(project);
   if (project.tool) return files.flatMap((file) => inTemplate(project, callables, file));
-  const texts = [
-    ...view.subjects.flatMap(({ body }) => (body?.kind === "sql" ? body.sql : [])),
-    ...project.functions.map(({ body }) => body),
-    ...project.tests.flatMap(({ body }) => (body.kind === "sql" ? body.sql : [])),
-  ];
+  const surveyed =
+    callables.length > 0 ? view.subjects.flatMap(({ body }) => (body?.kind === "sql" ? body.sql : [])) : [];
+  const tests = project.tests.map(({ span }) => ({ ...span, end: span.file.text.length }));
+  const others = [...project.functions.map(({ body }) => body), ...tests];
   const current = new Map(files.map(({ path, text }) => [path, text]));
   const found: Mention[] = [];
-  for (const sql of callables.length > 0 ? texts : [])
-    if (current.get(sql.file.path) === sql.file.text) found.push(...(await inSql(view, callables, sql)));
+  for (const sql of [...surveyed, ...others].filter(({ file }) => current.get(file.path) === file.text))
+    found.push(...(await inSql(view, callables, sql, others.includes(sql))));
   return found;
 }

@@ -3,12 +3,12 @@ import { withoutPrefix } from "../core/address.js";
 import { asTyped, IngotError, type Span } from "../core/diagnostic.js";
 import { sectionsOf } from "../core/frontmatter.js";
 import type { ProjectNode } from "../core/model/project.js";
+import { strategyOf } from "../core/model/strategy.js";
 import { quoteName } from "../core/quote.js";
 import { isBroken } from "../core/resolve/broken.js";
 import { sourcesNamed } from "../core/resolve/names.js";
 import type { Entry, Scope } from "../core/resolve/scope.js";
-import { edited } from "../core/syntax/mend.js";
-import { edit } from "../core/syntax/splice.js";
+import { edit, edited } from "../core/syntax/splice.js";
 import { findNamed, type SqlType, sameName, typeText } from "../core/types.js";
 import { callablesOf, tagBefore } from "./calls.js";
 import { subjectAt } from "./navigation.js";
@@ -76,7 +76,7 @@ const tagOf = (node: ProjectNode): string =>
 
 function tablesFor(view: View, qualifier: readonly string[], { ctes }: Scope, own: string | undefined): Suggestion[] {
   const { nodes, tool } = view.ws.project;
-  const others = nodes.filter(({ name }) => name !== own);
+  const others = nodes.filter((node) => node.name !== own || strategyOf(node) === "partition");
   const local = ctes.flatMap(({ name }): Suggestion[] =>
     name.startsWith("__dbt__") ? [] : [{ label: name, kind: "table", detail: "CTE" }],
   );

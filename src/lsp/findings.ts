@@ -1,6 +1,7 @@
 /** What is wrong with one subject, and the clauses that keep it from being maintained by increments. */
 import { asTyped, type Diagnostic, IngotError, isError, warning } from "../core/diagnostic.js";
 import { abilitiesOf } from "../core/model/abilities.js";
+import { hasTemplates } from "../core/model/strategy.js";
 import { type Explanation, explainNode } from "../engine/commands/explain/explain.js";
 import { checkPortable } from "../engine/commands/portable.js";
 import type { Workspace } from "../engine/workspace.js";
@@ -48,7 +49,13 @@ function placed({ reading }: View, subject: Subject, finding: Finding): Finding 
   return { ...finding, span: span && reading.files.has(span.file.path) ? span : subject.span };
 }
 
-/** A mistake in an input is that input's to report. What has no place, such as a locked target, is only a warning. */
+const unknowns: readonly string[] = ["unknown-function", "unknown-table", "query-failed"];
+
+/** What has no place, such as a locked target, is no mistake. Nor need a name be that a hook or a macro may create. */
+const isUncertain = ({ ws }: View, { code, span }: Finding): boolean =>
+  !span || (hasTemplates(ws.project) && unknowns.includes(code));
+
+/** A mistake in an input is that input's to report. */
 export async function findingsOf(view: View, subject: Subject): Promise<Finding[]> {
   const { ws } = view;
   const before = ws.warnings.length;
@@ -56,5 +63,5 @@ export async function findingsOf(view: View, subject: Subject): Promise<Finding[
   const own = found instanceof IngotError ? found.diagnostics : found;
   return [...own, ...ws.warnings.slice(before)]
     .filter(({ model = subject.name }) => model === subject.name)
-    .map((each) => placed(view, subject, each.span ? each : { ...each, severity: "warning" }));
+    .map((each) => placed(view, subject, isUncertain(view, each) ? { ...each, severity: "warning" } : each));
 }

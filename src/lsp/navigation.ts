@@ -146,7 +146,7 @@ async function usesOf(view: View, referent: Referent, home: Subject | undefined)
     return all.filter(({ referent: other }) => "span" in other && samePlace(other.span, referent.span));
   }
   const inSql = await mentionsIn(view, readersOf(view, referent.node.name, false));
-  const all = [...inSql, ...(view.ws.project.tool ? await callsIn(view, files) : [])];
+  const all = [...inSql, ...(await callsIn(view, files))];
   return all.filter(({ referent: other }) => other.kind === "node" && other.node.name === referent.node.name);
 }
 

@@ -39,7 +39,7 @@ export const subjectsOf = ({ nodes, checks }: Project): Subject[] => [
 export async function sqlOf(ws: Workspace, { node, body }: Subject): Promise<Span[]> {
   if (body?.kind !== "template") return body ? [body.sql] : [];
   const render = async (incremental: boolean): Promise<Span> =>
-    (await body.render(ws.renderContext({ incremental, wholeHistory: !incremental }))).sql;
+    (await ws.compiler.render({ body }, { incremental, wholeHistory: !incremental })).sql;
   const first = await render(false);
   const later = node?.kind === "model" && node.strategy.kind === "load" ? await orMistakes(() => render(true)) : first;
   return later instanceof IngotError || textOf(later) === textOf(first) ? [first] : [first, later];

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { describe, expect, test } from "vitest";
-import { duck, editFile, ingot, ingotOk, tempProject } from "../support/cli.js";
+import { copyExample, duck, editFile, ingot, ingotOk, tempProject } from "../support/cli.js";
 
 const config = "name: shop\ntargets:\n  dev: {type: duckdb, database: shop.duckdb, schema: main}\n";
 const source = (table, columns) =>
@@ -150,4 +150,8 @@ test("a dbt project is followed as its files are now, through an ephemeral model
   editFile(dir, "models/totals.sql", (sql) => sql.replace("as total", "as gross"));
   expect((await lineageOf(dir, "paid.amount")).downstream).toEqual(["totals.gross", "past.gross"]);
   expect((await lineageOf(dir, "past.dbt_valid_from")).upstream).toEqual(["totals.ts", "paid.ts", "raw.orders.ts"]);
+});
+
+test("a dbt source that is read from files keeps its name", async () => {
+  expect((await lineageOf(copyExample("dbt"), "monthly_fares.fares")).upstream).toContain("uploads.rides.fare_cents");
 });

@@ -116,6 +116,8 @@ export interface Source extends Described {
   readonly files?: Omit<FileSet, "columns"> | undefined;
   /** In place of files, and read as they are. */
   readonly foreign?: ForeignTable | undefined;
+  /** The SQL that a template gives for it, where that is not its table's name. */
+  readonly readAs?: string | undefined;
   /** The absolute paths and patterns in its location, where that is SQL. */
   readonly reads?: readonly string[] | undefined;
   /** Of a native source with an origin: where that is, as it is written: the same text on every machine. */

@@ -7,16 +7,8 @@ import type { Span } from "../diagnostic.js";
 import { quoteName } from "../quote.js";
 import { isSymbol, isWord, type Token } from "../token.js";
 import { type Group, nested, type Piece, tokenOf } from "./brackets.js";
-import { type Edit, edit, origin, type Part, splice } from "./splice.js";
+import { edit, edited, type Part, splice } from "./splice.js";
 import { isOneOf, significant, spanOf, wordSet } from "./tokens.js";
-
-/** The edited text as a file of its own, whose characters lead back to where they were written. */
-export function edited(sql: Span, edits: readonly Edit[]): Span {
-  const spliced = splice(sql, edits);
-  const { text } = spliced;
-  const originOf = (start: number): Span => origin(spliced, { start, end: start + 1 });
-  return { file: { path: sql.file.path, text, origin: originOf }, start: 0, end: text.length };
-}
 
 export type Parses = (sql: Span) => Promise<boolean>;
 

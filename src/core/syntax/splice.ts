@@ -60,3 +60,11 @@ export function origin({ source, edits }: Spliced, { start, end }: Range): Span 
   const to = !last ? source.start + end : last.end + Math.max(0, end - last.result.end);
   return { file: source.file, start: from, end: Math.max(from, to) };
 }
+
+/** The edited text as a file of its own, whose characters lead back to where they were written. */
+export function edited(sql: Span, edits: readonly Edit[]): Span {
+  const spliced = splice(sql, edits);
+  const { text } = spliced;
+  const originOf = (start: number): Span => origin(spliced, { start, end: start + 1 });
+  return { file: { path: sql.file.path, text, origin: originOf }, start: 0, end: text.length };
+}

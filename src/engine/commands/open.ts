@@ -118,7 +118,7 @@ function over(project: Project, shared: Shared, options: WorkspaceOptions, memor
   const ws: Workspace = {
     ...shared,
     project,
-    variant: (nodes) => over({ ...project, nodes }, shared, options),
+    variant: (nodes, how) => over({ ...project, nodes }, { ...shared, ...how }, options),
     get compiler() {
       compiler ??= createCompiler(ws, memory);
       return compiler;

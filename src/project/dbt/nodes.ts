@@ -170,7 +170,8 @@ export function nodesOf(manifest: Manifest): ProjectNode[] {
     };
     if (kind === "source") {
       const [files, reads] = [filesAt(root, resource.external), pathsOf(root, resource)];
-      return { ...described, kind, files, reads, appendOnly: false };
+      const readAs = abilitiesOf(manifest.site.profile.target).isEmbedded ? resource.external : undefined;
+      return { ...described, kind, files, reads, readAs, appendOnly: false };
     }
     const plan = planned(manifest, resource);
     const { strategy, annotations } = plan;

@@ -28,7 +28,7 @@ describe("a native project", () => {
     await editor.close(sales);
     await editor.eventually(() => expect(editor.codes(sales)).toEqual([]));
     expect([await editor.quit(), editor.complaints]).toEqual([0, []]);
-    expect(readdirSync(dir).sort()).toEqual(["checks", "functions", "ingot.yml", "models"]);
+    expect(readdirSync(dir).sort()).toEqual(["checks", "functions", "ingot.yml", "models", "tests"]);
   });
 
   test("an edit breaks readers that are not open, behind a view too, and a check", async () => {

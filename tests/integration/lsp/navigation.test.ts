@@ -38,6 +38,7 @@ describe("a native project", () => {
     [revenue, "FROM sa‸les", `${sales}:1`],
     ["models/everything.sql", "ingot.‸sales", `${sales}:1`],
     ["checks/positive.sql", "FROM ‸sales", `${sales}:1`],
+    ["tests/sums.sql", "FROM ‸revenue", `${revenue}:1`],
     [sales, "sources.ord‸ers", `${orders}:1`],
     [sales, "‸c.größe", `${customers}:1`],
     [sales, "functions.gr‸oss", "functions/money.sql:2 gross"],
@@ -52,7 +53,12 @@ describe("a native project", () => {
   });
 
   test("references", async () => {
-    const ofSales = ["checks/positive.sql:1 sales", "models/everything.sql:4 ingot.sales", `${revenue}:2 sales`];
+    const ofSales = [
+      "checks/positive.sql:1 sales",
+      "models/everything.sql:4 ingot.sales",
+      `${revenue}:2 sales`,
+      "tests/sums.sql:2 sales",
+    ];
     expect(await editor.references(revenue, "FROM ‸sales")).toEqual(ofSales);
     expect(await editor.references(sales, "JO‸IN")).toEqual(ofSales);
     expect(await editor.references(orders, "raw.‸orders")).toEqual([`${sales}:2 sources.orders`]);
@@ -184,6 +190,15 @@ describe("a dbt project", () => {
     ["select {{ shop.‸ }}", ["dollars"]],
   ])("completion of %j", async (text, labels) => {
     expect(await editor.labels(revenue, text)).toEqual(labels);
+  });
+
+  test("a source that is read by SQL has the columns of that, and forces a rebuild", async () => {
+    const source = '      - {name: days, meta: {external_location: "(select 1 as n from range(3))"}}\n';
+    await editor.type("models/sources.yml", dbt["models/sources.yml"] + source);
+    expect(await editor.type(revenue, "select n from {{ source('raw', 'days') }}")).toEqual([]);
+    expect(await editor.hover(revenue, "‸n from")).toContain("From `raw.days.n`.");
+    expect(await editor.hover(revenue, "‸select")).toContain("whole (it reads files by their path)");
+    expect(editor.codes("models/sources.yml")).toEqual([]);
   });
 
   test("a table is completed as a ref", async () => {

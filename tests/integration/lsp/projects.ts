@@ -28,6 +28,8 @@ JOIN sources.customers AS c USING (customer_id)
   "models/revenue.sql": "SELECT customer_id, sum(total) AS revenue\nFROM sales\nGROUP BY customer_id\n",
   "models/everything.sql": "---\nmaterialization: view\n---\nSELECT * FROM ingot.sales\n",
   "models/ranks.sql": "SELECT id, rank() OVER (ORDER BY total) AS place FROM everything\n",
+  "tests/sums.sql":
+    "smelt.test sums AS (FROM revenue)\nPASSING sales AS ({customer_id: 1, total: 2}) EXPECT ({revenue: 2})\n",
   "checks/positive.sql": "smelt.check positive AS (SELECT * FROM sales WHERE total < 0)\n",
 };
 

@@ -11,7 +11,7 @@ import { orProblem } from "./catalog.js";
 
 /** Reads templates as `ingot lineage` does: by their SQL, and not by what the target holds of them. */
 export const asWritten = (ws: Workspace): Workspace =>
-  hasTemplates(ws.project) ? Object.assign(ws.variant(ws.project.nodes), { asWritten: true }) : ws;
+  hasTemplates(ws.project) ? ws.variant(ws.project.nodes, { asWritten: true }) : ws;
 
 /** A column's way leads through models that have no page, so all that lies before or after a page is traced. */
 export async function lineageAround(

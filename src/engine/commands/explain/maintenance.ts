@@ -51,8 +51,11 @@ type Way = { readonly kind: "keys"; readonly compiled: Compiled } | Exclude<Appr
 /** By the files alone. A run may find more in its way, such as a view that ingot did not make. */
 async function approachAsWritten(ws: Workspace, model: Model): Promise<Way> {
   const { hooks } = await ws.compiler.render(model);
-  const why = (await haveEffect(ws, hooks, {})) ? "it has a hook" : undefined;
-  return why ? { kind: "always", why } : { kind: "keys", compiled: compiledOf(ws) };
+  if (await haveEffect(ws, hooks, {})) return { kind: "always", why: "it has a hook" };
+  const inputs = scansOf(await ws.compiler.expanded(model.name)).map(({ input }) => ws.compiler.find(input));
+  if (inputs.some((input) => input?.kind === "source" && input.readAs))
+    return { kind: "always", why: "it reads files by their path" };
+  return { kind: "keys", compiled: compiledOf(ws) };
 }
 
 /** As a run would find it now. Undefined where the target cannot be read, or the template not be rendered yet. */
