@@ -68,8 +68,7 @@ export async function keepAsText(
   const holes = await holesIn(sql, tables, parser, catalog);
   const isOurLimit = cause.code === UNSUPPORTED;
   // No macro or table of the target can mend this, so it is not asked.
-  if (cause.code === "unknown-column" && (await findMistake(sql, holes, oracle))?.code === cause.code)
-    throw failure(cause);
+  if (cause.code === "unknown-column" && (await findMistake(sql, holes, oracle))) throw failure(cause);
   const reason = isOurLimit ? cause : knownOnlyToTarget(cause);
   const query: Opaque = { kind: "opaque", parts: partsOf(sql.text, holes), columns: [], reason, span: sql.source };
   // Where the rows do not matter, the tables need not exist yet.
