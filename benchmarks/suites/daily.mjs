@@ -38,7 +38,7 @@ export function printResults(results, titles, ratiosOf) {
     ["", ...Object.values(titles)],
     [
       ...Object.entries(results).map(([name, measured]) => [name, ...keys.map((key) => cell(measured[key]))]),
-      ...ratios[0].map(([title], row) => [`**${title}**`, ...ratios.map((column) => column[row][1])]),
+      ...ratios[0].map(([title], row) => [title, ...ratios.map((column) => column[row][1])]),
     ],
   );
 }

@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { repoRoot, tempProject, writeFiles } from "../support/cli.js";
+import { openEditor } from "../support/editor.js";
 
 const root = tempProject();
 const [bin, clone] = [join(root, "bin"), join(root, "clone")];
@@ -38,6 +39,10 @@ test.each([
   expect(await ingot("verify", "--project-dir", "demo")).toContain("2 of 2 models equal their full rebuild");
   await ingot("docs", "generate", "--format", "html", "--project-dir", "demo");
 
+  const editor = await openEditor(join(dir, "demo"), { program: join(dir, "node_modules/.bin/ingot") });
+  expect(await editor.type("models/new.sql", "SELECT nope")).toMatchObject([{ code: "unknown-column" }]);
+  await editor.quit();
+
   const page = readFileSync(join(repoRoot, "docs/library.md"), "utf8");
   const [, example, printed] = /```ts\n(.*?)```\s*```text\n(.*?)```/s.exec(page);
   const compilerOptions = { strict: true, module: "nodenext", target: "es2022", skipLibCheck: false, types: [] };
@@ -47,4 +52,9 @@ test.each([
   });
   await sh(dir, join(repoRoot, "node_modules/.bin/tsc"));
   expect(await sh(dir, "node", "example.js")).toBe(printed);
+});
+
+test("the VS Code extension packages", async () => {
+  expect(await sh(clone, "npm", "run", "package:vscode")).toContain("extension.js");
+  expect(readFileSync(join(clone, "editors/vscode/ingot.vsix")).includes("extension/dist/extension.js")).toBe(true);
 });

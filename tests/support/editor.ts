@@ -16,8 +16,10 @@ afterAll(() => {
 /** Stands for the cursor in a piece of text. */
 const CURSOR = "‸";
 
-export async function openEditor(dir: string, { args = [], env = {} } = {}) {
-  const child = spawn(process.execPath, [await ingotBin(), "lsp", ...args], { env: { ...process.env, ...env } });
+export async function openEditor(dir: string, { args = [], env = {}, program = "" } = {}) {
+  const child = spawn(process.execPath, [program || (await ingotBin()), "lsp", ...args], {
+    env: { ...process.env, ...env },
+  });
   running.add(() => child.kill("SIGKILL"));
   const exited = new Promise((done) => child.on("close", done));
   const connection = createMessageConnection(
