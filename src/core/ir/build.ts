@@ -113,13 +113,15 @@ export const columnNamed = (from: FromItem, name: string): ColumnRef =>
   ref(present(findNamed(from.columns, name), `column ${name}`), from.span);
 
 /** The query with exactly these columns, by name, each cast to its type. One that it lacks is NULL. */
-export function conform(query: Query, fields: readonly Field[]): Select & { readonly from: Derived } {
+export function conform(
+  query: Query,
+  fields: readonly Field[],
+  mode: Cast["mode"] = "strict",
+): Select & { readonly from: Derived } {
   const from = derived(query, "_ingot_typed");
   const items = fields.map(({ name, type }) => {
     const column = findNamed(from.columns, name);
-    const expr: Expr = column
-      ? { kind: "cast", operand: ref(column), type, mode: "strict", span: query.span }
-      : nullOf(type);
+    const expr: Expr = column ? { kind: "cast", operand: ref(column), type, mode, span: query.span } : nullOf(type);
     return { name, expr };
   });
   return { kind: "select", items, from, span: query.span };

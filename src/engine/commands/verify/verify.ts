@@ -3,18 +3,19 @@
 import { isEphemeral } from "../../../compiler/compiler.js";
 import { type Diagnostic, hasCode, IngotError, isError } from "../../../core/diagnostic.js";
 import { ancestors, descendants } from "../../../core/graph.js";
-import { scan, selectAll } from "../../../core/ir/build.js";
+import { conform, outputsOf, scan, selectAll } from "../../../core/ir/build.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { comparableRows } from "../../../core/maintain/load/current.js";
 import { breachOf } from "../../../core/maintain/partitions/guards.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
-import { hasQuery } from "../../../core/model/history.js";
+import { hasQuery, loadMethodOf } from "../../../core/model/history.js";
 import type { Model } from "../../../core/model/project.js";
 import { isKeptByKey } from "../../../core/model/strategy.js";
 import { companionTable } from "../../../core/relation.js";
 import { type Selection, selectNodes } from "../../../core/selectors.js";
 import { stateKey } from "../../../core/state/keys.js";
 import type { Window } from "../../../core/time.js";
+import { findNamed } from "../../../core/types.js";
 import { compiledOf, maintenance } from "../../execute/compiled.js";
 import { diffRows, isSame, type RowDiff } from "../../rows/row-diff.js";
 import { openSession, sessionFor } from "../../state/session.js";
@@ -74,12 +75,18 @@ async function compare(
   if (!info) return { status: "missing" };
   const stored = await comparableRows(compiledOf(ws), model, selectAll(scan(model.table, info.columns)));
   if (!stored) return { status: "skipped" };
+  // dbt's external model is a view of a file, so its types are those that the file is read with.
+  const isFile = info.kind === "view" && loadMethodOf(model)?.kind === "replace";
+  const asRead = outputsOf(expected).map((column) => ({
+    ...column,
+    type: (findNamed(info.columns, column.name) ?? column).type,
+  }));
   const side = (query: Query) => ({
     backend,
     transaction: scratch.transaction,
     query: without(query, unsteady.columns),
   });
-  const diff = await diffRows(ws, side(stored), side(expected), {
+  const diff = await diffRows(ws, side(stored), side(isFile ? conform(expected, asRead, "try") : expected), {
     clock: (await ws.compiler.model(model.name)).model.clock,
   });
   return { status: isSame(diff) ? "same" : "different", diff, ignoredColumns: unsteady.columns };
