@@ -304,8 +304,20 @@ export const codes = {
       "no-access",
       "hidden-dependency",
     ],
-    ["dbt: this entry or selector matches nothing", "unmatched-properties", "unmatched-override", "unmatched-selector"],
-    ["dbt: the selection is empty", "nothing-selected", "nothing-listed"],
+    [
+      "dbt: an entry, a selector or the whole selection matches nothing",
+      "unmatched-properties",
+      "unmatched-override",
+      "unmatched-selector",
+      "nothing-selected",
+      "nothing-listed",
+    ],
+    [
+      "dbt: a model, or one that it refers to, has a `deprecation_date`",
+      "deprecated-model",
+      "deprecated-reference",
+      "upcoming-deprecation",
+    ],
     [
       "dbt: a package is absent, cannot be fetched, or is stood in for",
       "package-not-installed",

@@ -8,6 +8,7 @@ import { groupsOf } from "./consumers.js";
 import type { Entry } from "./entry.js";
 import { textsOf } from "./fields.js";
 import type { Manifest } from "./manifest.js";
+import { deprecationDate } from "./node.js";
 
 const described = ["models", "seeds", "snapshots", "analyses"];
 
@@ -142,8 +143,34 @@ function functionFiles({ site: { options, root } }: Manifest): Diagnostic[] {
     .map((path) => warning(unsupported("user-defined functions", { ...readText(options, path), end: 0 }, help)));
 }
 
+/** Of each model that is past its `deprecation_date`, and of each that refers to one with such a date. */
+function deprecations({ nodes, parents, site }: Manifest): Diagnostic[] {
+  const models = nodes.filter(({ kind }) => kind === "model");
+  return models.flatMap((model) => {
+    const date = deprecationDate(model);
+    if (date === undefined) return [];
+    const isPast = Date.parse(date) < site.options.startedAt;
+    const says = `${isPast ? "has been" : "will be"} deprecated ${isPast ? "since" : "on"} ${date.slice(0, 10)}.`;
+    const help = "Disable or remove it, or move its deprecation_date.";
+    const own = warning({ code: "deprecated-model", message: `${model.name} ${says}`, help, span: model.span });
+    const references = models
+      .filter((reader) => parents(reader).includes(model))
+      .map(({ name, span }) =>
+        warning({
+          code: isPast ? "deprecated-reference" : "upcoming-deprecation",
+          message: `${name} refers to ${model.name}, which ${says}`,
+          help: "Refer to a later version, or to another model.",
+          span,
+        }),
+      );
+    return isPast ? [own, ...references] : references;
+  });
+}
+
 /** Errors and warnings. */
 export const audit = (manifest: Manifest): Diagnostic[] => [
-  ...[entryFaults, idleOverrides, unknownGroups, idleSettings, functionFiles].flatMap((find) => find(manifest)),
+  ...[entryFaults, idleOverrides, unknownGroups, idleSettings, functionFiles, deprecations].flatMap((find) =>
+    find(manifest),
+  ),
   ...(manifest.contents[0]?.schemas ?? []).flatMap(({ entry }) => keyFaults(entry, "")),
 ];

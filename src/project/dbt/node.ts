@@ -138,6 +138,14 @@ function columnFields(entry: Entry, resource: Resource): Fields {
 export const propertyOf = ({ properties }: Resource, key: string): Entry | undefined =>
   properties.findLast((entry) => truthy(entry.at(key).rendered(undefined).value));
 
+/** In ISO form, and in UTC unless it has an offset. */
+export const deprecationDate = (model: Resource): string | undefined =>
+  propertyOf(model, "deprecation_date")
+    ?.at("deprecation_date")
+    .text?.replace(" ", "T")
+    .replace(/^[^T]+$/, "$&T00:00:00")
+    .replace(/T[\d:.]+$/, "$&+00:00");
+
 export const modelConstraints = (resource: Resource): Entry[] =>
   propertyOf(resource, "constraints")?.at("constraints").items() ?? [];
 
@@ -189,12 +197,11 @@ function modelFields(model: Resource, columns: Fields, config: Fields): Fields {
     columns: textsOf(entry.at("columns")),
   }));
   const contract = isFields(config.contract) ? config.contract : {};
-  const until = propertyOf(model, "deprecation_date")?.at("deprecation_date").text?.replace(" ", "T");
   const spine = model.properties[0]?.at("time_spine");
   return {
     contract: { ...contract, checksum: contract.enforced ? contractChecksum(model, columns, constraints) : null },
     ...{ access: config.access, constraints, version: versionValue(model.version?.v), latest_version: null },
-    deprecation_date: until?.replace(/^[^T]+$/, "$&T00:00:00").replace(/T[\d:.]+$/, "$&+00:00"),
+    deprecation_date: deprecationDate(model),
     primary_key: primaryKey(model),
     time_spine: spine?.isMap ? pick(spine, { standard_granularity_column: "", custom_granularities: [] }) : null,
   };

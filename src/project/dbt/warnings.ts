@@ -35,6 +35,8 @@ const events: Readonly<Record<string, string>> = {
   "unused-config": "UnusedResourceConfigPath",
   "unmatched-properties": "NoNodeForYamlKey",
   "deprecated-model": "DeprecatedModel",
+  "deprecated-reference": "DeprecatedReference",
+  "upcoming-deprecation": "UpcomingReferenceDeprecation",
   "broken-contract": "UnversionedBreakingChange",
   "unpinned-package": "DepsUnpinned",
 };
