@@ -76,6 +76,14 @@ function strategyOf(config: Config, settings: ModelSettings, placeOf: PlaceOf): 
   if (settings.grain) {
     throw badSettings(placeOf("grain").keySpan, "grain needs refresh: incremental.", "Add it, or remove grain.");
   }
+  if (refresh === "full" && kind === "view" && !materialization) {
+    config.findings.warn({
+      code: "unused-key",
+      message: "A model is a view by default, and refresh: full does not make it a table.",
+      help: "Write materialization: table, or remove refresh.",
+      span: placeOf("refresh").keySpan,
+    });
+  }
   return kind === "table" && refresh !== "full" ? { kind, refresh: "cheapest" } : { kind };
 }
 
