@@ -23,7 +23,7 @@ import { Allowance, type Price, prices } from "./allowance.js";
 import { areFewGroups, type RowsOf, rebuildCost, type Sized } from "./cost.js";
 import { seenOf } from "./seen.js";
 import type { Watched } from "./sense.js";
-import { canCompare, canHash, watchesOf } from "./watch.js";
+import { canCompare, canHash, uncomparable, watchesOf } from "./watch.js";
 
 /** A stage before the last, with its table. */
 export interface Part {
@@ -130,7 +130,6 @@ function pricesOfParts(stages: Stages, rowsOf: RowsOf): Price[] {
 
 const tooSmall = "it is so small that a rebuild costs less than finding its changed rows";
 const costlyParts = "the helper tables of an increment would cost too much of a rebuild";
-export const uncomparable = "this target cannot compare its nested values";
 
 export async function* jobOf(compiled: Compiled, model: Model, situation: Situation, standing: Standing): Planner<Job> {
   const { stored, causes, provenance, inputs, blank, isAltered } = standing;

@@ -1,7 +1,7 @@
 /** Plain tables. Each is kept by key where that is proved and pays, and is otherwise rebuilt. */
 import type { Diagnostic } from "../../diagnostic.js";
 import type { Break } from "../../links/links.js";
-import { breaksOf } from "../../links/stages.js";
+import { abilitiesOf } from "../../model/abilities.js";
 import type { Model } from "../../model/project.js";
 import { companionTable } from "../../relation.js";
 import type { Maintainer, Maintenance } from "../maintainer.js";
@@ -10,7 +10,7 @@ import { asWhole, planWhole, standingOf, staysFresh, wholeMaintenance } from "..
 import { Fallback } from "./fallback.js";
 import { jobOf } from "./job.js";
 import { planByKey } from "./plan.js";
-import { watchesOf } from "./watch.js";
+import { breaksOn, watchesOf } from "./watch.js";
 
 const neverIncremental = ({ name }: Model, { span, says, scan }: Break): Diagnostic => ({
   code: "not-incremental",
@@ -21,7 +21,7 @@ const neverIncremental = ({ name }: Model, { span, says, scan }: Break): Diagnos
 
 async function refusalsOf(compiled: Compiled, model: Model): Promise<Diagnostic[]> {
   const { stages } = await compiled.layout(model);
-  const [first, ...others] = breaksOf(stages);
+  const [first, ...others] = breaksOn(abilitiesOf(compiled.project.target), stages);
   const isBroken = (input: string): boolean => [first, ...others].some((each) => each?.scan.input === input);
   return first && watchesOf(stages).every(({ scan }) => isBroken(scan.input)) ? [neverIncremental(model, first)] : [];
 }

@@ -15,10 +15,11 @@ import { prices } from "./allowance.js";
 import { BREAK_EVEN, FEW_ROWS } from "./cost.js";
 import { changedRows, isEmptyPatch, type Patch, patching } from "./difference.js";
 import type { Fallback } from "./fallback.js";
-import { type Job, uncomparable } from "./job.js";
+import type { Job } from "./job.js";
 import { type Attempt, brokenBy, byCost, byKeys, compared, type Stored } from "./refresh.js";
 import type { Delta, Sensed } from "./sense.js";
 import { linkColumnsOf, spreadOf } from "./spread.js";
+import { uncomparable } from "./watch.js";
 
 export interface Destination {
   readonly table: TableName;

@@ -1,14 +1,14 @@
 /** What a model reads of one input, and what a change in that input is to it. */
 import type { Fingerprint } from "../../fingerprint.js";
 import { heldType } from "../../held-types.js";
-import { bindColumns, cast, columnNamed, compare, integer } from "../../ir/build.js";
+import { bindColumns, cast, columnNamed, compare, integer, outputsOf } from "../../ir/build.js";
 import { asItem, countOf, select, sumOf } from "../../ir/compose.js";
 import type { Expr, FromItem, Query, Scan } from "../../ir/nodes.js";
 import { rowHash } from "../../ir/row-hash.js";
 import { scansOf } from "../../ir/walk.js";
 import { columnsRead } from "../../links/layout.js";
-import { columnsOfLink } from "../../links/links.js";
-import { isStageInput, type Stages } from "../../links/stages.js";
+import { type Break, columnsOfLink } from "../../links/links.js";
+import { breaksOf, isStageInput, type Stages } from "../../links/stages.js";
 import type { Abilities } from "../../model/abilities.js";
 import { type Field, findNamed, isNested, typeText } from "../../types.js";
 import { COUNT, weightedSum } from "./difference.js";
@@ -50,6 +50,18 @@ export function watchesOf(stages: Stages): Watch[] {
       const byName = read.toSorted((a, b) => (a.name < b.name ? -1 : 1));
       return { scan, read: byName, held: read.filter(({ name }) => findNamed(linked, name)), isLinked: own.length > 0 };
     });
+}
+
+export const uncomparable = "this target cannot compare its nested values";
+
+/** Where no change can be followed on this target: the breaks of the SQL, and those of the values that it reads or gives. */
+export function breaksOn(abilities: Abilities, stages: Stages): Break[] {
+  const blind = stages.find(({ query }) => !canCompare(abilities, outputsOf(query)));
+  const lost = watchesOf(stages).filter(({ read }) => blind || !canHash(abilities, read));
+  return [
+    ...breaksOf(stages),
+    ...lost.map(({ scan }) => ({ scan, span: (blind?.query ?? scan).span, says: uncomparable })),
+  ];
 }
 
 export const readsAll = ({ scan, read }: Watch): boolean => read.length === scan.columns.length;

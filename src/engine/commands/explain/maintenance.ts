@@ -4,13 +4,14 @@ import { IngotError, placeOf, type Span } from "../../../core/diagnostic.js";
 import { outputsOf } from "../../../core/ir/build.js";
 import { scansOf } from "../../../core/ir/walk.js";
 import { columnsOfLink } from "../../../core/links/links.js";
-import { breaksOf, holdsPartials, type Stage, type Stages } from "../../../core/links/stages.js";
+import { holdsPartials, type Stage, type Stages } from "../../../core/links/stages.js";
 import { plainMaintenance } from "../../../core/maintain/keys/maintainer.js";
-import { watchesOf } from "../../../core/maintain/keys/watch.js";
+import { breaksOn, watchesOf } from "../../../core/maintain/keys/watch.js";
 import { dimensionsOf } from "../../../core/maintain/partitions/dimensions.js";
 import type { Compiled } from "../../../core/maintain/situation.js";
 import { maintainerOf } from "../../../core/maintain/table.js";
 import { type Approach, approachTo } from "../../../core/maintain/templates/approach.js";
+import { abilitiesOf } from "../../../core/model/abilities.js";
 import type { Model } from "../../../core/model/project.js";
 import { isKeptByKey } from "../../../core/model/strategy.js";
 import { edgesOf } from "../../../core/plan/unit.js";
@@ -29,8 +30,8 @@ export type Following =
 
 export type Followings = ReadonlyMap<string, Following>;
 
-function followingIn(stages: Stages, input: string, areOwnColumns: boolean): Following {
-  const broken = breaksOf(stages).find(({ scan }) => scan.input === input);
+function followingIn({ project }: Workspace, stages: Stages, input: string, areOwnColumns: boolean): Following {
+  const broken = breaksOn(abilitiesOf(project.target), stages).find(({ scan }) => scan.input === input);
   if (broken) return { by: "whole", why: broken.says, span: broken.span };
   const isLinked = ({ links }: Stage): boolean => links.some(({ scan }) => scan.input === input);
   if (stages.at(-1)?.combines || stages.filter(isLinked).some(holdsPartials)) return { by: "partials" };
@@ -89,12 +90,12 @@ export async function followingsOf(ws: Workspace, model: Model): Promise<Followi
     each.by === "keys" && forFewGroups ? { ...each, orPartials: true } : each;
   if (layout)
     return new Map(
-      watchesOf(stages).map(({ scan: { input } }) => [input, orPartials(followingIn(stages, input, true))]),
+      watchesOf(stages).map(({ scan: { input } }) => [input, orPartials(followingIn(ws, stages, input, true))]),
     );
   if (unit) {
     const by = partials ? "partials" : "partitions";
     const ofEdges = edgesOf(unit).map(({ input, clock }): [string, Following] => {
-      if (dimensionsOf(unit).includes(input)) return [input, followingIn(stages, input, !partials)];
+      if (dimensionsOf(unit).includes(input)) return [input, followingIn(ws, stages, input, !partials)];
       return [input, clock ? { by } : { by: "whole", why: "it is within the reach of every partition" }];
     });
     return new Map([...(partials?.lookups ?? []).map(({ input }): [string, Following] => [input, { by }]), ...ofEdges]);
