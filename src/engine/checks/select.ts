@@ -40,16 +40,28 @@ export function assertionsOf(ws: Workspace): Promise<Assertion[]> {
   ]);
 }
 
-/** dbt's kinds of test. A singular one has a SQL file to itself. */
-function typesOf({ kind, span }: Assertion): string[] {
-  if (kind === "test") return ["unit"];
-  return span.file.path.endsWith(".sql") ? ["data", "singular"] : ["data", "generic", "schema"];
+/** The name of a column's rule, as it is declared: `not_null`. */
+const ruleOf = (each: Assertion): string | undefined =>
+  each.kind === "check" && each.rule.kind === "column" ? each.rule.rule.kind.replace("-", "_") : undefined;
+
+/** dbt's kinds of test. A singular one is a query in a SQL file. */
+function typesOf(each: Assertion): string[] {
+  if (each.kind === "test") return ["unit"];
+  return !ruleOf(each) && each.span.file.path.endsWith(".sql") ? ["data", "singular"] : ["data", "generic", "schema"];
+}
+
+function hasTestName(value: string, each: Assertion): boolean {
+  const rule = ruleOf(each);
+  return (
+    (rule !== undefined && fits(value, rule)) ||
+    ["", "source_"].some((prefix) => covers(prefix + value, each.name, "_"))
+  );
 }
 
 /** The selectors that only checks and tests answer to. */
 const ownMethods = new Map<string, (value: string, assertion: Assertion) => boolean>([
   ["test_type", (value, assertion) => typesOf(assertion).includes(value)],
-  ["test_name", (value, { name }) => ["", "source_"].some((prefix) => covers(prefix + value, name, "_"))],
+  ["test_name", hasTestName],
   ["unit_test", (value, { kind, name }) => kind === "test" && fits(value, name)],
 ]);
 
