@@ -1,4 +1,6 @@
 import { counted } from "../../core/counted.js";
+import { gathersHistory } from "../../core/model/history.js";
+import type { ProjectNode } from "../../core/model/project.js";
 import { formatWindow, windowJson } from "../../core/time.js";
 import type { Replay } from "../../engine/commands/verify/replay.js";
 import { isSteadyReplay, type Verified, verify } from "../../engine/commands/verify/verify.js";
@@ -34,6 +36,19 @@ function sections(model: Verified): string[] {
   ].filter((section) => typeof section === "string");
 }
 
+/** What would bring a table that differs, or is missing, back to its rebuild. */
+function adviceOn(node: ProjectNode, { diff }: Verified, isNative: boolean): string {
+  if (!gathersHistory(node))
+    return isNative
+      ? "`ingot run` brings stale tables up to date, and `ingot run --rescan` also those that were edited in place."
+      : "`ingot run --full-refresh --select <model>` rebuilds a table.";
+  const [name, command] = [printable(node.name), isNative ? "run" : "build"];
+  const update = `\`ingot ${command}\` brings ${name} up to date.`;
+  return diff?.left.unmatched
+    ? `${update} Rows that are left over then, such as those of deleted keys, are its history: only \`--discard-history ${name}\` drops them.`
+    : update;
+}
+
 const modelJson = ({ name, status, diff, ignoredColumns, assumptions, replay }: Verified): object => ({
   name,
   status,
@@ -59,15 +74,10 @@ export const command: Command<"verify"> = async ({ args, flags, open }) => {
     checked.length > 0
       ? `; ${checked.filter(({ holds }) => holds).length} of ${counted(checked.length, "assumption")} ${checked.length === 1 ? "holds" : "hold"}`
       : "";
-  const isBehind = models.some((model) => model.status === "different" || model.status === "missing");
-  const mend =
-    ws.project.format === "native"
-      ? "`ingot run` brings stale tables up to date, and `ingot run --rescan` also those that were edited in place."
-      : "`ingot run --full-refresh --select <model>` rebuilds a table.";
-  const total = [
-    `${same} of ${counted(models.length, "model")} equal their full rebuild${held}.`,
-    ...(isBehind ? [mend] : []),
-  ];
+  const advice = models
+    .filter((model) => model.status === "different" || model.status === "missing")
+    .map((model) => adviceOn(ws.compiler.node(model.name), model, ws.project.format === "native"));
+  const total = [`${same} of ${counted(models.length, "model")} equal their full rebuild${held}.`, ...new Set(advice)];
   return {
     exitCode: status === "ok" ? 0 : 1,
     json: { status, models: models.map(modelJson) },
