@@ -84,10 +84,6 @@ export async function diff(opened: Workspace, selection: Selection = {}): Promis
   );
   const isShown = ({ name, work, needs, restsOnUndescribed }: ModelDiff): boolean =>
     selected.has(name) || restsOnUndescribed || work !== undefined || needs.length > 0;
-  const models = diffs.filter(isShown).map((each) => ({
-    ...each,
-    ...(!selected.has(each.name) && !each.restsOnUndescribed && { status: "unchanged" as const }),
-    effect: effects.get(each.name),
-  }));
+  const models = diffs.filter(isShown).map((each) => ({ ...each, effect: effects.get(each.name) }));
   return { models, removed: selection.select?.length ? [] : await removedTables(session), diagnostics };
 }
