@@ -44,7 +44,8 @@ export type Inputs = ReadonlyMap<string, InputState>;
 const SHORT_WINDOW = 256;
 
 export type Cause =
-  | { readonly kind: "missing" | "code" | "basis" | "foreign" | "asked" | "surplus" }
+  | { readonly kind: "code" | "basis" | "foreign" | "asked" | "surplus" }
+  | { readonly kind: "missing"; readonly dropped?: true }
   | { readonly kind: "volatile"; readonly says?: string }
   /** Its table goes to a new name. That alone computes nothing. */
   | { readonly kind: "moved"; readonly from: string; readonly to: string }

@@ -5,9 +5,11 @@ import type { Graph } from "../graph.js";
 import { gathersHistory } from "../model/history.js";
 import type { Model, ProjectNode } from "../model/project.js";
 import { isKeptByKey } from "../model/strategy.js";
+import { stateKey } from "../state/keys.js";
 import { annotating } from "./annotations.js";
 import { byCheckpoints } from "./checkpoint.js";
 import { asComponents } from "./components.js";
+import { tellingDropped } from "./dropped.js";
 import { byKey } from "./keys/maintainer.js";
 import { byGathering, byLoad } from "./load/maintainer.js";
 import type { Buildable, Maintainer, Maintenance } from "./maintainer.js";
@@ -65,7 +67,10 @@ export const traitsOf = (node: ProjectNode | undefined): Maintainer | undefined 
 
 /** What any kind of node may need besides its rows. */
 function withTrimmings({ project }: Compiled, node: Buildable, maintenance: Maintenance): Maintenance {
-  const annotated: Maintenance["plan"] = (situation) => annotating(node, situation, maintenance.plan(situation));
+  const isRecorded = maintainerOf(node).recordKey === stateKey;
+  const planned: Maintenance["plan"] = (situation) =>
+    isRecorded ? tellingDropped(node.table, situation, maintenance.plan(situation)) : maintenance.plan(situation);
+  const annotated: Maintenance["plan"] = (situation) => annotating(node, situation, planned(situation));
   const isRemembered = node.kind === "model" && node.body.kind === "template" && node.strategy.kind === "load";
   return {
     ...maintenance,

@@ -3,7 +3,7 @@
 import { present } from "../diagnostic.js";
 import type { Query, Scan } from "../ir/nodes.js";
 import { asStored } from "../ir/stored.js";
-import { scansOf } from "../ir/walk.js";
+import { isOpaque, scansOf } from "../ir/walk.js";
 import { unpredictableIn } from "../links/layout.js";
 import { clockOf } from "../model/clock.js";
 import type { Model } from "../model/project.js";
@@ -16,7 +16,7 @@ import type { Content } from "../state/content.js";
 import { contentOf, contentTotal, noContent } from "../state/content.js";
 import { stateKey } from "../state/keys.js";
 import type { Provenance } from "../state/provenance.js";
-import { withBasis } from "../state/provenance.js";
+import { foreign, withBasis } from "../state/provenance.js";
 import type { Found, TableState } from "../state/table.js";
 import { amended, blankState } from "../state/table.js";
 import type { Clock } from "../time.js";
@@ -50,9 +50,12 @@ export async function stalenessOf(
   { model, query, code, alsoReads = [] }: Subject,
   built: Provenance | undefined,
 ): Promise<Staleness> {
-  if (unpredictableIn(query)) {
-    const kind = !built ? "missing" : built.code === code ? "volatile" : "code";
-    return { provenance: { code, inputs: {} }, causes: [{ kind }], inputs: new Map() };
+  const unseen = unpredictableIn(query);
+  if (unseen) {
+    const provenance = { code, inputs: {} };
+    const volatile: Cause = { kind: "volatile", ...(isOpaque(query) && { says: unseen.says }) };
+    const causes = built?.code === code ? [volatile] : causesAgainst(built, provenance);
+    return { provenance, causes, inputs: new Map() };
   }
   const { ignoreChanges } = model.assumptions;
   const inputs = await situation.inputs(
@@ -103,6 +106,12 @@ export interface Standing extends Staleness {
   readonly isAltered: boolean;
 }
 
+/** Of a table that has a record, which no longer vouches for its rows as a whole. */
+function causeOfVoid({ whole, kind, partitions }: TableState, code: string): Cause {
+  const wasPartitioned = [...partitions.values()].some((each) => each.code !== foreign.code);
+  return { kind: kind !== "table" || wasPartitioned || (whole && whole.code !== code) ? "code" : "foreign" };
+}
+
 export async function standingOf(
   compiled: Compiled,
   model: Model,
@@ -124,7 +133,8 @@ export async function standingOf(
   const stale = await stalenessOf(compiled, situation, subject, stored?.whole);
   const isAltered = stored !== undefined && !isNoMigration(migrationOf(stored.columns, columns));
   const otherwise: Cause[] = isAltered ? [{ kind: "foreign" }] : situation.flags.fullRefresh ? [{ kind: "asked" }] : [];
-  const causes = stale.causes.length > 0 ? stale.causes : otherwise;
+  const voided = stored && !stored.whole && (await situation.state.recorded(table));
+  const causes = voided ? [causeOfVoid(voided, subject.code)] : stale.causes.length > 0 ? stale.causes : otherwise;
   return { ...stale, causes, query: asStored(expanded, columns), blank, stored, isAltered };
 }
 

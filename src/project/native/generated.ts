@@ -65,9 +65,16 @@ async function start({ options }: Config, language: Language, args: readonly str
       await running;
       return;
     } catch (error) {
-      const { code, signal, stderr } = error as { code?: string | number; signal?: string; stderr?: string };
+      const {
+        code,
+        signal,
+        stderr,
+        message: said,
+      } = error as Error & { code?: string | number; signal?: string; stderr?: string };
       if (code === "ENOENT") continue;
-      const cause = stderr?.trim().split("\n").at(-1) || `it ended with ${signal ?? code}`;
+      const ending = signal ?? (typeof code === "number" ? code : undefined);
+      const otherwise = ending === undefined ? `it did not start: ${said}` : `it ended with ${ending}`;
+      const cause = stderr?.trim().split("\n").at(-1) || otherwise;
       const message = `${command} could not generate the models: ${cause}`;
       throw failure({ code: "generator-failed", message, help: "Check that the file runs on its own.", span });
     }

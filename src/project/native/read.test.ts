@@ -284,6 +284,12 @@ export const c = \`
     expect(diagnostics.map(brief)).toEqual(["models/g.py:1:1 no-python"]);
   });
 
+  test("say why the interpreter did not start", async () => {
+    const files = { "models/g.py": python("pass"), plain: "" };
+    const { diagnostics } = await mistakeOf(() => read(files, { env: { SMELT_PYTHON: "./plain" } }));
+    expect(diagnostics[0]?.message).toMatch(/it did not start: spawn .*plain EACCES/);
+  });
+
   describe.skipIf(spawnSync("python3", ["--version"]).status !== 0)("from Python", () => {
     test("with a helper module and frontmatter", async () => {
       const project = await read({

@@ -69,7 +69,7 @@ export async function rebuildOf(ws: Workspace, node: NodeResult, fullRefresh: bo
   const { blame, causes = [] } = node;
   const why = whyOf(node);
   const cause = occasionAmong(causes) ?? (fullRefresh ? "full-refresh" : undefined);
-  // A table that was written by hand counts as not built, but it has rows.
+  // A table that is taken over has no record and counts as not built, but it has rows.
   const occasion = cause === "first-build" && node.deleted ? "unrecorded-rows" : cause;
   if (blame && !occasion) {
     const placed = blame.on === "sql" ? clauseAt(ws, blame.span) : {};

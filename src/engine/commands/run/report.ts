@@ -44,7 +44,7 @@ export interface RunResult {
 function causeText(cause: Cause): string {
   switch (cause.kind) {
     case "missing":
-      return "not built yet";
+      return cause.dropped ? "it was dropped" : "not built yet";
     case "code":
       return "the model changed";
     case "basis":
