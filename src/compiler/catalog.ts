@@ -1,7 +1,7 @@
 /** Binds the table names in SQL to the project's nodes and the target's tables. */
 
 import { refuseUnreachable } from "../backends/files/listing.js";
-import { failure, type IngotError } from "../core/diagnostic.js";
+import { failure, hasCode, type IngotError } from "../core/diagnostic.js";
 import { emptyQuery } from "../core/ir/build.js";
 import { standIn } from "../core/ir/clock.js";
 import type { Opaque } from "../core/ir/nodes.js";
@@ -28,12 +28,19 @@ export const needsInputs = (input: string): IngotError =>
     help: "Run the project first.",
   });
 
-async function targetTable(ws: CompileContext, names: Names, { path, span }: TableReference): Promise<TableBinding> {
+export async function targetTable(
+  ws: CompileContext,
+  names: Names,
+  { path, span }: TableReference,
+): Promise<TableBinding> {
   const { target, nodes } = ws.project;
   const table = names.table(path);
   const { isEmbedded, isDatabase } = abilitiesOf(target);
   const isAddress = hasPrefix(path) && (!isEmbedded || !table);
-  const backend = isAddress ? undefined : await ws.backend();
+  const orAway = (error: unknown): undefined => {
+    if (!ws.asWritten || !hasCode(error, "locked", "spark-unreachable")) throw error;
+  };
+  const backend = isAddress ? undefined : await ws.backend().catch(orAway);
   const stored = table && (await backend?.describe(table));
   if (table && stored) return { kind: "stored", relation: table, input: tableLabel(table), columns: stored.columns };
 
@@ -47,10 +54,12 @@ async function targetTable(ws: CompileContext, names: Names, { path, span }: Tab
     name,
     nodes.map((node) => node.name),
   );
+  const ofTarget =
+    backend || isAddress ? `no table of target ${target.name}` : `target ${target.name} cannot be asked now`;
   throw failure({
     code: "unknown-table",
     span,
-    message: `${name} is no model, seed or source of this project, and no table of target ${target.name}.`,
+    message: `${name} is no model, seed or source of this project, and ${ofTarget}.`,
     help: `${guess}\`ingot ls\` lists the names.`,
   });
 }

@@ -51,7 +51,7 @@ export interface Compiler {
   /** Of a source, or of a model or seed that has a table or view. */
   scanOf(name: string): Promise<Scan>;
   /** Renders a template; plain SQL comes back as it is. */
-  render(model: Pick<Model, "body">, overrides?: Partial<RenderContext>): Promise<Rendered>;
+  render(model: Pick<Model, "name" | "body">, overrides?: Partial<RenderContext>): Promise<Rendered>;
   /** What `render` gave, as a query for the target. `reader` is the transaction in which its `before` hooks ran. */
   bind(model: Model, sql: Span, reader?: Pick<Reader, "describe">): Promise<Query>;
   /** One step of work on what `name` stands for, which is kept between commands for as long as `key` stays the same. */

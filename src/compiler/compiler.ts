@@ -17,9 +17,9 @@ import { needsInputs, projectCatalog } from "./catalog.js";
 import { collatedColumns, collatesByDefault, refuseLostCollation } from "./collations.js";
 import type { CompiledModel, Compiler, DraftReader } from "./compiled.js";
 import type { CompileContext } from "./context.js";
+import { examinerOf } from "./examine.js";
 import { expansion } from "./expansion.js";
 import { isLocalColumn, type OfInput, withLocalClock } from "./local-times.js";
-import { withSourcesNamed } from "./named-sources.js";
 import { namesOf } from "./names.js";
 import { type Memory, noMemory } from "./reuse.js";
 import { withoutSecretNames } from "./secrets.js";
@@ -141,21 +141,24 @@ export function createCompiler(ws: CompileContext, memory: Memory = noMemory): C
     return isEphemeral(of) ? { kind: "inline", cte: await inlined(of) } : storedBinding(of);
   }
 
-  const render: Compiler["render"] = async ({ body }, overrides) => {
+  const examiner = ws.asWritten ? examinerOf(ws, catalog, async (of) => (await storedBinding(of)).columns) : undefined;
+
+  const render: Compiler["render"] = async ({ name, body }, overrides) => {
     if (body.kind === "sql") return { sql: body.sql };
-    const rendered = await body.render(ws.renderContext(overrides));
-    return ws.asWritten ? { ...rendered, sql: withSourcesNamed(project, rendered.sql) } : rendered;
+    const context = ws.renderContext(overrides);
+    return examiner?.render(name, body, context) ?? body.render(context);
   };
 
   async function resolveModel(of: Model, sql: Span): Promise<Query> {
+    const inputs = (of.body.kind === "template" && examiner?.catalogOf(of.name)) || catalog;
     const isOwn = ({ path }: TableReference): boolean => names.node(path)?.node === of;
     const reads = (await frontEnd.references(sql, project)).filter(isOwn).map(({ span }) => span);
-    if (reads.length === 0) return frontEnd.resolve(sql, catalog);
+    if (reads.length === 0) return frontEnd.resolve(sql, inputs);
     if (of.body.kind === "sql" && of.strategy.kind !== "partition") throw selfReadError(of, reads[0]);
 
     const resolve = (columns: readonly Field[], untyped = false): Promise<Query> => {
       const own: Stored = { kind: "stored", relation: of.table, input: of.name, columns, clock: of.clock };
-      const withOwn: Catalog = { ...catalog, table: async (each) => (isOwn(each) ? own : catalog.table(each)) };
+      const withOwn: Catalog = { ...inputs, table: async (each) => (isOwn(each) ? own : inputs.table(each)) };
       return frontEnd.resolve(sql, withOwn, { untyped });
     };
     const built = of.body.kind === "template" ? await (await ws.backend()).describe(of.table) : undefined;
@@ -187,7 +190,12 @@ export function createCompiler(ws: CompileContext, memory: Memory = noMemory): C
       await awaitHiddenInputs(name);
       const resolve = async (): Promise<Query> =>
         withoutSecretNames(await resolveModel(of, (await render(of, { wholeHistory: true })).sql), ws.secrets);
-      const query = await reuse(name, "query", resolve, isSelfContained);
+      const query = await reuse(
+        name,
+        "query",
+        resolve,
+        (found) => isSelfContained(found) && !examiner?.asked.has(name),
+      );
       const columns = await collatedColumns(ws, query, storedColumns(query));
       if (of.body.kind === "sql" && !isEphemeral(of) && of.strategy.kind !== "view")
         refuseLostCollation(project.target, name, columns, of.span);

@@ -45,8 +45,8 @@ export interface CompileContext {
   /** @internal Prefer declared columns to asking a remote target. */
   readonly offline: boolean;
   /**
-   * The files are only examined. A template's table has the columns that its SQL gives now, whichever it was built with,
-   * declared columns stand in for a target that is away, and of a template's statements only queries are run.
+   * The files are only examined. Templates see their inputs as those are written (`examine.ts`), and declared columns
+   * stand in for a target that is away.
    * @internal
    */
   readonly asWritten?: boolean | undefined;

@@ -61,6 +61,8 @@ export interface Memory {
   reuse(compilation: Compilation): Reuse;
   /** For the shape of a source or a seed, which is not in the project's text. */
   shape<Value>(node: ProjectNode, compute: () => Promise<Value>): Promise<Value>;
+  /** For opening the target, which may be known to be out of reach. */
+  target<Value>(open: () => Promise<Value>): Promise<Value>;
   readonly keyed: Compiler["kept"];
   save(): void;
 }
@@ -69,6 +71,7 @@ export const noMemory: Memory = {
   own: (_node, _step, compute) => compute(),
   reuse: () => (_name, _step, compute) => compute(),
   shape: (_node, compute) => compute(),
+  target: (open) => open(),
   keyed: (_name, _key, _step, compute) => compute(),
   save() {},
 };

@@ -2,7 +2,7 @@
 
 import { placedIn } from "../backends/embedded/errors.js";
 import { isOutOfReach } from "../backends/remote/retry.js";
-import { failure, hasCode, type IngotError } from "../core/diagnostic.js";
+import { failure, hasCode, IngotError } from "../core/diagnostic.js";
 import { digest } from "../core/fingerprint.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import { isFullyTyped, originOf, type Source } from "../core/model/project.js";
@@ -151,8 +151,11 @@ export function sourceShape(ws: CompileContext, source: Source): Promise<SourceS
   if (!ws.asWritten) return foundShape(ws, source);
   const { readAs, table } = source;
   return (readAs ? shapeOfText(ws, source, readAs) : foundShape(ws, source)).catch(async (error: unknown) => {
-    const columns = readAs || isAway(error) ? await documentedColumns(ws, source) : undefined;
-    if (!columns) throw error;
-    return { relation: table, columns };
+    const columns =
+      readAs || isAway(error) || hasCode(error, "spark-unreachable") ? await documentedColumns(ws, source) : undefined;
+    if (columns) return { relation: table, columns };
+    if (!hasCode(error, "missing-source")) throw error;
+    const orDeclare = "To work without it, declare each of its columns with a type.";
+    throw new IngotError(error.diagnostics.map((each) => ({ ...each, help: `${each.help} ${orDeclare}` })));
   });
 }

@@ -29,7 +29,7 @@ export class Agenda {
   /** The target and the files of sources may have changed, and with them whatever failed. */
   doubtInputs(): void {
     const failed = [...this.found].filter(([, found]) => found.some(({ severity }) => severity !== "hint"));
-    this.memory.doubtShapes();
+    this.memory.doubt();
     this.invalidate([...this.memory.askedTarget, ...failed.map(([name]) => name)]);
     for (const { name, body } of this.subjects) if (!body) this.due.add(name);
   }
@@ -60,8 +60,10 @@ export class Agenda {
 
   private invalidate(names: Iterable<string>): void {
     const concerned = this.graph ? descendants(this.graph, names) : new Set(names);
-    // What a check reads is not in the graph.
-    if (concerned.size > 0) for (const { name, node } of this.subjects) if (!node) concerned.add(name);
+    // Checks are not in the graph, and only a template says what it reads.
+    const isConcerned = ({ node, body }: Subject): boolean =>
+      !node && (body?.kind === "template" ? body.dependsOn.some((input) => concerned.has(input)) : concerned.size > 0);
+    for (const { name } of this.subjects.filter(isConcerned)) concerned.add(name);
     this.memory.forgetModels(concerned);
     for (const name of concerned) this.due.add(name);
   }

@@ -8,7 +8,8 @@ import { quoteName } from "../core/quote.js";
 import { isBroken } from "../core/resolve/broken.js";
 import { sourcesNamed } from "../core/resolve/names.js";
 import type { Entry, Scope } from "../core/resolve/scope.js";
-import { edit, edited } from "../core/syntax/splice.js";
+import { UNNAMED } from "../core/syntax/mend.js";
+import { edit, edited, type Range } from "../core/syntax/splice.js";
 import { findNamed, type SqlType, sameName, typeText } from "../core/types.js";
 import { callablesOf, tagBefore } from "./calls.js";
 import { subjectAt } from "./navigation.js";
@@ -88,7 +89,7 @@ function tablesFor(view: View, qualifier: readonly string[], { ctes }: Scope, ow
 
 const columnsAmong = (entries: readonly Entry[]): Suggestion[] =>
   entries
-    .filter(({ name }) => !["*", "", BLANK].includes(name))
+    .filter(({ name }) => !["*", "", BLANK].includes(name) && !name.startsWith(UNNAMED))
     .map(({ name, expr, table }) => columnOf(name, expr.type, table));
 
 function fieldsAt(type: SqlType | undefined, [name, ...rest]: readonly string[]): Suggestion[] {
@@ -156,17 +157,30 @@ async function sqlAround(view: View, place: Place): Promise<Span[]> {
   return isNative ? sectionsOf({ file, start: 0, end: file.text.length }).map(({ sql }) => sql) : [];
 }
 
+/** Jinja may strip the space before the cursor. Then the name goes after what precedes that. */
+function rangeIn(sql: Span, { file, start, end }: Span): Range | undefined {
+  const exact = offsetIn(sql, { file, offset: start });
+  if (exact !== undefined) return { start: exact, end: Math.min(sql.end, exact + end - start) };
+  const after = sql.file.origin && offsetIn(sql, { file, offset: file.text.slice(0, start).trimEnd().length });
+  return after !== undefined && start === end ? { start: after, end: after } : undefined;
+}
+
 async function inSql(view: View, place: Place, word: Span): Promise<Suggestion[]> {
   const texts = await orMistakes(() => sqlAround(view, place));
+  const isAsked = ({ node }: { readonly node: { readonly path: readonly string[] } }): boolean =>
+    node.path.includes(BLANK);
+  const qualifierIn = (path: readonly string[]): string[] => path.slice(0, path.indexOf(BLANK));
+  // The names in USING, EXCLUDE and the like are no expressions. Mending makes them so, and a stray operator brings that on.
+  const isListed = /(?:[(,]|\bon)\s*$/i.test(word.file.text.slice(0, word.start).slice(-200));
   for (const sql of texts instanceof IngotError ? [] : texts) {
-    const start = offsetIn(sql, { ...place, offset: word.start });
-    if (start === undefined) continue;
-    const end = Math.min(sql.end, start + word.end - word.start);
-    const { names, tables } = await surveyOf(view, edited(sql, [edit({ start, end }, BLANK)]));
-    const qualifierIn = ({ path }: { readonly path: readonly string[] }) => path.slice(0, path.indexOf(BLANK));
-    const [name, table] = [names, tables].map((all) => all.find(({ node }) => node.path.includes(BLANK)));
-    if (table) return tablesFor(view, qualifierIn(table.node), table.scope, subjectAt(view, place)?.name);
-    return name ? valuesFor(view, qualifierIn(name.node), name.scope) : [];
+    const range = rangeIn(sql, word);
+    if (!range) continue;
+    for (const text of isListed ? [BLANK, `${BLANK} = ,`] : [BLANK]) {
+      const { names, tables } = await surveyOf(view, edited(sql, [edit(range, ` ${text} `)]));
+      const [name, table] = [names.find(isAsked), tables.find(isAsked)];
+      if (table) return tablesFor(view, qualifierIn(table.node.path), table.scope, subjectAt(view, place)?.name);
+      if (name) return valuesFor(view, qualifierIn(name.node.path), name.scope);
+    }
   }
   return [];
 }
@@ -174,7 +188,7 @@ async function inSql(view: View, place: Place, word: Span): Promise<Suggestion[]
 /** In SQL, a name may be in double quotes that are not closed yet. */
 function wordAt({ file, offset }: Place, mayBeQuoted: boolean): Span {
   const before = file.text.slice(0, offset).split("\n").at(-1) ?? "";
-  const isQuoted = mayBeQuoted && before.split('"').length % 2 === 0;
+  const isQuoted = mayBeQuoted && before.replace(/"[^"]*"|'[^']*'/g, "").split('"').length % 2 === 0;
   const [head = ""] = (isQuoted ? /"[^"]*$/ : /[\p{L}\p{M}\p{N}_]*$/u).exec(before.slice(-200)) ?? [];
   const [tail = ""] =
     (isQuoted ? /^[\p{L}\p{M}\p{N}_ ]*"/u : /^[\p{L}\p{M}\p{N}_]*/u).exec(file.text.slice(offset)) ?? [];

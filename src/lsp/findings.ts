@@ -2,11 +2,12 @@
 import { asTyped, type Diagnostic, IngotError, isError, warning } from "../core/diagnostic.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import { hasTemplates } from "../core/model/strategy.js";
+import { type Field, findNamed } from "../core/types.js";
 import { type Explanation, explainNode } from "../engine/commands/explain/explain.js";
 import { checkPortable } from "../engine/commands/portable.js";
 import type { Workspace } from "../engine/workspace.js";
 import { orMistakes } from "./reading.js";
-import { pathOf, type Subject, sqlOf } from "./subjects.js";
+import { hasText, pathOf, type Subject, sqlOf } from "./subjects.js";
 import type { View } from "./view.js";
 
 export interface Finding extends Omit<Diagnostic, "severity"> {
@@ -31,6 +32,15 @@ async function unportable(ws: Workspace, name: string): Promise<readonly Diagnos
   return isChosen ? findings : findings.map(warning);
 }
 
+/** A check on a column may be on an expression too, which is not judged. */
+const lostColumns = ({ project }: Workspace, name: string, columns: readonly Field[]): Finding[] =>
+  project.checks.flatMap(({ rule, span }): Finding[] => {
+    if (rule.kind !== "column" || rule.node !== name || !/^\w+$/.test(rule.column) || findNamed(columns, rule.column))
+      return [];
+    const message = `This check is on ${rule.column}, and ${name} has no such column.`;
+    return [{ code: "unknown-column", message, help: "Name one of its columns, or remove the check.", span }];
+  });
+
 async function examine({ ws, memory }: View, subject: Subject): Promise<Finding[]> {
   const { name, node, body } = subject;
   if (node && (body || node.kind !== "model")) memory.lastColumns.set(name, await ws.columnsOf(name));
@@ -40,20 +50,21 @@ async function examine({ ws, memory }: View, subject: Subject): Promise<Finding[
   if (!node || (node.kind === "model" && !body)) return [];
   const explanation = await explainNode(ws, node);
   if (explanation.diagnostics.some(isError)) return [...explanation.diagnostics];
-  return [...explanation.diagnostics, ...(await unportable(ws, name)), ...rebuildMarks(explanation)];
+  const lost = lostColumns(ws, name, await ws.columnsOf(name));
+  return [...explanation.diagnostics, ...lost, ...(await unportable(ws, name)), ...rebuildMarks(explanation)];
 }
 
 /** What is not in a file of the project, as what a generator gave, is shown where the subject is declared. */
 function placed({ reading }: View, subject: Subject, finding: Finding): Finding {
   const span = finding.span && asTyped(finding.span);
-  return { ...finding, span: span && reading.files.has(span.file.path) ? span : subject.span };
+  return { ...finding, span: span && hasText(subject) && reading.files.has(span.file.path) ? span : subject.span };
 }
 
-const unknowns: readonly string[] = ["unknown-function", "unknown-table", "query-failed"];
-
-/** What has no place, such as a locked target, is no mistake. Nor need a name be that a hook or a macro may create. */
+/** What has no place, or what the target says of its tables, may pass. So may a name that a hook or a macro creates. */
 const isUncertain = ({ ws }: View, { code, span }: Finding): boolean =>
-  !span || (hasTemplates(ws.project) && unknowns.includes(code));
+  !span ||
+  ["query-failed", "missing-table"].includes(code) ||
+  (hasTemplates(ws.project) && ["unknown-function", "unknown-table"].includes(code));
 
 /** A mistake in an input is that input's to report. */
 export async function findingsOf(view: View, subject: Subject): Promise<Finding[]> {

@@ -66,7 +66,7 @@ export class ProjectFolder {
       const answer = await orMistakes(() => {
         const { file } = readText({ root: this.root, unsaved }, absolute);
         return question(view, { file, offset: linesOf(file).offsetAt(position) });
-      });
+      }).catch((error: unknown) => (view.ws.signal?.aborted ? undefined : Promise.reject(error)));
       return answer instanceof IngotError ? undefined : answer;
     });
   }

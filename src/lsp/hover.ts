@@ -3,6 +3,7 @@ import { type ColumnName, columnLabel } from "../core/algebra/column-graph.js";
 import { IngotError, placeOf } from "../core/diagnostic.js";
 import type { ProjectNode } from "../core/model/project.js";
 import { isBroken } from "../core/resolve/broken.js";
+import { UNNAMED } from "../core/syntax/mend.js";
 import { type Field, findNamed, typeText } from "../core/types.js";
 import { type Explanation, explainNode } from "../engine/commands/explain/explain.js";
 import { followingText, whyText } from "../engine/commands/explain/maintenance.js";
@@ -27,7 +28,7 @@ const block = (text: string): string => `${fenceFor(text, 3)}sql\n${text}\n${fen
 const escaped = (text: string): string => text.trim().replace(/[\\`*[\]<>#|~&]|\b_|_\b/g, "\\$&");
 
 function columnsBlock(columns: readonly Field[]): string[] {
-  const known = columns.filter(({ name }) => name !== "*");
+  const known = columns.filter(({ name }) => name !== "*" && !name.startsWith(UNNAMED));
   const width = Math.max(...known.map(({ name }) => name.length));
   const lines = known.map(({ name, type }) => `${name.padEnd(width)}  ${isBroken(type) ? "?" : typeText(type)}`);
   return lines.length > 0 ? [block(lines.join("\n"))] : [];

@@ -1,6 +1,7 @@
 /** What is compiled stays in memory between keystrokes, until the session says that it is out of date. */
 import type { Memory } from "../compiler/reuse.js";
 import { isAway } from "../compiler/sources.js";
+import { hasCode, type IngotError } from "../core/diagnostic.js";
 import { digest } from "../core/fingerprint.js";
 import type { ProjectNode } from "../core/model/project.js";
 import type { Field } from "../core/types.js";
@@ -18,6 +19,7 @@ export class EditorMemory implements Memory {
   private readonly ofDefinitions: Steps = new Map();
   private readonly ofModels: Steps = new Map();
   private readonly shapes = new Map<string, { readonly value: unknown; readonly isDoubted: boolean }>();
+  private unreachable: IngotError | undefined;
   /** The models whose columns only the target could tell. */
   readonly askedTarget = new Set<string>();
   /** The sources and seeds that turned out to have changed since they were doubted. */
@@ -44,7 +46,7 @@ export class EditorMemory implements Memory {
     const before = this.shapes.get(name);
     if (before && !before.isDoubted) return before.value as Value;
     const value = await compute().catch((error: unknown) => {
-      if (before && isAway(error)) return before.value as Value;
+      if (before && (isAway(error) || error === this.unreachable)) return before.value as Value;
       if (before) this.reshaped.add(name);
       this.shapes.delete(name);
       throw error;
@@ -54,13 +56,22 @@ export class EditorMemory implements Memory {
     return value;
   }
 
+  async target<Value>(open: () => Promise<Value>): Promise<Value> {
+    if (this.unreachable) throw this.unreachable;
+    return open().catch((error: unknown) => {
+      if (hasCode(error, "spark-unreachable")) this.unreachable = error;
+      throw error;
+    });
+  }
+
   readonly keyed: Memory["keyed"] = (_name, _key, _step, compute) => compute();
 
   /** Unsaved text never reaches the disk. */
   save(): void {}
 
-  /** Each source and seed is looked at again when it is next needed. */
-  doubtShapes(): void {
+  /** The target, and each source and seed, is looked at again when it is next needed. */
+  doubt(): void {
+    this.unreachable = undefined;
     for (const [name, { value }] of this.shapes) this.shapes.set(name, { value, isDoubted: true });
   }
 

@@ -18,14 +18,14 @@ import {
   samePlace,
   type Trail,
 } from "./mentions.js";
-import { orMistakes } from "./reading.js";
+import { isReadAs, orMistakes } from "./reading.js";
 import { sqlIndexOf } from "./sql-index.js";
 import { pathOf, type Subject, subjectOf } from "./subjects.js";
 import type { Place, View } from "./view.js";
 
 /** Of those in the file, the last that starts before the place. None if the file could not be read as it is now. */
 export function subjectAt({ subjects, reading }: View, { file, offset }: Place): Subject | undefined {
-  if (reading.files.get(file.path)?.text !== file.text) return undefined;
+  if (!isReadAs(reading, file)) return undefined;
   const here = subjects.filter((each) => pathOf(each) === file.path).sort((a, b) => a.span.start - b.span.start);
   return here.findLast(({ span }) => span.start <= offset) ?? here[0];
 }
@@ -58,7 +58,7 @@ function headOf({ span, body }: Subject): Span {
 /** The narrowest of those that hold the place. */
 export async function mentionAt(view: View, place: Place): Promise<Mention | undefined> {
   const [{ file, offset }, subject] = [place, subjectAt(view, place)];
-  const isRead = view.reading.files.get(file.path)?.text === file.text;
+  const isRead = isReadAs(view.reading, file);
   const mentions: Mention[] = [
     ...(await callsIn(view, [file])),
     ...(subject ? (await sqlIndexOf(view, subject)).mentions : []),
@@ -102,10 +102,17 @@ async function namingOf(view: View, { trail }: ColumnReferent): Promise<Step | u
 
 const startOf = ({ span }: ProjectNode): Span => ({ ...span, end: span.start });
 
+/** SQL that a generator gave is in no file, so the generator stands for it. */
+function inFile({ subjects }: View, span: Span): Span {
+  const generated = subjects.find(({ body }) => body?.kind === "sql" && body.sql.file.path === span.file.path);
+  return generated && pathOf(generated) !== span.file.path ? generated.span : span;
+}
+
 export async function definitionOf(view: View, referent: Referent): Promise<Span | undefined> {
-  if (referent.kind === "column") return (await namingOf(view, referent))?.span;
   if (referent.kind === "node") return startOf(referent.node);
-  return referent.kind === "table" ? referent.span : placeOfCallable(referent);
+  if (referent.kind !== "column") return referent.kind === "table" ? referent.span : placeOfCallable(referent);
+  const naming = await namingOf(view, referent);
+  return naming && inFile(view, naming.span);
 }
 
 /** The subjects that may read these nodes, or with `atAnyDepth` what is made of them. */
@@ -156,7 +163,9 @@ export async function referencesAt(view: View, place: Place, withDefinition: boo
   const referent = (await mentionAt(view, place))?.referent ?? (home?.node && { kind: "node", node: home.node });
   if (!referent) return [];
   const definition = await definitionOf(view, referent);
-  const uses = (await usesOf(view, referent, home)).map(({ span }) => span);
+  const uses = (await usesOf(view, referent, home)).flatMap(({ span }) =>
+    view.reading.replaced.get(span.file.path)?.isAligned === false ? [] : inFile(view, span),
+  );
   const isDefinition = (span: Span): boolean => definition !== undefined && samePlace(span, definition);
   const all = [...(withDefinition && definition ? [definition] : []), ...uses.filter((span) => !isDefinition(span))];
   return [...new Map(all.map((span) => [`${span.start} ${span.file.path}`, span])).values()];

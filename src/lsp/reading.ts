@@ -5,18 +5,15 @@ import type { Model, Project } from "../core/model/project.js";
 import type { ReadOptions } from "../core/model/reader.js";
 import { readText } from "../project/files.js";
 import { readProject } from "../project/read.js";
+import { type StandIn, standInsFor } from "./stand-ins.js";
 
 export interface Reading {
   readonly project: Project;
   /** By path, as the project was read from them. */
   readonly files: ReadonlyMap<string, SourceFile>;
   /** The files for which other text was read, since theirs would have stopped the reading. */
-  readonly replaced: ReadonlySet<string>;
+  readonly replaced: ReadonlyMap<string, StandIn>;
 }
-
-/** A model that exists and does not compile, so that its readers have nothing to report. */
-const BROKEN_MODEL = "SELECT (";
-const MOST_ROUNDS = 4;
 
 export async function orMistakes<T>(work: () => T | Promise<T>): Promise<T | IngotError> {
   try {
@@ -28,7 +25,7 @@ export async function orMistakes<T>(work: () => T | Promise<T>): Promise<T | Ing
 }
 
 /**
- * Gives the mistakes that stop a reading, and reads each file that has one as it last was without. `accept` is given
+ * Gives the mistakes that stop a reading, and reads a stand-in for each file that has one. `accept` is given
  * each reading, and throws what can be told only of the whole project, such as a cycle.
  */
 export async function readLeniently(
@@ -36,27 +33,42 @@ export async function readLeniently(
   last: Reading | undefined,
   accept: (reading: Reading) => Promise<void>,
 ): Promise<Diagnostic[]> {
-  const [standIns, problems] = [new Map<string, string>(), [] as Diagnostic[]];
-  for (let round = 1; round <= MOST_ROUNDS; round++) {
+  const [replaced, tried, problems] = [new Map<string, StandIn>(), new Set<string>(), [] as Diagnostic[]];
+  for (let mayHelp = true; mayHelp; ) {
     const files = new Map<string, SourceFile>();
-    const unsaved = new Map([...(options.unsaved ?? []), ...standIns]);
+    const unsaved = new Map([
+      ...(options.unsaved ?? []),
+      ...[...replaced].map(([path, { text }]) => [path, text] as const),
+    ]);
     const failure = await orMistakes(async () => {
       const project = await readProject({ ...options, unsaved, onRead: (file) => files.set(file.path, file) });
-      await accept({ project, files, replaced: new Set(standIns.keys()) });
+      await accept({ project, files, replaced });
     });
     if (!(failure instanceof IngotError)) break;
 
-    const pathOf = ({ span }: Diagnostic): string => (span ? asTyped(span).file.path : "");
-    problems.push(...failure.diagnostics.filter((each) => !standIns.has(pathOf(each))));
-    const replacements = [...new Set(failure.diagnostics.map(pathOf))].flatMap((path): [string, string][] => {
-      const choices = [last?.files.get(path)?.text, /\.sql$/i.test(path) ? BROKEN_MODEL : undefined];
-      const text = choices.find((each) => each !== undefined && each !== files.get(path)?.text);
-      return text === undefined || standIns.get(path) === BROKEN_MODEL ? [] : [[path, text]];
-    });
-    if (replacements.length === 0) break;
-    for (const [path, text] of replacements) standIns.set(path, text);
+    const isAligned = (path: string): boolean => replaced.get(path)?.isAligned ?? true;
+    problems.push(...failure.diagnostics.filter(({ span }) => !span || isAligned(asTyped(span).file.path)));
+    const spans = failure.diagnostics.flatMap(({ span }) => (span ? asTyped(span) : []));
+    mayHelp = false;
+    for (const path of new Set(spans.map(({ file }) => file.path))) {
+      const file = files.get(path) ?? { path, text: "" };
+      const keyOf = ({ text }: { readonly text: string }): string => `${path}\n${text}`;
+      tried.add(keyOf(file));
+      const mistakes = spans.filter((span) => span.file.path === path);
+      const next = standInsFor(file, mistakes, last?.files.get(path)?.text).find((each) => !tried.has(keyOf(each)));
+      if (!next) continue;
+      tried.add(keyOf(next));
+      replaced.set(path, { ...next, isAligned: next.isAligned && isAligned(path) });
+      mayHelp = true;
+    }
   }
   return problems;
+}
+
+/** Whether places in the reading are those of this text. */
+export function isReadAs({ files, replaced }: Reading, { path, text }: SourceFile): boolean {
+  const read = files.get(path)?.text;
+  return read === text || (replaced.get(path)?.isAligned === true && read?.length === text.length);
 }
 
 async function withSqlOf(model: Model, text: Span, { classify }: ReadOptions): Promise<Model | undefined> {

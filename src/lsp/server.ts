@@ -9,6 +9,7 @@ import {
   type TextDocumentPositionParams,
   TextDocumentSyncKind,
   TextDocuments,
+  WatchKind,
 } from "vscode-languageserver/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { openFrontEnd } from "../dialects/duckdb/front-end.js";
@@ -30,9 +31,13 @@ const capabilities: ServerCapabilities = {
   completionProvider: { triggerCharacters: [".", "'", '"'] },
 };
 
-const watched = "**/*.{sql,yml,yaml,csv,py,js,mjs,cjs,md}";
+/** A folder that is removed or renamed is reported as one deletion. */
+const watchers = [
+  { globPattern: "**/*.{sql,yml,yaml,csv,py,js,mjs,cjs,md}" },
+  { globPattern: "**/*", kind: WatchKind.Delete },
+];
 /** What runs and installs write there is no part of a project. */
-const isOutput = (path: string): boolean => /(^|\/)(target|node_modules|\.[^./][^/]*)\//.test(path);
+const isOutput = (path: string): boolean => /(^|\/)(target|node_modules|\.[^./][^/]*)(\/|$)|\.duckdb/.test(path);
 
 /** Resolves when `signal` is aborted. The library ends the process itself, on `exit` or when the input ends. */
 export async function serve(input: Readable, output: Writable, options: Editor["options"]): Promise<void> {
@@ -89,9 +94,7 @@ export async function serve(input: Readable, output: Writable, options: Editor["
       for (const folder of options.projectDir === undefined ? folders : [resolve(cwd, options.projectDir)])
         projectAbove(folder);
       if (client.workspace?.didChangeWatchedFiles?.dynamicRegistration)
-        connection.client
-          .register(DidChangeWatchedFilesNotification.type, { watchers: [{ globPattern: watched }] })
-          .catch(editor.fail);
+        connection.client.register(DidChangeWatchedFilesNotification.type, { watchers }).catch(editor.fail);
     });
     return { capabilities, serverInfo: { name: "ingot" } };
   });

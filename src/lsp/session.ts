@@ -7,7 +7,7 @@ import type { Workspace } from "../engine/workspace.js";
 import { Agenda } from "./agenda.js";
 import { type Finding, findingsOf } from "./findings.js";
 import { orMistakes, type Reading, readLeniently, withEditedSql } from "./reading.js";
-import { pathOf, type Subject } from "./subjects.js";
+import { hasText, pathOf, type Subject } from "./subjects.js";
 import type { View } from "./view.js";
 
 export interface Host {
@@ -23,6 +23,9 @@ export interface Host {
 
 /** A DuckDB file is locked while it is open, so no workspace stays open for much longer than this. */
 const TURN_MILLISECONDS = 200;
+/** A target or a template's query may be slow. It is stopped once other work has waited this long, and in the end anyway. */
+const [PATIENCE_MILLISECONDS, LONGEST_MILLISECONDS] = [500, 30_000];
+const CONNECT_SECONDS = 2;
 const [BACKGROUND, QUESTION] = [{ priority: 0 }, { priority: 1 }];
 const examining = { access: "read", offline: true, asWritten: true, lockTimeoutSeconds: 0 } as const;
 
@@ -37,6 +40,8 @@ export class Session {
   private readonly unsettled = new Set<string>();
   private isDiskInDoubt = true;
   private isClosed = false;
+  /** Stops the work in the background, which stays due. */
+  private background = new AbortController();
 
   constructor(private readonly host: Host) {
     this.schedule();
@@ -48,6 +53,7 @@ export class Session {
 
   edit(path: string): void {
     this.edited.add(path);
+    this.hurry();
     this.schedule();
   }
 
@@ -59,11 +65,13 @@ export class Session {
 
   /** It goes before all other work. Undefined while the project has never been read without a mistake that stops that. */
   ask<T>(question: (view: View) => Promise<T>): Promise<T | undefined> {
+    this.hurry();
     return this.queue.add(() => this.turn(question), QUESTION);
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
+    this.background.abort();
     await this.queue.onIdle();
   }
 
@@ -71,33 +79,52 @@ export class Session {
     return this.edited.size > 0 || this.isDiskInDoubt;
   }
 
-  private schedule(): void {
-    if (this.isClosed || this.queue.sizeBy(BACKGROUND) > 0) return;
-    this.queue.add(() => this.turn((view) => this.examineSome(view)), BACKGROUND).catch(this.host.fail);
+  private hurry(): void {
+    const { background } = this;
+    setTimeout(() => background.abort(), PATIENCE_MILLISECONDS).unref();
   }
 
-  private async turn<T>(work: (view: View) => Promise<T>): Promise<T | undefined> {
+  private schedule(): void {
+    if (this.isClosed || this.queue.sizeBy(BACKGROUND) > 0) return;
+    const examine = (): Promise<void> => {
+      this.background = new AbortController();
+      return this.turn((view) => this.examineSome(view), this.background.signal);
+    };
+    this.queue.add(examine, BACKGROUND).catch(this.host.fail);
+  }
+
+  private async turn<T>(work: (view: View) => Promise<T>, ...signals: AbortSignal[]): Promise<T | undefined> {
     const frontEnd = this.host.frontEnd.borrow();
-    const tried = this.hasNews ? await this.catchUp(frontEnd) : undefined;
+    const limit = new AbortController();
+    const timer = setTimeout(() => limit.abort(), LONGEST_MILLISECONDS).unref();
+    const open = (reading: Reading): Promise<Workspace> =>
+      this.open(reading, frontEnd, AbortSignal.any([limit.signal, ...signals]));
+    const tried = this.hasNews ? await this.catchUp(frontEnd, open) : undefined;
     const { reading, agenda } = this;
     if (!reading) return void this.report([]);
-    const ws = tried ?? (await this.open(reading, frontEnd));
+    const ws = tried ?? (await open(reading));
     try {
-      return await work({ ws, reading, memory: agenda.memory, subjects: agenda.subjects });
+      return await work({ ws, reading, memory: agenda.memory, subjects: agenda.subjects.filter(hasText) });
     } finally {
+      clearTimeout(timer);
       await ws.close();
       agenda.followShapes();
       if (agenda.dueSubjects().length > 0 || this.unsettled.size > 0) this.schedule();
     }
   }
 
-  private open({ project }: Reading, frontEnd: FrontEnd): Promise<Workspace> {
-    const options = { ...this.host.options, ...examining, startedAt: Date.now(), memory: this.agenda.memory };
-    return workspaceOn(project, frontEnd, options);
+  private open({ project }: Reading, frontEnd: FrontEnd, signal: AbortSignal): Promise<Workspace> {
+    const options = { ...this.host.options, ...examining, signal, startedAt: Date.now(), memory: this.agenda.memory };
+    const target =
+      "host" in project.target ? { ...project.target, connectTimeoutSeconds: CONNECT_SECONDS } : project.target;
+    return workspaceOn({ ...project, target }, frontEnd, options);
   }
 
   /** Reads the project again, and gives the workspace in which the new reading was tried. */
-  private async catchUp(frontEnd: FrontEnd): Promise<Workspace | undefined> {
+  private async catchUp(
+    frontEnd: FrontEnd,
+    open: (reading: Reading) => Promise<Workspace>,
+  ): Promise<Workspace | undefined> {
     const { agenda, reading: last, isDiskInDoubt } = this;
     const [path, other] = this.edited;
     for (const each of this.edited) this.unsettled.add(each);
@@ -108,7 +135,7 @@ export class Session {
     let ws: Workspace | undefined;
     const accept = async (reading: Reading): Promise<void> => {
       agenda.follow(reading);
-      ws = await this.open(reading, frontEnd);
+      ws = await open(reading);
       [this.reading, agenda.graph] = [reading, ws.graph];
     };
     this.unsaved = this.host.takeUnsaved();
@@ -127,9 +154,14 @@ export class Session {
     const [deadline, open] = [Date.now() + TURN_MILLISECONDS, this.unsaved];
     const rankOf = (each: Subject): number => (this.unsettled.has(pathOf(each)) ? 0 : open.has(pathOf(each)) ? 1 : 2);
     const due = this.agenda.dueSubjects().sort((a, b) => rankOf(a) - rankOf(b));
-    for (let subject = due.shift(); subject && !this.isClosed; subject = due.shift()) {
-      const found = await findingsOf(view, subject).catch((error: unknown) => void this.host.fail(error));
-      if (this.agenda.settle(subject, found ?? []) || this.unsettled.size > 0) this.report(due);
+    for (let [subject] = due; subject; [subject] = due) {
+      const found = await findingsOf(view, subject).catch((error: unknown) => {
+        if (!view.ws.signal?.aborted) this.host.fail(error);
+        return [];
+      });
+      if (this.background.signal.aborted) break;
+      due.shift();
+      if (this.agenda.settle(subject, found) || this.unsettled.size > 0) this.report(due);
       if (this.hasNews || this.queue.sizeBy(QUESTION) > 0 || Date.now() > deadline) break;
     }
     this.report(due);

@@ -2,13 +2,15 @@
 import type { InputOf } from "../core/algebra/input-columns.js";
 import { asTyped, IngotError, type Span, textOf } from "../core/diagnostic.js";
 import { outputsOf } from "../core/ir/build.js";
-import type { FromItem, Query } from "../core/ir/nodes.js";
+import type { FromItem, Item, Query } from "../core/ir/nodes.js";
 import { storedColumns } from "../core/ir/stored.js";
 import { queryOf } from "../core/ir/walk.js";
 import type { Body } from "../core/model/body.js";
+import { brokenType } from "../core/resolve/broken.js";
 import type { Catalog } from "../core/resolve/catalog.js";
 import { sourcesNamed } from "../core/resolve/names.js";
 import type { Survey } from "../core/resolve/survey.js";
+import { isOneOf, wordSet } from "../core/syntax/tokens.js";
 import { isSymbol, isWord, type Token, unquoted } from "../core/token.js";
 import { findNamed, sameName } from "../core/types.js";
 import { inputsIn } from "../engine/commands/lineage.js";
@@ -23,14 +25,15 @@ export interface SqlIndex {
   readonly outputs: readonly { readonly name: string; readonly trail: Trail }[];
 }
 
-/** An input that is broken for the moment has the columns that it last had. The target is not asked for its functions. */
+/** An input that is broken for the moment has the columns that it last had, or declares. The target is not asked for its functions. */
 export function surveyOf({ ws, memory }: View, sql: Span): Promise<Survey> {
   const { catalog, find } = ws.compiler;
   const table: Catalog["table"] = (reference) =>
     catalog.table(reference).catch((error: unknown) => {
       const node = find(reference.path.join("."));
-      const columns = node && memory.lastColumns.get(node.name);
-      if (!columns) throw error;
+      const declared = node?.columns.map(({ name }) => ({ name, type: brokenType })) ?? [];
+      const columns = (node && memory.lastColumns.get(node.name)) ?? declared;
+      if (!node || columns.length === 0) throw error;
       return { kind: "stored", relation: node.table, input: node.name, columns };
     });
   return ws.frontEnd.survey(sql, { ...catalog, table, hasFunction: async () => true });
@@ -65,7 +68,8 @@ function tableMentions({ ws }: View, survey: Survey, trails: Trails, inputOf: In
     const [node, query] = [name === undefined ? undefined : ws.compiler.find(name), queryOf(from)];
     if (node) return { kind: "node", node };
     const { alias, span, columns } = from;
-    return (query && ctes.get(query)) ?? { kind: "table", name: alias, span: asTyped(span), columns };
+    const recursion = from.kind === "working" ? findNamed([...ctes.values()], written?.path.join("") ?? "") : undefined;
+    return (query && ctes.get(query)) ?? recursion ?? { kind: "table", name: alias, span: asTyped(span), columns };
   }
 
   const mention = (words: readonly Token[], from: FromItem | undefined): Mention[] => {
@@ -90,18 +94,20 @@ function tableMentions({ ws }: View, survey: Survey, trails: Trails, inputOf: In
   ];
 }
 
-function columnMentions({ names, items, usings, tokens }: Survey, trails: Trails): Mention[] {
-  const mention = (word: Token | undefined, entry: Parameters<Trails["referentOf"]>[0] | undefined): Mention[] =>
+const listWords = wordSet("using exclude replace rename");
+
+function columnMentions({ names, items, lists, tokens }: Survey, trails: Trails): Mention[] {
+  const mention = (word: Token | undefined, entry: Item | undefined): Mention[] =>
     word && entry ? [{ span: trails.placeOf(word), referent: trails.referentOf(entry) }] : [];
-  const inUsing = ({ node }: Survey["usings"][number], name: string): Token | undefined => {
-    const after = tokens.filter(({ span }) => span.file === node.span.file && span.start >= node.right.span.end);
-    const list = after.slice(after.findIndex((token) => isWord(token, "using")));
-    return node.using === "natural" ? undefined : list.find((token) => sameName(unquoted(token), name));
+  const inList = (after: Span, name: string): Token | undefined => {
+    const rest = tokens.filter(({ span }) => span.file === after.file && span.start >= after.end);
+    const list = rest.slice(rest.findIndex((token) => isOneOf(token, listWords)));
+    return list.find((token, at) => sameName(unquoted(token), name) && !isSymbol(list[at + 1], "."));
   };
   return [
     ...names.flatMap(({ node, match }) => mention(trails.wordsAt(node.span)[(match?.length ?? 0) - 1], match?.entry)),
     ...items.flatMap((written) => mention(trails.aliasOf(written), written.item)),
-    ...usings.flatMap((using) => using.entries.flatMap((entry) => mention(inUsing(using, entry.name), entry))),
+    ...lists.flatMap(({ after, entries }) => entries.flatMap((entry) => mention(inList(after, entry.name), entry))),
   ];
 }
 
@@ -121,6 +127,8 @@ export function sqlIndexOf(view: View, subject: Subject): Promise<SqlIndex> {
     const indexes: SqlIndex[] = [];
     if (body && !(texts instanceof IngotError))
       for (const sql of texts) indexes.push(await indexOfSql(view, name, body, sql));
+    // What was cut short is not kept.
+    view.ws.signal?.throwIfAborted();
     return { mentions: indexes.flatMap(({ mentions }) => mentions), outputs: indexes[0]?.outputs ?? [] };
   });
 }

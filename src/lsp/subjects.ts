@@ -1,4 +1,4 @@
-/** What an editor shows findings for and looks names up in: the nodes, and the checks that are written as SQL. */
+/** What an editor shows findings for and looks names up in: the nodes, and the checks that are queries. */
 import type { Span } from "../core/diagnostic.js";
 import { IngotError, textOf } from "../core/diagnostic.js";
 import type { Body } from "../core/model/body.js";
@@ -28,18 +28,21 @@ export const subjectOf = (node: ProjectNode): Subject => ({
 export const subjectsOf = ({ nodes, checks }: Project): Subject[] => [
   ...nodes.map(subjectOf),
   ...checks.flatMap(({ name, span, rule }) =>
-    rule.kind !== "column" && /\.sql$/i.test(span.file.path) ? { name: `check ${name}`, span, body: rule.body } : [],
+    rule.kind === "column" ? [] : { name: `check ${name}`, span, body: rule.body },
   ),
 ];
+
+/** A check that YAML declares has no text of its own: macros write it. */
+export const hasText = (subject: Subject): boolean => subject.node !== undefined || /\.sql$/i.test(pathOf(subject));
 
 /**
  * Its SQL on a first build, and for a load also that of later runs, if its template gives other SQL then. The latter may
  * need the stored table, and is left out if it cannot be had.
  */
-export async function sqlOf(ws: Workspace, { node, body }: Subject): Promise<Span[]> {
+export async function sqlOf(ws: Workspace, { name, node, body }: Subject): Promise<Span[]> {
   if (body?.kind !== "template") return body ? [body.sql] : [];
   const render = async (incremental: boolean): Promise<Span> =>
-    (await ws.compiler.render({ body }, { incremental, wholeHistory: !incremental })).sql;
+    (await ws.compiler.render({ name, body }, { incremental, wholeHistory: !incremental })).sql;
   const first = await render(false);
   const later = node?.kind === "model" && node.strategy.kind === "load" ? await orMistakes(() => render(true)) : first;
   return later instanceof IngotError || textOf(later) === textOf(first) ? [first] : [first, later];

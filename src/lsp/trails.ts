@@ -8,6 +8,7 @@ import { queryOf } from "../core/ir/walk.js";
 import { memoized } from "../core/memo.js";
 import { isBroken } from "../core/resolve/broken.js";
 import type { Survey } from "../core/resolve/survey.js";
+import { UNNAMED } from "../core/syntax/mend.js";
 import { isSymbol, isWord, type Token, unquoted } from "../core/token.js";
 import { sameName } from "../core/types.js";
 import { type ColumnReferent, narrowed, type Trail } from "./mentions.js";
@@ -28,11 +29,20 @@ export interface Trails {
 
 const uncast = (expr: Expr): Expr => (expr.kind === "cast" && expr.mode === "implicit" ? uncast(expr.operand) : expr);
 
+function indexed<Key, Value>(pairs: readonly (readonly [Key, Value])[]): (key: Key) => readonly Value[] {
+  const values = memoized((_key: Key): Value[] => []);
+  for (const [key, value] of pairs) values(key).push(value);
+  return values;
+}
+
 export function trailsOf({ query, ctes, items, owners, tokens, isMended }: Survey, inputOf: InputOf): Trails {
   const roots = [query ?? [], ctes.map((cte) => cte.query)].flat();
   const [lineage, inputColumns] = [memoized(lineageOf), memoized((root: Query) => inputColumnsOf(root, inputOf))];
+  const outputs = memoized(outputsOf);
   const code = tokens.filter(({ kind }) => kind !== "comment");
   const positions = new Map(code.map(({ span }, at) => [span.start, at]));
+  const placesOfWord = indexed(code.map((token, at) => [unquoted(token), at]));
+  const itemsOf = indexed(items.map((written) => [uncast(written.item.expr), written]));
   const isHere = ({ file }: Span): boolean => file === code[0]?.span.file;
   const placeOf = (token: Token): Span => narrowed(asTyped(token.span), unquoted(token));
 
@@ -48,21 +58,20 @@ export function trailsOf({ query, ctes, items, owners, tokens, isMended }: Surve
   /** The parser gives an alias no place. It follows its expression, or stands before it with a colon. */
   function aliasOf({ node }: Written): Token | undefined {
     const { alias, expr } = node;
-    if (alias === undefined) return undefined;
+    if (alias === undefined || alias === UNNAMED) return undefined;
     const isIt = (token: Token | undefined): boolean => token !== undefined && unquoted(token) === alias;
-    const likely = code.filter(
-      (token, at) => isIt(token) && (isWord(code[at - 1], "as") || isSymbol(code[at - 1], ")")),
-    );
+    const places = placesOfWord(alias);
+    const likely = places.filter((at) => isWord(code[at - 1], "as") || isSymbol(code[at - 1], ")"));
     // A call of a function has the place of that function's body, so its alias is told by its turn.
     if (!isHere(expr.span)) {
       const namesakes = new Set(items.map((each) => each.node).filter((each) => each.alias === alias));
-      return likely[[...namesakes].indexOf(node)];
+      return code[likely[[...namesakes].indexOf(node)] ?? -1];
     }
     const first = positions.get(expr.span.start) ?? 0;
     if (isSymbol(code[first - 1], ":") && isIt(code[first - 2])) return code[first - 2];
-    const follows = ({ span }: Token): boolean => span.start >= expr.span.end;
-    const next = code.find(follows);
-    return isIt(next) ? next : (likely.find(follows) ?? code.filter(follows).find(isIt));
+    const follows = (at: number): boolean => (code[at]?.span.start ?? 0) >= expr.span.end;
+    const next = places.find((at) => follows(at) && !follows(at - 1));
+    return code[next ?? likely.find(follows) ?? places.find(follows) ?? -1];
   }
 
   // The resolver wraps a query in subqueries of its own, which no text gave.
@@ -73,14 +82,14 @@ export function trailsOf({ query, ctes, items, owners, tokens, isMended }: Surve
     const owner = expr.kind === "column" ? ownerOf(expr.column) : undefined;
     if (!owner || expr.kind !== "column") return { namings: [] };
     const [node, inner, position] = [inputOf(owner), queryOf(owner), owner.columns.indexOf(expr.column)];
-    const { name: column } = (inner && outputsOf(inner)[position]) ?? expr.column;
+    const { name: column } = (inner && outputs(inner)[position]) ?? expr.column;
     if (node !== undefined) return { namings: [], input: { node, column } };
     if (inner) return ofOutput(inner, position);
     return { namings: [{ span: narrowed(asTyped(owner.span), column), isStar: false }] };
   }
 
   function ofItem({ name, expr }: Item): Trail {
-    const written = items.find(({ item }) => sameName(item.name, name) && uncast(item.expr) === uncast(expr));
+    const written = itemsOf(uncast(expr)).find(({ item }) => sameName(item.name, name));
     const value = uncast(expr);
     if (!written) return ofExpr(value);
     const { node } = written;

@@ -52,8 +52,9 @@ const cases = [
 describe("one model", () => {
   const dir = project(Object.fromEntries(cases.map(([sql], at) => [`m${at}`, sql])));
 
-  test.each(cases.map((each, at) => [...each, at]))("%s", async (_sql, origins, at) => {
-    const { upstream } = await lineageOf(dir, `m${at}.x`);
+  test.each(cases.map((each, at) => [...each, at]))("%s", async (sql, origins, at) => {
+    const { upstream, diagnostics } = await lineageOf(dir, `m${at}.x`);
+    expect(diagnostics).toMatchObject(sql.includes("SAMPLE") ? [{ severity: "warning", code: "unsupported-sql" }] : []);
     expect(upstream.toSorted().join(" ").replaceAll("sources.", "")).toBe(origins);
   });
 

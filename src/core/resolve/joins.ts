@@ -47,7 +47,7 @@ async function pairsOf(node: syntax.Join, leftSide: Tables, rightSide: Tables, s
   const names = usingNames(node, leftSide, rightSide);
   const pairOf = async (name: string, at: number): Promise<Pair> => {
     const [left, right] = [sideOf(leftSide, name, "left", span), sideOf(rightSide, name, "right", span)];
-    scope.resolver.observer?.using(node, [left, right]);
+    if (node.using !== "natural") scope.resolver.observer?.listed(node.right.span, [left, right]);
     const operands = [placed(left.expr, span), placed(right.expr, span)] as const;
     const op = node.asof && at === names.length - 1 ? ">=" : "=";
     const [a, b] = await unify(operands, op, span, scope);

@@ -65,8 +65,8 @@ export interface Observer {
   name(node: syntax.Name, scope: Scope, match: Match | undefined): void;
   item(node: syntax.Item, items: readonly Item[]): void;
   from(node: syntax.From, scope: Scope, rows: Rows): void;
-  /** The two columns that USING compares. */
-  using(node: syntax.Join, entries: readonly Entry[]): void;
+  /** Columns that a list names, as USING and EXCLUDE do. The parser gives them no place, but the list follows `after`. */
+  listed(after: Span, entries: readonly Entry[]): void;
   cte(node: syntax.Cte, binding: CteBinding): Promise<void>;
 }
 

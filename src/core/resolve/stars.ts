@@ -27,6 +27,9 @@ const isCalled = (entry: Entry, { table, name }: syntax.ColumnName): boolean =>
 export async function expandStar(star: syntax.Star, scope: Scope): Promise<readonly Entry[]> {
   const { span, exclude, replace, rename, pattern } = star;
   const all = await candidates(star, scope);
+  const isListed = (entry: Entry): boolean =>
+    [...exclude, ...replace, ...rename.map(({ from }) => from)].some((each) => isCalled(entry, each));
+  scope.resolver.observer?.listed({ ...span, end: span.start }, all.filter(isListed));
   const missing = [...exclude, ...replace].filter((named) => !all.some((entry) => isCalled(entry, named)));
   for (const { name } of missing) await passes(scope, () => Promise.reject(unknownColumn(name, all, span)));
   if (missing.length > 0 || ((pattern || star.repeats) && isOpen(all))) throw followOn();

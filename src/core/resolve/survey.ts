@@ -21,7 +21,7 @@ export interface Survey {
   readonly names: readonly { readonly node: syntax.Name; readonly scope: Scope; readonly match: Match | undefined }[];
   readonly tables: readonly { readonly node: syntax.Table; readonly scope: Scope; readonly from: FromItem }[];
   readonly items: readonly { readonly node: syntax.Item; readonly item: Item }[];
-  readonly usings: readonly { readonly node: syntax.Join; readonly entries: readonly Entry[] }[];
+  readonly lists: readonly { readonly after: Span; readonly entries: readonly Entry[] }[];
   /** Those that nothing reads too. */
   readonly ctes: readonly { readonly node: syntax.Cte; readonly query: Query }[];
   readonly owners: ReadonlyMap<Column, FromItem>;
@@ -29,7 +29,7 @@ export interface Survey {
 
 type Read = Awaited<ReturnType<typeof read>>;
 type Growing<T> = T extends readonly (infer Member)[] ? Member[] : never;
-type Notes = { readonly [Key in "names" | "tables" | "items" | "usings" | "ctes"]: Growing<Survey[Key]> } & {
+type Notes = { readonly [Key in "names" | "tables" | "items" | "lists" | "ctes"]: Growing<Survey[Key]> } & {
   readonly owners: Map<Column, FromItem>;
 };
 
@@ -37,10 +37,10 @@ const ifMistake = (error: unknown): undefined => {
   if (!(error instanceof IngotError)) throw error;
 };
 
-const observerOf = ({ names, tables, items, usings, ctes, owners }: Notes): Observer => ({
+const observerOf = ({ names, tables, items, lists, ctes, owners }: Notes): Observer => ({
   name: (node, scope, match) => void names.push({ node, scope, match }),
   item: (node, resolved) => void items.push(...resolved.map((item) => ({ node, item }))),
-  using: (node, entries) => void usings.push({ node, entries }),
+  listed: (after, entries) => void lists.push({ after, entries }),
   from(node, scope, { from }) {
     if (from.kind === "join") return;
     for (const column of from.columns) owners.set(column, from);
@@ -61,7 +61,7 @@ export async function survey(written: Span, catalog: Catalog, { parser, oracle }
       .catch(ifMistake);
   const parses = async (sql: Span): Promise<boolean> => (await attempt(sql)) !== undefined;
   const sql = (await parses(written)) ? written : await mended(written, await tokensOf(written), parses);
-  const notes: Notes = { names: [], tables: [], items: [], usings: [], ctes: [], owners: new Map() };
+  const notes: Notes = { names: [], tables: [], items: [], lists: [], ctes: [], owners: new Map() };
   const text = await attempt(sql);
   const found = text && (await search({ read: text, catalog, oracle, observer: observerOf(notes) }, []));
   return { ...notes, query: found?.query, tokens: await tokensOf(sql), isMended: sql !== written };

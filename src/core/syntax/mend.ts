@@ -41,7 +41,7 @@ function cut(pieces: readonly Piece[], starts: (token: Token | undefined, at: nu
 const listed = (pieces: readonly Piece[]): Piece[][] =>
   cut(pieces, (token) => isSymbol(token, ",")).map((list, at) => list.slice(at === 0 ? 0 : 1));
 
-const clauseWords = wordSet("select from join on using where group having qualify window order limit");
+const clauseWords = wordSet("select from pivot unpivot join on using where group having qualify window order limit");
 const setWords = wordSet("union intersect except");
 const quantifiers = wordSet("distinct all lateral");
 
@@ -65,26 +65,46 @@ const rowOf = (pieces: readonly Piece[], subquery: Subqueries): Part[] => [
   ")",
 ];
 
+/** Starts the name of each column that mending adds. */
+export const UNNAMED = "_ingot_unnamed";
+
+const endsValue = (piece: Piece | undefined): boolean =>
+  piece !== undefined &&
+  (["group", "number", "string"].includes(piece.kind) || isWord(tokenOf(piece), "end") || isNameWord(piece));
+
 function itemOf(pieces: readonly Piece[], subquery: Subqueries): Part[] {
-  const [first, name, alias] = [tokenOf(pieces[0]), nameFrom(pieces, 0), pieces.at(-1)];
-  if (first && isSymbol(first, "*")) return [copy([first])];
-  const suffix = isNameWord(alias) && isWord(tokenOf(pieces.at(-2)), "as") ? [" AS ", copy([alias])] : [];
-  const isPlain = name.length > 0 && name.length + suffix.length === pieces.length;
-  return [
-    ...(isPlain ? [copy(name)] : rowOf(pieces, subquery)),
-    ...(isSymbol(name.at(-1), "*") && isPlain ? [] : suffix),
-  ];
+  const [first, last, before] = [tokenOf(pieces[0]), pieces.at(-1), pieces.at(-2)];
+  const name = first && isSymbol(first, "*") ? [first] : nameFrom(pieces, 0);
+  const row = rowOf(pieces, subquery);
+  if (name.length === pieces.length) return [copy(name)];
+  if (isSymbol(name.at(-1), "*")) return [copy(name), ", ", ...row, ` AS ${UNNAMED}`];
+  const hasAs = isWord(tokenOf(before), "as");
+  if (!isNameWord(last) || !(hasAs || endsValue(before))) return [...row, ` AS ${UNNAMED}`];
+  return [...(hasAs && name.length + 2 === pieces.length ? [copy(name)] : row), " AS ", copy([last])];
+}
+
+/** A list in parentheses as it stands, unless it ends in the middle of a member. */
+function finished(piece: Piece | undefined): Part[] | undefined {
+  if (piece?.kind !== "group") return undefined;
+  if (piece.tokens.length === 0) return ["()"];
+  return endsValue(piece.pieces.at(-1)) || isSymbol(piece.tokens.at(-1), "]")
+    ? ["(", copy(piece.tokens), ")"]
+    : undefined;
 }
 
 function tableOf(pieces: readonly Piece[], subquery: Subqueries): Part[][] {
   const [first, name] = [pieces[0], nameFrom(pieces, 0)];
-  const isCall = name.length > 0 && pieces[name.length]?.kind === "group";
-  const after = pieces.slice(Math.max(1, name.length) + Number(isCall));
-  const alias = after[isWord(tokenOf(after[0]), "as") ? 1 : 0];
-  const suffix = isNameWord(alias) ? [" AS ", copy([alias])] : [];
+  const args =
+    name.length > 0 && pieces[name.length]?.kind === "group" ? pieces.slice(name.length, name.length + 1) : [];
+  const after = pieces.slice(Math.max(1, name.length) + args.length);
+  const [alias, columns] = after.slice(isWord(tokenOf(after[0]), "as") ? 1 : 0);
+  const suffix = isNameWord(alias) ? [" AS ", copy([alias]), ...(finished(columns) ?? [])] : [];
   if (first?.kind === "group") return first.isQuery ? [[...subquery(first), ...suffix]] : [];
-  if (isCall) return [["(SELECT ", ...rowOf(pieces.slice(name.length, name.length + 1), subquery), ")", ...suffix]];
-  return name.length > 0 && !isSymbol(name.at(-1), "*") ? [[copy(name), ...suffix]] : [];
+  if (name.length === 0 || isSymbol(name.at(-1), "*")) return [];
+  const call = args.length === 0 ? [] : finished(args[0]);
+  return [
+    call ? [copy(name), ...call, ...suffix] : ["(SELECT ", ...rowOf(args, subquery), ` AS ${UNNAMED})`, ...suffix],
+  ];
 }
 
 function selectOf(pieces: readonly Piece[], subquery: Subqueries): Part[] {
@@ -99,7 +119,7 @@ function selectOf(pieces: readonly Piece[], subquery: Subqueries): Part[] {
       .filter((clause) => isAmong(clause, words))
       .flatMap((clause) => listed(clause.slice(isOneOf(tokenOf(clause[1]), quantifiers) ? 2 : 1)));
   const items = membersOf("select").flatMap((item) => (item.length > 0 ? [itemOf(item, subquery)] : []));
-  const tables = membersOf("from join").flatMap((table) => tableOf(table, subquery));
+  const tables = membersOf("from pivot unpivot join").flatMap((table) => tableOf(table, subquery));
   // A word such as ON is no operand, and keeps the name before it from passing for a call.
   const others = clauses.filter((clause) => !isAmong(clause, "select from join")).flat();
   return [

@@ -9,8 +9,9 @@ import {
   upstreamOf,
 } from "../../core/algebra/column-graph.js";
 import { type InputOf, inputColumnsOf } from "../../core/algebra/input-columns.js";
-import { type Diagnostic, distinct, IngotError, usageError } from "../../core/diagnostic.js";
+import { type Diagnostic, distinct, IngotError, usageError, warning } from "../../core/diagnostic.js";
 import { storedColumns } from "../../core/ir/stored.js";
+import { nodesOf } from "../../core/ir/walk.js";
 import type { Body } from "../../core/model/body.js";
 import { isProgram, loadMethodOf } from "../../core/model/history.js";
 import type { ProjectNode } from "../../core/model/project.js";
@@ -72,7 +73,7 @@ export interface ColumnLineage {
   readonly downstream: readonly ColumnName[];
   /** The models that join, filter or group by it, or by a column that rests on it. */
   readonly decidesRowsOf: readonly string[];
-  /** Of the models on the way that do not compile. What lies behind them is missing. */
+  /** An error is of a model on the way that does not compile, and what lies behind that is missing. */
   readonly diagnostics: readonly Diagnostic[];
 }
 
@@ -129,7 +130,22 @@ async function columnNamed(ws: Workspace, text: string, scope: string | undefine
   });
 }
 
+/** Says so where a model's columns cannot be told apart. */
+async function guessIn(ws: Workspace, name: string): Promise<Diagnostic[]> {
+  const node = ws.compiler.find(name);
+  if (node?.kind !== "model" || loadMethodOf(node)?.kind === "ddl") return [];
+  const queries = isProgram(node) ? undefined : nodesOf((await ws.compiler.model(name)).query).queries;
+  const text = queries?.find((query) => query.kind === "opaque");
+  if (queries && !text) return [];
+  const message = `Each column of ${name} is taken to come from all that it reads. ${text?.reason.message ?? "It is a program."}`;
+  const help = "The true lineage is a part of the one that is shown.";
+  return [warning({ code: "unsupported-sql", message, help, span: text?.reason.span ?? node.span })];
+}
+
 export async function lineage(ws: Workspace, text: string, scope?: string): Promise<ColumnLineage> {
   const column = await columnNamed(ws, text, scope);
-  return { column, upstream: await originsOfColumn(ws, column), ...(await restingOn(ws, column)) };
+  const [upstream, after] = [await originsOfColumn(ws, column), await restingOn(ws, column)];
+  const names = new Set([column, ...upstream, ...after.downstream].map(({ node }) => node));
+  const guesses = await Promise.all([...names].map((name) => guessIn(ws, name)));
+  return { column, upstream, ...after, diagnostics: [...after.diagnostics, ...guesses.flat()] };
 }

@@ -11,7 +11,7 @@ import { type Memory, memoryOnDisk } from "../../compiler/reuse.js";
 import { withoutSecretNames, withoutSecretViews } from "../../compiler/secrets.js";
 import { withoutRemoteViews } from "../../compiler/stand-ins.js";
 import { resolveFragments } from "../../compiler/template-sql.js";
-import { isOnlyQuery, runStatements } from "../../compiler/verbatim.js";
+import { runStatements } from "../../compiler/verbatim.js";
 import { type Diagnostic, hasCode, IngotError, isError, warning, wholeFile } from "../../core/diagnostic.js";
 import { selectAll } from "../../core/ir/build.js";
 import { lazy } from "../../core/lazy.js";
@@ -145,10 +145,7 @@ function over(project: Project, shared: Shared, options: WorkspaceOptions, memor
       incremental: false,
       fullRefresh: options.fullRefresh ?? false,
       startedAt,
-      async query(sql) {
-        if (ws.asWritten && !(await isOnlyQuery(ws, sql))) return { columns: [], rows: [] };
-        return (await ws.backend()).transaction((transaction) => runStatements(ws, transaction, sql));
-      },
+      query: async (sql) => (await ws.backend()).transaction((transaction) => runStatements(ws, transaction, sql)),
       describe: async (table) => (await ws.backend()).describe(table),
       warn: ws.warn,
       show: (message, level) => ws.emit({ kind: "said", message, level }),
@@ -216,7 +213,9 @@ export async function workspaceOn(
     failFast: options.failFast ?? project.tool?.failFast ?? false,
     graph: await dependencyGraph(project, frontEnd, memory),
     backend() {
-      target ??= standIn ? standIn.backend((own) => open(own, "write")) : open(project.target, options.access);
+      target ??= standIn
+        ? standIn.backend((own) => open(own, "write"))
+        : memory.target(() => open(project.target, options.access));
       return target;
     },
     local: lazy(() => open({ type: "duckdb", name: "local", schema: "main", database: ":memory:" }, "write")),

@@ -1,4 +1,5 @@
 import { readdirSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { describe, expect, test } from "vitest";
@@ -157,6 +158,31 @@ describe("a native project", () => {
     expect(await editor.type(revenue, "SELECT a, b FROM sources.logs")).toMatchObject([{ at: "b" }]);
   });
 
+  test("a check on a column that is gone is reported", async () => {
+    const editor = await openEditor(tempProject(native));
+    const sql = `---\ncolumns: {revenue: {tests: [not_null]}}\n---\n${native[revenue]}`;
+    expect(await editor.type(revenue, sql)).toEqual([]);
+    expect(await editor.type(revenue, sql.replace("AS revenue", "AS sum"))).toMatchObject([
+      { code: "unknown-column", line: 2 },
+    ]);
+  });
+
+  test("a Spark server that does not answer is tried once", async () => {
+    const sockets = [];
+    const server = createServer((socket) => sockets.push(socket.on("error", () => {})));
+    await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
+    const config = `targets:\n  dev: {type: spark, host: 127.0.0.1, port: ${server.address().port}, schema: shop}\n`;
+    const editor = await openEditor(tempProject({ ...native, "ingot.yml": config }));
+    expect(await editor.type(revenue, "FROM sal")).toMatchObject([{ code: "unknown-table", at: "sal" }]);
+    const tries = sockets.length;
+    expect(await editor.type(revenue, "FROM sale")).toMatchObject([
+      { message: expect.stringContaining("Did you mean sales?") },
+    ]);
+    expect([tries > 0, sockets.length]).toEqual([true, tries]);
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+
   test("a secret is in no message", async () => {
     const env = { API_TOKEN: "s3cr3t_Token_9f8e7d" };
     const files = { ...native, "ingot.yml": `${native["ingot.yml"]}vars: {api_token: "\${API_TOKEN}"}\n` };
@@ -251,6 +277,51 @@ describe("a dbt project", () => {
     await editor.eventually(() => expect(broken()).toEqual([[], [], []]));
     await editor.type("macros/money.sql", dbt["macros/money.sql"].replace("{{ scale }}", "scale"));
     await editor.eventually(() => expect(editor.codes(sales)).toEqual(["unknown-column"]));
+  });
+
+  test("a template sees its inputs' columns as they are written, and a generic test is a reader", async () => {
+    const star =
+      "select {{ adapter.get_columns_in_relation(ref('sales')) | map(attribute='name') | join(', ') }} from {{ ref('sales') }}";
+    const schema = "models:\n  - name: wide\n    columns:\n      - {name: mark, tests: [not_null]}\n";
+    const editor = await openEditor(tempProject({ ...dbt, "models/wide.sql": star, "models/wide.yml": schema }));
+    expect(await editor.type(revenue, "select mark from {{ ref('wide') }}")).toEqual([]);
+    await editor.type(sales, dbt[sales].replace("as mark", "as sign"));
+    await editor.eventually(() =>
+      expect([revenue, "models/wide.sql", "models/wide.yml"].map(editor.codes)).toEqual([
+        ["unknown-column"],
+        [],
+        ["unknown-column"],
+      ]),
+    );
+  });
+
+  test("many broken templates, a broken snapshot and a circle by table names stop nothing else", async () => {
+    const broken = ["a", "b", "c", "d", "e", "f"].map((name) => `models/${name}.sql`);
+    const editor = await openEditor(
+      tempProject({
+        ...dbt,
+        ...Object.fromEntries(broken.map((path) => [path, "select {% if %}"])),
+        "snapshots/past.sql": "{% snapshot past %} select {% if %} {% endsnapshot %}",
+        "models/one.sql": "select * from main.two",
+        "models/two.sql": "select * from {{ ref('one') }}, {{ ref('past') }}",
+      }),
+    );
+    expect(await editor.type("models/two.sql")).toEqual([]);
+    expect(await editor.type("models/one.sql")).toMatchObject([{ code: "unknown-table", severity: WARNING }]);
+    expect([...broken, "snapshots/past.sql"].map((path) => editor.codes(path).length)).toEqual(Array(7).fill(1));
+  });
+
+  test("an endless query gives way to the next keystroke", async () => {
+    const editor = await openEditor(tempProject(dbt));
+    await editor.type(sales);
+    editor.send(
+      revenue,
+      "select 1 {% if execute %}{% do run_query('select sum(hash(i)) from range(1000000000000000) t(i)') %}{% endif %}",
+    );
+    await editor.hover(sales, "as ‸mark");
+    expect(await editor.hover(sales, "as ‸mark")).toContain("VARCHAR");
+    expect(await editor.type(revenue, "select nope")).toMatchObject([{ code: "unknown-column" }]);
+    expect(editor.complaints).toEqual([]);
   });
 
   test("a template's queries run, and its other statements do not", async () => {

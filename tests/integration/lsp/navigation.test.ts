@@ -86,6 +86,26 @@ describe("a native project", () => {
     await editor.close(revenue);
   });
 
+  test("a column in EXCLUDE is a reference, and a recursion names its own CTE", async () => {
+    await editor.type(
+      revenue,
+      "WITH RECURSIVE r AS (SELECT 1 n UNION FROM r)\nSELECT s.* EXCLUDE (mark) FROM sales s, r",
+    );
+    expect(await editor.references(sales, "AS ‸mark")).toEqual([`${revenue}:2 mark`]);
+    expect(await editor.references(revenue, "RECURSIVE ‸r")).toEqual([`${revenue}:1 r`, `${revenue}:2 r`]);
+    await editor.close(revenue);
+  });
+
+  test("a generator stands for the SQL that it gives", async () => {
+    const generator = "models/more.model.mjs";
+    const files = {
+      [generator]: "export const made = 'SELECT day FROM sales';",
+      "models/last.sql": "SELECT day FROM made",
+    };
+    const other = await openEditor(tempProject({ ...native, ...files }));
+    expect(await other.definition("models/last.sql", "‸day")).toBe(`${generator}:1`);
+  });
+
   const ofOrders = ["id", "customer_id", "amount", "day"];
   test.each([
     ["SELECT o.‸ FROM sources.orders o", ofOrders],
@@ -98,6 +118,16 @@ describe("a native project", () => {
     ["SELECT o.‸ FROM sources.orders o USING SAMPLE 5", ofOrders],
     ["WITH a AS (SELECT o.‸ FROM sources.orders o", ofOrders],
     ["WITH a AS (SELECT id AS x, day + AS y FROM sales WHERE), b AS (SELECT a.‸ FROM a JOIN", ["x", "y"]],
+    [
+      "SELECT * FROM sources.orders JOIN (SELECT 1 AS x) t USING (‸)",
+      [...ofOrders, "x", "orders", "t", "functions.gross"],
+    ],
+    ["SELECT * EXCLUDE (id, ‸) FROM sources.orders o", [...ofOrders, "o", "functions.gross"]],
+    ["PIVOT sources.orders ON ‸", [...ofOrders, "orders", "functions.gross"]],
+    [`SELECT '5"' AS inch, o.am‸ FROM sources.orders o`, ofOrders],
+    ["SELECT u.‸ FROM sources.orders, unnest([id]) u(n) WHERE", ["n"]],
+    ["SELECT t.‸ FROM (VALUES (1, 2)) t(p, q) WHERE", ["p", "q"]],
+    ["WITH x AS (SELECT id, amount * 2 twice, 1 + FROM sources.orders WHERE) SELECT x.‸ FROM x", ["id", "twice"]],
     ["SELECT c.home.‸ FROM sources.customers c", ["city", "zip"]],
     ["SELECT nope, t.‸ FROM missing, (SELECT 1 AS one) t", ["one"]],
     ["---\ntags: [\n---\nSELECT o.‸ FROM sources.orders o", ofOrders],
@@ -184,6 +214,8 @@ describe("a dbt project", () => {
       "{{ config(materialized='incremental') }} select * from {{ ref('paid') }} p {% if is_incremental() %} where p.‸ {% endif %}",
       ofPaid,
     ],
+    ["select p.‸ from {{ ref('paid') }} p join {{ ref('') }} n on true", ofPaid],
+    ["select\n  ‸\n{%- if true %} {% endif %} from {{ source('raw', 'orders') }} o", [...ofPaid, "o"]],
     ["select * from {{ ref('‸", ["latest", "paid", "revenue", "sales"]],
     ["select * from {{ source('‸') }}", ["raw"]],
     ['select * from {{ source("raw", "o‸") }}', ["orders"]],
