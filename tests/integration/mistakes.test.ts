@@ -81,7 +81,7 @@ describe("with --json, a failure is one JSON document", () => {
     expect([badFlag.code, badFlag.json]).toMatchObject([2, { diagnostics: [{ code: "bad-arguments" }] }]);
     expect([badProject.code, badProject.json]).toMatchObject([
       2,
-      { status: "error", diagnostics: [{ code: name === "init" ? "file-exists" : "bad-yaml" }] },
+      { status: "error", diagnostics: [{ code: { init: "file-exists", lsp: "bad-arguments" }[name] ?? "bad-yaml" }] },
     ]);
   });
 });
