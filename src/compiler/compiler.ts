@@ -1,5 +1,6 @@
 /** Turns the project's models into typed queries, each when it is first needed. */
 
+import { flatName } from "../core/address.js";
 import { failure, IngotError, present, type Span } from "../core/diagnostic.js";
 import { scan } from "../core/ir/build.js";
 import type { Cte, Query } from "../core/ir/nodes.js";
@@ -130,7 +131,7 @@ export function createCompiler(ws: CompileContext, memory: Memory = noMemory): C
   const inlined = memoized(async (of: ProjectNode): Promise<Cte> => {
     const query =
       of.kind === "seed" ? await (await import("./seeds/rows.js")).seedQuery(ws, of) : (await model(of.name)).query;
-    return { name: of.name.replaceAll(".", "_"), query };
+    return { name: flatName(of.name), query };
   });
 
   async function bindNode(of: ProjectNode, { cte }: TableReference): Promise<TableBinding> {

@@ -1,4 +1,5 @@
 /** A model as reach analysis and staleness see it: with its views inlined, and with what is known of its inputs. */
+import { flatName } from "../core/address.js";
 import type { Cte, Query } from "../core/ir/nodes.js";
 import { asStored } from "../core/ir/stored.js";
 import { isOpaque, mapScans, scansOf } from "../core/ir/walk.js";
@@ -35,7 +36,7 @@ export function expansion(
 ): Pick<Compiler, "expanded" | "subject" | "analysis" | "layout"> {
   const viewAsCte = memoized(async (name: string): Promise<Cte | undefined> => {
     if (isOpaque((await compile(name)).query)) return undefined;
-    return { name: name.replaceAll(".", "_"), query: await expanded(name) };
+    return { name: flatName(name), query: await expanded(name) };
   });
 
   async function withViewsInlined(name: string): Promise<Query> {

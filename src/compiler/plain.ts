@@ -1,4 +1,5 @@
 /** The SQL that a template gave as typed IR, so that it is kept like any plain table. */
+import { flatName } from "../core/address.js";
 import { failure, IngotError, textOf, wholeFile } from "../core/diagnostic.js";
 import { digest } from "../core/fingerprint.js";
 import { conform } from "../core/ir/build.js";
@@ -30,7 +31,7 @@ function resolveLook(ws: CompileContext, top: Look): Promise<Query> {
     const query = await resolved(view);
     if (!sameColumns(storedColumns(query), columns))
       throw notAsWritten(`The view ${input} has other columns than its SQL gives.`);
-    return { kind: "inline", cte: { name: input.replaceAll(".", "_"), query: asStored(query, columns) } };
+    return { kind: "inline", cte: { name: flatName(input), query: asStored(query, columns) } };
   }
 
   async function tableIn({ bindings }: Look, { path }: TableReference): Promise<TableBinding> {

@@ -48,6 +48,16 @@ export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity 
 export const hasCode = (error: unknown, ...codes: readonly DiagnosticCode[]): error is IngotError =>
   error instanceof IngotError && error.diagnostics.some(({ code }) => codes.includes(code));
 
+/** The result, or the mistakes that stopped it. A bug is thrown, and so is what a cancelled `signal` led to. */
+export async function orMistakes<T>(work: () => T | Promise<T>, signal?: AbortSignal): Promise<T | IngotError> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof IngotError && !signal?.aborted) return error;
+    throw error;
+  }
+}
+
 /** Without those that say the same of the same place. */
 export function distinct(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const seen = new Set<string>();

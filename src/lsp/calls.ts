@@ -1,12 +1,11 @@
 /** The names that are told from a file's text alone: calls of functions, and in a template of macros, `ref` and `source`. */
 import { withoutPrefix } from "../core/address.js";
-import { IngotError, type SourceFile, type Span, textOf } from "../core/diagnostic.js";
+import { IngotError, orMistakes, type SourceFile, type Span, textOf } from "../core/diagnostic.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
 import { isTablePosition, nameAt, significant, spanOf } from "../core/syntax/tokens.js";
 import { isSymbol, isWord } from "../core/token.js";
 import { findNamed } from "../core/types.js";
 import { type Callable, type Mention, narrowed } from "./mentions.js";
-import { orMistakes } from "./reading.js";
 import type { View } from "./view.js";
 
 /** A package's macro is there by its own name too, unless one before it has that. */

@@ -1,6 +1,6 @@
 /** What may be typed at the cursor. A stand-in for the unfinished name is put there, and the SQL is surveyed. */
 import { withoutPrefix } from "../core/address.js";
-import { asTyped, IngotError, type Span } from "../core/diagnostic.js";
+import { asTyped, IngotError, orMistakes, type Span } from "../core/diagnostic.js";
 import { sectionsOf } from "../core/frontmatter.js";
 import type { ProjectNode } from "../core/model/project.js";
 import { strategyOf } from "../core/model/strategy.js";
@@ -13,7 +13,6 @@ import { edit, edited, type Range } from "../core/syntax/splice.js";
 import { findNamed, type SqlType, sameName, typeText } from "../core/types.js";
 import { callablesOf, tagBefore } from "./calls.js";
 import { subjectAt } from "./navigation.js";
-import { orMistakes } from "./reading.js";
 import { surveyOf } from "./sql-index.js";
 import { sqlOf } from "./subjects.js";
 import type { Place, View } from "./view.js";

@@ -1,12 +1,11 @@
 /** What is wrong with one subject, and the clauses that keep it from being maintained by increments. */
-import { asTyped, type Diagnostic, IngotError, isError, warning } from "../core/diagnostic.js";
+import { asTyped, type Diagnostic, IngotError, isError, orMistakes, warning } from "../core/diagnostic.js";
 import { abilitiesOf } from "../core/model/abilities.js";
 import { hasTemplates } from "../core/model/strategy.js";
 import { type Field, findNamed } from "../core/types.js";
 import { type Explanation, explainNode } from "../engine/commands/explain/explain.js";
 import { checkPortable } from "../engine/commands/portable.js";
 import type { Workspace } from "../engine/workspace.js";
-import { orMistakes } from "./reading.js";
 import { hasText, pathOf, type Subject, sqlOf } from "./subjects.js";
 import type { View } from "./view.js";
 

@@ -3,13 +3,12 @@ import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type * as lsp from "vscode-languageserver/node";
 import type { TextDocument } from "vscode-languageserver-textdocument";
-import { asTyped, IngotError, isWritten, type Span, wholeFile } from "../core/diagnostic.js";
+import { asTyped, IngotError, isWritten, orMistakes, type Span, wholeFile } from "../core/diagnostic.js";
 import { Secrets } from "../core/secrets/secrets.js";
 import { readText, shownPath } from "../project/files.js";
 import { projectFileIn } from "../project/read.js";
 import type { Finding } from "./findings.js";
 import { diagnosticOf, linesOf, rangeOf } from "./protocol.js";
-import { orMistakes } from "./reading.js";
 import { type Host, Session } from "./session.js";
 import type { Place, View } from "./view.js";
 

@@ -1,21 +1,18 @@
 /** What is shown for a name, in Markdown. */
+
 import { type ColumnName, columnLabel } from "../core/algebra/column-graph.js";
-import { IngotError, placeOf } from "../core/diagnostic.js";
+import { IngotError, orMistakes, placeOf } from "../core/diagnostic.js";
 import type { ProjectNode } from "../core/model/project.js";
 import { isBroken } from "../core/resolve/broken.js";
 import { UNNAMED } from "../core/syntax/mend.js";
 import { type Field, findNamed, typeText } from "../core/types.js";
+import { fenceFor } from "../engine/commands/docs/markdown.js";
 import { type Explanation, explainNode } from "../engine/commands/explain/explain.js";
 import { followingText, whyText } from "../engine/commands/explain/maintenance.js";
 import { natureOf, reachText } from "../engine/commands/explain/wording.js";
 import { originsOfColumn } from "../engine/commands/lineage.js";
 import type { ColumnReferent, Referent } from "./mentions.js";
-import { orMistakes } from "./reading.js";
 import type { View } from "./view.js";
-
-/** A fence that is longer than any run of backticks in the text, so that the text stays text. */
-const fenceFor = (text: string, least: number): string =>
-  "`".repeat(Math.max(least, ...[...text.matchAll(/`+/g)].map(([run]) => run.length + 1)));
 
 function code(text: string): string {
   const [fence, pad] = [fenceFor(text, 1), text.includes("`") ? " " : ""];

@@ -2,7 +2,7 @@
 
 import { lastPart } from "../core/address.js";
 import type { ColumnName } from "../core/algebra/column-graph.js";
-import { IngotError, type Span } from "../core/diagnostic.js";
+import { IngotError, orMistakes, type Span } from "../core/diagnostic.js";
 import { skipComments } from "../core/frontmatter.js";
 import { descendants } from "../core/graph.js";
 import type { ColumnSpec, ProjectNode } from "../core/model/project.js";
@@ -18,7 +18,7 @@ import {
   samePlace,
   type Trail,
 } from "./mentions.js";
-import { isReadAs, orMistakes } from "./reading.js";
+import { isReadAs } from "./reading.js";
 import { sqlIndexOf } from "./sql-index.js";
 import { pathOf, type Subject, subjectOf } from "./subjects.js";
 import type { Place, View } from "./view.js";
@@ -84,7 +84,7 @@ async function stepsInto(view: View, { node: name, column }: ColumnName, seen: r
   const output = findNamed((await sqlIndexOf(view, subjectOf(node))).outputs, column);
   const steps = output ? await stepsOf(view, output.trail, [...seen, name]) : [];
   const spec = findNamed(node.columns, column);
-  const declared = { span: spec ? placeOfSpec(spec) : { ...node.span, end: node.span.start }, isStar: false };
+  const declared = { span: spec ? placeOfSpec(spec) : startOf(node), isStar: false };
   return (steps.length > 0 ? steps : [declared]).map((step: Step) => ({ ...step, node: step.node ?? name }));
 }
 

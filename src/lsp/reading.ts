@@ -1,5 +1,13 @@
 /** Reads a project as an editor has it: with unsaved text, and in spite of files that are broken for the moment. */
-import { asTyped, type Diagnostic, IngotError, type SourceFile, type Span, textOf } from "../core/diagnostic.js";
+import {
+  asTyped,
+  type Diagnostic,
+  IngotError,
+  orMistakes,
+  type SourceFile,
+  type Span,
+  textOf,
+} from "../core/diagnostic.js";
 import { sectionsOf, skipComments } from "../core/frontmatter.js";
 import type { Model, Project } from "../core/model/project.js";
 import type { ReadOptions } from "../core/model/reader.js";
@@ -13,15 +21,6 @@ export interface Reading {
   readonly files: ReadonlyMap<string, SourceFile>;
   /** The files for which other text was read, since theirs would have stopped the reading. */
   readonly replaced: ReadonlyMap<string, StandIn>;
-}
-
-export async function orMistakes<T>(work: () => T | Promise<T>): Promise<T | IngotError> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof IngotError) return error;
-    throw error;
-  }
 }
 
 /**

@@ -1,12 +1,12 @@
 /** One project in an editor. It follows the edits, examines what they concern, and answers questions in between. */
 import PQueue from "p-queue";
-import { asTyped, type Diagnostic, IngotError } from "../core/diagnostic.js";
+import { asTyped, type Diagnostic, IngotError, orMistakes } from "../core/diagnostic.js";
 import type { FrontEnd } from "../dialects/duckdb/front-end.js";
 import { readOptions, type WorkspaceOptions, workspaceOn } from "../engine/commands/open.js";
 import type { Workspace } from "../engine/workspace.js";
 import { Agenda } from "./agenda.js";
 import { type Finding, findingsOf } from "./findings.js";
-import { orMistakes, type Reading, readLeniently, withEditedSql } from "./reading.js";
+import { type Reading, readLeniently, withEditedSql } from "./reading.js";
 import { hasText, pathOf, type Subject } from "./subjects.js";
 import type { View } from "./view.js";
 

@@ -1,6 +1,6 @@
 /** The tables and columns that a subject's SQL names. */
 import type { InputOf } from "../core/algebra/input-columns.js";
-import { asTyped, IngotError, type Span, textOf } from "../core/diagnostic.js";
+import { asTyped, IngotError, orMistakes, type Span, textOf } from "../core/diagnostic.js";
 import { outputsOf } from "../core/ir/build.js";
 import type { FromItem, Item, Query } from "../core/ir/nodes.js";
 import { storedColumns } from "../core/ir/stored.js";
@@ -15,7 +15,6 @@ import { isSymbol, isWord, type Token, unquoted } from "../core/token.js";
 import { findNamed, sameName } from "../core/types.js";
 import { inputsIn } from "../engine/commands/lineage.js";
 import type { Mention, Referent, Trail } from "./mentions.js";
-import { orMistakes } from "./reading.js";
 import { type Subject, sqlOf } from "./subjects.js";
 import { type Trails, trailsOf } from "./trails.js";
 import type { View } from "./view.js";

@@ -1,11 +1,9 @@
 /** What an editor shows findings for and looks names up in: the nodes, and the checks that are queries. */
-import type { Span } from "../core/diagnostic.js";
-import { IngotError, textOf } from "../core/diagnostic.js";
+import { IngotError, orMistakes, type Span, textOf } from "../core/diagnostic.js";
 import type { Body } from "../core/model/body.js";
 import { hasQuery } from "../core/model/history.js";
 import type { Project, ProjectNode } from "../core/model/project.js";
 import type { Workspace } from "../engine/workspace.js";
-import { orMistakes } from "./reading.js";
 
 export interface Subject {
   /** A node's name. No check's is the same. */

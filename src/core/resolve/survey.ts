@@ -60,9 +60,10 @@ export async function survey(written: Span, catalog: Catalog, { parser, oracle }
       .then((text) => text.tree() && text)
       .catch(ifMistake);
   const parses = async (sql: Span): Promise<boolean> => (await attempt(sql)) !== undefined;
-  const sql = (await parses(written)) ? written : await mended(written, await tokensOf(written), parses);
+  const asWritten = await attempt(written);
+  const sql = asWritten ? written : await mended(written, await tokensOf(written), parses);
+  const text = asWritten ?? (await attempt(sql));
   const notes: Notes = { names: [], tables: [], items: [], lists: [], ctes: [], owners: new Map() };
-  const text = await attempt(sql);
   const found = text && (await search({ read: text, catalog, oracle, observer: observerOf(notes) }, []));
-  return { ...notes, query: found?.query, tokens: await tokensOf(sql), isMended: sql !== written };
+  return { ...notes, query: found?.query, tokens: await tokensOf(sql), isMended: !asWritten };
 }

@@ -1,6 +1,8 @@
 /** Where a column comes from, and what rests on it. */
+
 import { isEphemeral } from "../../compiler/compiler.js";
 import { loadedQuery } from "../../compiler/load-columns.js";
+import { flatName } from "../../core/address.js";
 import {
   type ColumnEdge,
   type ColumnName,
@@ -9,7 +11,7 @@ import {
   upstreamOf,
 } from "../../core/algebra/column-graph.js";
 import { type InputOf, inputColumnsOf } from "../../core/algebra/input-columns.js";
-import { type Diagnostic, distinct, IngotError, usageError, warning } from "../../core/diagnostic.js";
+import { type Diagnostic, distinct, IngotError, orMistakes, usageError, warning } from "../../core/diagnostic.js";
 import { storedColumns } from "../../core/ir/stored.js";
 import { nodesOf } from "../../core/ir/walk.js";
 import type { Body } from "../../core/model/body.js";
@@ -24,7 +26,7 @@ import type { Workspace } from "../workspace.js";
 export function inputsIn({ graph, compiler }: Workspace, name: string, body: Body): InputOf {
   const ephemerals = graph.inputsOf(name).map(compiler.node).filter(isEphemeral);
   const cteNameOf = (node: ProjectNode): string =>
-    body.kind === "sql" ? node.name.replaceAll(".", "_") : `__dbt__cte__${node.table.name}`;
+    body.kind === "sql" ? flatName(node.name) : `__dbt__cte__${node.table.name}`;
   return (from) => {
     if (from.kind !== "cte") return from.kind === "scan" ? from.input : undefined;
     const { file, start } = from.cte.query.span;
@@ -95,19 +97,18 @@ async function restingOn(ws: Workspace, column: ColumnName): Promise<Omit<Column
   const isFound = (each: ColumnName): boolean => found.has(columnKey(each));
   for (const name of ws.graph.order) {
     if (![name, ...ws.graph.inputsOf(name)].some((each) => holders.has(each))) continue;
-    try {
-      const { edges, rows } = await stepInto(ws, name);
-      // A model that reads itself can pass a value on from one of its columns to another.
-      const starts = edges.map(({ from }) => from).filter(isFound);
-      for (const each of starts.flatMap((start) => downstreamOf(edges, start))) {
-        found.set(columnKey(each), each);
-        holders.add(name);
-      }
-      if (rows.some(isFound)) decidesRowsOf.push(name);
-    } catch (error) {
-      if (!(error instanceof IngotError) || ws.signal?.aborted) throw error;
-      diagnostics.push(...error.diagnostics);
+    const step = await orMistakes(() => stepInto(ws, name), ws.signal);
+    if (step instanceof IngotError) {
+      diagnostics.push(...step.diagnostics);
+      continue;
     }
+    // A model that reads itself can pass a value on from one of its columns to another.
+    const starts = step.edges.map(({ from }) => from).filter(isFound);
+    for (const each of starts.flatMap((start) => downstreamOf(step.edges, start))) {
+      found.set(columnKey(each), each);
+      holders.add(name);
+    }
+    if (step.rows.some(isFound)) decidesRowsOf.push(name);
   }
   return { downstream: [...found.values()].slice(1), decidesRowsOf, diagnostics: distinct(diagnostics) };
 }

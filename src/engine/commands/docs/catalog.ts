@@ -2,7 +2,7 @@
 
 import { relative } from "node:path";
 import { isEphemeral } from "../../../compiler/compiler.js";
-import { type Diagnostic, IngotError, isError, placeOf, textOf } from "../../../core/diagnostic.js";
+import { type Diagnostic, IngotError, isError, orMistakes, placeOf, textOf } from "../../../core/diagnostic.js";
 import { formatInterval } from "../../../core/interval.js";
 import type { Query } from "../../../core/ir/nodes.js";
 import { mapScans } from "../../../core/ir/walk.js";
@@ -29,14 +29,8 @@ export interface Entry {
 }
 
 /** A part of a page that cannot be had leaves the rest of it standing. */
-export async function orProblem<T>(ws: Workspace, work: () => Promise<T>): Promise<T | IngotError> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof IngotError && !ws.signal?.aborted) return error;
-    throw error;
-  }
-}
+export const orProblem = <T>(ws: Workspace, work: () => Promise<T>): Promise<T | IngotError> =>
+  orMistakes(work, ws.signal);
 
 export async function columnsOf(ws: Workspace, { name, columns: declared }: ProjectNode): Promise<Page["columns"]> {
   const found = await orProblem(ws, () => ws.columnsOf(name));

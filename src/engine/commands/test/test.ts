@@ -1,5 +1,6 @@
 /** Runs one test on its mocked inputs. */
 
+import { flatName } from "../../../core/address.js";
 import { IngotError } from "../../../core/diagnostic.js";
 import { bindColumns, emptyQuery, outputsOf, selectAll } from "../../../core/ir/build.js";
 import { encoded } from "../../../core/ir/clock.js";
@@ -27,7 +28,7 @@ const DEFAULT_SEED = 1;
 
 /** However often it is read, it is printed once. */
 function shared(name: string, query: Query): Query {
-  const cte = { name: name.replaceAll(".", "_"), query };
+  const cte = { name: flatName(name), query };
   return selectAll({ kind: "cte", cte, alias: cte.name, columns: bindColumns(outputsOf(query)), span: query.span });
 }
 
